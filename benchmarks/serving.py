@@ -97,7 +97,7 @@ def our_server(artifact: Path, folder: Path, imported: bool) -> Iterator[tuple[p
     model = store.models.create("bench", artifact, reprior.load(artifact).manifest, imported=imported)
     store.names.point("bench", "model", model.id)
     store.close()
-    url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "service", "--port", str(port)]
+    url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "reprior_service", "--port", str(port)]
     settings = {"REPRIOR_DATA_DIR": str(folder / "data"), "REPRIOR_API_KEYS": "bench:benchmark-key"}
     with running(command, f"{url}/v2/models/model/ready", folder / "reprior.log", **settings) as server:
         yield server, f"{url}/v1/models/model/predict"

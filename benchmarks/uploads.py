@@ -60,7 +60,7 @@ def peak_megabytes(pid: int) -> float:
 def measure(files: dict[str, Path], rows: int) -> str:
     """On a new server each time, since a peak never falls."""
     folder, port = files["file"].parent, free_port()
-    url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "service", "--port", str(port)]
+    url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "reprior_service", "--port", str(port)]
     with (
         running(command, f"{url}/readyz", folder / "api.log", REPRIOR_DATA_DIR=str(folder / "data")) as server,
         httpx.Client(base_url=url, timeout=None, trust_env=False) as client,

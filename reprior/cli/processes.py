@@ -18,7 +18,7 @@ from reprior.settings import Settings
 from reprior.terminal import say
 
 # -P keeps a `service` or `worker` in the user's own folder from being run in place of ours.
-WORKER_COMMAND = [sys.executable, "-P", "-m", "worker"]
+WORKER_COMMAND = [sys.executable, "-P", "-m", "reprior_worker"]
 STOP_SECONDS = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PR_SET_PDEATHSIG = 1
@@ -27,7 +27,7 @@ Children = dict[str, subprocess.Popen[bytes]]
 
 
 def api_command(host: str, port: int) -> list[str]:
-    return [sys.executable, "-P", "-m", "service", "--host", host, "--port", str(port)]
+    return [sys.executable, "-P", "-m", "reprior_service", "--host", host, "--port", str(port)]
 
 
 def require_free_port(host: str, port: int) -> int:

@@ -81,7 +81,10 @@ def test_users_text_is_not_obeyed_by_rich_or_the_terminal(capsys):
     [
         ("reprior.cli.main", {"torch", "numpy", "pydantic", "httpx"}),
         ("reprior.client", {"torch", "numpy", "polars"}),
-        ("reprior.cli.adapting, reprior.cli.demo, reprior.cli.predicting", {"torch", "service", "worker"}),
+        (
+            "reprior.cli.adapting, reprior.cli.demo, reprior.cli.predicting",
+            {"torch", "reprior_service", "reprior_worker"},
+        ),
     ],
 )
 def test_imports_stay_light(modules, unloaded):

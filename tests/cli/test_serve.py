@@ -14,11 +14,11 @@ ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux passes
 @pytest.fixture
 def service(tmp_path):
     """`reprior serve`, and all its descendants once the worker has started its own child."""
-    for name in "service", "worker":
+    for name in "reprior_service", "reprior_worker":
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the user has a module of this name')")
     port = free_port()
     with started([REPRIOR, "serve", "--port", port], tmp_path / "log", cwd=tmp_path) as process:
-        wait_until(lambda: is_ready(f"http://127.0.0.1:{port}") and half(process, "worker").children())
+        wait_until(lambda: is_ready(f"http://127.0.0.1:{port}") and half(process, "reprior_worker").children())
         family = process.children(recursive=True)
         yield process, family
         for member in filter(is_alive, family):
@@ -45,7 +45,7 @@ def test_no_process_is_left_behind(service, tmp_path, stop, status):
 
 def test_the_service_stops_when_its_worker_dies(service, tmp_path):
     process, family = service
-    half(process, "worker").kill()
+    half(process, "reprior_worker").kill()
     assert process.wait(60) == 1
     wait_until(lambda: not any(map(is_alive, family)), "every process to end")
     assert "The worker ended with status -9" in (tmp_path / "log").read_text()

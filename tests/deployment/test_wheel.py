@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from tests.deployment.installing import ROOT, install
 def test_the_demo_runs_from_a_built_wheel(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", ROOT], check=True)
     programs = install(tmp_path / "venv", [*(tmp_path / "dist").glob("*.whl")], tmp_path)
+    with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
+        packages = {name.split("/")[0] for name in wheel.namelist() if ".dist-info/" not in name}
+    assert packages == {"reprior", "reprior_service", "reprior_worker"}
     (home := tmp_path / "home").mkdir()
     # The demo must keep away from the user's own installation, and clean up after itself.
     settings = environment(TMPDIR=str(home), REPRIOR_DATABASE_URL=f"sqlite:///{home}/real.db", REPRIOR_API_KEYS="a:b")

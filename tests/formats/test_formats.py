@@ -12,7 +12,7 @@ import reprior
 from reprior.data.reading import read_dataset
 from reprior.settings import Settings
 from reprior.store import keys
-from service.app import create_app
+from reprior_service.app import create_app
 from tests.service.served import store_of
 
 VERSIONS = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from reprior.settings import Settings
-from service.app import create_app
+from reprior_service.app import create_app
 
 
 @pytest.fixture

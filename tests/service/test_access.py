@@ -5,7 +5,7 @@ from fastapi.routing import iter_route_contexts
 
 from reprior.errors import InvalidInputError
 from reprior.settings import Settings
-from service.access import PUBLIC_FOLDERS, PUBLIC_PATHS, check_exposure, read_keys
+from reprior_service.access import PUBLIC_FOLDERS, PUBLIC_PATHS, check_exposure, read_keys
 from tests.service.samples import created, refusal, submit, upload
 from tests.service.served import linear, serve, store_of
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from reprior.artifact.model import Model
-from service.prediction.batching import Batcher
+from reprior_service.prediction.batching import Batcher
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, linear, serve, store_of
 
 FINE = [{"instances": [{"age": 20 + i + row, "city": "Łódź"} for row in range(1 + i % 3)]} for i in range(8)]

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from service.routes import datasets
+from reprior_service.routes import datasets
 from tests.service.samples import TABLE, refusal, submit, upload
 
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}

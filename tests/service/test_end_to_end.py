@@ -170,7 +170,7 @@ def test_the_log_has_the_request_id_and_no_key_right_or_wrong(client, server):
 
 def test_without_keys_the_server_does_not_start_beyond_loopback(tmp_path):
     # Port -1 cannot be bound, so nothing would listen even if the check were gone.
-    command = [sys.executable, "-m", "service", "--host", "0.0.0.0", "--port", "-1"]
+    command = [sys.executable, "-m", "reprior_service", "--host", "0.0.0.0", "--port", "-1"]
     environment = {"REPRIOR_DATA_DIR": str(tmp_path)}
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=180)
     assert finished.returncode == 2

@@ -8,7 +8,7 @@ import pytest
 
 from reprior.artifact.model import load
 from reprior.data.options import ReadOptions
-from service.prediction.queries import Query
+from reprior_service.prediction.queries import Query
 from tests.service.kinds import pictures
 from tests.service.samples import artifact, created, import_model, npy, refusal
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, PICTURES, REFERENCE, linear, serve, store_of
@@ -18,7 +18,11 @@ ROWS = [[np.log(3), 0], [0, np.log(9)]]
 
 def model_processes():
     children = psutil.Process().children()
-    return [c for c in children if c.status() != psutil.STATUS_ZOMBIE and "service.prediction.confined" in c.cmdline()]
+    return [
+        c
+        for c in children
+        if c.status() != psutil.STATUS_ZOMBIE and "reprior_service.prediction.confined" in c.cmdline()
+    ]
 
 
 def predict(api, model, instances=ROWS, **fields):

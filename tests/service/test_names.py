@@ -7,7 +7,7 @@ from reprior.data.schema import ArraySchema, TableSchema
 from reprior.errors import ConflictError, NotFoundError
 from reprior.settings import Settings
 from reprior.store import Store
-from service.prediction.queries import Query
+from reprior_service.prediction.queries import Query
 from tests.service.samples import refusal
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, linear, serve, store_of
 from tests.support.waiting import wait_until

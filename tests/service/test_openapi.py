@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 
 from reprior.data.options import ReadOptions
 from reprior.settings import Settings
-from service.app import create_app
+from reprior_service.app import create_app
 from tests.service.samples import created, submit, upload
 from tests.service.served import linear, serve, store_of
 

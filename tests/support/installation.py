@@ -65,16 +65,16 @@ class Installation:
         return store
 
     def start_worker(self, **settings):
-        return self._start("worker", [], settings)
+        return self._start("reprior_worker", [], settings)
 
     def running_worker(self):
         """Tests share it, since a start takes seconds. It is replaced if a test has ended it."""
-        alive = (process for process in self.processes if "worker" in process.args and process.poll() is None)
+        alive = (process for process in self.processes if "reprior_worker" in process.args and process.poll() is None)
         return next(alive, None) or self.start_worker()
 
     def start_api(self, **settings):
         port = free_port()
-        api = self._start("service", ["--host", "127.0.0.1", "--port", str(port)], settings)
+        api = self._start("reprior_service", ["--host", "127.0.0.1", "--port", str(port)], settings)
         api.url = f"http://127.0.0.1:{port}"
         wait_until(lambda: api.poll() is not None or is_listening(port), "the API")
         assert api.poll() is None, api.log.read_text()
@@ -87,7 +87,10 @@ class Installation:
     def _start(self, module, arguments, settings):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("REPRIOR_")}
         environment |= {f"REPRIOR_{k.upper()}": str(v) for k, v in (self.settings | settings).items() if v is not None}
-        environment |= {"PYTHONPATH": str(ROOT), **self.environment}
+        environment |= {
+            "PYTHONPATH": os.pathsep.join(str(ROOT / part) for part in ("", "service", "worker")),
+            **self.environment,
+        }
         log = self.folder / f"{module}-{len(self.processes)}.log"
         with log.open("wb") as file:
             command = [sys.executable, "-P", "-m", module, *arguments]

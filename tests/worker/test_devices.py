@@ -1,6 +1,6 @@
 from contextlib import ExitStack
 
-from worker.devices import free_card
+from reprior_worker.devices import free_card
 
 CARDS = ["first", "second"]
 

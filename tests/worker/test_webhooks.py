@@ -10,10 +10,10 @@ from reprior.settings import Settings
 from reprior.store.records import Failure
 from reprior.store.tables import jobs
 from reprior.store.webhooks import MOST_TRIES, require_allowed
+from reprior_worker.notifier import notify_due, signed_headers
 from tests.support.jobs import WORKSPACE, row_of, submit
 from tests.support.receiver import SECRET, receiving
 from tests.support.waiting import free_port
-from worker.notifier import notify_due, signed_headers
 
 
 @pytest.fixture

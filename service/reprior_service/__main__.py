@@ -1,0 +1,46 @@
+"""`python -m reprior_service`: one API process. All but the address comes from REPRIOR_* settings."""
+
+import argparse
+import gc
+import sys
+from typing import NoReturn
+
+import uvicorn
+from pydantic import ValidationError
+
+from reprior.errors import InvalidInputError, RepriorError, describe_validation
+from reprior.logs import configure_logging
+from reprior.settings import Settings
+from reprior_service.access import check_exposure
+from reprior_service.app import create_app
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m reprior_service", description="Reprior's HTTP API.")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=8000)
+    address = parser.parse_args()
+    try:
+        settings = Settings()
+        check_exposure(address.host, settings)
+        configure_logging(settings)
+        app = create_app(settings)
+    except ValidationError as error:
+        _refuse(f"A REPRIOR_* setting is wrong. {describe_validation(error.errors())}")
+    except InvalidInputError as error:
+        _refuse(error.message)
+    except RepriorError as error:
+        sys.exit(error.message)
+    # Otherwise a full collection walks every imported module, and holds up requests for a tenth of a second.
+    gc.freeze()
+    # uvicorn's access log would hold the client's own URL. An open event stream must not hold up a shutdown.
+    uvicorn.run(app, **vars(address), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
+
+
+def _refuse(message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

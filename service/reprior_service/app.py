@@ -1,0 +1,57 @@
+"""The application, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from reprior.settings import Settings
+from reprior.store import Store
+from reprior_service.access import DOCS_ASSETS, Gate, read_keys
+from reprior_service.context import V1_DEPENDENCIES, Installation
+from reprior_service.observation import Observer
+from reprior_service.problems import PROBLEM_RESPONSES, handle_problems
+from reprior_service.routes import datasets, estimates, inference, jobs, models, names, pages, probes, streams, workers
+
+DESCRIPTION = """
+Adapt a classifier to new class proportions, with no new labels.
+
+Upload a labelled **source** and a **target** as datasets, start a job with their ids, and follow it.
+Its result has the target's proportions and the id of a model that predicts for them.
+"""
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Also brings the database up to date."""
+    workspaces = read_keys(settings)
+    installation = Installation(Store(settings))
+    installation.store.migrate()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        installation.served.drop_all()
+        installation.store.close()
+
+    app = FastAPIOffline(
+        title="Reprior",
+        version=version("reprior"),
+        description=DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=DOCS_ASSETS,
+        swagger_ui_parameters={"validatorUrl": None},
+        responses=PROBLEM_RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.installation, app.state.settings = installation, settings
+    for resource in (datasets, jobs, models, names, estimates, streams, workers, inference):
+        app.include_router(resource.router, dependencies=V1_DEPENDENCIES)
+    for public in (inference.probes, probes.router, pages.router):
+        app.include_router(public)
+    handle_problems(app)
+    app.add_middleware(Gate, workspaces=workspaces)
+    app.add_middleware(Observer, metrics=installation.metrics)
+    return app

@@ -1,0 +1,76 @@
+"""Request bodies: limited in size, and parsed off the event loop."""
+
+from collections.abc import AsyncIterator
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+
+from reprior.errors import describe_validation
+from reprior_service.problems import invalid_request
+
+Fields = TypeVar("Fields", bound=BaseModel)
+METADATA_HELP = "For an archive of pictures: a CSV with a row for each path, and columns such as labels or groups."
+
+
+async def limited_chunks(request: Request, limit: str) -> AsyncIterator[bytes]:
+    """The body, refused by its declared length before any is read, and otherwise as it passes the named setting."""
+    settings, received = request.app.state.settings, 0
+    settings.enforce(limit, int(request.headers.get("content-length", 0)), "Bytes in the request")
+    async for chunk in request.stream():
+        received += len(chunk)
+        settings.enforce(limit, received, "Bytes in the request")
+        yield chunk
+
+
+async def read_json(request: Request, model: type[Fields]) -> Fields:
+    """The Content-Type is not looked at, since `curl -d` gives a wrong one."""
+    body = b"".join([chunk async for chunk in limited_chunks(request, "max_json_bytes")])
+    try:
+        return await to_thread.run_sync(model.model_validate_json, body)
+    except ValidationError as error:
+        raise invalid_request(describe_validation(error.errors())) from error
+
+
+def describe_body(
+    *,
+    json: type[BaseModel] | None = None,
+    example: Any = None,
+    form: type[BaseModel] | None = None,
+    metadata: bool = False,
+) -> dict[str, Any]:
+    """The OpenAPI entry of a body that its route reads by itself."""
+    content: dict[str, Any] = {}
+    if json:
+        content["application/json"] = {"schema": _whole_schema(json), "example": example}
+    if form:
+        schema = _whole_schema(form)
+        file = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+        files = {"file": file} | ({"metadata": file | {"description": METADATA_HELP}} if metadata else {})
+        texts = {name: _as_form_field(field) for name, field in schema["properties"].items()}
+        content["multipart/form-data"] = {"schema": schema | {"properties": files | texts, "required": ["file"]}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _as_form_field(field: dict[str, Any]) -> dict[str, Any]:
+    """In a form, a list or an object is one text, and nothing is null."""
+    value = field.get("anyOf", [field])[0]
+    value = {"type": "string"} if value.get("type") in ("array", "object") else value
+    # The empty default keeps /docs from filling the field with the word "string".
+    return {"default": ""} | value | {"description": field.get("description", "")}
+
+
+def _whole_schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inline(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        referred = definitions[node["$ref"].rsplit("/", 1)[1]] if "$ref" in node else {}
+        return {key: inline(value) for key, value in (referred | node).items() if key != "$ref"}
+
+    return inline(schema)

@@ -1,0 +1,106 @@
+"""A request's way through a stream: score the rows, then take a turn at the stream's state."""
+
+import hashlib
+import json
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from anyio import Lock, to_thread
+from fastapi import Response
+from pydantic import BaseModel
+
+from reprior.errors import TooLargeError
+from reprior.online.follower import Follower
+from reprior.online.options import StreamOptions
+from reprior.online.state import step_of
+from reprior.store import ModelRecord
+from reprior.store.streams import Idempotency, Turn
+from reprior_service.context import Installation
+from reprior_service.prediction.answers import respond
+from reprior_service.prediction.queries import Answer, Query, ScoredRows
+
+OPEN_STREAMS = 64
+# A turn holds a lock in the database, so one request may close only so many steps, and fewer with many classes.
+MOST_STEPS, MOST_STEP_CLASSES = 2000, 20_000
+
+
+@dataclass
+class OpenStream:
+    """All of a stream that never changes. Its state is read from the database for every request."""
+
+    id: str
+    model: ModelRecord
+    follower: Follower
+    # Requests wait here, and not in the database, where each would take a thread and a connection.
+    line: Lock = field(default_factory=lambda: Lock(fast_acquire=True))
+
+
+_opened: WeakKeyDictionary[Installation, OrderedDict[tuple[str, str], OpenStream]] = WeakKeyDictionary()
+
+
+async def build_follower(context: Installation, model: ModelRecord, options: StreamOptions) -> Follower:
+    return await context.compute(Follower, model.manifest, await context.served.reference(model), options)
+
+
+async def open_stream(context: Installation, workspace: str, stream_id: str) -> OpenStream:
+    opened, key = _opened.setdefault(context, OrderedDict()), (workspace, stream_id)
+    if key not in opened:
+        record = await to_thread.run_sync(context.store.streams.get, workspace, stream_id)
+        model = await context.served.find(workspace, record.model_id)
+        opened.setdefault(key, OpenStream(stream_id, model, await build_follower(context, model, record.options)))
+    opened.move_to_end(key)
+    if len(opened) > OPEN_STREAMS:
+        opened.popitem(last=False)
+    return opened[key]
+
+
+async def answer(
+    context: Installation, stream: OpenStream, query: Query, fields: BaseModel, learn: bool, key: str | None
+) -> Response:
+    """`fields` are all that was sent beside any files."""
+    streams, workspace = context.store.streams, stream.model.workspace
+    try:
+        scored = await context.served.score(stream.model, query)
+    except Exception:
+        # If the stream and its model have been deleted since it was opened, that is the thing to say.
+        await to_thread.run_sync(streams.get, workspace, stream.id)
+        raise
+
+    def look() -> Response:
+        return _respond(stream, Turn(streams.state(workspace, stream.id), may_learn=False), scored, query)
+
+    def take_turn() -> Response:
+        with streams.turn(workspace, stream.id, _idempotency(key, query, fields) if key else None) as turn:
+            if learn and turn.may_learn:
+                _limit_steps(stream.follower, len(scored.logits))
+                turn.advance(stream.follower.learn(turn.state, scored))
+            return _respond(stream, turn, scored, query)
+
+    if not (learn or key):
+        return await to_thread.run_sync(look)
+    async with stream.line:
+        return await to_thread.run_sync(take_turn)
+
+
+def _respond(stream: OpenStream, turn: Turn, scored: ScoredRows, query: Query) -> Response:
+    labels, probabilities, prior = stream.follower.predict(turn.state, scored, query.target_prior, query.costs)
+    rows = Answer(labels, probabilities, scored.ids, scored.warnings + stream.follower.warnings)
+    return respond(stream.model, rows, step=step_of(turn.state), target_prior=prior, learned=turn.learned)
+
+
+def _idempotency(key: str, query: Query, fields: BaseModel) -> Idempotency:
+    request = hashlib.sha256(json.dumps(fields.model_dump(exclude_defaults=True), sort_keys=True).encode())
+    for path in filter(None, (query.file, query.metadata)):
+        with path.open("rb") as file:
+            request.update(hashlib.file_digest(file, "sha256").digest())
+    return Idempotency(hashlib.sha256(key.encode()).hexdigest(), request.hexdigest())
+
+
+def _limit_steps(follower: Follower, rows: int) -> None:
+    size, steps = follower.options.step_rows, min(MOST_STEPS, MOST_STEP_CLASSES // len(follower.classes))
+    if size and rows > size * steps:
+        raise TooLargeError(
+            "limit_exceeded",
+            f"One request can close {steps:,} steps of this stream. Send {size * steps:,} rows at most.",
+        )

@@ -1,0 +1,83 @@
+"""A request to infer, and its answer."""
+
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import Response
+from pydantic import BaseModel, BeforeValidator, Field
+from pydantic_core import from_json
+
+from reprior.decisions import COSTS_HELP, Costs
+from reprior.store import ModelRecord
+from reprior_service.inference.tensors import Tensor, write_tensor
+from reprior_service.prediction.parsing import PRIOR_HELP, Prior
+from reprior_service.prediction.queries import Answer
+
+JSON_LENGTH = "Inference-Header-Content-Length"
+# A model never changes, and a name has one model at a time.
+VERSION = "1"
+# The protocol's parameters are scalars, so an object may come as JSON text.
+AsText = BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value)
+NoEffect = Annotated[Any, Field(description="Other servers' clients send it. It has no effect.")]
+
+
+class RequestParameters(BaseModel, extra="forbid"):
+    target_prior: Annotated[Prior | None, AsText] = Field(None, description=PRIOR_HELP)
+    costs: Annotated[Costs | None, AsText] = Field(None, description=COSTS_HELP)
+    binary_data_output: bool = False
+    content_type: NoEffect = None
+    headers: NoEffect = None
+    priority: NoEffect = None
+    timeout: NoEffect = None
+
+
+class OutputParameters(BaseModel, extra="forbid"):
+    binary_data: bool | None = None
+    content_type: NoEffect = None
+
+
+class RequestedOutput(BaseModel, extra="forbid"):
+    name: Literal["probabilities", "label"]
+    parameters: OutputParameters | None = None
+
+
+class InferenceRequest(BaseModel, extra="forbid"):
+    id: str | None = None
+    inputs: list[Tensor] = Field(min_length=1)
+    outputs: list[RequestedOutput] | None = Field(None, max_length=2, description="Default: both.")
+    parameters: RequestParameters | None = None
+    model_name: NoEffect = None
+
+
+class InferenceResponse(BaseModel):
+    model_name: str
+    model_version: str
+    id: str | None = None
+    parameters: dict[str, str] = Field(description="`model_id`, and as JSON text, `classes` and any `warnings`.")
+    outputs: list[Tensor]
+
+
+def respond(request: InferenceRequest, model_name: str, model: ModelRecord, answer: Answer) -> Response:
+    values: dict[str, Any] = {"probabilities": answer.probabilities, "label": answer.labels}
+    binary_by_default = bool(request.parameters and request.parameters.binary_data_output)
+    wanted: dict[str, Any] = {
+        output.name: output.parameters and output.parameters.binary_data for output in request.outputs or ()
+    }
+    outputs = [
+        write_tensor(name, values[name], binary_by_default if as_binary is None else bool(as_binary))
+        for name, as_binary in (wanted or dict.fromkeys(values)).items()
+    ]
+    parameters = {"model_id": model.id, "classes": orjson.dumps(model.manifest.classes).decode()}
+    if answer.warnings:
+        parameters["warnings"] = orjson.dumps([dict(warning) for warning in answer.warnings]).decode()
+    fields = {
+        "model_name": model_name,
+        "model_version": VERSION,
+        **({} if request.id is None else {"id": request.id}),
+        "parameters": parameters,
+        "outputs": [entry for entry, _ in outputs],
+    }
+    head = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
+    if binary := b"".join(data for _, data in outputs):
+        return Response(head + binary, headers={JSON_LENGTH: str(len(head))}, media_type="application/octet-stream")
+    return Response(head, media_type="application/json")

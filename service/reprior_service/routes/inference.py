@@ -1,0 +1,163 @@
+from importlib.metadata import version
+from typing import Any, Self
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from reprior.artifact.manifest import Manifest
+from reprior.errors import NotFoundError
+from reprior.store import ModelRecord
+from reprior_service.bodies import describe_body
+from reprior_service.context import Context, DirectRoute, Installation, Workspace
+from reprior_service.examples import MODEL, ModelId, answers
+from reprior_service.inference.inputs import TensorMetadata, describe_inputs, query_from
+from reprior_service.inference.messages import JSON_LENGTH, VERSION, InferenceRequest, InferenceResponse, respond
+from reprior_service.inference.tensors import read_tensors
+from reprior_service.prediction.parsing import parse_json, read_body
+from reprior_service.prediction.queries import Query
+from reprior_service.problems import invalid_request
+from reprior_service.routes.probes import readyz
+
+TAGS: list[Any] = ["Open Inference Protocol"]
+probes = APIRouter(prefix="/v2/health", tags=TAGS)
+router = APIRouter(prefix="/v2", tags=TAGS)
+# Handing less than this to a thread costs more than reading it.
+SMALL_BODY_BYTES = 2**16
+EXAMPLE = {
+    "inputs": [
+        {"name": "age", "shape": [2], "datatype": "FP64", "data": [41, 27]},
+        {"name": "city", "shape": [2], "datatype": "BYTES", "data": ["Oslo", "Lima"]},
+    ]
+}
+VERSION_PARAMETER = {
+    "name": "version",
+    "in": "path",
+    "required": True,
+    "schema": {"type": "string"},
+    "example": VERSION,
+}
+VERSIONED = {"parameters": [VERSION_PARAMETER]}
+
+
+class ServerMetadata(BaseModel):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
+    parameters: dict[str, Any] = Field(description="`model_id`, and `classes` in the order of `probabilities`.")
+
+    @classmethod
+    def of(cls, name: str, model_id: str, manifest: Manifest) -> Self:
+        return cls(
+            name=name,
+            versions=[VERSION],
+            platform="onnx_onnxv1",
+            inputs=describe_inputs(manifest),
+            outputs=[
+                TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(manifest.classes)]),
+                TensorMetadata(name="label", datatype="BYTES", shape=[-1]),
+            ],
+            parameters={"model_id": model_id, "classes": manifest.classes},
+        )
+
+
+class ModelReadiness(BaseModel):
+    name: str
+    ready: bool
+
+
+SERVER = ServerMetadata(name="reprior", version=version("reprior"), extensions=["binary_tensor_data"])
+DESCRIBED = answers(ModelMetadata.of("pets", MODEL.id, MODEL.manifest))
+READY = answers(ModelReadiness(name="pets", ready=True))
+INFERRED = {
+    "model_name": "pets",
+    "model_version": VERSION,
+    "parameters": {"model_id": MODEL.id, "classes": '["cat","dog"]'},
+    "outputs": [{"name": "label", "datatype": "BYTES", "shape": [2], "data": ["dog", "cat"]}],
+}
+
+
+@probes.get("/live", responses=answers({"live": True}))
+async def server_live() -> dict[str, bool]:
+    """As `/healthz`."""
+    return {"live": True}
+
+
+@probes.get("/ready", responses=answers({"ready": True}))
+def server_ready(context: Context) -> dict[str, bool]:
+    """As `/readyz`."""
+    readyz(context)
+    return {"ready": True}
+
+
+@router.get("", responses=answers(SERVER))
+def server_metadata() -> ServerMetadata:
+    return SERVER
+
+
+async def infer(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> Response:
+    """`probabilities` and `label`. With the header `Inference-Header-Content-Length`, tensors may follow the JSON."""
+    model = await _find(model_id, request, context, workspace)
+    body = await read_body(request)
+    length = request.headers.get(JSON_LENGTH, str(len(body)))
+    if not (length.isascii() and length.isdigit() and len(length) < 20 and int(length) <= len(body)):
+        raise invalid_request(f"{JSON_LENGTH} must be the number of bytes of JSON at the start of the body.")
+    fields = parse_json(body[: int(length)], InferenceRequest)
+    context.settings.enforce("max_columns", len(fields.inputs), "Inputs")
+    context.settings.enforce("max_predict_rows", max(tensor.shape[0] for tensor in fields.inputs), "Rows to predict")
+
+    def read() -> Query:
+        return query_from(read_tensors(fields.inputs, body[int(length) :]), model.manifest)
+
+    query = read() if len(body) <= SMALL_BODY_BYTES else await to_thread.run_sync(read)
+    if fields.parameters:
+        query.target_prior, query.costs = fields.parameters.target_prior, fields.parameters.costs
+    with context.metrics.prediction_seconds.time():
+        return respond(fields, model_id, *await context.served.predict(model_id, model, query))
+
+
+for name, path, parameters in (("infer", "", {}), ("infer_version", "/versions/{version}", VERSIONED)):
+    router.add_api_route(
+        f"/models/{{model_id}}{path}/infer",
+        infer,
+        name=name,
+        methods=["POST"],
+        route_class_override=DirectRoute,
+        response_model=InferenceResponse,
+        responses={200: {"content": {"application/json": {"example": INFERRED}, "application/octet-stream": {}}}},
+        openapi_extra=describe_body(json=InferenceRequest, example=EXAMPLE) | parameters,
+    )
+
+
+@router.get(
+    "/models/{model_id}/versions/{version}", name="model_version_metadata", responses=DESCRIBED, openapi_extra=VERSIONED
+)
+@router.get("/models/{model_id}", responses=DESCRIBED)
+async def model_metadata(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> ModelMetadata:
+    """The tensors that the model takes and gives."""
+    model = await _find(model_id, request, context, workspace)
+    return ModelMetadata.of(model_id, model.id, model.manifest)
+
+
+@router.get(
+    "/models/{model_id}/versions/{version}/ready", name="model_version_ready", responses=READY, openapi_extra=VERSIONED
+)
+@router.get("/models/{model_id}/ready", responses=READY)
+async def model_ready(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> ModelReadiness:
+    """Loads the model, so that the first request need not."""
+    await context.served.warm(await _find(model_id, request, context, workspace))
+    return ModelReadiness(name=model_id, ready=True)
+
+
+async def _find(model_id: str, request: Request, context: Installation, workspace: str) -> ModelRecord:
+    if request.path_params.get("version", VERSION) != VERSION:
+        raise NotFoundError("not_found", f"A model has only the version {VERSION}. Ask for an older model by its id.")
+    return await context.served.find(workspace, model_id)

@@ -1,0 +1,34 @@
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from reprior.errors import UnavailableError
+from reprior_service.context import Context
+from reprior_service.examples import answers
+
+router = APIRouter(tags=["operation"])
+
+
+@router.get("/healthz", responses=answers({"status": "ok"}))
+async def healthz() -> dict[str, str]:
+    """The process is alive. This touches nothing else."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses=answers(dict.fromkeys(("status", "database", "broker", "storage"), "ok")))
+def readyz(context: Context) -> dict[str, str]:
+    """The database, the broker and the storage answer. Otherwise a 503 names those that do not."""
+    faults = context.store.readiness()
+    if any(faults.values()):
+        raise UnavailableError("not_ready", " ".join(f"{part}: {fault}" for part, fault in faults.items() if fault))
+    return dict.fromkeys(("status", *faults), "ok")
+
+
+@router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    responses=answers("reprior_queue_depth 2.0\n", media_type="text/plain"),
+)
+def metrics(context: Context) -> Response:
+    """In Prometheus's text format."""
+    return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_LATEST)

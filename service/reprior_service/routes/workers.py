@@ -1,0 +1,14 @@
+from fastapi import APIRouter
+
+from reprior.store import WorkerRecord
+from reprior_service.context import Context
+from reprior_service.examples import WORKERS, answers
+from reprior_service.views import Page
+
+router = APIRouter(prefix="/v1/workers", tags=["operation"])
+
+
+@router.get("", responses=answers(WORKERS))
+def list_workers(context: Context) -> Page[WorkerRecord]:
+    """The live workers and their devices. They serve every workspace."""
+    return Page(items=context.store.workers.live(), next_cursor=None)

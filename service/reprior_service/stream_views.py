@@ -1,0 +1,79 @@
+"""What the API takes and shows about streams."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from reprior.errors import Notice
+from reprior.online.options import MethodName, StreamOptions
+from reprior.results import PerClass
+from reprior.store.stream_records import SnapshotRecord, StreamRecord
+from reprior_service.prediction.answers import Predictions
+from reprior_service.prediction.parsing import PredictForm, PredictRequest
+from reprior_service.views import MAX_NAME_LENGTH
+
+LEARN_HELP = "With false, the rows are only predicted."
+
+
+class Named(BaseModel, extra="forbid", frozen=True):
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="For people.")
+
+
+class StreamRequest(StreamOptions, Named, frozen=True):
+    model: str = Field(description="An id, or a stable name. The stream stays with the model that it names now.")
+    snapshot_every: int = Field(100, ge=1, le=10**9, description="The steps between automatic snapshots.")
+
+
+class StepRequest(PredictRequest):
+    learn: bool = Field(True, description=LEARN_HELP)
+
+
+class StepForm(PredictForm, frozen=True):
+    learn: bool = Field(True, description=LEARN_HELP)
+
+
+class Rollback(BaseModel, extra="forbid"):
+    snapshot: str = Field(description="The id of one of the stream's snapshots.")
+
+
+class StreamPredictions(Predictions):
+    step: int = Field(description="The last step that has closed. These rows were predicted as of then.")
+    target_prior: PerClass = Field(description="The stream's estimate, unless the request gave its own.")
+    learned: bool = Field(description="False with `learn: false`, and while the stream is paused.")
+
+
+class Stream(BaseModel):
+    id: str
+    name: str | None
+    created_at: datetime
+    model_id: str
+    method: MethodName
+    options: StreamOptions
+    snapshot_every: int
+    classes: list[str]
+    paused: bool
+    step: int
+    rows: int = Field(description="In the steps that have closed.")
+    pending_rows: int = Field(description="Waiting for `step_rows` to be reached.")
+    target_prior: PerClass
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, record: StreamRecord) -> Self:
+        prior = dict(zip(record.classes, record.progress.prior, strict=True))
+        return cls(**dict(record), **dict(record.progress), method=record.options.method, target_prior=prior)
+
+
+class Snapshot(BaseModel):
+    id: str
+    created_at: datetime
+    automatic: bool
+    step: int
+    rows: int
+    target_prior: PerClass
+
+    @classmethod
+    def of(cls, record: SnapshotRecord, stream: StreamRecord) -> Self:
+        prior = dict(zip(stream.classes, record.progress.prior, strict=True))
+        return cls(**dict(record), **dict(record.progress), target_prior=prior)

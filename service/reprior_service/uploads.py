@@ -1,0 +1,111 @@
+"""A multipart body: its files go straight to disk, and its other fields to a pydantic model."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from anyio import to_thread
+from fastapi import Request
+from pydantic import ValidationError
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+
+from reprior.errors import InvalidInputError, describe_validation, quoted
+from reprior_service.bodies import Fields, limited_chunks
+from reprior_service.problems import invalid_request
+
+MAX_FIELD_BYTES = 2**20
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+async def read_upload(
+    request: Request, model: type[Fields], path: Path, limit: str, metadata: Path | None = None
+) -> tuple[Fields, str]:
+    """Write the part `file` to `path`. Gives the other fields, and the name that the client had for the file.
+
+    With `metadata`, the form may hold a second file of that name. If it does not, nothing is at that path afterwards.
+    """
+    boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
+    if not is_multipart(request) or not boundary:
+        raise invalid_request("The body must be multipart/form-data, as from `curl -F file=@data.csv`.")
+    paths = {"file": path} | ({"metadata": metadata} if metadata else {})
+    with ExitStack() as files:
+        form = _Form(paths, list(model.model_fields), files)
+        try:
+            parser = form.parser(boundary)
+            async for chunk in limited_chunks(request, limit):
+                await to_thread.run_sync(parser.write, chunk)
+        except FormParserError as error:
+            raise InvalidInputError("bad_multipart", f"The multipart body is malformed: {error}.") from error
+    if not form.is_whole:
+        raise InvalidInputError("bad_multipart", "The body ends before its closing boundary. Send it again.")
+    if not path.exists():
+        raise invalid_request("file: Field required.")
+    try:
+        # A browser's form sends the fields that were left blank too.
+        return model.model_validate({name: text.decode() for name, text in form.values.items() if text}), form.file_name
+    except UnicodeDecodeError as error:
+        raise invalid_request("The form's fields must be UTF-8 text.") from error
+    except ValidationError as error:
+        raise invalid_request(describe_validation(error.errors())) from error
+
+
+class _Form:
+    """The parser's callbacks. Starlette's own form would spool to a nameless file, which would need a second copy."""
+
+    def __init__(self, paths: dict[str, Path], texts: list[str], files: ExitStack) -> None:
+        self.values: dict[str, bytearray] = {}
+        self.file_name, self.is_whole = "", False
+        self._paths, self._names, self._files = paths, [*paths, *texts], files
+        self._write: Callable[[bytes], object] = self._add_text
+        self._header, self._header_value = bytearray(), bytearray()
+        self._disposition: dict[bytes, bytes] = {}
+        self._name = ""
+
+    def parser(self, boundary: bytes) -> MultipartParser:
+        callbacks: Any = {
+            "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
+            "on_header_value": lambda data, start, end: self._header_value.extend(data[start:end]),
+            "on_header_end": self._end_header,
+            "on_headers_finished": self._start_field,
+            "on_part_data": lambda data, start, end: self._write(data[start:end]),
+            "on_end": self._end,
+        }
+        return MultipartParser(boundary, callbacks)
+
+    def _end_header(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            self._disposition = parse_options_header(bytes(self._header_value))[1]
+        self._header.clear()
+        self._header_value.clear()
+
+    def _start_field(self) -> None:
+        disposition, self._disposition = self._disposition, {}
+        self._name = disposition.get(b"name", b"").decode(errors="replace")
+        if self._name not in self._names:
+            raise invalid_request(f"Unknown field {quoted([self._name])}. The fields are {', '.join(self._names)}.")
+        if self._name in self.values:
+            raise invalid_request(f"The field `{self._name}` is given twice. Give it once.")
+        self.values[self._name], self._write = bytearray(), self._add_text
+        file_name = disposition.get(b"filename")
+        if self._name == "file":
+            self.file_name = (file_name or b"").decode(errors="replace")
+        # A browser's form sends a file that was not chosen as a part with no file name and no content.
+        if file_name is not None and (self._name == "file" or (file_name and self._name in self._paths)):
+            self._write = self._files.enter_context(self._paths[self._name].open("wb")).write
+
+    def _add_text(self, data: bytes) -> None:
+        name = self._name
+        if name in self._paths and data:
+            raise invalid_request(f"The field `{name}` holds text, not a file. With curl, write `-F {name}=@PATH`.")
+        if len(self.values[name]) + len(data) > MAX_FIELD_BYTES:
+            raise invalid_request(f"The field `{name}` is longer than {MAX_FIELD_BYTES:,} bytes.")
+        self.values[name] += data
+
+    def _end(self) -> None:
+        self.is_whole = True

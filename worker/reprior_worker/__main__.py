@@ -1,0 +1,24 @@
+"""`python -m reprior_worker`. Every setting comes from the environment."""
+
+import logging
+import os
+
+from reprior.errors import RepriorError
+from reprior.logs import configure_logging
+from reprior.settings import Settings
+from reprior_worker.lifecycle import run_worker
+
+
+def main() -> int:
+    settings = Settings()
+    configure_logging(settings)
+    try:
+        return run_worker(settings)
+    except RepriorError as error:
+        logging.getLogger("reprior_worker").error(error.message, extra={"code": error.code})
+        return 1
+
+
+if __name__ == "__main__":
+    # Celery's threads hold nothing that matters, and would delay the exit while the broker is away.
+    os._exit(main())

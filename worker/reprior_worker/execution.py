@@ -1,0 +1,155 @@
+"""One attempt, as the child sees it: read the datasets, run the method, store the files."""
+
+import logging
+import resource
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import get_args
+
+import polars as pl
+import torch
+
+from reprior.artifact.model import load
+from reprior.data.dataset import Dataset
+from reprior.data.options import ReadOptions
+from reprior.data.reading import read_dataset
+from reprior.errors import RepriorError
+from reprior.logs import log_context
+from reprior.methods.running import run_job
+from reprior.settings import Settings
+from reprior.store import keys
+from reprior.store.blobs import FULL, Blobs, disk_full
+from reprior.store.records import Failure, Output, model_id_of
+from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Progressed, Report
+from reprior_worker.saved import Cache, Checkpoints
+
+log = logging.getLogger(__name__)
+Tell = Callable[[Report], None]
+REPORT_SECONDS = 0.1
+
+
+class Stages:
+    """Passes progress on, and times each stage."""
+
+    def __init__(self, tell: Tell) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._tell, self._stage = tell, ""
+        self._seen_at = self._told_at = time.monotonic()
+
+    def __call__(self, stage: str, fraction: float) -> None:
+        now = time.monotonic()
+        self.seconds[self._stage or stage] += now - self._seen_at
+        if stage != self._stage or now > self._told_at + REPORT_SECONDS:
+            self._tell(Progressed(stage=stage, fraction=min(fraction, 0.99)))
+            self._told_at = now
+        self._stage, self._seen_at = stage, now
+
+
+def warm_up() -> None:
+    """torch imports for seconds when its first optimiser is made, and no job should wait for that."""
+    torch.optim.SGD([torch.zeros(1, requires_grad=True)])
+
+
+def execute(assignment: Assignment, settings: Settings, tell: Tell) -> Finished | Failed:
+    with log_context(job_id=assignment.job.id, attempt=assignment.job.attempt):
+        try:
+            with ExitStack() as files:
+                return _run(assignment, settings, tell, files)
+        except (Exception, pl.exceptions.PanicException) as error:
+            failed = explain(error)
+            if not isinstance(error, RepriorError):
+                log.exception("The job raised an error.")
+            if failed.failure.code == "storage_unavailable":
+                time.sleep(settings.lease_seconds)  # Else a short outage would use up every attempt.
+            return failed
+        finally:
+            torch.cuda.empty_cache()
+
+
+def explain(error: BaseException) -> Failed:
+    if isinstance(error, OSError) and error.errno in FULL:
+        error = disk_full()
+    if isinstance(error, RepriorError):
+        failure = Failure(code=error.code, message=error.message)
+        return Failed(failure=failure, may_pass=error.code == "storage_unavailable")
+    # On the CPU, torch reports a failed allocation as a plain RuntimeError.
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+        message = "The job ran out of memory. Give the worker more, or send fewer rows."
+        return Failed(failure=Failure(code="out_of_memory", message=message), may_pass=True)
+    message = f"The job met a fault in Reprior ({type(error).__name__}). The worker's log has it, under the job's id."
+    # After a CUDA error the process can run nothing more, and a retry replaces it.
+    return Failed(failure=Failure(code="internal_error", message=message), may_pass="CUDA" in str(error))
+
+
+def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStack) -> Finished:
+    job, blobs, stages = assignment.job, Blobs(settings), Stages(tell)
+
+    def local(key: str) -> Path:
+        return files.enter_context(blobs.local_copy(key))
+
+    def read(dataset_id: str | None, like: ReadOptions | None) -> Dataset | None:
+        if dataset_id is None:
+            return None
+        record = assignment.datasets[dataset_id]
+        metadata = local(keys.metadata(record.id)) if record.has_metadata else None
+        dataset = read_dataset(
+            local(keys.upload(record.id)), record.options, source=like, settings=settings, metadata=metadata
+        )
+        dataset.cache = Cache(blobs, keys.dataset_cache(record.id, str(job.source or job.model)))
+        return dataset
+
+    stages("reading", 0)
+    if assignment.model and assignment.model.imported:
+        files.enter_context(_memory_limit(settings.max_model_memory_bytes))
+    model = load(local(keys.artifact(job.model)), settings) if job.model else None
+    like = model.manifest.read_options if model else assignment.datasets[str(job.source)].options
+    adaptation = run_job(
+        read(job.source, None),
+        read(job.target, like),
+        job.options,
+        settings,
+        model=model,
+        target_labeled=read(job.target_labeled, like),
+        progress=stages,
+        checkpoints=Checkpoints(blobs, job, assignment.checkpoints, lambda name: tell(Checkpointed(name=name))),
+    )
+    stages("saving", 1)
+    model_id = model_id_of(job.id, job.attempt)
+    for name in get_args(Output):
+        if (frame := getattr(adaptation, name)) is not None:
+            blobs.write_bytes(keys.output(job.id, job.attempt, name), _parquet(frame))
+    model_bytes = blobs.write(keys.artifact(model_id), adaptation.model.save)
+    stages("saving", 1)
+    finished = Finished(
+        result=adaptation.result.model_copy(update={"model_id": model_id}),
+        manifest=adaptation.model.manifest,
+        model_bytes=model_bytes,
+        stage_seconds=stages.seconds,
+    )
+    # JSON turns a NaN into null. A result that cannot be read back must fail here, and not when it is asked for.
+    return Finished.model_validate_json(finished.model_dump_json())
+
+
+@contextmanager
+def _memory_limit(most_bytes: int) -> Iterator[None]:
+    """For a graph that may come from anyone. Its time is limited as every job's is, by the parent."""
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    # Only Linux has the file, and holds a process to the limit. ValueError means that a lower one is in force.
+    with suppress(FileNotFoundError, ValueError):
+        mapped = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (mapped + most_bytes, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    """Through memory, because polars hides the errno of a write that fails."""
+    buffer = BytesIO()
+    frame.write_parquet(buffer)
+    return buffer.getvalue()

@@ -1,0 +1,41 @@
+"""What every worker does on a timer, so that no one process has to stay alive."""
+
+import logging
+import time
+
+from reprior.errors import UnavailableError
+from reprior.store import Store
+from reprior.store.upkeep import apply_retention, remove_orphans
+from reprior_worker.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+class Reaper:
+    def __init__(self, store: Store, runner: Runner, host: str) -> None:
+        self._store, self._runner, self._host = store, runner, host
+        settings = store.settings
+        self.reap_seconds = min(1, settings.lease_seconds / 5)
+        self.sweep_seconds = min(3600, settings.orphan_seconds / 2, (settings.retention_days or 1) * 86_400 / 2)
+        self._grace_until = 0.0
+
+    def reap(self) -> None:
+        lease = self._store.settings.lease_seconds
+        try:
+            self._store.workers.beat(self._runner.id, self._host, self._runner.device)
+        except UnavailableError:
+            # No lease can be renewed while the database is away, so holders get time to catch up.
+            self._grace_until = time.monotonic() + lease
+            raise
+        if time.monotonic() > self._grace_until:
+            for job_id in self._store.attempts.requeue_expired():
+                log.warning("The job's lease has expired.", extra={"job_id": job_id})
+        if not self._runner.is_busy:
+            self._store.attempts.resend_stale(lease / 5)
+
+    def sweep(self) -> None:
+        self._store.queue.prune()
+        self._store.workers.forget_dead()
+        expired, orphans = apply_retention(self._store), remove_orphans(self._store)
+        if expired or orphans:
+            log.info("Swept the store.", extra={"expired_objects": expired, "orphaned_files": orphans})
