@@ -14,8 +14,8 @@ import osqp
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
-from reprior.kernels.gram import median_distance
-from reprior.kernels.mean_matching import DENSE_ROWS, match_means
+from reprior.numerics.gram import median_distance
+from reprior.numerics.mean_matching import DENSE_ROWS, match_means
 
 
 def draw(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:

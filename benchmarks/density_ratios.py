@@ -17,8 +17,8 @@ from densratio import densratio
 from scipy.stats import norm
 from skada.base import BaseAdapter
 
-from reprior.kernels.density_ratio import fit_ratio
-from reprior.kernels.ratio_losses import LeastSquares, Logistic, Loss, MeanMatching
+from reprior.numerics.density_ratio import fit_ratio
+from reprior.numerics.ratio_losses import LeastSquares, Logistic, Loss, MeanMatching
 
 Estimator = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reprior.data.reading import read_dataset
-from reprior.methods.running import run_job
-from reprior.options import JobOptions
-from reprior.settings import Settings
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.io.reading import read_dataset
+from reprior.pipeline.running import run_job
 
 SOURCE_ROWS, TARGET_ROWS = 2000, 1500
 

@@ -21,13 +21,13 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
 import reprior
-from reprior.data.schema import ImageSchema
+from reprior.core.settings import Settings
+from reprior.features.schema import ImageSchema
 from reprior.learners.base import Lesson, choose_device
-from reprior.learners.convolutional import ResNet18
-from reprior.learners.network import Network
-from reprior.learners.perceptrons import Mlp
-from reprior.learners.views import Pixels
-from reprior.settings import Settings
+from reprior.learners.models.convolutional import ResNet18
+from reprior.learners.models.network import Network
+from reprior.learners.models.perceptrons import Mlp
+from reprior.learners.views.plain import Pixels
 
 SOURCE_ROWS, TARGET_ROWS, FOLDS = 2000, 8000, 3
 # Training differs between devices by their random numbers, as it does between seeds.

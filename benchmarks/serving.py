@@ -29,8 +29,8 @@ import pandas as pd
 import psutil
 
 import reprior
-from reprior.data.tensors import Tensors
-from reprior.settings import Settings
+from reprior.core.settings import Settings
+from reprior.features.tensors import Tensors
 from reprior.store import Store
 
 HEADERS = {"Authorization": "Bearer benchmark-key", "Content-Type": "application/json"}

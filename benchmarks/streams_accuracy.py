@@ -21,12 +21,12 @@ from scipy import ndimage
 
 import reprior
 from reprior.artifact.model import Scored
-from reprior.online.follower import METHODS, Follower
 from reprior.online.history import history_of
 from reprior.online.method import Step
 from reprior.online.options import HintName, StreamOptions
 from reprior.online.source import Source
 from reprior.online.state import State
+from reprior.online.stepping import METHODS, Follower
 
 LABEL_SHIFT_METHODS = ["fix", "fth", "ftfwh", "rogd", "flh-ftl", "uogd", "atlas", "atlas-ada", "auto"]
 

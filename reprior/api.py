@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reprior.adaptation import Adaptation
 from reprior.artifact.model import Model
-from reprior.data.dataset import Dataset
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.errors import InvalidInputError, describe_validation
-from reprior.methods.running import run_job
-from reprior.options import JobOptions
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError, describe_validation
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.dataset import Dataset
+from reprior.io.reading import read_dataset
+from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.running import run_job
 
 
 def adapt(

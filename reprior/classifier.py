@@ -10,12 +10,12 @@ from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-import reprior
-from reprior.artifact.model import Prediction
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.errors import InvalidInputError, quoted
-from reprior.options import EstimatorName, LearnerName, MethodName
+from reprior.api import adapt
+from reprior.artifact.model import Prediction, load
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.options import EstimatorName, LearnerName, MethodName
+from reprior.core.read_options import ReadOptions
+from reprior.io.reading import read_dataset
 
 
 class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
@@ -93,7 +93,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
     def _run(self, source: Any, target: Any, fields: dict[str, Any]) -> Self:
         costs = self.costs and self._by_name({true: self._by_name(row) for true, row in self.costs.items()})
         fields = {"estimator": self.prior_estimator, "costs": costs} | fields
-        adapted = reprior.adapt(source, target, **{name: value for name, value in fields.items() if value is not None})
+        adapted = adapt(source, target, **{name: value for name, value in fields.items() if value is not None})
         self.result_, self.model_ = adapted.result, adapted.model
         self.target_prior_ = np.array([self.result_.target_prior[name] for name in self._names])
         self.importance_weights_ = np.array([self.result_.importance_weights[name] for name in self._names])
@@ -119,4 +119,4 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "model_" in state:
-            self.model_ = reprior.load(io.BytesIO(state["model_"]))
+            self.model_ = load(io.BytesIO(state["model_"]))

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from reprior.data.options import Kind, ReadOptions
-from reprior.data.schema import Schema
-from reprior.decisions import Costs, cost_matrix
+from reprior.core.decisions import Costs, cost_matrix
+from reprior.core.read_options import Kind, ReadOptions
+from reprior.features.schema import Schema
 
 FORMAT_VERSION = 1
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]

@@ -14,16 +14,15 @@ from reprior.artifact.graph import Graph, open_session
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact, File, read_artifact, write_artifact
 from reprior.artifact.reference import Reference
-from reprior.data.dataset import Dataset
-from reprior.data.instances import read_instances
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.data.schema import TableSchema
-from reprior.data.scores import ScoresSchema
-from reprior.data.tensors import Tensors
-from reprior.decisions import LEAST_PRIOR, Costs, cost_matrix, decide, prior_vector
-from reprior.errors import InvalidInputError, Notice, quoted
-from reprior.settings import Settings
+from reprior.core.decisions import LEAST_PRIOR, Costs, cost_matrix, decide, prior_vector
+from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.features.instances import read_instances
+from reprior.features.schema import ScoresSchema, TableSchema
+from reprior.features.tensors import Tensors
+from reprior.io.dataset import Dataset
+from reprior.io.reading import read_dataset
 
 BATCH_ROWS = 1024
 

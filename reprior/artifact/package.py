@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from reprior.artifact.manifest import FORMAT_VERSION, Manifest
 from reprior.artifact.screening import screen_graph
-from reprior.errors import InvalidInputError, describe_validation
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError, describe_validation
+from reprior.core.settings import Settings
 
 File = str | os.PathLike[str] | IO[bytes]
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import safetensors.numpy
 
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 
 PROFILE = "profile."
 

@@ -3,7 +3,7 @@
 import onnx
 from google.protobuf.message import DecodeError
 
-from reprior.errors import InvalidInputError, quoted
+from reprior.core.errors import InvalidInputError, quoted
 
 # What the learners and the exported encoders use. No loops, no custom code.
 ALLOWED_OPERATORS = frozenset(

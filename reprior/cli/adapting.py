@@ -4,20 +4,21 @@ from pathlib import Path
 
 import polars as pl
 
-import reprior
+from reprior import api
+from reprior.artifact.model import load
 from reprior.cli.display import show_result, show_warnings
 from reprior.cli.output import staging
 from reprior.cli.task import Task, Upload
 from reprior.client import Client
 from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
-from reprior.data.dataset import Dataset
-from reprior.data.export import write_csv
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
+from reprior.core.read_options import ReadOptions
+from reprior.core.results import Result
+from reprior.core.terminal import Report, progress_bar, say
+from reprior.io.dataset import Dataset
+from reprior.io.export import write_csv
+from reprior.io.reading import read_dataset
 from reprior.report import render_report
-from reprior.results import Result
-from reprior.terminal import Report, progress_bar, say
 
 REPORT, RESULT, ARTIFACT = "report.html", "result.json", "model.zip"
 PREDICTIONS, WEIGHTS = "predictions.csv", "weights.csv"
@@ -46,9 +47,9 @@ def _run_here(task: Task, folder: Path, report: Report) -> Result:
             return read_dataset(upload.path, upload.reading, source=source, metadata=upload.metadata)
 
     report("reading", 0)
-    model = reprior.load(task.source.path) if task.is_from_model else None
+    model = load(task.source.path) if task.is_from_model else None
     reading = model.manifest.read_options if model else task.source.reading
-    adapted = reprior.adapt(
+    adapted = api.adapt(
         model or read(task.source, None),
         read(task.target, reading),
         target_labeled=read(task.target_labeled, reading),

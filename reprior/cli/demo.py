@@ -12,9 +12,9 @@ import numpy as np
 from reprior.cli.display import show_result, show_warnings
 from reprior.cli.processes import Children, first_ended, require_free_port, running
 from reprior.client import Client
-from reprior.errors import RepriorError
-from reprior.settings import Settings
-from reprior.terminal import progress_bar, say
+from reprior.core.errors import RepriorError
+from reprior.core.settings import Settings
+from reprior.core.terminal import progress_bar, say
 
 HOST = "127.0.0.1"
 # Rows of each digit, from 0 to 9. What is rare in the source is common in the target.

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from rich import box
 from rich.table import Column, Table
 
-from reprior.errors import Notice
+from reprior.core.errors import Notice
+from reprior.core.results import Result
+from reprior.core.terminal import plain_console, printable, say
 from reprior.report.figures import number, percent, span
 from reprior.report.finding import finding_of, is_estimated, is_given, most_changed
-from reprior.results import Result
-from reprior.terminal import plain_console, printable, say
 
 MOST_CLASSES = 20
 

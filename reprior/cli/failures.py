@@ -2,8 +2,8 @@
 
 from pydantic import ValidationError
 
-from reprior.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError, describe_validation
-from reprior.terminal import say
+from reprior.core.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError, describe_validation
+from reprior.core.terminal import say
 
 FAILED, BAD_INPUT, UNAVAILABLE = 1, 2, 3
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from reprior.data.options import ReadOptions
-from reprior.decisions import Costs
-from reprior.errors import InvalidInputError, quoted
-from reprior.options import JobOptions, LearnerOptions
+from reprior.core.decisions import Costs
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.options import JobOptions, LearnerOptions
+from reprior.core.read_options import ReadOptions
 
 TARGET_FIELDS = {f"target.{name}": name for name in ReadOptions.model_fields}
 LEARNER_FIELDS = {"learner": "name", **{f"learner.{name}": name for name in LearnerOptions.model_fields}}

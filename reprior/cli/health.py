@@ -4,8 +4,8 @@ import socket
 from contextlib import closing
 from pathlib import Path
 
-from reprior.errors import RepriorError
-from reprior.settings import Settings
+from reprior.core.errors import RepriorError
+from reprior.core.settings import Settings
 from reprior.store.store import Store
 
 

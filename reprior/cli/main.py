@@ -107,7 +107,7 @@ def adapt(
     """Run one job, and write report.html, result.json, predictions.csv, weights.csv and model.zip."""
     from reprior.cli.fields import parse_fields, split_options
     from reprior.cli.task import Task, Upload, is_artifact
-    from reprior.data.options import LABEL_FIELDS
+    from reprior.core.read_options import LABEL_FIELDS
 
     columns = {"label_column": label, "id_column": id_column, "group_column": group_column, "by": by}
     named = parse_fields(fields, method=method, learner=learner, target_prior=target_prior, costs=costs, **columns)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 
 
 @contextmanager

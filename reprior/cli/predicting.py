@@ -9,9 +9,8 @@ import orjson
 from reprior.artifact.model import load
 from reprior.cli.display import show_warnings
 from reprior.cli.output import staging
-from reprior.data.export import write_csv
-from reprior.data.options import ReadOptions
-from reprior.frames import predictions_frame
+from reprior.core.read_options import ReadOptions
+from reprior.io.export import predictions_frame, write_csv
 
 
 def predict(

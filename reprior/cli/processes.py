@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NoReturn
 
-from reprior.errors import UnavailableError
-from reprior.settings import Settings
-from reprior.terminal import say
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
+from reprior.core.terminal import say
 
 # -P keeps a `service` or `worker` in the user's own folder from being run in place of ours.
 WORKER_COMMAND = [sys.executable, "-P", "-m", "reprior_worker"]

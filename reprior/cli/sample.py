@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reprior.errors import InvalidInputError
-from reprior.terminal import say
+from reprior.core.errors import InvalidInputError
+from reprior.core.terminal import say
 
 # The mean temperature, vibration and noise of each condition, and how often a machine in it leaks.
 CONDITIONS = {"fine": (60, 2.0, 70, 0.05), "worn": (66, 3.1, 73, 0.2), "broken": (74, 3.4, 79, 0.6)}

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from reprior.data.options import ReadOptions
-from reprior.errors import InvalidInputError
-from reprior.options import JobOptions
+from reprior.core.errors import InvalidInputError
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from reprior.errors import Notice
-from reprior.results import PerClass, Result
+from reprior.core.errors import Notice
+from reprior.core.results import PerClass, Result
 
 if TYPE_CHECKING:
     import polars as pl
@@ -91,7 +91,7 @@ class Predictions(BaseModel, extra="allow"):
 
     def to_frame(self) -> "pl.DataFrame":
         """`id`, `predicted_label` and `p_<class>`…"""
-        from reprior.frames import predictions_frame
+        from reprior.io.export import predictions_frame
 
         return predictions_frame(self.ids, self.labels, self.classes, self.probabilities)
 

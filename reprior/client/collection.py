@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from reprior.client.answers import Item, NameInfo, Page, Stored
 from reprior.client.transport import Transport
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 
 Id = str | Stored | NameInfo
 

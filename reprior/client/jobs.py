@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from reprior.client.answers import FinishedJob, JobInfo
 from reprior.client.collection import Collection, Id, id_of
-from reprior.errors import RepriorError, UnavailableError
-from reprior.terminal import Report, progress_bar
+from reprior.core.errors import RepriorError, UnavailableError
+from reprior.core.terminal import Report, progress_bar
 
 if TYPE_CHECKING:
     import polars as pl

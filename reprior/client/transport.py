@@ -7,7 +7,7 @@ import httpx
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from reprior import errors
+from reprior.core import errors
 
 Answer = TypeVar("Answer", bound=BaseModel)
 ERRORS: dict[int, type[errors.RepriorError]] = {

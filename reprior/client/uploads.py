@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from reprior.client.transport import to_json
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 
 
 @contextmanager

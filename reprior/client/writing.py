@@ -7,11 +7,11 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from reprior.data.options import ReadOptions
-from reprior.data.reading import as_cells, read_content
-from reprior.data.table import Table, cell_text
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.reading import as_cells, read_content
+from reprior.io.table import Table, cell_text
 
 
 def write_rows(data: Any, fields: Mapping[str, Any], file: IO[bytes]) -> tuple[str, dict[str, str]]:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
+from reprior.core.findings import MovedColumn
 from reprior.diagnosis.comparison import Comparison, Tests
-from reprior.diagnosis.findings import MovedColumn
 from reprior.diagnosis.profile import Profile
 
 MOST_MOVED = 10

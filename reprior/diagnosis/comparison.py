@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from reprior.estimators.calibration import thin_out
 from reprior.estimators.clustering import design_effect
 from reprior.estimators.scores import Estimate, Scores
-from reprior.kernels.gram import at_most
+from reprior.numerics.gram import at_most
 
 # More rows than these would only show differences that are too small to matter.
 SOURCE_ROWS, TARGET_ROWS, ROWS_A_CLASS = 10_000, 5_000, 20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reprior.diagnosis.findings import Conditioning
+from reprior.core.findings import Conditioning
 from reprior.estimators.scores import Scores
 
 

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from reprior.core.errors import InvalidInputError
 from reprior.diagnosis.comparison import group_correlations, sample_source, totals
 from reprior.diagnosis.geometry import sketch, whitening
-from reprior.errors import InvalidInputError
 from reprior.estimators.scores import Scores
-from reprior.kernels.gram import squared_distances
+from reprior.numerics.gram import squared_distances
 
 MOST_CELLS = 200_000
 WIDTH = 128

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from reprior.diagnosis.comparison import Comparison, Tests, group_correlations
-from reprior.kernels.gram import at_most, squared_distances
+from reprior.numerics.gram import at_most, squared_distances
 
 CENTRES = 150
 # Of the target's rows, in the balls around each centre.

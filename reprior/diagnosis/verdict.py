@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reprior.core.errors import quoted
+from reprior.core.findings import Diagnosis, Difference, MovedColumn, Verdict
 from reprior.diagnosis.columns import compare_means, moved_columns
 from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.conditioning import conditioning
-from reprior.diagnosis.findings import Diagnosis, Difference, MovedColumn, Verdict
 from reprior.diagnosis.geometry import principal_axes
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
 from reprior.diagnosis.proportions import compare_proportions
 from reprior.diagnosis.regions import compare_shares, scan
-from reprior.errors import quoted
 from reprior.estimators.scores import Estimate, Scores
 
 # The scores and the inputs each get half of a 5% chance of a false alarm.

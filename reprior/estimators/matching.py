@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import softmax
 
 from reprior.estimators.scores import Fit, Scores
-from reprior.kernels.gram import at_most, row_blocks, squared_distances
-from reprior.kernels.simplex import normalised, solve_on_simplex
+from reprior.numerics.gram import at_most, row_blocks, squared_distances
+from reprior.numerics.simplex import normalised, solve_on_simplex
 
 REFERENCE_ROWS = 5_000
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from reprior.core.options import EstimatorName
 from reprior.estimators import ESTIMATORS, estimate, settled
 from reprior.estimators.scores import Estimate, Scores
 from reprior.estimators.shrinkage import shrink_together
 from reprior.estimators.uncertainty import covariance
-from reprior.options import EstimatorName
 
 ROWS_FROM_A_GROUP = 5
 

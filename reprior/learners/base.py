@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from reprior.artifact.graph import Graph, open_session
-from reprior.errors import UnavailableError
-from reprior.learners.views import View
+from reprior.core.errors import UnavailableError
+from reprior.learners.views.plain import View
 
 Params = dict[str, np.ndarray]
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import torch
 
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
 
 T = TypeVar("T")
 

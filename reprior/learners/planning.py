@@ -8,26 +8,26 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
-from reprior.data.dataset import Dataset
-from reprior.data.schema import ImageSchema, Schema, array_schema, table_schema
-from reprior.data.scores import scores_schema
-from reprior.data.table import Table
-from reprior.data.tensors import Tensors
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.features.choices import encoder_for, feature_columns
+from reprior.features.schema import ImageSchema, Schema, array_schema, scores_schema, table_schema
+from reprior.features.tensors import Tensors
+from reprior.io.dataset import Dataset
+from reprior.io.table import Table
 from reprior.learners.base import Learner
-from reprior.learners.convolutional import Cnn, ResNet18
-from reprior.learners.discriminant import Discriminant
-from reprior.learners.encoders import picture_encoder, text_encoder
-from reprior.learners.given import GivenLabels, GivenScores
-from reprior.learners.linear import Linear
-from reprior.learners.patches import PatchFeatures
-from reprior.learners.perceptrons import Mlp, PaperMlp
-from reprior.learners.pretrained import Embedding, FineTuned, Tokens
-from reprior.learners.ridge import KernelRidge, Ridge
-from reprior.learners.trees import BoostedTrees, ExtraTrees
-from reprior.learners.views import Features, FlatPixels, Joined, Pixels, Squashed, View
-from reprior.options import JobOptions
-from reprior.requirements import encoder_for, feature_columns
-from reprior.settings import Settings
+from reprior.learners.models.convolutional import Cnn, ResNet18
+from reprior.learners.models.discriminant import Discriminant
+from reprior.learners.models.fine_tuned import FineTuned
+from reprior.learners.models.given import GivenLabels, GivenScores
+from reprior.learners.models.linear import Linear
+from reprior.learners.models.perceptrons import Mlp, PaperMlp
+from reprior.learners.models.ridge import KernelRidge, Ridge
+from reprior.learners.models.trees import BoostedTrees, ExtraTrees
+from reprior.learners.views.embeddings import Embedding, Tokens
+from reprior.learners.views.encoders import picture_encoder, text_encoder
+from reprior.learners.views.patches import PatchFeatures
+from reprior.learners.views.plain import Features, FlatPixels, Joined, Pixels, Squashed, View
 
 ON_VECTORS: dict[str, type[Learner]] = {"linear": Linear, "mlp": Mlp, "paper-mlp": PaperMlp, "trees": BoostedTrees}
 ON_PIXELS: dict[str, type[Learner]] = {"cnn": Cnn, "resnet18": ResNet18}

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reprior.kernels.mean_matching import Matched, match_means
-from reprior.methods.job import Job
-from reprior.methods.rows import Labeled
 from reprior.methods.selection import Selection
+from reprior.methods.training_run import Job
+from reprior.numerics.mean_matching import Matched, match_means
+from reprior.training.rows import Labeled
 
 
 @dataclass(frozen=True)

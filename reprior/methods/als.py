@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from reprior.errors import Notice
+from reprior.core.errors import Notice
 from reprior.estimators.scores import Estimate
 from reprior.estimators.uncertainty import Z_95
 from reprior.methods.alignment import align_conditionals
 from reprior.methods.baselines import estimate_and_retrain
-from reprior.methods.job import Job
 from reprior.methods.outcome import Outcome
 from reprior.methods.selection import quotas_for, select_by_quota
+from reprior.methods.training_run import Job
 
 NOTABLE_MOVE = 0.01
 

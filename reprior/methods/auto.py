@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from reprior.methods.alignment import Picked, align_conditionals
-from reprior.methods.job import Job
 from reprior.methods.outcome import Attempt, History, Outcome
-from reprior.methods.pooling import Pool
-from reprior.methods.rows import Labeled
 from reprior.methods.selection import quotas_for, select_by_quota
+from reprior.methods.training_run import Job
+from reprior.training.ensemble import Pool
+from reprior.training.rows import Labeled
 
 # Training weights go this far, in the exponent, from the source's proportions to equal classes.
 BALANCE = 0.5

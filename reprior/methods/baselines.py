@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from reprior.methods.alignment import unaligned
-from reprior.methods.job import Job
 from reprior.methods.outcome import Outcome
-from reprior.methods.pooling import Classifier
-from reprior.methods.rows import Labeled
 from reprior.methods.selection import select_by_quota
+from reprior.methods.training_run import Job
+from reprior.training.ensemble import Classifier
+from reprior.training.rows import Labeled
 
 
 def none(job: Job) -> Outcome:

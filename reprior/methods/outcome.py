@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reprior.errors import Notice
+from reprior.core.errors import Notice
 from reprior.estimators.scores import Estimate
 from reprior.methods.alignment import Picked
-from reprior.methods.pooling import Classifier, Pool
+from reprior.training.ensemble import Classifier, Pool
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from reprior.kernels.simplex import project_on_simplex
+from reprior.numerics.simplex import project_on_simplex
 from reprior.online.heads import onto_ball
 from reprior.online.hints import HINTS
 from reprior.online.method import HeadMethod, Step

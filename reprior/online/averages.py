@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reprior.kernels.simplex import project_on_simplex
+from reprior.numerics.simplex import project_on_simplex
 from reprior.online.method import Method, Step
 from reprior.online.state import State
 

@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
+from reprior.core.results import PerClass
 from reprior.online.state import State, rows_of
-from reprior.results import PerClass
 
 POINTS, CHANGES, CELLS = 500, 100, 10_000
 # The rows must be 10,000 times likelier with a jump than without.

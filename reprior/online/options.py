@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from reprior.decisions import COSTS_HELP, Costs
+from reprior.core.decisions import COSTS_HELP, Costs
 
 MethodName = Literal["auto", "fix", "fth", "ftfwh", "rogd", "flh-ftl", "uogd", "atlas", "atlas-ada", "accous"]
 HintName = Literal["current", "window", "period", "kmeans"]

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from reprior.kernels.simplex import project_on_simplex
+from reprior.numerics.simplex import project_on_simplex
 from reprior.online.heads import spread_rows
 from reprior.online.method import Method, Step
 from reprior.online.state import State

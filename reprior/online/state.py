@@ -3,7 +3,7 @@
 import numpy as np
 import safetensors.numpy
 
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 
 FORMAT_VERSION = 1
 # A step makes a new one, and changes no array in place.

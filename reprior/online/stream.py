@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import ValidationError
 
 from reprior.artifact.model import Model, Prediction
-from reprior.decisions import Costs
-from reprior.errors import InvalidInputError, describe_validation
-from reprior.online.follower import Follower
+from reprior.core.decisions import Costs
+from reprior.core.errors import InvalidInputError, describe_validation
 from reprior.online.history import History, history_of
 from reprior.online.options import MethodName, StreamOptions
 from reprior.online.state import damaged, from_bytes, step_of, to_bytes
+from reprior.online.stepping import Follower
 
 
 @dataclass(frozen=True)

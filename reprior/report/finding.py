@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from reprior.errors import quoted
+from reprior.core.errors import quoted
+from reprior.core.results import Priors, Result
 from reprior.report.figures import count, number, percent, span
-from reprior.results import Priors, Result
 
 FEW_CLASSES = 20
 HEADLINES = {

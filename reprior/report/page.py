@@ -7,11 +7,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reprior.options import JobOptions
+from reprior.core.options import JobOptions
+from reprior.core.results import Result
 from reprior.report import figures
 from reprior.report.finding import FEW_CLASSES, VERDICTS, finding_of, is_doubtful, is_estimated, is_given, most_changed
 from reprior.report.plots import Axis, confusions
-from reprior.results import Result
 
 STYLE = files("reprior.report").joinpath("templates/report.css").read_text(encoding="utf-8")
 STYLE_HASH = f"'sha256-{base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()}'"

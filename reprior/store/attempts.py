@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Update, exists, select
 
 from reprior.artifact.manifest import Manifest
-from reprior.results import Result
-from reprior.settings import Settings
+from reprior.core.results import Result
+from reprior.core.settings import Settings
 from reprior.store.database import Database
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, Failure, JobRecord

@@ -15,8 +15,8 @@ from typing import IO
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from reprior.errors import RepriorError, UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import RepriorError, UnavailableError
+from reprior.core.settings import Settings
 
 log = logging.getLogger(__name__)
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

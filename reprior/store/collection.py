@@ -4,7 +4,7 @@ from typing import ClassVar, Generic
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, or_, select
 
-from reprior.errors import ConflictError, InvalidInputError, NotFoundError, quoted
+from reprior.core.errors import ConflictError, InvalidInputError, NotFoundError, quoted
 from reprior.store.blobs import Blobs
 from reprior.store.database import Database
 from reprior.store.records import LIVE_STATES, Page, R, is_id

@@ -24,8 +24,8 @@ from sqlalchemy import (
     select,
 )
 
-from reprior.errors import UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
 from reprior.store.blobs import disk_full
 from reprior.store.tables import installation
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from reprior.data.dataset import Summary
-from reprior.data.options import ReadOptions
+from reprior.core.read_options import ReadOptions
+from reprior.io.dataset import Summary
 from reprior.store import keys
 from reprior.store.collection import Collection, not_found
 from reprior.store.records import DatasetRecord, new_id

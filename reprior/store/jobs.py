@@ -8,9 +8,9 @@ import polars as pl
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
-from reprior.errors import ConflictError, NotFoundError, QueueFullError
-from reprior.options import JobOptions
-from reprior.settings import Settings
+from reprior.core.errors import ConflictError, NotFoundError, QueueFullError
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
 from reprior.store import keys
 from reprior.store.blobs import Blobs
 from reprior.store.collection import Collection, not_found

@@ -7,7 +7,7 @@ from typing import IO
 from sqlalchemy import bindparam, func, select
 
 from reprior.artifact.manifest import Manifest
-from reprior.errors import ConflictError, NotFoundError, quoted
+from reprior.core.errors import ConflictError, NotFoundError, quoted
 from reprior.store import keys
 from reprior.store.collection import Collection, not_found
 from reprior.store.names import is_name, names

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import Column, ColumnElement, Double, Table, Text, and_, select
 
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 from reprior.store.collection import not_found
 from reprior.store.database import Database
 from reprior.store.records import Page, is_id

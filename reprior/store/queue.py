@@ -7,8 +7,8 @@ from contextlib import closing
 from celery import Celery
 from kombu.transport import sqlalchemy as sqlite_transport
 
-from reprior.errors import UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
 from reprior.store.database import BUSY_SECONDS, use_write_ahead_log
 
 log = logging.getLogger(__name__)

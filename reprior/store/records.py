@@ -11,11 +11,11 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
-from reprior.data.dataset import Summary
-from reprior.data.options import ReadOptions
-from reprior.errors import ConflictError
-from reprior.options import JobOptions
-from reprior.results import Result
+from reprior.core.errors import ConflictError
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.results import Result
+from reprior.io.dataset import Summary
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Output = Literal["predictions", "weights"]

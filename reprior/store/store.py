@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from reprior.errors import UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
 from reprior.store.attempts import Attempts
 from reprior.store.blobs import Blobs
 from reprior.store.database import Database

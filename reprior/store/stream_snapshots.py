@@ -3,7 +3,7 @@
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, literal, select
 
-from reprior.errors import ConflictError
+from reprior.core.errors import ConflictError
 from reprior.online.history import least_missed
 from reprior.store.collection import not_found
 from reprior.store.records import is_id, new_id

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection, Row, Table, and_, bindparam, select
 
-from reprior.errors import ConflictError
+from reprior.core.errors import ConflictError
 from reprior.online.state import State, from_bytes, outlook, step_of, to_bytes
 from reprior.store import stream_snapshots
 from reprior.store.collection import Collection, not_found

@@ -4,7 +4,7 @@ import logging
 
 from sqlalchemy import select
 
-from reprior.errors import ConflictError, NotFoundError
+from reprior.core.errors import ConflictError, NotFoundError
 from reprior.store import keys
 from reprior.store.records import LIVE_STATES, is_id, model_id_of
 from reprior.store.store import Store

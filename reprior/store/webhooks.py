@@ -5,8 +5,8 @@ import re
 from pydantic import AnyHttpUrl, ValidationError
 from sqlalchemy import select
 
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.settings import Settings
 from reprior.store.database import Database
 from reprior.store.records import LIVE_STATES, JobRecord, WebhookState
 from reprior.store.tables import jobs

@@ -2,7 +2,7 @@
 
 from sqlalchemy import exists, select
 
-from reprior.settings import Settings
+from reprior.core.settings import Settings
 from reprior.store.database import Database
 from reprior.store.records import WorkerRecord
 from reprior.store.tables import jobs, workers

@@ -8,9 +8,9 @@ from typing import NoReturn
 import uvicorn
 from pydantic import ValidationError
 
-from reprior.errors import InvalidInputError, RepriorError, describe_validation
-from reprior.logs import configure_logging
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError, RepriorError, describe_validation
+from reprior.core.logs import configure_logging
+from reprior.core.settings import Settings
 from reprior_service.access import check_exposure
 from reprior_service.app import create_app
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from reprior.settings import Settings
+from reprior.core.settings import Settings
 from reprior.store import Store
 from reprior_service.access import DOCS_ASSETS, Gate, read_keys
 from reprior_service.context import V1_DEPENDENCIES, Installation

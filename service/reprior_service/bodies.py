@@ -7,7 +7,7 @@ from anyio import to_thread
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
-from reprior.errors import describe_validation
+from reprior.core.errors import describe_validation
 from reprior_service.problems import invalid_request
 
 Fields = TypeVar("Fields", bound=BaseModel)

@@ -10,7 +10,7 @@ from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
-from reprior.errors import quoted
+from reprior.core.errors import quoted
 from reprior.store import Store
 from reprior_service.metrics import Metrics
 from reprior_service.prediction.serving import ServedModels

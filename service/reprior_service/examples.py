@@ -7,13 +7,14 @@ from fastapi import Path
 from pydantic_core import to_jsonable_python
 
 from reprior.artifact.manifest import Manifest
-from reprior.data.columns import Column
-from reprior.data.options import ReadOptions
-from reprior.data.schema import CategoryFeature, NumberFeature, TableSchema
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.results import EstimatedAccuracy, Priors, Result
+from reprior.features.columns import CategoryFeature, NumberFeature
+from reprior.features.schema import TableSchema
+from reprior.io.columns import Column
 from reprior.online.history import History, Point
 from reprior.online.options import StreamOptions
-from reprior.options import JobOptions
-from reprior.results import EstimatedAccuracy, Priors, Result
 from reprior.store import WorkerRecord
 from reprior.store.names import StableName
 from reprior_service.prediction.answers import Predictions

@@ -10,10 +10,10 @@ from anyio import Lock, to_thread
 from fastapi import Response
 from pydantic import BaseModel
 
-from reprior.errors import TooLargeError
-from reprior.online.follower import Follower
+from reprior.core.errors import TooLargeError
 from reprior.online.options import StreamOptions
 from reprior.online.state import step_of
+from reprior.online.stepping import Follower
 from reprior.store import ModelRecord
 from reprior.store.streams import Idempotency, Turn
 from reprior_service.context import Installation

@@ -7,7 +7,7 @@ from http import HTTPMethod
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from reprior.logs import log_context
+from reprior.core.logs import log_context
 from reprior.store.records import is_id
 from reprior_service.access import PROBES
 from reprior_service.metrics import Metrics

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Scope
 
-from reprior.errors import (
+from reprior.core.errors import (
     ConflictError,
     InvalidInputError,
     NotFoundError,

@@ -5,12 +5,12 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from reprior.errors import Notice
+from reprior.core.errors import Notice
+from reprior.core.results import PerClass
 from reprior.online.options import MethodName, StreamOptions
-from reprior.results import PerClass
 from reprior.store.stream_records import SnapshotRecord, StreamRecord
 from reprior_service.prediction.answers import Predictions
-from reprior_service.prediction.parsing import PredictForm, PredictRequest
+from reprior_service.query_bodies import PredictForm, PredictRequest
 from reprior_service.views import MAX_NAME_LENGTH
 
 LEARN_HELP = "With false, the rows are only predicted."

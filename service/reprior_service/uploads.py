@@ -12,7 +12,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from reprior.errors import InvalidInputError, describe_validation, quoted
+from reprior.core.errors import InvalidInputError, describe_validation, quoted
 from reprior_service.bodies import Fields, limited_chunks
 from reprior_service.problems import invalid_request
 

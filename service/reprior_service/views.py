@@ -7,11 +7,11 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
-from reprior.data.dataset import Summary
-from reprior.data.options import ReadOptions
-from reprior.errors import Notice
-from reprior.options import JobOptions
-from reprior.results import PerClass, Result
+from reprior.core.errors import Notice
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.results import PerClass, Result
+from reprior.io.dataset import Summary
 from reprior.store import DatasetRecord, JobRecord, ModelRecord, Order
 from reprior.store.records import Failure, JobState, WebhookState
 

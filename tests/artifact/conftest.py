@@ -5,8 +5,8 @@ from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import Model
 from reprior.artifact.package import Artifact
-from reprior.data.options import ReadOptions
-from reprior.data.schema import ArraySchema
+from reprior.core.read_options import ReadOptions
+from reprior.features.schema import ArraySchema
 
 
 @pytest.fixture

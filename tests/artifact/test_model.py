@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import reprior
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
 
 
 def test_a_loaded_model_gives_the_known_probabilities(saved):

@@ -8,8 +8,8 @@ import pytest
 from onnx import helper
 
 import reprior
-from reprior.errors import InvalidInputError, TooLargeError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError, TooLargeError
+from reprior.core.settings import Settings
 
 
 def repacked(saved, changes, folder="", compression=zipfile.ZIP_STORED):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from reprior.cli.fields import parse_fields, split_options
-from reprior.terminal import say
+from reprior.core.terminal import say
 from tests.cli.commands import reprior, reprior_process, write_pets
 
 PETS = ["source.csv", "target.csv"]

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import reprior
-from reprior.errors import InvalidInputError, NotFoundError
+from reprior.core.errors import InvalidInputError, NotFoundError
 from tests.cli.commands import write_pets
 from tests.cli.service import KEY
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from reprior.client import Client, transport
-from reprior.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError
+from reprior.core.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError
 
 HANG_UP = None
 JOB = {

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.data.schema import table_schema
-from reprior.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError
+from reprior.core.read_options import ReadOptions
+from reprior.features.schema import table_schema
+from reprior.io.reading import read_dataset
 
 
 def customers(rows=30):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from reprior.data.schema import ImageSchema
+from reprior.features.schema import ImageSchema
 from tests.data.samples import picture, refusal, saved, tarred, warned, zipped
 
 PACKERS = pytest.mark.parametrize(

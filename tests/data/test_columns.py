@@ -2,9 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from reprior.data.categories import json_categories, read_categories
-from reprior.data.numbers import read_numbers
-from reprior.data.options import ReadOptions
+from reprior.core.read_options import ReadOptions
+from reprior.io.cells.categories import json_categories, read_categories
+from reprior.io.cells.numbers import read_numbers
 from tests.data.samples import refusal, types, warned
 
 SHUFFLED = np.random.default_rng(0).permutation(300).tolist()

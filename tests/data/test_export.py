@@ -4,7 +4,7 @@ import io
 import polars as pl
 import pytest
 
-from reprior.data.export import write_csv
+from reprior.io.export import write_csv
 
 
 def written(frame):

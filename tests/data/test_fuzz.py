@@ -9,11 +9,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from reprior.data.instances import read_instances
-from reprior.data.schema import ImageSchema, array_schema
-from reprior.data.scores import ScoresSchema, scores_schema
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.settings import Settings
+from reprior.features.instances import read_instances
+from reprior.features.schema import ImageSchema, ScoresSchema, array_schema, scores_schema
 from tests.data.samples import customers, picture, saved, schema_of, tarred, zipped
 
 ROUNDS = 80

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reprior.data.instances import read_instances
-from reprior.data.reading import read_dataset
-from reprior.data.schema import CategoryFeature, NumberFeature, TableSchema
-from reprior.data.scores import ScoresSchema
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.settings import Settings
+from reprior.features.columns import CategoryFeature, NumberFeature
+from reprior.features.instances import read_instances
+from reprior.features.schema import ScoresSchema, TableSchema
+from reprior.io.reading import read_dataset
 
 SETTINGS = Settings()
 NUMBERS = st.one_of(st.floats(-50, 50), st.integers(-9, 9), st.sampled_from([None, 1.234, 1e300, 2**70 + 1]))

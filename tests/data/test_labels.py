@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reprior.data.reading import read_dataset
+from reprior.io.reading import read_dataset
 from tests.data.samples import saved, warned
 
 

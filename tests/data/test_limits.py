@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reprior.errors import TooLargeError
-from reprior.settings import Settings
+from reprior.core.errors import TooLargeError
+from reprior.core.settings import Settings
 from tests.data.samples import picture, refusal, saved, tarred, zipped
 
 FRAME = pd.DataFrame({"a": [0.5, 1.5, 2.5], "b": [1, 2, 2], "label": ["x", "y", "z"]})

@@ -7,11 +7,11 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from reprior.data.instances import read_instances
-from reprior.data.options import ReadOptions
-from reprior.data.schema import ImageSchema
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.features.instances import read_instances
+from reprior.features.schema import ImageSchema
 from tests.data.samples import picture, refusal, saved, warned, zipped
 
 PATHS = ["cam1/a.png", "cam1/b.png", "cam2/Zoë.png"]

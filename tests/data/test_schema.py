@@ -5,10 +5,10 @@ import base64
 import numpy as np
 import pytest
 
-from reprior.data.instances import read_instances
-from reprior.data.reading import read_dataset
-from reprior.data.schema import ArraySchema, ImageSchema, array_schema
-from reprior.settings import Settings
+from reprior.core.settings import Settings
+from reprior.features.instances import read_instances
+from reprior.features.schema import ArraySchema, ImageSchema, array_schema
+from reprior.io.reading import read_dataset
 from tests.data.samples import customers, picture, refusal, schema_of
 
 # code: 7, A; size: mean 2, deviation 1.

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from reprior.data.instances import read_instances
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.data.scores import scores_schema
-from reprior.settings import Settings
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.features.instances import read_instances
+from reprior.features.schema import scores_schema
+from reprior.io.reading import read_dataset
 from tests.data.samples import refusal, saved, warned
 
 LABELS = ["cat", "dog", "dog"]

@@ -6,8 +6,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from reprior.data import table
-from reprior.data.reading import read_dataset
+from reprior.io import table
+from reprior.io.reading import read_dataset
 from tests.data.samples import customers, refusal, saved, schema_of, types, warned
 
 FRAME = customers()

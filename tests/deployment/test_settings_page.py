@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from reprior.settings import Settings
+from reprior.core.settings import Settings
 
 PAGE = (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8")
 

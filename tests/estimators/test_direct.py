@@ -3,10 +3,10 @@ import pytest
 from pydantic import ValidationError
 from scipy.special import expit
 
-from reprior.errors import InvalidInputError, TooLargeError
+from reprior.assessment.from_scores import EstimateRequest, estimate_priors
+from reprior.core.errors import InvalidInputError, TooLargeError
+from reprior.core.settings import Settings
 from reprior.estimators import ESTIMATORS
-from reprior.estimators.direct import EstimateRequest, estimate_priors
-from reprior.settings import Settings
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat([0, 1], [1500, 500])

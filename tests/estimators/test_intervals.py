@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from reprior.assessment.priors import report_priors
 from reprior.estimators import ESTIMATORS, estimate
-from reprior.estimators.reporting import report_priors
 from reprior.estimators.segments import estimate_segments
 from reprior.estimators.uncertainty import intervals
 from tests.estimators.simulation import simulate

@@ -9,8 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import reprior
-from reprior.data.reading import read_dataset
-from reprior.settings import Settings
+from reprior.core.settings import Settings
+from reprior.io.reading import read_dataset
 from reprior.store import keys
 from reprior_service.app import create_app
 from tests.service.served import store_of

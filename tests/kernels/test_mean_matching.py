@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
 
-from reprior.kernels import mean_matching
-from reprior.kernels.gram import median_distance
-from reprior.kernels.mean_matching import match_means
-from reprior.kernels.simplex import solve_on_simplex
+from reprior.numerics import mean_matching
+from reprior.numerics.gram import median_distance
+from reprior.numerics.mean_matching import match_means
+from reprior.numerics.simplex import solve_on_simplex
 
 BANDWIDTH = 2.0
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from reprior.kernels.simplex import descend_on_simplex, likeliest_mixture, project_on_simplex, solve_on_simplex
+from reprior.numerics.simplex import descend_on_simplex, likeliest_mixture, project_on_simplex, solve_on_simplex
 
 
 def by_slsqp(objective, size):

@@ -10,16 +10,16 @@ import torch
 
 from reprior.artifact.graph import Graph, open_session
 from reprior.artifact.screening import screen_graph
-from reprior.data.schema import ImageSchema
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
+from reprior.features.schema import ImageSchema
 from reprior.learners.base import Lesson, choose_device
-from reprior.learners.convolutional import Cnn, ResNet18
-from reprior.learners.discriminant import Discriminant
-from reprior.learners.linear import Linear
-from reprior.learners.perceptrons import Mlp, PaperMlp
-from reprior.learners.ridge import KernelRidge, Ridge
-from reprior.learners.trees import BoostedTrees, ExtraTrees
-from reprior.learners.views import Features, Pixels
+from reprior.learners.models.convolutional import Cnn, ResNet18
+from reprior.learners.models.discriminant import Discriminant
+from reprior.learners.models.linear import Linear
+from reprior.learners.models.perceptrons import Mlp, PaperMlp
+from reprior.learners.models.ridge import KernelRidge, Ridge
+from reprior.learners.models.trees import BoostedTrees, ExtraTrees
+from reprior.learners.views.plain import Features, Pixels
 
 CPU = torch.device("cpu")
 SIDE = 8

@@ -7,13 +7,13 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from reprior.data.schema import ImageSchema
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
+from reprior.features.schema import ImageSchema
 from reprior.learners.base import Fold, Lesson
-from reprior.learners.convolutional import Cnn, ResNet18
-from reprior.learners.perceptrons import Mlp, PaperMlp
-from reprior.learners.ridge import KernelRidge, Ridge
-from reprior.learners.views import Features, Pixels
+from reprior.learners.models.convolutional import Cnn, ResNet18
+from reprior.learners.models.perceptrons import Mlp, PaperMlp
+from reprior.learners.models.ridge import KernelRidge, Ridge
+from reprior.learners.views.plain import Features, Pixels
 
 CPU, ELSEWHERE = torch.device("cpu"), torch.device("meta")
 LABELS = np.arange(200) % 2

@@ -9,7 +9,7 @@ from reprior.learners.memory import in_batches
 # In a process of its own, since a peak is never reset. getrusage would give the parent's.
 SCORE_MANY_ROWS = """
 import numpy as np, torch
-from reprior.learners.ridge import KernelRidge
+from reprior.learners.models.ridge import KernelRidge
 shapes = {"frequencies": (20, 4096), "phases": 4096, "weight": (4096, 5), "bias": 5}
 params = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
 for rows in (1000, 100_000):

@@ -14,16 +14,17 @@ import transformers
 from PIL import Image
 
 import reprior
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.data.schema import ImageSchema
-from reprior.data.tensors import Tensors
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.features.schema import ImageSchema
+from reprior.features.tensors import Tensors
+from reprior.io.reading import read_dataset
 from reprior.learners.base import Lesson
-from reprior.learners.encoders import picture_encoder, text_encoder
-from reprior.learners.pretrained import Embedding, FineTuned, Tokens
-from reprior.learners.views import Pixels
-from reprior.settings import Settings
+from reprior.learners.models.fine_tuned import FineTuned
+from reprior.learners.views.embeddings import Embedding, Tokens
+from reprior.learners.views.encoders import picture_encoder, text_encoder
+from reprior.learners.views.plain import Pixels
 
 CPU = torch.device("cpu")
 QUICK = {"effort": 0.05, "folds": 2}

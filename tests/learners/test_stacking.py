@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from reprior.learners.stacking import Stack
+from reprior.learners.models.batched_perceptrons import Stack
 
 
 def test_a_step_of_the_stack_is_each_networks_own_step_by_autograd():

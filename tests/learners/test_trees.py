@@ -7,8 +7,8 @@ import torch
 from sklearn.ensemble import ExtraTreesClassifier
 
 from reprior.learners.base import Lesson
-from reprior.learners.trees import BoostedTrees, ExtraTrees
-from reprior.learners.views import Features
+from reprior.learners.models.trees import BoostedTrees, ExtraTrees
+from reprior.learners.views.plain import Features
 
 
 def fit_and_keep(monkeypatch, kind, owner, function, classes):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import reprior
-from reprior.methods.rows import stratified_folds
+from reprior.training.folds import stratified_folds
 from tests.methods.screening import adapt, sample, scored
 
 

@@ -4,11 +4,11 @@ import pytest
 from sklearn.metrics import f1_score
 
 import reprior
-from reprior.data.reading import read_dataset
-from reprior.learners.perceptrons import Mlp
-from reprior.methods.running import run_job
-from reprior.options import JobOptions
-from reprior.settings import Settings
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.io.reading import read_dataset
+from reprior.learners.models.perceptrons import Mlp
+from reprior.pipeline.running import run_job
 
 
 def test_the_seed_decides_the_result_and_target_labels_change_nothing(blobs):

@@ -8,12 +8,12 @@ from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, softmax
 
 from reprior.online.atlas import RATE
-from reprior.online.follower import METHODS
 from reprior.online.heads import head_inputs, spread_rows
 from reprior.online.method import Step
 from reprior.online.options import StreamOptions
 from reprior.online.posteriors import absorb
 from reprior.online.source import Source
+from reprior.online.stepping import METHODS
 
 EQUAL = np.full(3, 1 / 3)
 ESTIMATES = np.random.default_rng(0).dirichlet([1, 2, 3], 130)

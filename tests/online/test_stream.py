@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import reprior
-from reprior.online.follower import METHODS
 from reprior.online.hints import HINTS
 from reprior.online.state import to_bytes
+from reprior.online.stepping import METHODS
 
 MOSTLY_0, MOSTLY_2 = [0.9, 0.05, 0.05], [0.05, 0.05, 0.9]
 ADAPTING = [{"method": name} for name in METHODS if name not in ("fix", "accous", "atlas-ada")]

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import reprior
-from reprior.data.reading import read_dataset
-from reprior.learners.network import Network
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.io.reading import read_dataset
+from reprior.learners.models.network import Network
 from reprior.methods.other_shifts import METHODS
-from reprior.methods.running import run_job
-from reprior.options import JobOptions
-from reprior.settings import Settings
+from reprior.pipeline.running import run_job
 
 every_method = pytest.mark.parametrize("method", METHODS)
 

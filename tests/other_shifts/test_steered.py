@@ -3,10 +3,10 @@ import pytest
 import torch
 
 import reprior
-from reprior.learners.adversarial import Adversarial, reverse_gradient
-from reprior.learners.convolutional import Cnn
-from reprior.learners.dynamic_weights import MOST_WEIGHT, DynamicallyWeighted, match_losses
-from reprior.learners.steering import ROW_WEIGHTS
+from reprior.learners.models.adversarial import Adversarial, reverse_gradient
+from reprior.learners.models.convolutional import Cnn
+from reprior.learners.models.custom_objective import ROW_WEIGHTS
+from reprior.learners.models.dynamic_weights import MOST_WEIGHT, DynamicallyWeighted, match_losses
 from tests.learners.test_devices import ELSEWHERE, NoStrays, pair
 
 CENTRES = np.array([[0, 0], [4, 0], [0, 4]])

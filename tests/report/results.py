@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reprior.diagnosis.findings import Diagnosis
-from reprior.results import Priors, Result
+from reprior.core.findings import Diagnosis
+from reprior.core.results import Priors, Result
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 ROWS = 1000

@@ -3,13 +3,13 @@ import re
 
 import pytest
 
-from reprior.errors import Notice
-from reprior.options import JobOptions
+from reprior.core.errors import Notice
+from reprior.core.options import JobOptions
+from reprior.core.results import Result
 from reprior.report import render_report
 from reprior.report.figures import percent
 from reprior.report.finding import finding_of
 from reprior.report.plots import Axis
-from reprior.results import Result
 from tests.report.results import HOSTILE, diagnosis, full_result, many_classes
 
 PARTS = [name for name, field in Result.model_fields.items() if "None" in str(field.annotation)]

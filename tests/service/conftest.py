@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from reprior.settings import Settings
+from reprior.core.settings import Settings
 from reprior_service.app import create_app
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact, write_artifact
-from reprior.data.options import ReadOptions
-from reprior.data.schema import ArraySchema
+from reprior.core.read_options import ReadOptions
+from reprior.features.schema import ArraySchema
 
 TABLE = b"x,label\n1.5,a\n2.5,b\n1.25,a\n2.75,b\n1.75,a\n2.25,b\n"
 ESTIMATE = {

@@ -8,8 +8,9 @@ from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact, write_artifact
 from reprior.artifact.reference import Reference
-from reprior.data.options import ReadOptions
-from reprior.data.schema import ArraySchema, CategoryFeature, ImageSchema, NumberFeature, TableSchema
+from reprior.core.read_options import ReadOptions
+from reprior.features.columns import CategoryFeature, NumberFeature
+from reprior.features.schema import ArraySchema, ImageSchema, TableSchema
 
 PAIR = ArraySchema(center=[0, 0], scale=[1, 1], flag_missing=[])
 PICTURES = ImageSchema(height=2, width=2, channels=1)

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.settings import Settings
 from reprior_service.access import PUBLIC_FOLDERS, PUBLIC_PATHS, check_exposure, read_keys
 from tests.service.samples import created, refusal, submit, upload
 from tests.service.served import linear, serve, store_of

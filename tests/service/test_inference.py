@@ -9,7 +9,8 @@ import tritonclient.http as triton
 from PIL import Image
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from reprior.data.schema import TableSchema, WordsFeature
+from reprior.features.columns import WordsFeature
+from reprior.features.schema import TableSchema
 from tests.service.samples import refusal
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, PICTURES, linear, serve, store_of
 from tests.support.installation import Installation

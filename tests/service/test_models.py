@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from reprior.artifact.model import load
-from reprior.data.options import ReadOptions
+from reprior.core.read_options import ReadOptions
 from reprior_service.prediction.queries import Query
 from tests.service.kinds import pictures
 from tests.service.samples import artifact, created, import_model, npy, refusal

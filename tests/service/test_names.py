@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reprior.data.schema import ArraySchema, TableSchema
-from reprior.errors import ConflictError, NotFoundError
-from reprior.settings import Settings
+from reprior.core.errors import ConflictError, NotFoundError
+from reprior.core.settings import Settings
+from reprior.features.schema import ArraySchema, TableSchema
 from reprior.store import Store
 from reprior_service.prediction.queries import Query
 from tests.service.samples import refusal

@@ -9,8 +9,8 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
-from reprior.data.options import ReadOptions
-from reprior.settings import Settings
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
 from reprior_service.app import create_app
 from tests.service.samples import created, submit, upload
 from tests.service.served import linear, serve, store_of

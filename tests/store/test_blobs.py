@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
 from tests.support.jobs import WORKSPACE, upload
 
 

@@ -5,8 +5,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from reprior.errors import UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
 from reprior.store import Store
 from reprior.store.tables import metadata
 

@@ -4,7 +4,7 @@ import io
 import zipfile
 
 from reprior.artifact.manifest import Manifest
-from reprior.results import Result
+from reprior.core.results import Result
 from reprior.store import keys
 from reprior.store.records import Failure, model_id_of
 from reprior.store.tables import jobs

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from reprior.settings import Settings
+from reprior.core.settings import Settings
 from reprior.store import Store
 from tests.support.waiting import free_port, is_listening, wait_until
 

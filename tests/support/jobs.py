@@ -3,9 +3,9 @@
 import numpy as np
 from sqlalchemy import select
 
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.options import JobOptions
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.io.reading import read_dataset
 from reprior.store import Order
 from reprior.store.tables import jobs, models
 from tests.support.waiting import wait_until

@@ -8,7 +8,7 @@ import pytest
 import reprior
 from reprior.artifact.graph import Graph
 from reprior.artifact.package import read_artifact, write_artifact
-from reprior.options import JobOptions
+from reprior.core.options import JobOptions
 from reprior.store import Order, keys
 from tests.support.installation import Installation, is_alive
 from tests.support.jobs import (

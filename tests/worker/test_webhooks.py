@@ -5,8 +5,8 @@ import time
 import pytest
 from pydantic import ValidationError
 
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.settings import Settings
 from reprior.store.records import Failure
 from reprior.store.tables import jobs
 from reprior.store.webhooks import MOST_TRIES, require_allowed

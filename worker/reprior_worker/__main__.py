@@ -3,9 +3,9 @@
 import logging
 import os
 
-from reprior.errors import RepriorError
-from reprior.logs import configure_logging
-from reprior.settings import Settings
+from reprior.core.errors import RepriorError
+from reprior.core.logs import configure_logging
+from reprior.core.settings import Settings
 from reprior_worker.lifecycle import run_worker
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
+from reprior.core.settings import Settings
 from reprior.learners.base import choose_device
-from reprior.settings import Settings
 
 
 @contextmanager

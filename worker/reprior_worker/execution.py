@@ -14,13 +14,13 @@ import polars as pl
 import torch
 
 from reprior.artifact.model import load
-from reprior.data.dataset import Dataset
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
-from reprior.errors import RepriorError
-from reprior.logs import log_context
-from reprior.methods.running import run_job
-from reprior.settings import Settings
+from reprior.core.errors import RepriorError
+from reprior.core.logs import log_context
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.dataset import Dataset
+from reprior.io.reading import read_dataset
+from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
 from reprior.store.records import Failure, Output, model_id_of

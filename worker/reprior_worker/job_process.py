@@ -24,9 +24,9 @@ def main() -> int:
     threading.Thread(target=_listen, args=(assignments,), daemon=True).start()
 
     # These imports take seconds, during which the parent may die.
-    from reprior.errors import RepriorError
-    from reprior.logs import configure_logging
-    from reprior.settings import Settings
+    from reprior.core.errors import RepriorError
+    from reprior.core.logs import configure_logging
+    from reprior.core.settings import Settings
     from reprior_worker.devices import own_device
     from reprior_worker.execution import execute, warm_up
     from reprior_worker.messages import Assignment, Ready, Report

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from reprior.errors import UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
 from reprior.store import Store
 from reprior_worker.consumer import consume
 from reprior_worker.notifier import notify_due

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from reprior.artifact.manifest import Manifest
-from reprior.results import Result
+from reprior.core.results import Result
 from reprior.store import DatasetRecord, JobRecord, ModelRecord
 from reprior.store.records import Failure
 

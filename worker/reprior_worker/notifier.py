@@ -8,8 +8,8 @@ import time
 import httpx
 import orjson
 
-from reprior.errors import InvalidInputError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError
+from reprior.core.settings import Settings
 from reprior.store import JobRecord, Store
 from reprior.store.webhooks import CALL_SECONDS, require_allowed
 

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
 from reprior.store import Store
 from reprior.store.upkeep import apply_retention, remove_orphans
 from reprior_worker.runner import Runner

@@ -3,8 +3,8 @@
 import logging
 import threading
 
-from reprior.errors import UnavailableError
-from reprior.logs import log_context
+from reprior.core.errors import UnavailableError
+from reprior.core.logs import log_context
 from reprior.store import Store
 from reprior.store.records import is_id, new_id
 from reprior_worker.child import Child

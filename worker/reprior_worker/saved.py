@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import suppress
 
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
 from reprior.store import JobRecord, keys
 from reprior.store.blobs import Blobs
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from reprior.errors import NotFoundError, UnavailableError
+from reprior.core.errors import NotFoundError, UnavailableError
 from reprior.store import Store, keys
 from reprior.store.attempts import Claim
 from reprior.store.records import Failure, model_id_of

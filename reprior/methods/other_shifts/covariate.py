@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from reprior.errors import Notice
-from reprior.kernels.density_ratio import Ratio, discount_losses, fit_ratio
-from reprior.kernels.projection import principal_columns
-from reprior.kernels.ratio_losses import LeastSquares, Logistic, Loss, MeanMatching
-from reprior.methods.job import Job
+from reprior.core.errors import Notice
 from reprior.methods.other_shifts.weighted import effective_share, weighted_outcome
 from reprior.methods.outcome import Outcome
-from reprior.methods.pooling import Pool
-from reprior.methods.rows import Labeled
+from reprior.methods.training_run import Job
+from reprior.numerics.density_ratio import Ratio, discount_losses, fit_ratio
+from reprior.numerics.projection import principal_columns
+from reprior.numerics.ratio_losses import LeastSquares, Logistic, Loss, MeanMatching
+from reprior.training.ensemble import Pool
+from reprior.training.rows import Labeled
 
 USUAL_ALPHA = 0.1
 KEPT_SHARE = 0.25

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reprior.errors import Notice
+from reprior.core.errors import Notice
 from reprior.methods.outcome import Outcome
-from reprior.methods.pooling import Classifier, Pool
-from reprior.methods.training import Member
+from reprior.training.ensemble import Classifier, Pool
+from reprior.training.trainer import Member
 
 LEAST_EFFECTIVE_SHARE = 0.1
 

@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from reprior.artifact.manifest import Manifest
-from reprior.data.schema import ArraySchema, ImageSchema, TableSchema
-from reprior.data.scores import ScoresSchema
-from reprior.errors import InvalidInputError, quoted
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.features.schema import ArraySchema, ImageSchema, ScoresSchema, TableSchema
 from reprior_service.inference.tensors import bad_tensor
 from reprior_service.prediction.queries import Query
 

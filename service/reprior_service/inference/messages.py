@@ -7,11 +7,11 @@ from fastapi import Response
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from reprior.decisions import COSTS_HELP, Costs
+from reprior.core.decisions import COSTS_HELP, Costs
 from reprior.store import ModelRecord
 from reprior_service.inference.tensors import Tensor, write_tensor
-from reprior_service.prediction.parsing import PRIOR_HELP, Prior
 from reprior_service.prediction.queries import Answer
+from reprior_service.query_bodies import PRIOR_HELP, Prior
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 # A model never changes, and a name has one model at a time.

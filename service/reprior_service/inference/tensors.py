@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from reprior.errors import InvalidInputError, quoted
+from reprior.core.errors import InvalidInputError, quoted
 
 NUMBER_TYPES = {
     "BOOL": "?",

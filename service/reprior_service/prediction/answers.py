@@ -7,7 +7,7 @@ import orjson
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from reprior.errors import Notice
+from reprior.core.errors import Notice
 from reprior.store import ModelRecord
 from reprior_service.prediction.queries import Answer
 

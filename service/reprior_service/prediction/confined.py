@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import load
-from reprior.errors import InvalidInputError, Notice, TooLargeError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError, Notice, TooLargeError
+from reprior.core.settings import Settings
 from reprior_service.prediction.queries import Answer, LoadedModel, Query, Revision, ScoredRows
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import Model
-from reprior.data.numbers import json_numbers
-from reprior.data.schema import FAR, ImageSchema, TableSchema
-from reprior.data.table import Table
-from reprior.errors import Notice
+from reprior.core.errors import Notice
+from reprior.features.columns import FAR
+from reprior.features.schema import ImageSchema, TableSchema
+from reprior.io.cells.numbers import json_numbers
+from reprior.io.table import Table
 
 # Up to this many rows a request, reading a table costs more for its columns than for its cells.
 FEW_ROWS = 16

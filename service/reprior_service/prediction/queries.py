@@ -13,12 +13,12 @@ from pydantic import PlainSerializer, PlainValidator
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import Model
 from reprior.artifact.reference import Reference
-from reprior.data.dataset import Dataset
-from reprior.data.instances import instance_ids
-from reprior.data.options import ReadOptions
-from reprior.decisions import Costs
-from reprior.errors import Notice
-from reprior.settings import Settings
+from reprior.core.decisions import Costs
+from reprior.core.errors import Notice
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.features.instances import instance_ids
+from reprior.io.dataset import Dataset
 from reprior_service.prediction.joint_runs import prepare_jointly
 
 

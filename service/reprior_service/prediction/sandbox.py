@@ -14,8 +14,8 @@ from pydantic_core import PydanticSerializationError
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
-from reprior.errors import InvalidInputError, TooLargeError, UnavailableError
-from reprior.settings import Settings
+from reprior.core.errors import InvalidInputError, TooLargeError, UnavailableError
+from reprior.core.settings import Settings
 from reprior_service.prediction.confined import Call, Reply, Start, too_deep
 from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
 

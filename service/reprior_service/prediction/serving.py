@@ -12,7 +12,7 @@ from anyio import CapacityLimiter, Lock, to_thread
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import load
 from reprior.artifact.reference import Reference
-from reprior.errors import RepriorError
+from reprior.core.errors import RepriorError
 from reprior.store import ModelRecord, Store
 from reprior_service.prediction.batching import Batcher
 from reprior_service.prediction.joint_runs import can_run_jointly

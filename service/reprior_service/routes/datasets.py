@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
-from reprior.data.options import ReadOptions
-from reprior.data.reading import read_dataset
+from reprior.core.read_options import ReadOptions
+from reprior.io.reading import read_dataset
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, Workspace
 from reprior_service.examples import DATASET, DatasetId, answers

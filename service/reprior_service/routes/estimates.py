@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request
 
-from reprior.estimators.direct import EstimateRequest, estimate_priors
-from reprior.results import Priors
+from reprior.assessment.from_scores import EstimateRequest, estimate_priors
+from reprior.core.results import Priors
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context
 from reprior_service.examples import PRIORS, answers

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
-from reprior.errors import NotFoundError
+from reprior.core.errors import NotFoundError
 from reprior.store import ModelRecord
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, DirectRoute, Installation, Workspace
@@ -14,9 +14,9 @@ from reprior_service.examples import MODEL, ModelId, answers
 from reprior_service.inference.inputs import TensorMetadata, describe_inputs, query_from
 from reprior_service.inference.messages import JSON_LENGTH, VERSION, InferenceRequest, InferenceResponse, respond
 from reprior_service.inference.tensors import read_tensors
-from reprior_service.prediction.parsing import parse_json, read_body
 from reprior_service.prediction.queries import Query
 from reprior_service.problems import invalid_request
+from reprior_service.query_bodies import parse_json, read_body
 from reprior_service.routes.probes import readyz
 
 TAGS: list[Any] = ["Open Inference Protocol"]

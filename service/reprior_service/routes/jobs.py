@@ -8,11 +8,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from reprior.data.export import write_csv
-from reprior.errors import RepriorError
-from reprior.options import JobOptions
+from reprior.core.errors import RepriorError
+from reprior.core.options import JobOptions
+from reprior.io.export import write_csv
+from reprior.pipeline.checks import check_job
 from reprior.report import CONTENT_SECURITY_POLICY, render_report
-from reprior.requirements import check_job
 from reprior.store import JobRecord, Order, Store
 from reprior.store.records import LIVE_STATES, JobState, Output
 from reprior.store.webhooks import require_allowed

@@ -5,14 +5,14 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from reprior.artifact.manifest import Manifest
-from reprior.settings import Settings
+from reprior.core.settings import Settings
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, DirectRoute, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import MODEL, PREDICTIONS, ModelId, answers
 from reprior_service.prediction.answers import Predictions, respond
-from reprior_service.prediction.parsing import PredictForm, PredictRequest, read_query
 from reprior_service.prediction.sandbox import Sandbox
+from reprior_service.query_bodies import PredictForm, PredictRequest, read_query
 from reprior_service.uploads import read_upload
 from reprior_service.views import MAX_NAME_LENGTH, Cursor, Limit, Model, Name, Page
 

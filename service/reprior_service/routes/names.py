@@ -3,10 +3,9 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
-from reprior.data.schema import ArraySchema, TableSchema
-from reprior.data.scores import ScoresSchema
-from reprior.data.table import name_key
-from reprior.errors import ConflictError, NotFoundError, quoted
+from reprior.core.errors import ConflictError, NotFoundError, quoted
+from reprior.features.schema import ArraySchema, ScoresSchema, TableSchema
+from reprior.io.table import name_key
 from reprior.store.names import StableName, check_name
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace

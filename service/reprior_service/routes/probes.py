@@ -2,7 +2,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from reprior.errors import UnavailableError
+from reprior.core.errors import UnavailableError
 from reprior_service.context import Context
 from reprior_service.examples import answers
 

@@ -23,8 +23,8 @@ from reprior_service.examples import (
     StreamId,
     answers,
 )
-from reprior_service.prediction.parsing import read_query
 from reprior_service.problems import invalid_request
+from reprior_service.query_bodies import read_query
 from reprior_service.stream_views import (
     Named,
     Rollback,

@@ -1,0 +1,1 @@
+"""A classifier's scores in, a result out. Nothing here loads torch or LightGBM."""

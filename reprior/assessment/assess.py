@@ -1,0 +1,125 @@
+"""From a classifier's scores to a result, the same whether the job trained it or was given it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.assessment.evaluation import evaluate
+from reprior.assessment.performance import estimate_performance
+from reprior.assessment.priors import by_class, report_priors
+from reprior.assessment.segments import OTHER_SHIFT, count_groups, report_segments, segment_rows
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide
+from reprior.core.errors import Notice
+from reprior.core.options import JobOptions
+from reprior.core.results import Result
+from reprior.diagnosis.inputs import Inputs
+from reprior.diagnosis.verdict import diagnose
+from reprior.estimators import estimate
+from reprior.estimators.scores import Estimate, Scores
+from reprior.io.dataset import Dataset
+
+MOST_CONFUSION_CLASSES = 200
+NOT_ESTIMATED = Notice(
+    code="not_estimated",
+    message="This method does not estimate the target's proportions: `target_prior` holds those that it trained on.",
+)
+UNGROUPED_TARGET = Notice(
+    code="ungrouped_target",
+    message="The source has groups and the target has none. If its rows come in groups too, the intervals are too "
+    "narrow: give it the group column.",
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    scores: Scores  # calibrated, from models that learned nothing from these target rows
+    judge: Scores  # calibrated, from the best cross-fitted models
+    inputs: Inputs | None
+    source_prior: np.ndarray
+    prior: np.ndarray  # what the adapted classifier assumes
+    estimate: Estimate | None
+    logits: np.ndarray  # (m, K): the adapted classifier's
+    unadapted: np.ndarray  # (m, K)
+    learners: list[str]
+    warnings: list[Notice]
+
+    @property
+    def order(self) -> np.ndarray:
+        """The classes as the result and the artifact list them."""
+        return np.array([*by_class(self.scores.classes, np.arange(len(self.source_prior))).values()])
+
+
+@dataclass(frozen=True)
+class Assessment:
+    result: Result
+    # For the target's rows, in the result's order of classes.
+    probabilities: np.ndarray
+    labels: np.ndarray
+
+
+def assess(evidence: Evidence, target: Dataset, options: JobOptions) -> Assessment:
+    scores, found, order = evidence.scores, evidence.estimate, evidence.order
+    is_own_best = found is not None and options.method in ("auto", "posthoc") and options.chosen_estimator == "auto"
+    plain = found if found and is_own_best and scores is evidence.judge else estimate(scores, "auto")
+    diagnosis = diagnose(scores, plain, evidence.inputs)
+    warnings = evidence.warnings + (found.warnings if found else [NOT_ESTIMATED])
+    warnings += [OTHER_SHIFT] * (diagnosis.verdict == "other_shift" and options.assumes_label_shift)
+    warnings += [UNGROUPED_TARGET] * (scores.groups is not None and target.groups is None)
+    priors = report_priors(scores, evidence.source_prior, evidence.prior, found.deviation if found else None, warnings)
+
+    logits, likeliest_prior, segments = evidence.logits, (found if found and is_own_best else plain).prior, None
+    if options.by:
+        rows = segment_rows(target, options.by)
+        parts = report_segments(rows, scores, evidence.inputs, evidence.source_prior, options.chosen_estimator)
+        logits = logits + np.log(parts.priors.clip(LEAST_PRIOR) / evidence.prior.clip(LEAST_PRIOR))
+        likeliest_prior, segments = parts.priors, parts.segments
+
+    # In the artifact's order of classes, so that a tie goes the same way in both.
+    costs, probabilities = cost_matrix(options.costs, priors.classes), softmax(logits[:, order], axis=1)
+    labels, unadapted = decide(probabilities, costs), evidence.unadapted[:, order].argmax(axis=1)
+    judged = evidence.judge.target.mean(axis=0) + evidence.judge.log_weights(likeliest_prior)
+    truth = softmax(judged[:, order], axis=1) / len(labels)
+    accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
+    evaluation, notices = evaluate(target.labels, labels, unadapted, priors, costs)
+    result = Result(
+        **dict(priors) | {"warnings": warnings + notices},
+        learners=evidence.learners,
+        costs=options.costs,
+        estimated_accuracy=accuracy if options.assumes_label_shift else None,
+        estimated_performance=performance if options.assumes_label_shift else None,
+        confusion_matrix=_confusion_matrix(scores, order),
+        group_counts=count_groups(scores, options.chosen_estimator) if found else None,
+        by=options.by,
+        segments=segments,
+        diagnosis=diagnosis,
+        evaluation=evaluation,
+    )
+    return Assessment(result, probabilities, labels)
+
+
+def assess_known_prior(evidence: Evidence, options: JobOptions) -> Result:
+    """With no target, the held-out source rows stand for it, weighted to the prior."""
+    judge, order = evidence.judge, evidence.order
+    priors = report_priors(judge, evidence.source_prior, evidence.prior, None, evidence.warnings)
+    costs = cost_matrix(options.costs, priors.classes)
+    labels = decide(softmax((judge.source + judge.log_weights(evidence.prior))[:, order], axis=1), costs)
+    truth = (judge.class_averager.T.toarray() * evidence.prior)[:, order]
+    unadapted = judge.source[:, order].argmax(axis=1)
+    accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
+    return Result(
+        **dict(priors),
+        learners=evidence.learners,
+        costs=options.costs,
+        estimated_accuracy=accuracy,
+        estimated_performance=performance,
+        confusion_matrix=_confusion_matrix(judge, order),
+    )
+
+
+def _confusion_matrix(scores: Scores, order: np.ndarray) -> list[list[float]] | None:
+    if len(order) > MOST_CONFUSION_CLASSES:
+        return None
+    counts = np.zeros((len(order), len(order)))
+    np.add.at(counts, (scores.labels, scores.source.argmax(axis=1)), scores.weights)
+    return counts[np.ix_(order, order)].tolist()

@@ -1,0 +1,1 @@
+"""Names and types that every layer shares: options, results, errors and settings."""

@@ -1,0 +1,48 @@
+"""From probabilities to labels, where mistakes may cost different amounts."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from reprior.core.errors import InvalidInputError, quoted
+
+# A class estimated at zero keeps a finite score, so that another prior can bring it back.
+LEAST_PRIOR = 1e-12
+Costs = dict[str, dict[str, Annotated[float, Field(ge=-1e15, le=1e15)]]]
+COSTS_HELP = (
+    "`{true class: {predicted class: cost}}`. Labels then minimise the expected cost; probabilities do not change. "
+    "A mistake that is left out costs 1, and a right answer 0."
+)
+
+
+def cost_matrix(costs: Mapping[str, Mapping[str, float]] | None, classes: Sequence[str]) -> np.ndarray | None:
+    """[true, predicted]. None where every mistake costs the same."""
+    if not costs:
+        return None
+    positions = {name: k for k, name in enumerate(classes)}
+    if unknown := sorted({name for true, row in costs.items() for name in (true, *row)} - positions.keys(), key=str):
+        raise InvalidInputError("bad_costs", f"costs names {quoted(unknown)}, but the classes are {quoted(classes)}.")
+    matrix = 1 - np.eye(len(classes))
+    for true, row in costs.items():
+        matrix[positions[true], [positions[name] for name in row]] = list(row.values())
+    if not np.isfinite(matrix).all():
+        raise InvalidInputError("bad_costs", "Every cost must be a finite number.")
+    return matrix
+
+
+def decide(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+    """Each row's class, by position."""
+    return probabilities.argmax(axis=1) if costs is None else (probabilities @ costs).argmin(axis=1)
+
+
+def prior_vector(prior: Mapping[str, float], classes: Sequence[str]) -> np.ndarray:
+    """A user's `target_prior`. Rounding to two places is allowed for."""
+    if set(prior) != set(classes):
+        raise InvalidInputError("bad_prior", f"target_prior must name exactly the classes {quoted(classes)}.")
+    shares = np.array([prior[name] if isinstance(prior[name], Real) else np.nan for name in classes], float)
+    if not (shares.min() >= 0 and shares.max() <= 1.011 and abs(shares.sum() - 1) <= 0.011):
+        raise InvalidInputError("bad_prior", "The proportions in target_prior must be 0 or more, and sum to 1.")
+    return shares / shares.sum()

@@ -1,0 +1,98 @@
+"""A job's options: the same model for the route, the worker, the command line and the library."""
+
+from typing import Annotated, Any, Literal, Self, cast, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from reprior.core.decisions import COSTS_HELP, Costs
+
+OtherShiftMethod = Literal["covariate", "one-step", "diw", "dann"]
+MethodName = Literal["auto", "als", "reweight", "posthoc", "cbst", "none", OtherShiftMethod]
+RatioEstimatorName = Literal["kmm", "ulsif", "rulsif", "classifier"]
+EstimatorName = Literal["auto", "bbse", "bbse-soft", "rlls", "mlls", "kdey", "matching"]
+LearnerName = Literal["auto", "linear", "mlp", "paper-mlp", "trees", "cnn", "resnet18", "pretrained"]
+
+
+class LearnerOptions(BaseModel, extra="forbid", frozen=True):
+    name: LearnerName = "auto"
+    encoder: str | None = Field(None, description="One of the encoders that the operator allows. Default: the first.")
+    finetune: bool = Field(False, description="With `pretrained`: train the encoder's last quarter too.")
+
+    @model_validator(mode="after")
+    def _needs_an_encoder(self) -> Self:
+        if (self.finetune and self.name != "pretrained") or (self.encoder and self.name not in ("auto", "pretrained")):
+            raise ValueError("`encoder` and `finetune` need the learner `pretrained`")
+        return self
+
+
+def _by_name(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+    method: MethodName = "auto"
+    estimator: Literal[EstimatorName, RatioEstimatorName] | None = Field(
+        None, description="Default: `rlls` for `als`, else `auto`. The last four are for `covariate`."
+    )
+    learner: Annotated[LearnerOptions, BeforeValidator(_by_name)] = LearnerOptions()
+    ratio: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The share of the target to pseudo-label. Default: 0.3, and 0.9 for the last round of `auto`.",
+    )
+    beta: float = Field(0.1, ge=0, le=1e9, description="β of Eq. 11. A larger one keeps pseudo-label weights nearer 1.")
+    effort: float = Field(1, ge=0.05, le=20, description="Scales steps and trees: trades time for accuracy.")
+    folds: int | None = Field(None, ge=2, le=20, description="Default: 5 for `auto` on tables and encoders, else 3.")
+    seed: int = Field(0, ge=0, lt=2**31)
+    target_labeled_sampling: Literal["unknown", "random"] = Field(
+        "unknown", description="With `random`, the class counts of `target_labeled` inform the prior."
+    )
+    target_prior: dict[str, float] | None = Field(None, description="Known proportions, in place of a target.")
+    costs: Costs | None = Field(None, description=COSTS_HELP)
+    by: str | None = Field(None, min_length=1, description="A target column. Each of its values gets its own prior.")
+    reference: bool = Field(
+        True,
+        description="Keep the source's held-out scores in the artifact. Streams and jobs from a `model` need them.",
+    )
+    keep_inputs: bool = Field(
+        False, description="Keep some prepared source rows in the reference too, for streams that train a head."
+    )
+    gamma: float | None = Field(None, ge=0, le=1, description="For `covariate`: the power that flattens the weights.")
+    alpha: float | None = Field(None, ge=0, lt=1, description="For `rulsif`: the target's share in the denominator.")
+    strength: float | None = Field(None, ge=0, le=100, description="For `dann`: the weight of the domain loss.")
+
+    @model_validator(mode="after")
+    def _fit_the_method(self) -> Self:
+        is_ratio = self.estimator in get_args(RatioEstimatorName)
+        if self.estimator not in (None, "auto") and is_ratio != (self.method == "covariate"):
+            raise ValueError(
+                "`covariate` takes the estimators kmm, ulsif, rulsif and classifier, and no other method does"
+            )
+        owners = {
+            "estimator": self.method not in ("one-step", "diw", "dann"),
+            "gamma": self.method == "covariate",
+            "alpha": self.estimator == "rulsif",
+            "strength": self.method == "dann",
+        }
+        for name, applies in owners.items():
+            if getattr(self, name) is not None and not applies:
+                raise ValueError(f"`{name}` does nothing here. {type(self).model_fields[name].description}".rstrip("."))
+        if self.keep_inputs and not self.reference:
+            raise ValueError("`keep_inputs` needs `reference`")
+        return self
+
+    @property
+    def chosen_estimator(self) -> EstimatorName:
+        """Of the class proportions."""
+        if self.estimator in get_args(EstimatorName):
+            return cast(EstimatorName, self.estimator)
+        return "rlls" if self.method == "als" else "auto"
+
+    @property
+    def assumes_label_shift(self) -> bool:
+        return self.method not in get_args(OtherShiftMethod)
+
+    @property
+    def chosen_ratio(self) -> float:
+        return (0.9 if self.method == "auto" else 0.3) if self.ratio is None else self.ratio

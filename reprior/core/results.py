@@ -1,0 +1,156 @@
+"""What a job reports. A value per class is keyed by class; a part that a method does not have is null."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
+
+from reprior.core.errors import Notice
+from reprior.core.findings import Diagnosis
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PerClass = dict[str, float]
+Intervals = dict[str, tuple[float, float]]
+
+
+class Priors(BaseModel):
+    classes: list[str]
+    source_prior: PerClass = Field(description="The frequency of the uploaded labels.")
+    target_prior: PerClass
+    target_prior_interval: Intervals | None = Field(description="95%, class by class, among the uploaded target rows.")
+    population_prior_interval: Intervals | None = Field(description="95%, in the population that the rows came from.")
+    target_counts: PerClass | None = Field(description="In rows. Null for a job with no target.")
+    target_counts_interval: Intervals | None
+    importance_weights: PerClass = Field(description="`target_prior / source_prior`.")
+    importance_weights_interval: Intervals | None
+    warnings: list[Notice]
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A row for each class. An interval gives two columns, such as `target_prior_low` and `target_prior_high`."""
+        import polars as pl  # The client starts without it.
+
+        columns: dict[str, list] = {}
+        for field in ("source_prior", "target_prior", "target_counts", "importance_weights"):
+            values = getattr(self, field)
+            columns[field] = [values and values[name] for name in self.classes]
+            if field != "source_prior":
+                intervals = getattr(self, f"{field}_interval")
+                for side, end in enumerate(("low", "high")):
+                    columns[f"{field}_{end}"] = [intervals and intervals[name][side] for name in self.classes]
+        return pl.DataFrame(columns).cast(pl.Float64).insert_column(0, pl.Series("class", self.classes))
+
+
+class ClassPseudoLabels(BaseModel):
+    quota: int
+    selected: int
+    threshold: float | None = Field(description="The score at the quota's rank. Null when the quota is 0.")
+    mean_confidence: float | None
+    effective_sample_size: float
+    mmd_before: float | None = Field(description="Between the class's source rows and its pseudo-labelled rows.")
+    mmd_after: float | None = Field(description="The same, with the rows' weights.")
+
+
+class PseudoLabels(BaseModel):
+    selected: int
+    per_class: dict[str, ClassPseudoLabels]
+
+
+class Intermediate(BaseModel):
+    """The source and the pseudo-labelled rows together."""
+
+    prior: PerClass
+    importance_weights: PerClass = Field(description="The target's prior over this one.")
+
+
+class Round(BaseModel):
+    number: int = Field(description="Round 0 learns from the source alone.")
+    ratio: float
+    held_out_loss: float = Field(description="Log loss on held-out source rows, weighted to the target's prior.")
+    pseudo_labels: PseudoLabels | None = Field(description="Each fold makes its own. These are the first fold's.")
+    pool: dict[str, float] = Field(description="Each learner's share of the pooled score.")
+
+
+class Rounds(BaseModel):
+    tried: list[Round]
+    kept: int
+    prior_from: int = Field(description="The round whose scores gave `target_prior`.")
+    reason: str
+
+
+class EstimatedAccuracy(BaseModel):
+    """On the target, without its labels. It holds only if each class looks the same in source and target."""
+
+    adapted: float
+    unadapted: float
+
+
+class ClassPerformance(BaseModel):
+    precision: float | None = Field(description="Null for a class that is never predicted.")
+    recall: float | None = Field(description="Null for a class that is taken to be absent.")
+
+
+class EstimatedPerformance(BaseModel):
+    """Of the adapted model's labels on the target, under the same assumption as the accuracy."""
+
+    per_class: dict[str, ClassPerformance]
+    expected_cost: float = Field(description="For one row. Without `costs`, the error rate.")
+    unadapted_expected_cost: float = Field(description="The same for the unadapted model's likeliest classes.")
+
+
+class GroupCounts(BaseModel):
+    """The target counted in groups, each of which is taken to hold one class."""
+
+    groups: int
+    counts: PerClass
+    counts_interval: Intervals
+
+
+class Segment(Priors):
+    """The target's rows with one value of the column `by`."""
+
+    rows: int
+    model_prior: PerClass = Field(description="What the model assumes here. A small segment's leans on the others.")
+    group_counts: GroupCounts | None = None
+    diagnosis: Diagnosis
+
+
+class RowWeights(BaseModel):
+    """Of a method that weighs each source row by itself. The weights have a mean of 1."""
+
+    effective_sample_size: float
+    largest: float
+    chosen: dict[str, float] = Field(description="What the method chose for itself, such as a bandwidth.")
+
+
+class Evaluation(BaseModel):
+    """Against the target's labels, which reach nothing else."""
+
+    rows: int
+    accuracy: float
+    unadapted_accuracy: float
+    macro_f1: float
+    cost: float | None = Field(None, description="For one row, with `costs`. Rows of unknown classes are left out.")
+    weight_error: float = Field(description="The squared Euclidean distance from the true importance weights.")
+    prior_distance: float = Field(description="The total variation from the true proportions.")
+    true_prior: PerClass
+
+
+class Result(Priors):
+    model_id: str | None = Field(None, description="Null outside the service.")
+    learners: list[str]
+    costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
+    by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
+    pseudo_labels: PseudoLabels | None = None
+    intermediate: Intermediate | None = None
+    rounds: Rounds | None = None
+    estimated_accuracy: EstimatedAccuracy | None = Field(description="Null for the methods for other shifts.")
+    estimated_performance: EstimatedPerformance | None = None
+    confusion_matrix: list[list[float]] | None = Field(
+        None, description="Held-out source rows, by [true, predicted] class before adaptation. Null past 200 classes."
+    )
+    group_counts: GroupCounts | None = None
+    segments: dict[str, Segment] | None = None
+    row_weights: RowWeights | None = None
+    diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target.")
+    evaluation: Evaluation | None = None

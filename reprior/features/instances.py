@@ -1,0 +1,55 @@
+"""Rows as a request carries them: objects by column name, nested lists, or {"b64": ...} pictures."""
+
+import base64
+from functools import cache
+from typing import Any
+
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.features.schema import ArraySchema, ImageSchema, Schema, ScoresSchema
+from reprior.io.dataset import Dataset
+from reprior.io.formats.arrays import as_array, dataset_from_array
+from reprior.io.formats.records import table_from_instances
+from reprior.io.pictures import Pictures
+from reprior.io.table import cell_text, name_key
+
+
+def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> Dataset:
+    if not instances:
+        raise InvalidInputError("no_rows", "There are no instances.")
+    if isinstance(schema, ImageSchema) and isinstance(instances[0], dict):
+        names = [f"Instance {row}" for row in range(len(instances))]
+        pictures = Pictures(names, lambda row: base64.b64decode(instances[row]["b64"]), settings)
+        # Keys beside b64 are the picture's metadata, such as its segment.
+        beside = [{k: v for k, v in row.items() if k != "b64"} if isinstance(row, dict) else {} for row in instances]
+        metadata = table_from_instances(beside, settings) if any(beside) else None
+        return Dataset("images", pictures, ReadOptions(), metadata=metadata)
+    if isinstance(schema, ImageSchema | ArraySchema):
+        return dataset_from_array(as_array(instances), ReadOptions(), settings)
+    if isinstance(schema, ScoresSchema) or len(schema.columns) == 1:
+        instances = [_as_record(instance, schema.columns) for instance in instances]
+    return Dataset("table", table_from_instances(instances, settings), ReadOptions())
+
+
+def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
+    """Each one's value in the source's id column, or else its number."""
+    ids: list[str | None] = list(map(str, range(len(instances))))
+    if not (id_column and isinstance(instances, list)):
+        return ids
+    wanted, key_of = name_key(id_column), cache(name_key)
+    for row, instance in enumerate(instances):
+        for name, value in instance.items() if isinstance(instance, dict) else ():
+            if key_of(str(name)) == wanted:
+                ids[row] = cell_text(value)
+    return ids
+
+
+def _as_record(instance: Any, columns: list[str]) -> Any:
+    """A bare value or list is only taken where the columns have an order that the user knows."""
+    if isinstance(instance, dict):
+        return instance
+    values = instance if isinstance(instance, list) else [instance]
+    if len(values) != len(columns):
+        raise InvalidInputError("shape_mismatch", f"An instance needs one value for each of {quoted(columns)}.")
+    return dict(zip(columns, values, strict=True))

@@ -1,0 +1,181 @@
+"""What a model takes, and how raw rows become its tensors. The source fixes this; nothing later is guessed again."""
+
+from itertools import accumulate
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
+
+from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.features.columns import (
+    CategoryFeature,
+    Feature,
+    NumberFeature,
+    Prepared,
+    WordsFeature,
+    mostly_far,
+    read_values,
+    spread,
+    standardise,
+)
+from reprior.io.cells.categories import read_categories
+from reprior.io.cells.numbers import json_numbers
+from reprior.io.columns import MAX_CATEGORIES, Column
+from reprior.io.dataset import Dataset
+from reprior.io.pictures import Pictures, each_picture
+from reprior.io.scores import ScoreLayout, find_score_layout
+from reprior.io.table import Table, name_key
+
+
+class TableSchema(BaseModel):
+    """`features` holds the columns' blocks side by side. Text column i goes through tokenizer.json to `tokens_i`."""
+
+    kind: Literal["table"] = "table"
+    features: list[Feature]
+    texts: list[str] = []
+
+    @property
+    def columns(self) -> list[str]:
+        return [feature.name for feature in self.features] + self.texts
+
+    def blank_row(self) -> dict[str, np.ndarray]:
+        width = sum(feature.width for feature in self.features)
+        return {"features": np.zeros((1, width), np.float32)} if width else {}
+
+    def prepare(self, dataset: Dataset) -> Prepared:
+        table = dataset.content
+        if not isinstance(table, Table):
+            raise InvalidInputError(
+                "kind_mismatch", f"The model takes a table with the columns {quoted(self.columns)}."
+            )
+        if missing := [name for name in self.columns if table.find(name) is None]:
+            raise InvalidInputError(
+                "missing_column", f"The model needs the columns {quoted(missing)}. The rows have {quoted(table.names)}."
+            )
+        *starts, width = accumulate((feature.width for feature in self.features), initial=0)
+        matrix, warnings = np.empty((table.rows, width), np.float32), []
+        features = dict(zip(starts, self.features, strict=True))
+        done = _fill_json_numbers(matrix, features, table) if table.values else set()
+        for start, feature in features.items():
+            if start not in done:
+                matrix[:, start : start + feature.width], notices = feature.prepare(table)
+                warnings += notices
+        return matrix, warnings
+
+
+def _fill_json_numbers(matrix: np.ndarray, features: dict[int, Feature], table: Table) -> set[int]:
+    """A request's numbers, all columns at once. Gives those that are done: any that needs a warning is not."""
+    numbers = {start: f for start, f in features.items() if isinstance(f, NumberFeature) and f.type == "number"}
+    if not numbers or (values := json_numbers(table, [f.name for f in numbers.values()])) is None:
+        return set()
+    starts, flagged = np.array(list(numbers)), np.array([f.flag_missing for f in numbers.values()])
+    scaled = standardise(values, [f.center for f in numbers.values()], [f.scale for f in numbers.values()])
+    missing = np.isnan(values)
+    matrix[:, starts], matrix[:, starts[flagged] + 1] = scaled, missing[:, flagged]
+    return set(starts[(flagged | ~missing.any(axis=0)) & ~mostly_far(scaled, missing)].tolist())
+
+
+def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> TableSchema:
+    schema = TableSchema(features=[])
+    # In name order, so that the file's column order cannot change a result.
+    for column in sorted(columns, key=lambda column: (name_key(column.name), column.name)):
+        name = column.name
+        if column.type == "number" or column.type == "date":
+            center, scale = spread(read_values(table, name, column.type)[0])
+            schema.features.append(
+                NumberFeature(type=column.type, name=name, center=center, scale=scale, flag_missing=column.missing > 0)
+            )
+        elif column.type == "category":
+            counts = read_categories(table.column(name)).alias("value").value_counts()
+            commonest = counts.sort("count", "value", descending=[True, False])["value"].head(MAX_CATEGORIES)
+            schema.features.append(CategoryFeature(name=name, categories=commonest.to_list()))
+        elif column.type == "text" and with_encoder:
+            schema.texts.append(name)
+        elif column.type == "text":
+            schema.features.append(WordsFeature(name=name))
+    return schema
+
+
+class ArraySchema(BaseModel):
+    """`features` is (x - center) / scale, 0 where x is NaN; then a 0/1 column for each of `flag_missing`."""
+
+    kind: Literal["array"] = "array"
+    center: list[FiniteFloat] = Field(min_length=1)
+    scale: list[Annotated[FiniteFloat, Field(gt=0)]]
+    flag_missing: list[NonNegativeInt]
+
+    @model_validator(mode="after")
+    def _fits_center(self) -> Self:
+        if len(self.scale) != len(self.center) or max(self.flag_missing, default=0) >= len(self.center):
+            raise ValueError("`scale` and `flag_missing` must fit the length of `center`")
+        return self
+
+    def blank_row(self) -> dict[str, np.ndarray]:
+        return {"features": np.zeros((1, len(self.center) + len(self.flag_missing)), np.float32)}
+
+    def prepare(self, dataset: Dataset) -> Prepared:
+        x = dataset.content
+        if not isinstance(x, np.ndarray) or x.shape[1:] != (len(self.center),):
+            raise InvalidInputError("shape_mismatch", f"The model takes rows of {len(self.center)} numbers each.")
+        width, step = len(self.center), 1 + 2**23 // len(self.center)
+        matrix = np.empty((len(x), width + len(self.flag_missing)), np.float32)
+        for start in range(0, len(x), step):
+            rows = slice(start, start + step)
+            matrix[rows, :width] = standardise(x[rows], self.center, self.scale)
+            matrix[rows, width:] = np.isnan(x[rows, self.flag_missing])
+        new = sorted(set(np.isnan(x.min(axis=0)).nonzero()[0].tolist()).difference(self.flag_missing))
+        message = f"Features {quoted(new)} have NaN, which they never have in the source. The source's mean stands in."
+        return matrix, [Notice(code="new_missing_values", message=message)] if new else []
+
+
+def array_schema(x: np.ndarray) -> ArraySchema:
+    centers, scales = zip(*(spread(column.astype(float)) for column in x.T), strict=True)
+    flagged = np.flatnonzero(np.isnan(x).any(axis=0))
+    return ArraySchema(center=list(centers), scale=list(scales), flag_missing=flagged.tolist())
+
+
+class ImageSchema(BaseModel):
+    """`pixels` is uint8 [rows, height, width, channels]: upright, on white, and resized with bicubic filtering."""
+
+    kind: Literal["images"] = "images"
+    height: int = Field(gt=0, le=2048)
+    width: int = Field(gt=0, le=2048)
+    channels: Literal[1, 3]
+
+    def blank_row(self) -> dict[str, np.ndarray]:
+        return {"pixels": np.zeros((1, self.height, self.width, self.channels), np.uint8)}
+
+    def prepare(self, dataset: Dataset, rows: range | None = None) -> Prepared:
+        content, shape = dataset.content, (self.height, self.width, self.channels)
+        rows = range(len(dataset)) if rows is None else rows
+        if not isinstance(content, Pictures) and (isinstance(content, Table) or content.ndim != 4):
+            raise InvalidInputError("kind_mismatch", f"The model takes pictures, or arrays of shape {list(shape)}.")
+        if isinstance(content, np.ndarray) and content.shape[1:] == shape:
+            return content[rows], []
+        pixels = np.empty((len(rows), *shape), np.uint8)
+        for row, picture in enumerate(each_picture(content, rows, 2 * max(shape))):
+            picture = picture.convert("L" if self.channels == 1 else "RGB")
+            pixels[row] = np.asarray(picture.resize((self.width, self.height), Image.Resampling.BICUBIC)).reshape(shape)
+        return pixels, []
+
+
+class ScoresSchema(ScoreLayout):
+    """`features` is one column for each of `outputs`: a log-probability, a logit, or 1 for the predicted label."""
+
+    kind: Literal["scores"] = "scores"
+
+    def blank_row(self) -> dict[str, np.ndarray]:
+        return {"features": np.zeros((1, len(self.outputs)), np.float32)}
+
+    def prepare(self, dataset: Dataset) -> Prepared:
+        if not isinstance(dataset.content, Table):
+            raise InvalidInputError("kind_mismatch", f"The model takes the score columns {quoted(self.columns)}.")
+        return self.read(dataset.content), []
+
+
+def scores_schema(source: Dataset, table: Table) -> ScoresSchema:
+    return ScoresSchema(**dict(find_score_layout(source, table)))
+
+
+Schema = Annotated[TableSchema | ArraySchema | ImageSchema | ScoresSchema, Field(discriminator="kind")]

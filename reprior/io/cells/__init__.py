@@ -1,0 +1,1 @@
+"""Read the cells of one column as numbers or as names."""

@@ -1,0 +1,123 @@
+"""Read cells as names: categories, groups and class labels."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from decimal import Context, Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reprior.core.errors import Notice, quoted
+from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.table import cell_text, name_key
+
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+_EXACT = Context(prec=60)
+# A code such as 007 is a name, which predictions must give back as it was written.
+_PADDED = re.compile(r"0\d+")
+# With the invisible ones that come along when text is copied from a page.
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
+# Between words, these look like the plain one.
+_NO_BREAK_SPACES = "[\u00a0\u2007\u202f]"
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d*?)?0*(Z| ?UTC|[-+]\d\d:?\d\d)?")
+
+
+def canonical(name: str) -> str:
+    """One spelling for what programs write in several: 3 and 3.0, true and TRUE, a day and its midnight."""
+    if name.lower() in ("true", "false"):
+        return name.lower()
+    if _PLAIN_NUMBER.fullmatch(name) and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", name):
+        return format(_EXACT.plus(Decimal(name.replace(",", "."))).normalize(_EXACT), "f")
+    if match := _ISO_TIME.fullmatch(name):
+        day, minute, second, fraction, zone = match.groups("")
+        time = f" {minute}{second or ':00'}{fraction.rstrip('.')}"
+        offset = f"{zone[:3]}:{zone[-2:]}" if zone.strip("Z UTC+-0:") else ""
+        return day if time == " 00:00:00" else day + time + offset
+    return name
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Text without outer spaces, and null where nothing is left."""
+    text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String).str.strip_chars(_SPACES)
+    return text.set((text == "").fill_null(False), None)
+
+
+def read_categories(cells: pl.Series, keep_zeros: bool = False) -> pl.Series:
+    """`keep_zeros` is for names that users see again, such as the site 007."""
+    text = as_text(cells).str.normalize("NFC").str.replace_all(_NO_BREAK_SPACES, " ")
+    settled = text.str.contains(r"^[0-9]+$" if keep_zeros else r"^[1-9][0-9]*$")
+    spellings = text.filter(text.str.contains(r"(?i)^([-+.\d]|true$|false$)") & ~settled).unique()
+    return text.replace({name: usual for name in spellings if (usual := canonical(name)) != name})
+
+
+def json_categories(values: Sequence[Any], keep_zeros: bool = False) -> list[str]:
+    """What `read_categories` gives for a request's values, with the empty name for null."""
+    texts = [value if type(value) is str else cell_text(value) for value in values]
+    names = {text: unicodedata.normalize("NFC", cell_text(text).strip(_SPACES)) for text in set(texts)}
+    names = {text: re.sub(_NO_BREAK_SPACES, " ", name) for text, name in names.items()}
+    names = {text: name if keep_zeros and name.isdigit() else canonical(name) for text, name in names.items()}
+    return [names[text] for text in texts]
+
+
+def read_groups(cells: pl.Series) -> tuple[np.ndarray, list[Notice]]:
+    """A number for each row's group, from 0. A row with no value is a group of its own."""
+    names = read_categories(as_text(cells).str.normalize("NFKC"), keep_zeros=True)
+    missing = names.str.to_lowercase().is_in(MISSING_WORDS).fill_null(True).to_numpy()
+    groups = np.empty(len(names), np.int64)
+    groups[~missing] = names.filter(~missing).rank("dense").to_numpy() - 1
+    groups[missing] = groups[~missing].max(initial=-1) + 1 + np.arange(missing.sum())
+    message = (
+        f"{missing.sum()} rows have no group, the first being data row {missing.argmax() + 1}. "
+        "Each counts as a group of its own."
+    )
+    return groups, [Notice(code="missing_groups", message=message)] if missing.any() else []
+
+
+def in_reading_order(classes: Iterable[str]) -> list[str]:
+    names = list(classes)
+    if all(_PLAIN_NUMBER.fullmatch(name) for name in names):
+        return sorted(names, key=lambda name: (float(name.replace(",", ".")), name))
+    return sorted(names)
+
+
+def read_labels(cells: pl.Series, verbatim: bool) -> tuple[pl.Series, list[Notice]]:
+    """Each row's class, null for an empty cell. Words such as NA and None are classes."""
+    labels, warnings = as_text(cells), []
+    written = cells.cast(pl.String).set(labels.is_null(), None)
+    if verbatim:
+        labels = written
+    else:
+        labels = labels.str.normalize("NFC")
+        names = labels.drop_nulls().unique().to_list()
+        if all(_PLAIN_NUMBER.fullmatch(name) for name in names) or {name.lower() for name in names} <= {
+            "true",
+            "false",
+        }:
+            labels = labels.replace({name: canonical(name) for name in names if not _PADDED.fullmatch(name)})
+        pairs = pl.DataFrame({"label": labels, "written": written}).drop_nulls().unique().sort("label", "written")
+        if merged := pairs.filter(pl.col("label").is_duplicated())["written"].to_list():
+            message = f"Spellings of one label were merged: {quoted(merged)}. label_type=string keeps them apart."
+            warnings.append(Notice(code="labels_merged", message=message))
+
+    lookalikes = defaultdict(list)
+    for name in labels.drop_nulls().unique().sort():
+        lookalikes[canonical(name_key(name).replace(" ", "").rstrip("."))].append(name)
+    if similar := [name for names in lookalikes.values() if len(names) > 1 for name in names]:
+        message = f"The labels {quoted(similar)} differ only by case, spaces or spelling. Each is its own class."
+        warnings.append(Notice(code="similar_labels", message=message))
+    words = [names[0] for key, names in lookalikes.items() if not _PLAIN_NUMBER.fullmatch(key)]
+    if 0 < len(words) < len(lookalikes) and all(word.lower() in MISSING_WORDS for word in words):
+        message = (
+            f"{quoted(words)} is read as a class beside the numbers. For a row with no label, leave the cell empty."
+        )
+        warnings.append(Notice(code="word_among_labels", message=message))
+    if 0 < labels.null_count() < len(labels):
+        message = (
+            f"{labels.null_count()} rows have no label, the first being data row {labels.is_null().arg_true()[0] + 1}. "
+            "They are left out of training and evaluation."
+        )
+        warnings.append(Notice(code="missing_labels", message=message))
+    return labels, warnings

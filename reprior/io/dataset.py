@@ -1,0 +1,96 @@
+"""Rows, their ids and their labels, whatever file they came from."""
+
+from collections.abc import MutableMapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, Field
+
+from reprior.core.errors import Notice
+from reprior.core.read_options import Kind, ReadOptions
+from reprior.io.cells.categories import in_reading_order, json_categories, read_categories
+from reprior.io.columns import Column, describe_column, label_copy_warnings
+from reprior.io.pictures import Pictures, each_picture, has_colour
+from reprior.io.table import Table
+
+
+class Summary(BaseModel):
+    """How a file was read."""
+
+    kind: Kind
+    rows: int
+    class_counts: dict[str, int] | None = Field(description="Null without labels.")
+    columns: list[Column] | None = Field(None, description="For tables and scores.")
+    shape: list[int] | None = Field(
+        None, description="[features] or [height, width, channels]; for an archive, the median size."
+    )
+    groups: int | None = Field(None, description="How many groups the rows form, if they have any.")
+    metadata_columns: list[str] | None = Field(None, description="For an archive with `metadata`.")
+    warnings: list[Notice] = []
+
+
+@dataclass
+class Dataset:
+    kind: Kind
+    content: Table | np.ndarray | Pictures
+    options: ReadOptions
+    labels: pl.Series | None = None  # null for a row with no label
+    ids: pl.Series | None = None
+    groups: np.ndarray | None = None  # a number for each row, from 0
+    metadata: Table | None = None  # for pictures: a row for each
+    # Columns that are not features, by the table's own spelling.
+    roles: dict[str, Column] = field(default_factory=dict)
+    warnings: list[Notice] = field(default_factory=list)
+    # Embeddings of these rows. The service keeps them beside the upload.
+    cache: MutableMapping[str, bytes] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.content.rows if isinstance(self.content, Table) else len(self.content)
+
+    @property
+    def row_ids(self) -> pl.Series:
+        return pl.int_range(len(self), eager=True).cast(pl.String) if self.ids is None else self.ids
+
+    @property
+    def class_counts(self) -> dict[str, int] | None:
+        if self.labels is None:
+            return None
+        counts = dict(self.labels.alias("label").drop_nulls().value_counts().iter_rows())
+        return {name: counts[name] for name in in_reading_order(counts)}
+
+    def segments(self, column: str) -> pl.Series | None:
+        """Each row's value in a column, as a category's name. A missing value is the empty name."""
+        table = self.content if isinstance(self.content, Table) else self.metadata
+        if table is None or table.find(column) is None:
+            return None
+        if values := table.values_of(column):
+            return pl.Series(column, json_categories(values, keep_zeros=True), pl.String)
+        return read_categories(table.column(column), keep_zeros=True).fill_null("")
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Goes through every column or picture, so that a fault shows now and not in the middle of a job."""
+        summary = Summary(kind=self.kind, rows=len(self), class_counts=self.class_counts, warnings=self.warnings)
+        summary.groups = None if self.groups is None else int(self.groups.max()) + 1
+        summary.metadata_columns = self.metadata.names if self.metadata else None
+        if isinstance(self.content, Table):
+            table = self.content
+            wanted = {table.require(name, "in column_types"): kind for name, kind in self.options.column_types.items()}
+            summary.columns = []
+            for name in table.names:
+                column, warnings = (
+                    (self.roles[name], []) if name in self.roles else describe_column(table, name, wanted.get(name))
+                )
+                summary.columns.append(column)
+                summary.warnings += warnings
+                if self.labels is not None:
+                    summary.warnings += label_copy_warnings(table, column, self.labels)
+        elif isinstance(self.content, Pictures):
+            pictures = each_picture(self.content, range(len(self)), 256)
+            sizes = np.array([(picture.height, picture.width, has_colour(picture)) for picture in pictures])
+            summary.shape = [*map(int, np.median(sizes[:, :2], axis=0)), 3 if sizes[:, 2].any() else 1]
+        else:
+            summary.shape = list(self.content.shape[1:])
+        return summary

@@ -1,0 +1,133 @@
+"""NPZ and NPY, and arrays in memory."""
+
+import math
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.cells.categories import read_groups, read_labels
+from reprior.io.dataset import Dataset
+from reprior.io.table import cell_text
+
+
+def read_npy(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
+    with path.open("rb") as file:
+        _check_header(file, "The array", path.stat().st_size)
+    return dataset_from_array(_mapped(path), options, settings)
+
+
+def read_npz(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
+    with zipfile.ZipFile(path) as archive:
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        found = {name.lower(): member for name, member in members.items()} | members
+        if "x" not in found:
+            raise InvalidInputError(
+                "missing_array", f"The file holds {quoted(members)}, but no array x. Use np.savez(file, x=..., y=...)."
+            )
+        labels = options.label_column if options.label_column in found else "y"
+        groups = options.group_column if options.group_column in found else "groups"
+        arrays = {}
+        for name in found.keys() & {"x", labels, groups, options.id_column}:
+            # Unpacked to disk and mapped, since a small file may hold more than fits in memory.
+            with archive.open(found[name]) as file, tempfile.NamedTemporaryFile() as unpacked:
+                _check_header(file, f"Array {name}", found[name].file_size)
+                file.seek(0)
+                shutil.copyfileobj(file, unpacked)
+                unpacked.flush()
+                arrays[name] = _mapped(unpacked.name)
+    dataset = dataset_from_array(arrays["x"], options, settings)
+    attach(dataset, arrays.get(labels), arrays.get(groups))
+    if options.id_column in arrays:
+        dataset.ids = _one_for_each_row(arrays[options.id_column], len(dataset), options.id_column, "bad_ids")
+    return dataset
+
+
+def _mapped(path: Path | str) -> np.ndarray:
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def _check_header(file: IO[bytes], what: str, size: int) -> None:
+    """NumPy would allocate whatever the header claims."""
+    major, _ = np.lib.format.read_magic(file)
+    read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise InvalidInputError(
+            "object_array", f"{what} holds Python objects, which only pickle reads. Save it with astype(str) or float."
+        )
+    if math.prod(shape) * max(dtype.itemsize, 1) > size:
+        raise InvalidInputError("unreadable_file", f"{what} is cut short: its header says {shape}. Save it again.")
+
+
+def as_array(data: Any) -> np.ndarray:
+    try:
+        array = np.asarray(data)
+        return array.astype(float) if array.dtype.hasobject else array
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InvalidInputError("bad_array", "The rows must be lists of numbers, all of one shape.") from error
+
+
+def dataset_from_array(x: np.ndarray, options: ReadOptions, settings: Settings) -> Dataset:
+    return Dataset("array", _checked_rows(x, options, settings), options)
+
+
+def attach(dataset: Dataset, labels: np.ndarray | None, groups: np.ndarray | None) -> None:
+    if labels is not None:
+        cells = _one_for_each_row(labels, len(dataset), "y", "bad_labels")
+        names, warnings = read_labels(cells, dataset.options.label_type == "string")
+        dataset.labels = names if names.count() else None
+        dataset.warnings += warnings
+    if groups is not None:
+        dataset.groups, warnings = read_groups(_one_for_each_row(groups, len(dataset), "groups", "bad_groups"))
+        dataset.warnings += warnings
+
+
+def _one_for_each_row(values: np.ndarray, rows: int, name: str, code: str) -> pl.Series:
+    values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.shape != (rows,) or values.dtype.kind not in "biufUSOM":
+        raise InvalidInputError(
+            code,
+            f"{name} must hold one number or word for each of the {rows} rows, "
+            f"but is {values.dtype} of shape {values.shape}."
+            + (f" If it is one-hot, use {name}.argmax(1)." if values.ndim == 2 else ""),
+        )
+    values = np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values
+    return pl.Series([cell_text(value) for value in values], dtype=pl.String)
+
+
+def _checked_rows(x: np.ndarray, options: ReadOptions, settings: Settings) -> np.ndarray:
+    if x.dtype.kind not in "biuf":
+        raise InvalidInputError("bad_array", f"x must hold numbers, but is {x.dtype}. Send other values as a table.")
+    if not x.size:
+        raise InvalidInputError("no_rows", f"x is empty: its shape is {x.shape}.")
+    if x.ndim == 1 and options.kind == "scores":
+        x = x[:, None]
+    if x.ndim == 2:
+        settings.enforce("max_columns", x.shape[1], "Columns")
+        if x.dtype.kind == "f" and np.isinf([np.fmin.reduce(x, axis=None), np.fmax.reduce(x, axis=None)]).any():
+            row, column = np.argwhere(np.isinf(x))[0]
+            raise InvalidInputError("bad_array", f"x[{row}, {column}] is infinite. Use NaN for a missing value.")
+        return x
+    pixels = x[..., None] if x.ndim == 3 else x
+    if pixels.ndim != 4 or pixels.shape[3] not in (1, 3, 4):
+        raise InvalidInputError(
+            "bad_array",
+            f"x has shape {x.shape}. Use (rows, features), or (rows, height, width[, channels]) for images, "
+            "with the channels last.",
+        )
+    if x.dtype.kind not in "iu" or x.min() < 0 or x.max() > 255:
+        raise InvalidInputError(
+            "bad_array",
+            f"Images must be whole numbers from 0 to 255, but x is {x.dtype} from {x.min()} to {x.max()}. "
+            "Convert it to uint8, or reshape it to (rows, features).",
+        )
+    settings.enforce("max_pixels", x.shape[1] * x.shape[2], "Pixels in an image")
+    return pixels.astype(np.uint8, copy=False)

@@ -1,0 +1,85 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from clevercsv.consistency import ConsistencyDetector
+from clevercsv.dialect import SimpleDialect
+
+from reprior.core.errors import InvalidInputError
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.formats.grid import Row, table_from_grid
+from reprior.io.formats.text_files import open_text
+from reprior.io.table import Table
+
+DELIMITERS = ("\t", ";", ",", "|")
+NO_DELIMITER = "\x1f"
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+(,\d+)?([eE][-+]?\d+)?\s*")
+_QUOTED = re.compile(r'"([^"]|"")*"')
+# The default, 128 KiB, is shorter than many documents.
+csv.field_size_limit(2**24)
+
+
+def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Table:
+    with open_text(path) as file:
+        sample = file.read(16_384) + file.readline(2**20) + file.readline(2**20)
+        if "\0" in sample:
+            raise InvalidInputError(
+                "unknown_format", "The file holds zero bytes, so it is not CSV. Save it as CSV in UTF-8."
+            )
+        delimiter = options.delimiter or _delimiter(sample)
+        file.seek(0)
+        quoted = delimiter != "\t" or not _quotes_are_text(file)
+        file.seek(0)
+        table = table_from_grid(_rows(file, delimiter, quoted), options, settings)
+    table.delimiter = delimiter
+    return table
+
+
+def _delimiter(sample: str) -> str:
+    """CleverCSV ranks the delimiters. By itself it splits a lone column, and texts of several lines."""
+    # One column with decimal commas, as a spreadsheet saves it: "0,75" is not two fields.
+    header, *lines = sample.strip().splitlines() or [""]
+    if not any(mark in header for mark in DELIMITERS) and all(map(_DECIMAL_COMMA.fullmatch, filter(None, lines))):
+        return NO_DELIMITER
+    dialects = [SimpleDialect(mark, '"', "") for mark in DELIMITERS if _splits_rows(sample, mark)]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].P).delimiter) if dialects else NO_DELIMITER
+
+
+def _splits_rows(sample: str, delimiter: str) -> bool:
+    """In a single column of text, a semicolon here and there is punctuation."""
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and "\t" in sample.partition("\n")[0] else csv.QUOTE_MINIMAL
+    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, quoting=quoting)
+    split = [len(cells) > 1 for cells in rows if cells]
+    return any(split[:1]) or 2 * sum(split) > len(split)
+
+
+def _quotes_are_text(file: TextIO) -> bool:
+    """Many TSV files quote nothing. Each line is then a row, though a text may open with a quotation mark."""
+    widths, loose_quote = set(), False
+    for line in filter(str.strip, file):
+        widths.add(line.count("\t"))
+        if '"' in line and not loose_quote:
+            cells = map(str.strip, line.split("\t"))
+            loose_quote = any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells)
+    return loose_quote and len(widths) == 1
+
+
+def _rows(file: TextIO, delimiter: str, quoted: bool) -> Iterator[Row]:
+    reader = csv.reader(
+        file, delimiter=delimiter, quotechar='"' if quoted else None, skipinitialspace=True, strict=True
+    )
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield number, cells
+    except csv.Error as error:
+        raise InvalidInputError(
+            "malformed_csv", f'Row {number + 1} cannot be read: {error}. Look for a " that is not closed or doubled.'
+        ) from error

@@ -1,0 +1,55 @@
+"""Excel workbooks (xlsx)."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.formats.grid import Row, table_from_grid
+from reprior.io.table import Table, cell_text, name_key
+
+
+def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Table:
+    with path.open("rb") as file:
+        sheet = _choose(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, options.sheet)
+        # Programs write wrong dimensions, and the streaming reader would cut the sheet to them.
+        sheet.reset_dimensions()
+        width = 0
+        for count, (_, cells) in enumerate(_rows(sheet), 1):
+            width = max(width, len(cells))
+            settings.enforce("max_unpacked_bytes", 8 * count * width, "Unpacked bytes")
+        padded = ((number, cells + [""] * (width - len(cells))) for number, cells in _rows(sheet))
+        return table_from_grid(padded, options, settings)
+
+
+def _choose(sheets: list[Any], wanted: str | None) -> Any:
+    if wanted:
+        found = [sheet for sheet in sheets if name_key(sheet.title) == name_key(wanted)]
+    else:
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        found = [sheet for sheet in visible if _holds_table(sheet)] or visible[:1]
+    if len(found) != 1:
+        raise InvalidInputError(
+            "ambiguous_sheet",
+            f"The workbook has the sheets {quoted(sheet.title for sheet in sheets)}. Name one in the field `sheet`.",
+        )
+    return found[0]
+
+
+def _holds_table(sheet: Any) -> bool:
+    sheet.reset_dimensions()
+    rows = sheet.iter_rows(max_row=100, values_only=True)
+    return sum(sum(cell is not None for cell in row) > 1 for row in rows) > 1
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells = [cell_text(value) for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield number, cells

@@ -1,0 +1,134 @@
+"""Named columns of unparsed cells. Large tables stay on disk and are read a column at a time."""
+
+import tempfile
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from reprior.core.errors import InvalidInputError, Notice, quoted
+
+BATCH_CELLS = 500_000
+
+
+def name_key(name: str) -> str:
+    """Column names match whatever their letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text that reads back as the same value, whatever the file's decimal mark."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):
+        text = repr(float(value))
+        # 1.234 could be read as a thousand and more; 1.2340 cannot.
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    # JSON may hold half of a surrogate pair, as in a text cut in the middle of an emoji.
+    return str(value).encode(errors="replace").decode()
+
+
+@dataclass
+class Table:
+    names: list[str]
+    rows: int
+    load: Callable[[int], pl.Series]
+    # The mark that the user named, or that the format fixes.
+    decimal: str | None = None
+    # The mark named for the source, which settles what this file leaves open.
+    source_decimal: str | None = None
+    delimiter: str | None = None
+    # The decimal marks that its columns show, once looked for.
+    marks: dict[str, set[str]] | None = None
+    warnings: list[Notice] = field(default_factory=list)
+    # A request's JSON values, by column. On a few rows, each polars call costs more than all the work in Python.
+    values: Sequence[Sequence[Any]] | None = None
+
+    def __post_init__(self) -> None:
+        self.names = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(self.names)]
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InvalidInputError(
+                "duplicate_columns", f"More than one column is named {quoted(repeated)}. Give each its own name."
+            )
+        self._positions = {name: i for i, name in enumerate(self.names)}
+        self._by_key: dict[str, list[str]] = {}
+        for name in self.names:
+            self._by_key.setdefault(name_key(name), []).append(name)
+
+    def find(self, name: str) -> str | None:
+        """This table's spelling of a column's name."""
+        if name in self._positions:
+            return name
+        matches = self._by_key.get(name_key(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    def require(self, name: str, purpose: str) -> str:
+        if (found := self.find(name)) is None:
+            raise InvalidInputError(
+                "missing_column", f"There is no column {name!r} ({purpose}). The columns are {quoted(self.names, 20)}."
+            )
+        return found
+
+    def values_of(self, name: str) -> Sequence[Any] | None:
+        found = self.find(name)
+        return None if self.values is None or found is None else self.values[self._positions[found]]
+
+    def column(self, name: str) -> pl.Series:
+        """Numbers as they are; anything else as text."""
+        cells = self.load(self._positions[self.require(name, "which the model needs")]).alias(name)
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            raise InvalidInputError(
+                "nested_column",
+                f"Column {name!r} holds lists, objects or bytes. Flatten it, or name it in ignore_columns.",
+            )
+        if cells.dtype == pl.Duration:
+            return cells.dt.total_microseconds() / 1e6
+        return cells if cells.dtype.is_numeric() else cells.cast(pl.String)
+
+
+def table_from_frame(frame: pl.DataFrame) -> Table:
+    return Table(frame.columns, frame.height, frame.to_series)
+
+
+def table_from_parquet(file: pq.ParquetFile, names: list[str] | None = None) -> Table:
+    stored = file.schema_arrow.names
+
+    def load(position: int) -> pl.Series:
+        try:
+            cells = file.read([stored[position]], use_threads=False).column(0)
+            cells.validate(full=True)
+            if len(cells) != file.metadata.num_rows:
+                raise ValueError(f"it has {len(cells)} of {file.metadata.num_rows} rows")
+            return pl.Series(cells)
+        except (Exception, pl.exceptions.PanicException) as error:  # Damaged pages raise many types.
+            raise InvalidInputError(
+                "unreadable_file", f"Column {stored[position]!r} cannot be read: {str(error)[:200]}. Save it again."
+            ) from error
+
+    return Table(names or stored, file.metadata.num_rows, load)
+
+
+def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> Table:
+    """Rows of text cells, all as wide as `names`."""
+    batches = _batches(iter(rows), len(names))
+    first, second = next(batches, None), next(batches, None)
+    if first is None:
+        raise InvalidInputError("no_rows", "The file has column names but no rows.")
+    if second is None:
+        return Table(names, first.num_rows, lambda position: pl.Series(first.column(position)))
+    spill = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the table
+    with pq.ParquetWriter(spill, first.schema) as writer:
+        for batch in chain([first, second], batches):
+            writer.write_table(batch)
+    return table_from_parquet(pq.ParquetFile(spill), names)
+
+
+def _batches(rows: Iterator[Sequence[str | None]], width: int) -> Iterator[pa.Table]:
+    while batch := list(islice(rows, max(BATCH_CELLS // width, 200))):
+        yield pa.table({str(i): pa.array(cells, pa.string()) for i, cells in enumerate(zip(*batch, strict=True))})

@@ -1,0 +1,1 @@
+"""Write fitted models as ONNX nodes."""

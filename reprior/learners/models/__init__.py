@@ -1,0 +1,1 @@
+"""Models that fit weighted rows and score new ones."""

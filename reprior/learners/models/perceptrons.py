@@ -1,0 +1,96 @@
+"""Fully connected networks."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from reprior.learners.base import Fold, Lesson, Params
+from reprior.learners.models.batched_perceptrons import Stack
+from reprior.learners.models.network import Batch, Network
+
+# Rows with more columns than this get dropout, and others get noise.
+WIDE, DROPOUT, NOISE = 200, 0.2, 0.15
+BANK = 2**18
+
+
+class Mlp(Network):
+    name = "mlp"
+    scoring_rows = 4096
+
+    def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
+        width = 256 if classes > 50 else 128
+        # Wide rows are redundant, and dropping some of their columns keeps a network from leaning on a few.
+        dropout = nn.Dropout(DROPOUT if shape[0] > WIDE else 0)
+        return nn.Sequential(
+            dropout,
+            nn.Linear(shape[0], width),
+            nn.SiLU(),
+            nn.Linear(width, width),
+            nn.SiLU(),
+            nn.Linear(width, classes),
+        )
+
+    def budget(self, lesson: Lesson) -> tuple[int, int]:
+        rows = len(lesson.x)
+        return self.scaled(450 * np.clip(rows / 2000, 1, 200) ** 0.5), 128 if rows < 20_000 else 512
+
+    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1, fused=True)
+
+    def perturb(self, x: torch.Tensor) -> torch.Tensor:
+        return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
+
+    def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
+        first = folds[0].lesson(x, classes)
+        with self._seeded(folds[0].seed):
+            networks = [self._starting_network(first, fold.start) for fold in folds]
+            self._train_together(Stack(networks), x, folds, first)
+        return (self._params(network, first) for network in networks)
+
+    def _train_together(self, stack: Stack, x: np.ndarray, folds: Sequence[Fold], first: Lesson) -> None:
+        (steps, size), optimiser, width = self.budget(first), self.optimiser(stack, first), x.shape[1]
+        rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
+        labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
+        starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
+        draws = zip(*(self.batches(self.tensor(fold.weights), steps, size) for fold in folds), strict=False)
+        # Drawing random numbers would cost more than the step. Each step reads a bank of them from another place.
+        every_row, bank = self.tensor(x), torch.empty(BANK + len(folds) * size * width, device=self.device)
+        bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if width > WIDE else bank.normal_(std=NOISE)
+        places = torch.randint(BANK, [steps]).tolist()
+        for step, batches in zip(self._schedule(optimiser, steps), draws, strict=False):
+            chosen = torch.stack([batch for batch, _ in batches]) + starts
+            batch = every_row.index_select(0, rows[chosen].flatten()).view(len(folds), size, width)
+            change = bank[places[step] : places[step] + batch.numel()].view_as(batch)
+            batch = batch.mul_(change) if width > WIDE else batch.add_(change)
+            stack.set_gradients(batch, labels[chosen], self.label_smoothing)
+            optimiser.step()
+        stack.write_back()
+
+
+class PaperMlp(Network):
+    """The network that reproduces the ALS paper's baseline. It is undertrained; `effort` scales its 20 epochs."""
+
+    name = "paper-mlp"
+    label_smoothing = 0
+    scoring_rows = 4096
+
+    def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
+        return nn.Sequential(nn.Linear(shape[0], 256), nn.ReLU(), nn.Linear(256, classes))
+
+    def budget(self, lesson: Lesson) -> tuple[int, int]:
+        return self.scaled(20 * math.ceil(len(lesson.x) / 64)), 64
+
+    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+        return torch.optim.SGD(network.parameters(), 0.01, momentum=0.5, weight_decay=5e-4, fused=True)
+
+    def rate(self, done: float) -> float:
+        return 1
+
+    def batches(self, weights: torch.Tensor, steps: int, size: int) -> Iterator[Batch]:
+        """Plain epochs, with the weights in the loss (Eq. 5)."""
+        while True:
+            for rows in torch.randperm(len(weights), device=self.device).split(size):
+                yield rows, weights[rows]

@@ -1,0 +1,127 @@
+"""Ridge regression on one-hot labels: over a view as it is, or over random features of a Matérn kernel."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from reprior.artifact.graph import Graph
+from reprior.learners.base import Learner, Lesson, Params, to_array
+from reprior.learners.memory import in_batches
+from reprior.numerics.gram import median_distance
+
+# Regression outputs lie near 0 and 1. This brings them to the size of logits.
+SHARPNESS = 8
+MOST_ROWS, BLOCK_ROWS, STRIP = 20_000, 2048, 512
+FEATURES, PILOT_FEATURES = 4096, 1024
+RIDGE, BANDWIDTH = 0.02, 1.3
+
+Expand = Callable[[torch.Tensor], torch.Tensor]
+
+
+class Ridge(Learner):
+    name = "ridge"
+    uses_torch = True
+
+    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+        lesson = _thinned(lesson, self.scaled(MOST_ROWS), seed)
+        centre, spread = lesson.x.mean(axis=0), float(np.sqrt(lesson.x.var(axis=0).sum())) or 1.0
+        shift = self.tensor(centre)
+        weight, bias = self.solve(lesson, lambda x: (x - shift) / spread, ridge=0.1)
+        return {"weight": weight / spread, "bias": bias - centre @ weight / spread}
+
+    def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
+        return x @ params["weight"] + params["bias"]
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        return graph.op("Gemm", x, params["weight"], params["bias"])
+
+    def solve(self, lesson: Lesson, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+        x, roots = self.tensor(lesson.x), self.tensor(np.sqrt(lesson.weights))[:, None]
+        targets = functional.one_hot(self.tensor(lesson.labels), lesson.classes).float()
+        mean = (roots.square() * targets).mean(dim=0)
+        targets = (targets - mean) * roots
+        if len(x) <= (width := expand(x[:1]).shape[1]):
+            features = expand(x) * roots
+            weight = features.T @ _solve(features @ features.T, targets, ridge)
+        else:
+            gram, moment = x.new_zeros(width, width), x.new_zeros(width, lesson.classes)
+            for rows, scale, wanted in zip(*(part.split(BLOCK_ROWS) for part in (x, roots, targets)), strict=True):
+                features = expand(rows) * scale
+                # The matrix is symmetric, so only its lower half is computed.
+                for end in range(STRIP, width + STRIP, STRIP):
+                    gram[end - STRIP : end, :end].addmm_(features[:, end - STRIP : end].T, features[:, :end])
+                moment.addmm_(features.T, wanted)
+            weight = _solve(gram.tril() + gram.tril(-1).T, moment, ridge)
+        return to_array(SHARPNESS * weight), to_array(SHARPNESS * mean)
+
+
+class KernelRidge(Ridge):
+    """Random features keep the source's rows out of the artifact, and the cost linear in the rows."""
+
+    name = "kernel"
+
+    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+        rng, width = np.random.default_rng(seed), lesson.x.shape[1]
+        lesson, metric = _thinned(lesson, self.scaled(MOST_ROWS), seed), None
+        if width <= 256:
+            metric = _learned_metric(self._fit(lesson, None, PILOT_FEATURES, rng), lesson.x[:2000])
+        # The frequencies are stored, so wide rows get fewer.
+        count = int(np.clip(self.scaled(FEATURES), 256, max(2**20 // width, 512)))
+        return self._fit(lesson, metric, count, rng)
+
+    def _fit(self, lesson: Lesson, metric: np.ndarray | None, count: int, rng: np.random.Generator) -> Params:
+        # Student-t frequencies with 3 degrees of freedom give the Matérn 3/2 kernel.
+        frequencies = rng.standard_normal((lesson.x.shape[1], count)) / np.sqrt(rng.chisquare(3, count) / 3)
+        frequencies /= BANDWIDTH * median_distance(lesson.x if metric is None else lesson.x @ metric)
+        params = {
+            "frequencies": (frequencies if metric is None else metric @ frequencies).astype(np.float32),
+            "phases": rng.uniform(0, 2 * np.pi, count).astype(np.float32),
+        }
+        # Each feature's mean square is 1/2, so this ridge is RIDGE beside a kernel whose diagonal is 1.
+        weight, bias = self.solve(lesson, self._waves(params), RIDGE * count / 2)
+        return params | {"weight": weight, "bias": bias}
+
+    def _waves(self, params: Params) -> Expand:
+        frequencies, phases = self.tensor(params["frequencies"]), self.tensor(params["phases"])
+        return lambda x: torch.addmm(phases, x, frequencies).cos_()
+
+    def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
+        waves, weight = self._waves(params), self.tensor(params["weight"])
+        return to_array(in_batches(lambda rows: waves(self.tensor(x[rows])) @ weight, len(x), 256)) + params["bias"]
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        return super().emit(
+            params, graph, graph.op("Cos", graph.op("Gemm", x, params["frequencies"], params["phases"]))
+        )
+
+
+def _learned_metric(pilot: Params, x: np.ndarray) -> np.ndarray:
+    """Stretch the directions along which a first fit changes, as in a recursive feature machine
+    (Radhakrishnan et al., 2024). Columns that say nothing then stop blurring the distances."""
+    slopes = np.sin(x @ pilot["frequencies"] + pilot["phases"])
+    outer = (
+        pilot["frequencies"] @ ((slopes.T @ slopes) * (pilot["weight"] @ pilot["weight"].T)) @ pilot["frequencies"].T
+    )
+    values, vectors = np.linalg.eigh(outer.astype(float))
+    return (vectors * (values / max(values.max(), 1e-300)).clip(1e-8) ** 0.35) @ vectors.T
+
+
+def _solve(gram: torch.Tensor, right: torch.Tensor, ridge: float) -> torch.Tensor:
+    # The second term is above float32's rounding of the Gram matrix, which could otherwise make it indefinite.
+    gram.diagonal().add_(ridge + 1e-6 * gram.trace())
+    return torch.cholesky_solve(right, torch.linalg.cholesky(gram))
+
+
+def _thinned(lesson: Lesson, most: int, seed: int) -> Lesson:
+    """Large classes give up rows first, and each class keeps its total weight."""
+    if len(lesson.x) <= most:
+        return lesson
+    counts = np.bincount(lesson.labels)
+    caps = np.arange(1, counts.max() + 1)
+    cap = caps[np.searchsorted(np.cumsum(len(counts) - np.searchsorted(np.sort(counts), caps)), most)]
+    chances = (cap / counts[lesson.labels]).clip(max=1)
+    rows = np.flatnonzero(np.random.default_rng(seed).random(len(chances)) < chances)
+    weights = lesson.weights[rows] / chances[rows]
+    return Lesson(lesson.x[rows], lesson.labels[rows], weights / weights.mean(), lesson.classes)

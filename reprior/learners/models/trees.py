@@ -1,0 +1,96 @@
+"""Boosted trees and extra trees, both kept as flat arrays of nodes."""
+
+from collections import defaultdict
+from typing import Any
+
+import lightgbm
+import numpy as np
+import torch
+from sklearn.ensemble import ExtraTreesClassifier
+
+from reprior.artifact.graph import Graph
+from reprior.learners.base import Learner, Lesson, Params
+from reprior.learners.export.trees import emit_tree_sum, flatten_lightgbm_tree
+
+FOREST_LEAVES = 40_000
+
+
+class BoostedTrees(Learner):
+    name = "trees"
+    reflects_single_rows = True
+
+    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+        rows, classes = len(lesson.x), lesson.classes
+        # A round grows a tree for each class, so many classes get fewer and longer steps.
+        rounds = self.scaled(np.clip(400 / classes, 12, 100) * np.clip(rows / 3000, 1, 9) ** 0.5)
+        settings = {
+            "objective": "binary" if classes == 2 else "multiclass",
+            "num_class": 1 if classes == 2 else classes,
+            "learning_rate": float(np.clip(7 / rounds, 0.07 / max(self.effort, 1), 0.3)),
+            "num_leaves": int(np.clip(np.sqrt(rows) / 5, 8, 63)),
+            "min_data_in_leaf": int(np.clip(rows / 100, 2, 10)),
+            "lambda_l2": 2,
+            "feature_fraction_bynode": 0.4,
+            "bagging_fraction": 0.8 if rows >= 50 else 1,
+            "bagging_freq": 1,
+            "boost_from_average": False,
+            "use_missing": False,
+            "max_bin": 255 if rows > 10_000 else 63,
+            "min_data_in_bin": 1,
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            # On small tables, threads cost more than they give.
+            "num_threads": 1 if lesson.x.size < 1e6 else torch.get_num_threads(),
+            "verbosity": -1,
+        }
+        shares = np.bincount(lesson.labels, lesson.weights, classes) + 0.1
+        bias = np.log(shares / shares[0])
+        begin = np.full(rows, bias[1]) if classes == 2 else np.tile(bias, (rows, 1))
+        data = lightgbm.Dataset(lesson.x, lesson.labels, weight=lesson.weights, init_score=begin)
+        columns: dict[str, list[Any]] = defaultdict(list)
+        for number, tree in enumerate(lightgbm.train(settings, data, rounds).dump_model()["tree_info"]):
+            flatten_lightgbm_tree(tree["tree_structure"], number, 1 if classes == 2 else number % classes, columns)
+        return {name: np.array(values) for name, values in columns.items()} | {"bias": bias}
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        return emit_tree_sum(params, graph, x)
+
+
+class ExtraTrees(Learner):
+    name = "extra-trees"
+    reflects_single_rows = True
+
+    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+        count, (rows, width) = self.scaled(50), lesson.x.shape
+        forest = ExtraTreesClassifier(
+            count,
+            max_features=min(max(width // 2, 1), int(4 * np.sqrt(width))),
+            max_leaf_nodes=FOREST_LEAVES // 50 if rows > 4000 else None,
+            bootstrap=rows > 50_000,
+            max_samples=50_000 if rows > 50_000 else None,
+            random_state=seed,
+            n_jobs=torch.get_num_threads(),
+        ).fit(lesson.x, lesson.labels, lesson.weights)
+        parts, first = [], 0
+        for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
+            is_leaf, shares = tree.children_left < 0, tree.value[:, 0]
+            leaves, classes = np.nonzero(is_leaf[:, None] & (shares > 1e-3))
+            parts.append(
+                {
+                    "tree": np.full(tree.node_count, number),
+                    "feature": np.where(is_leaf, -1, tree.feature),
+                    "threshold": tree.threshold,
+                    "left": tree.children_left + first,
+                    "right": tree.children_right + first,
+                    "leaf": leaves + first,
+                    "target": forest.classes_[classes],
+                    "value": shares[leaves, classes] / count,
+                }
+            )
+            first += tree.node_count
+        nodes = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return nodes | {"bias": np.full(lesson.classes, 0.1 / lesson.classes)}
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        return graph.op("Log", emit_tree_sum(params, graph, x))

@@ -1,0 +1,1 @@
+"""The forms in which models see the rows: prepared columns, pixels, embeddings."""

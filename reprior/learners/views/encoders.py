@@ -1,0 +1,149 @@
+"""Load a pretrained encoder of pictures or text, and export it."""
+
+import hashlib
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+
+import numpy as np
+import onnx
+import torch
+from tokenizers import Tokenizer
+from torch import nn
+from torch.nn import functional
+
+from reprior.artifact.graph import OPSETS
+from reprior.artifact.screening import screen_model
+from reprior.core.errors import UnavailableError
+from reprior.learners.base import to_array
+from reprior.learners.export.networks import channels_first
+
+MOST_TOKENS = 256
+# An embedding's length, beside standardised columns whose deviation is 1 each.
+LENGTH = 4
+
+
+class Encoder(nn.Module):
+    """Raw input in, one vector a row out."""
+
+    example: torch.Tensor
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        import transformers  # It takes seconds to import.
+
+        transformers.logging.disable_progress_bar()
+        transformers.logging.set_verbosity_error()
+        with _needing(name):
+            # Neither a pickle nor a repository's own code is ever loaded.
+            self.model = transformers.AutoModel.from_pretrained(
+                name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            )
+        self.name = name
+        self.model.requires_grad_(False)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of what it computes, so that a cached embedding cannot outlive a change of weights."""
+        with torch.no_grad(), _fitting(self.name):
+            answer = self(self.example.to(self.model.device))
+        return hashlib.sha256(f"{self.example.shape}".encode() + to_array(answer).tobytes()).hexdigest()[:24]
+
+    @cached_property
+    def graph(self) -> onnx.GraphProto:
+        return self.export(self)
+
+    def export(self, network: nn.Module) -> onnx.GraphProto:
+        """`network` takes what this encoder takes, in any number of rows and of tokens."""
+        free = dict.fromkeys((0, 1) if self.example.ndim == 2 else (0,), torch.export.Dim.DYNAMIC)
+        example = self.example.to(self.model.device)
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        with warnings.catch_warnings(action="ignore"), _fitting(self.name):
+            program = torch.onnx.export(
+                network, (example,), dynamic_shapes=(free,), opset_version=OPSETS[""], verbose=False
+            )
+            assert program is not None
+            model = program.model_proto
+            # Otherwise the job would succeed, with an artifact that nothing loads.
+            screen_model(model)
+        return model.graph
+
+
+class PictureEncoder(Encoder):
+    def __init__(self, name: str, small: bool) -> None:
+        super().__init__(name)
+        from transformers import AutoImageProcessor
+
+        with _needing(name):
+            processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            config = getattr(processor, "data_config", None) or {
+                "mean": processor.image_mean,
+                "std": processor.image_std,
+            }
+        self.mean, self.std = (nn.Buffer(torch.tensor(config[key]).view(1, 3, 1, 1)) for key in ("mean", "std"))
+        # Small pictures hold no detail for the usual size, which costs four times as much.
+        takes_any_size = self.model.config.model_type in ("dinov2", "resnet")
+        own_side = config["input_size"][-1] if "input_size" in config else getattr(self.model.config, "image_size", 224)
+        self.side = (112 if small else 224) if takes_any_size else own_side
+        pattern = np.random.default_rng(0).integers(256, size=(2, self.side, self.side, 3), dtype=np.uint8)
+        self.example = torch.from_numpy(pattern)
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        states = self.model(pixel_values=(channels_first(pixels) - self.mean) / self.std).last_hidden_state
+        return LENGTH * functional.normalize(states.mean(dim=(2, 3)) if states.ndim == 4 else states[:, 0])
+
+
+class TextEncoder(Encoder):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        from transformers import AutoTokenizer
+
+        with _needing(name):
+            wrapped = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        self.padding = wrapped.pad_token_id or 0
+        self.tokenizer = Tokenizer.from_str(wrapped.backend_tokenizer.to_str())
+        self.tokenizer.enable_truncation(MOST_TOKENS)
+        self.tokenizer.enable_padding(pad_id=self.padding, pad_token=wrapped.pad_token or "")
+        self.example = torch.tensor([row.ids for row in self.tokenizer.encode_batch(["one", "one and two more"])])
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        mask = (tokens != self.padding).long()
+        states = self.model(input_ids=tokens, attention_mask=mask).last_hidden_state
+        return LENGTH * functional.normalize((states * mask[..., None]).sum(dim=1))
+
+
+@lru_cache(maxsize=2)
+def picture_encoder(name: str, small: bool, device: torch.device) -> PictureEncoder:
+    return PictureEncoder(name, small).to(device).eval()
+
+
+@lru_cache(maxsize=2)
+def text_encoder(name: str, device: torch.device) -> TextEncoder:
+    return TextEncoder(name).to(device).eval()
+
+
+@contextmanager
+def _fitting(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Each architecture fails in its own way.
+        raise UnavailableError(
+            "encoder_unsupported",
+            f"The encoder {name!r} cannot be run or exported as an encoder of this input ({str(error)[:200]}). "
+            "Use one built like DINOv2, ViT or ResNet for pictures, or like BERT for text.",
+        ) from error
+
+
+@contextmanager
+def _needing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The hub's client and the loaders raise many types.
+        raise UnavailableError(
+            "encoder_unavailable",
+            f"The encoder {name!r} cannot be loaded: no model hub is in reach, or it has no safetensors weights. "
+            "The learners cnn and resnet18 (for pictures) and linear, mlp and trees need no hub. "
+            "Or set REPRIOR_IMAGE_ENCODERS or REPRIOR_TEXT_ENCODERS to a local folder.",
+        ) from error

@@ -1,0 +1,76 @@
+"""What a method is given."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reprior.core.decisions import prior_vector
+from reprior.core.options import JobOptions
+from reprior.estimators import estimate
+from reprior.estimators.scores import Estimate, Scores
+from reprior.learners.base import Learner
+from reprior.learners.planning import Plan
+from reprior.training.ensemble import Pool
+from reprior.training.folds import stratified_folds
+from reprior.training.rows import Labeled
+from reprior.training.trainer import Trainer
+
+USUAL_FOLDS = 3
+# Packaging takes the rest.
+TRAINED_AT = 0.95
+
+
+@dataclass(frozen=True)
+class Job:
+    """It holds no label of the target, so no method can use one."""
+
+    classes: list[str]
+    source: Labeled
+    plan: Plan
+    options: JobOptions
+    trainer: Trainer
+    # Positions from here to the target's are `target_labeled`'s.
+    source_rows: int
+    # A number for each of the job's rows, where any of its datasets has groups.
+    groups: np.ndarray | None = None
+    # The class counts of `target_labeled`, when that is a random sample.
+    sampled_counts: np.ndarray | None = None
+
+    @property
+    def target_rows(self) -> int:
+        return self.trainer.target.stop - self.trainer.target.start
+
+    @property
+    def fold_count(self) -> int:
+        usual = self.plan.folds if self.options.method == "auto" else USUAL_FOLDS
+        units = len(self.source if self.groups is None else np.unique(self.groups[self.source.rows]))
+        return min(self.options.folds or usual, units)
+
+    def folds(self, rows: Labeled) -> np.ndarray:
+        return stratified_folds(rows.labels, self.fold_count, self.options.seed, self._groups_of(rows.rows))
+
+    def target_folds(self) -> np.ndarray:
+        groups = self._groups_of(self.trainer.target)
+        return stratified_folds(np.zeros(self.target_rows, int), self.fold_count, self.options.seed, groups)
+
+    def expect(self, cross_fits: int, single_fits: int = 0) -> None:
+        self.trainer.progress.begin(TRAINED_AT, cross_fits * self.fold_count + single_fits)
+
+    def pool(self, learners: list[Learner], rows: Labeled) -> Pool:
+        folds = self.folds(rows)
+        members = [self.trainer.cross_fit("cross-fitting", learner, rows, folds) for learner in learners]
+        return Pool(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target))
+
+    def estimate(self, scores: Scores) -> Estimate:
+        if self.options.target_prior is not None:
+            return Estimate(prior_vector(self.options.target_prior, self.classes), np.zeros(len(self.classes)))
+        return estimate(scores, self.options.chosen_estimator, self.sampled_counts)
+
+    def calibrated(self, pool: Pool) -> Scores:
+        return replace(pool.scores(self.classes), source=pool.held_out, target=pool.target_by_fold)
+
+    def _groups_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
+        """None where each row stands alone."""
+        if self.groups is None or len(np.unique(groups := self.groups[rows])) == len(groups):
+            return None
+        return groups

@@ -1,0 +1,135 @@
+"""A stream without its state: rows and a state in, the next state out. The library and the service both use it."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.artifact.manifest import Manifest
+from reprior.artifact.reference import Reference
+from reprior.core.decisions import LEAST_PRIOR, Costs, cost_matrix, decide, prior_vector
+from reprior.core.errors import Notice, TooLargeError
+from reprior.online import history
+from reprior.online.accous import Accous
+from reprior.online.atlas import Atlas, AtlasAda, Uogd
+from reprior.online.averages import FollowTheHistory, FollowTheLeadingHistory, FollowTheWindow
+from reprior.online.filtering import Filter
+from reprior.online.heads import head_inputs
+from reprior.online.method import Auto, Method, Step
+from reprior.online.options import MethodName, StreamOptions
+from reprior.online.rogd import Rogd
+from reprior.online.source import Source
+from reprior.online.state import State, step_of
+
+METHODS: dict[MethodName, type[Method]] = {
+    "auto": Auto,
+    "fix": Method,
+    "fth": FollowTheHistory,
+    "ftfwh": FollowTheWindow,
+    "rogd": Rogd,
+    "flh-ftl": FollowTheLeadingHistory,
+    "uogd": Uogd,
+    "atlas": Atlas,
+    "atlas-ada": AtlasAda,
+    "accous": Accous,
+}
+# The rows of an open step wait in the state, which every request writes.
+MOST_WAITING_CELLS = 500_000
+
+
+class ScoredRows(Protocol):
+    @property
+    def logits(self) -> np.ndarray: ...
+    @property
+    def fold_logits(self) -> np.ndarray: ...
+    @property
+    def representation(self) -> np.ndarray: ...
+
+
+class Follower:
+    def __init__(self, manifest: Manifest, reference: Reference, options: StreamOptions) -> None:
+        self.classes, self.options = manifest.classes, options
+        self.costs = manifest.costs if options.costs is None else options.costs
+        self._cost_matrix = cost_matrix(self.costs, self.classes)
+        own = np.array([manifest.prior[name] for name in self.classes])
+        self._log_own = np.log(own.clip(LEAST_PRIOR))
+        first = own if options.target_prior is None else prior_vector(options.target_prior, self.classes)
+        self._source = Source(reference, self.classes)
+        self._filter = Filter(self._source.prior, first)
+        self._method = METHODS[options.method](self._source, first, options)
+        self._width = 0 if reference.representation is None else reference.representation.shape[1]
+        self._learned_width = self._width if options.method == "accous" else 0
+        self.warnings = _warnings(manifest, reference, options)
+        if (options.step_rows or 0) > (most := MOST_WAITING_CELLS // (len(self.classes) + self._learned_width)):
+            raise TooLargeError(
+                "limit_exceeded", f"With this model step_rows can be {most:,} at most. A larger step needs one request."
+            )
+        waiting = {"waiting_logits": np.empty((0, 0, 0), np.float32), "waiting_inputs": np.empty((0, 0), np.float32)}
+        parts = self._filter.start() | self._method.start() | history.start(first) | waiting
+        self.start = parts | {"target_prior": first}
+
+    def learn(self, state: State, rows: ScoredRows) -> State:
+        logits, inputs = rows.fold_logits, rows.representation[:, : self._learned_width]
+        if len(state["waiting_inputs"]):
+            logits = np.concatenate([state["waiting_logits"], logits], axis=1)
+            inputs = np.concatenate([state["waiting_inputs"], inputs])
+        size = self.options.step_rows or len(inputs)
+        closed = len(inputs) - len(inputs) % size
+        for start in range(0, closed, size):
+            state = self._step(state, logits[:, start : start + size], inputs[start : start + size])
+        return state | {"waiting_logits": logits[:, closed:], "waiting_inputs": inputs[closed:]}
+
+    def predict(
+        self,
+        state: State,
+        rows: ScoredRows,
+        target_prior: Mapping[str, float] | None = None,
+        costs: Costs | None = None,
+    ) -> tuple[list[str], np.ndarray, dict[str, float]]:
+        """Labels, probabilities, and the prior. Of the state it needs only the `outlook`."""
+        matrix = self._cost_matrix if costs is None else cost_matrix(costs, self.classes)
+        prior = state["target_prior"] if target_prior is None else prior_vector(target_prior, self.classes)
+        if "head" in state and target_prior is None:
+            logits = head_inputs(rows.fold_logits, rows.representation[:, : self._width]) @ state["head"]
+        else:
+            with np.errstate(divide="ignore"):
+                logits = rows.logits + (np.log(prior) - self._log_own)
+        probabilities = softmax(logits, axis=1)
+        labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
+        return labels, probabilities, dict(zip(self.classes, prior.tolist(), strict=True))
+
+    def _step(self, state: State, fold_logits: np.ndarray, inputs: np.ndarray) -> State:
+        number, old, cap = step_of(state) + 1, state["target_prior"], self.options.max_move
+        # The filter runs beside every method. It finds the change points, and is the prior of those that keep none.
+        filtered, surprise = self._filter.step(state, self._source.likelihoods(fold_logits), number)
+        state = state | filtered
+        state |= history.watch(state, surprise, number)
+        # A head follows q̂, so that is where its cap must hold.
+        estimate = _towards(old, state["estimate"], cap) if cap and "head" in state else None
+        state |= self._method.step(state, Step(number, self._source, fold_logits, inputs, estimate))
+        state["target_prior"] = _towards(old, state.get("prior", state["estimate"]), cap)
+        return state | history.record(state, number, len(inputs))
+
+
+def _towards(old: np.ndarray, new: np.ndarray, cap: float | None) -> np.ndarray:
+    if cap is None or (move := np.abs(new - old).sum() / 2) <= cap:
+        return new
+    return old + (new - old) * (cap / move)
+
+
+def _warnings(manifest: Manifest, reference: Reference, options: StreamOptions) -> list[Notice]:
+    warnings = []
+    if manifest.by is not None and options.target_prior is None:
+        message = (
+            f"A stream has one prior for all rows, and ignores the model's segments by {manifest.by!r}. To follow "
+            "each, open a stream for each, with the segment's prior as `target_prior`."
+        )
+        warnings.append(Notice(code="segments_ignored", message=message))
+    if options.method == "accous" and reference.representation is None:
+        message = (
+            "The model keeps only scores of its source, so `accous` sees little of a shift in the inputs. Run its job "
+            "again with `keep_inputs`."
+        )
+        warnings.append(Notice(code="no_source_inputs", message=message))
+    return warnings

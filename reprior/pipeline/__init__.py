@@ -1,0 +1,1 @@
+"""One job from top to bottom. `running.py` is the outline."""

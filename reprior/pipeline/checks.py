@@ -1,0 +1,166 @@
+"""What can be known to be wrong with a job before it runs, from how its datasets were read."""
+
+from reprior.artifact.manifest import Manifest
+from reprior.artifact.model import no_reference
+from reprior.core.decisions import cost_matrix, prior_vector
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.features.choices import encoder_for, feature_columns, is_pictures
+from reprior.features.schema import ArraySchema, ImageSchema
+from reprior.io.dataset import Summary
+from reprior.io.table import name_key
+
+FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed"}
+
+
+def check_job(
+    source: Summary | None,
+    target: Summary | None,
+    target_labeled: Summary | None,
+    options: JobOptions,
+    settings: Settings,
+    model: Manifest | None = None,
+) -> None:
+    if (source is None) == (model is None):
+        raise InvalidInputError("source_or_model", "A job needs either a source or a model, and not both.")
+    if (target is None) == (options.target_prior is None):
+        raise InvalidInputError("target_or_prior", "A job needs either a target or a target_prior, and not both.")
+    if source is not None:
+        _check_source(source, options, settings)
+        _check_labeled(source, target_labeled, options)
+        classes, columns, shape = [*(source.class_counts or ())], _column_names(source, options), source.shape
+    else:
+        assert model is not None
+        _check_model(model, target_labeled, options)
+        classes, (columns, shape) = model.classes, _form_of_model(model)
+    cost_matrix(options.costs, classes)
+    if options.target_prior is not None:
+        prior_vector(options.target_prior, classes)
+        if options.method not in ("auto", "posthoc") or options.by:
+            raise _mismatch("With target_prior there is no target, so the method is `auto` or `posthoc`, without `by`.")
+    if target is not None:
+        _check_same_form(columns, shape, target, "target")
+        _check_segments(target, options)
+
+
+def _check_source(source: Summary, options: JobOptions, settings: Settings) -> None:
+    if not source.class_counts:
+        raise InvalidInputError(
+            "no_labels",
+            "The source has no labels. Name its label column in label_column, give its NPZ an array y, "
+            "or put its pictures in a folder per class.",
+        )
+    if len(source.class_counts) == 1:
+        raise InvalidInputError(
+            "one_class", f"The source has only one class, {quoted(source.class_counts)}. It needs two or more."
+        )
+    if 2 * len(source.class_counts) > sum(source.class_counts.values()):
+        raise InvalidInputError(
+            "too_few_rows",
+            f"The source has {len(source.class_counts)} classes in {sum(source.class_counts.values())} labelled rows. "
+            "Check that the label column holds classes, and send more rows of each.",
+        )
+    if options.by and name_key(options.by) in [name_key(c.name) for c in source.columns or () if c.type == "label"]:
+        raise InvalidInputError("bad_segments", f"`by` cannot be the label column, {options.by!r}.")
+    if source.groups == 1:
+        raise InvalidInputError(
+            "one_group", "The source's rows are all in one group, so none can be held out. Check group_column."
+        )
+    if source.kind == "table" and not feature_columns(source, options):
+        raise InvalidInputError("no_features", "The source has no column to learn from. See `columns` in its upload.")
+    if options.learner.name in ("cnn", "resnet18") and not is_pictures(source.shape):
+        raise InvalidInputError("learner_mismatch", f"The learner `{options.learner.name}` needs pictures. Use `auto`.")
+    if options.method in ("diw", "dann") and (options.learner.name == "trees" or source.kind == "scores"):
+        raise InvalidInputError(
+            "learner_mismatch", f"`{options.method}` trains a network, so it takes neither `trees` nor scores."
+        )
+    encoder_for(source, options, settings)
+
+
+def _check_labeled(source: Summary, target_labeled: Summary | None, options: JobOptions) -> None:
+    if target_labeled is None:
+        if options.method == "diw":
+            raise _mismatch("The method `diw` needs a few labelled target rows, in target_labeled.")
+        return
+    _check_same_form(_column_names(source, options), source.shape, target_labeled, "target_labeled dataset")
+    if options.method not in ("auto", "diw"):
+        raise _mismatch("Only the methods `auto` and `diw` learn from target_labeled.")
+    if not target_labeled.class_counts:
+        raise InvalidInputError("no_labels", "The target_labeled dataset has no labels. Name its label_column.")
+    if unknown := sorted(target_labeled.class_counts.keys() - (source.class_counts or {}).keys()):
+        raise InvalidInputError(
+            "unknown_class", f"target_labeled has classes that the source lacks: {quoted(unknown)}. Remove them."
+        )
+
+
+def _check_model(model: Manifest, target_labeled: Summary | None, options: JobOptions) -> None:
+    if not model.has_reference:
+        raise no_reference()
+    given = options.model_dump(include=set(JobOptions.model_fields), exclude_defaults=True)
+    unused = [name for name, value in given.items() if name not in FOR_A_MODEL and value != "posthoc"]
+    if unused := unused + ["target_labeled"] * (target_labeled is not None):
+        raise _mismatch(f"A job from a model trains nothing, so it has no use for {quoted(unused)}.")
+    if options.by and name_key(options.by) in map(name_key, _form_of_model(model)[0] or ()):
+        raise InvalidInputError(
+            "bad_segments",
+            f"The model learned from the column {options.by!r}, so estimates by it would be wrong. "
+            "Run the model's own job with `by`, or with that column in ignore_columns.",
+        )
+
+
+def _check_segments(target: Summary, options: JobOptions) -> None:
+    if options.by is None:
+        return
+    if options.method in ("none", "cbst") or not options.assumes_label_shift:
+        raise _mismatch(f"The method `{options.method}` estimates no proportions, so it takes no `by`.")
+    names = [column.name for column in target.columns or () if column.type != "label"] + (target.metadata_columns or [])
+    if name_key(options.by) not in map(name_key, names):
+        choices = f"Its columns are {quoted(names)}." if names else "Use a table, or pictures with `metadata`."
+        raise InvalidInputError(
+            "bad_segments", f"`by` must be a column of the target, and not its label: {options.by!r} is not. {choices}"
+        )
+
+
+def _check_same_form(columns: list[str] | None, shape: list[int] | None, other: Summary, role: str) -> None:
+    present = None if other.columns is None else {name_key(column.name) for column in other.columns}
+    # An array of scores has its columns named by position, once it is read as its source was.
+    if present is None and other.shape == [len(columns or ())] and set(columns or ()) <= _positions(other.shape[0]):
+        return
+    if columns is not None and present is not None:
+        if missing := [name for name in columns if name_key(name) not in present]:
+            raise InvalidInputError(
+                "missing_column",
+                f"The {role} lacks the source's columns {quoted(missing)}. "
+                "Add them, or upload the source with them in ignore_columns.",
+            )
+    elif not (is_pictures(shape) and is_pictures(other.shape)) and (shape is None or shape != other.shape):
+        raise InvalidInputError(
+            "shape_mismatch",
+            f"The source holds {_form(shape)}, but the {role} holds {_form(other.shape)}. They must match.",
+        )
+
+
+def _positions(count: int) -> set[str]:
+    return set(map(str, range(count))) if count > 1 else {"score"}
+
+
+def _column_names(source: Summary, options: JobOptions) -> list[str] | None:
+    return None if source.columns is None else [column.name for column in feature_columns(source, options)]
+
+
+def _form_of_model(model: Manifest) -> tuple[list[str] | None, list[int] | None]:
+    """Its columns, or its shape."""
+    if isinstance(schema := model.input, ImageSchema):
+        return None, [schema.height, schema.width, schema.channels]
+    return (None, [len(schema.center)]) if isinstance(schema, ArraySchema) else (schema.columns, None)
+
+
+def _form(shape: list[int] | None) -> str:
+    if shape is None:
+        return "named columns"
+    return "pictures" if is_pictures(shape) else f"rows of {shape[0]} numbers"
+
+
+def _mismatch(message: str) -> InvalidInputError:
+    return InvalidInputError("method_mismatch", message)

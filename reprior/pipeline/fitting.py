@@ -1,0 +1,90 @@
+"""A job with a source: prepare its rows, run its method, assess the outcome, and package the model."""
+
+from collections.abc import Callable, MutableMapping
+
+import numpy as np
+
+from reprior.artifact.model import Model
+from reprior.assessment.assess import Evidence, assess, assess_known_prior
+from reprior.core.errors import Notice
+from reprior.core.options import JobOptions, MethodName
+from reprior.core.settings import Settings
+from reprior.diagnosis.inputs import Inputs, profile_inputs
+from reprior.features.naming import feature_names
+from reprior.io.dataset import Dataset
+from reprior.methods import other_shifts
+from reprior.methods.als import als
+from reprior.methods.auto import auto
+from reprior.methods.baselines import cbst, none, posthoc, reweight
+from reprior.methods.outcome import Outcome
+from reprior.methods.training_run import Job
+from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.method_details import source_row_weights, with_method_details
+from reprior.pipeline.packaging import package, voting_members
+from reprior.pipeline.preparation import prepare
+from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
+from reprior.training.progress import Progress
+
+METHODS: dict[MethodName, Callable[[Job], Outcome]] = {
+    "auto": auto,
+    "als": als,
+    "reweight": reweight,
+    "posthoc": posthoc,
+    "cbst": cbst,
+    "none": none,
+    **other_shifts.METHODS,
+}
+
+
+def fit_and_adapt(
+    source: Dataset,
+    target: Dataset | None,
+    target_labeled: Dataset | None,
+    options: JobOptions,
+    settings: Settings,
+    meter: Progress,
+    checkpoints: MutableMapping[str, bytes],
+) -> Adaptation:
+    job, warnings = prepare(source, target, target_labeled, options, settings, meter, checkpoints)
+    outcome = METHODS[options.method](job)
+
+    meter.begin(1, 2)
+    meter.show("diagnosing")
+    counts = np.array([(source.summary.class_counts or {})[name] for name in job.classes])
+    evidence = _evidence(job, outcome, counts / counts.sum(), warnings)
+    if target is None:
+        result, predictions = assess_known_prior(evidence, options), None
+    else:
+        assessment = assess(evidence, target, options)
+        result = with_method_details(assessment.result, job, outcome, counts)
+        predictions = predictions_table(target, assessment)
+        if picked := outcome.picked:
+            labels = [job.classes[k] for k in picked.selection.labels]
+            predictions = with_pseudo_labels(predictions, picked.selection.rows, labels, picked.weights)
+    meter.advance("packaging")
+    model = Model(package(job, outcome, evidence, result, source), settings)
+    meter.advance("packaging")
+    weights = weights_table(source, result, source_row_weights(job, outcome))
+    return Adaptation(result, model, predictions, weights, options)
+
+
+def _evidence(job: Job, outcome: Outcome, source_prior: np.ndarray, warnings: list[Notice]) -> Evidence:
+    first = outcome.history.attempts[0].pool if outcome.history else outcome.judge
+    scores, inputs = job.calibrated(first), None
+    if job.plan.schema.kind != "scores":
+        features = job.trainer.views[job.plan.representation]
+        own, names = features[job.source.rows], feature_names(job.plan.schema, features.shape[1])
+        inputs = Inputs(features[job.trainer.target], profile_inputs(own, scores), names, own)
+    trained_on = np.bincount(job.source.labels, outcome.row_weights)
+    return Evidence(
+        scores=scores,
+        judge=scores if first is outcome.judge else job.calibrated(outcome.judge),
+        inputs=inputs,
+        source_prior=source_prior,
+        prior=outcome.estimate.prior if outcome.estimate else trained_on / trained_on.sum(),
+        estimate=outcome.estimate,
+        logits=outcome.classifier.target,
+        unadapted=outcome.unadapted.target,
+        learners=list(dict.fromkeys(member.learner.name for member, _ in voting_members(outcome.classifier))),
+        warnings=warnings + outcome.warnings,
+    )

@@ -1,0 +1,130 @@
+"""Write a classifier, with all its members, as one artifact."""
+
+from dataclasses import replace
+
+import numpy as np
+import safetensors.numpy
+
+from reprior.artifact.graph import Graph
+from reprior.artifact.manifest import Manifest
+from reprior.artifact.package import Artifact
+from reprior.artifact.reference import Reference
+from reprior.assessment.assess import Evidence
+from reprior.core.results import Result
+from reprior.diagnosis.inputs import profile_inputs
+from reprior.estimators.calibration import thin_out
+from reprior.features.columns import CategoryFeature
+from reprior.features.schema import TableSchema
+from reprior.io.dataset import Dataset
+from reprior.learners.base import Params
+from reprior.learners.views.plain import View
+from reprior.methods.outcome import Outcome
+from reprior.methods.training_run import Job
+from reprior.pipeline.reestimation import decision_fields
+from reprior.training.ensemble import Classifier
+from reprior.training.trainer import Member, named_arrays
+
+REFERENCE_ROWS, REFERENCE_CELLS, INPUT_ROWS = 100_000, 2_000_000, 5_000
+
+
+def voting_members(classifier: Classifier) -> list[tuple[Member, float]]:
+    """Members that the pool gave no weight are left out. One stays, for the graph to have an input."""
+    members = list(zip(classifier.members, classifier.calibration.scales.tolist(), strict=True))
+    return [(member, scale) for member, scale in members if scale] or members[:1]
+
+
+def package(job: Job, outcome: Outcome, evidence: Evidence, result: Result, source: Dataset) -> Artifact:
+    members, schema, emitter = voting_members(outcome.classifier), job.plan.schema, _Emitter(job, evidence.order)
+    logits = emitter.logits(outcome.classifier)
+    outputs = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
+    if job.options.reference:
+        outputs["fold_logits"] = emitter.fold_logits(outcome.judge.unadapted)
+        outputs["representation"] = emitter.view(job.plan.representation)
+
+    weights: Params = {}
+    for position, (member, _) in enumerate(members):
+        if member.learner.uses_torch:
+            weights |= named_arrays(member.fits, f"{position}.{member.learner.name}.")
+    has_categories = isinstance(schema, TableSchema) and any(isinstance(f, CategoryFeature) for f in schema.features)
+    has_leaves = any(member.learner.reflects_single_rows for member, _ in members)
+    manifest = Manifest(
+        classes=result.classes,
+        input=schema,
+        source_kind=source.kind,
+        source_prior=result.source_prior,
+        prior=result.target_prior,
+        has_reference=job.options.reference,
+        learners=result.learners,
+        options=job.options.model_dump(mode="json"),
+        read_options=source.options,
+        derives_from_single_rows=job.options.reference or has_categories or has_leaves,
+        **decision_fields(result, job.options),
+    )
+    return Artifact(
+        manifest,
+        emitter.graph.finish(**outputs),
+        safetensors.numpy.save(weights) if weights else None,
+        job.plan.tokenizer.to_str().encode() if job.plan.tokenizer else None,
+        _reference(job, evidence).to_bytes() if job.options.reference else None,
+    )
+
+
+def _reference(job: Job, evidence: Evidence) -> Reference:
+    """In the artifact's order of classes."""
+    scores, order = evidence.judge, evidence.order
+    typical = np.flatnonzero(scores.weights > 0)
+    most = np.clip(REFERENCE_CELLS // len(order), 20 * len(order), REFERENCE_ROWS)
+    if keeps_inputs := job.plan.is_embedding or job.options.keep_inputs:
+        most = min(most, max(INPUT_ROWS, 20 * len(order)))
+    kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
+    rows, features = typical[kept], job.trainer.views[job.plan.representation]
+    labels = np.argsort(order)[scores.labels]
+    profile = {}
+    if evidence.inputs and evidence.inputs.source is not None:
+        classes = [scores.classes[k] for k in order]
+        listed = replace(scores, classes=classes, source=scores.source[:, order], labels=labels)
+        profile = profile_inputs(evidence.inputs.source, listed)
+    return Reference(
+        scores.source[rows][:, order],
+        labels[rows],
+        weights,
+        None if scores.groups is None else scores.groups[rows],
+        features[job.source.rows[rows]] if keeps_inputs else None,
+        profile,
+    )
+
+
+class _Emitter:
+    """Each view and each fit enters the graph once, however many outputs use it."""
+
+    def __init__(self, job: Job, order: np.ndarray) -> None:
+        self.graph, self._order = Graph(), order
+        self._values: dict[View | int, str] = {}
+        schema = job.plan.schema
+        # Every input of the schema is declared, also one that no remaining member reads.
+        for name, blank in schema.blank_row().items():
+            self.graph.input(name, blank.dtype.type, blank.shape[1:])
+        for position in range(len(schema.texts) if isinstance(schema, TableSchema) else 0):
+            self.graph.input(f"tokens_{position}", np.int64, [f"tokens_{position}_length"])
+
+    def view(self, view: View) -> str:
+        if view not in self._values:
+            self._values[view] = view.emit(self.graph)
+        return self._values[view]
+
+    def logits(self, classifier: Classifier) -> str:
+        terms = [(m, params, scale / len(m.fits)) for m, scale in voting_members(classifier) for params in m.fits]
+        return self._sum(terms, classifier.calibration.bias)
+
+    def fold_logits(self, classifier: Classifier) -> str:
+        members, bias = voting_members(classifier), classifier.calibration.bias
+        folds = range(len(members[0][0].fits))
+        sums = [self._sum([(member, member.fits[fold], scale) for member, scale in members], bias) for fold in folds]
+        return self.graph.op("Concat", *(self.graph.op("Unsqueeze", total, [1]) for total in sums), axis=1)
+
+    def _sum(self, terms: list[tuple[Member, Params, float]], bias: np.ndarray) -> str:
+        for member, params, _ in terms:
+            if id(params) not in self._values:
+                self._values[id(params)] = member.learner.emit(params, self.graph, self.view(member.learner.view))
+        scaled = [self.graph.op("Mul", self._values[id(params)], scale) for _, params, scale in terms]
+        return self.graph.op("Gather", self.graph.op("Sum", *scaled, bias), self._order, axis=1)

@@ -1,0 +1,93 @@
+"""Turn a job's datasets into what its method works on."""
+
+from collections.abc import MutableMapping
+
+import numpy as np
+import polars as pl
+
+from reprior.core.errors import Notice
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.features.tensors import Tensors
+from reprior.io.dataset import Dataset
+from reprior.learners.base import choose_device
+from reprior.learners.planning import Plan, make_plan
+from reprior.learners.views.plain import View
+from reprior.methods.training_run import Job
+from reprior.training.progress import Progress
+from reprior.training.rows import Labeled
+from reprior.training.trainer import Trainer
+
+# Training's cost, in the units of a view's.
+TRAINING_COST = 10
+# Labelled target rows together weigh up to a third of the source, and each at most this many source rows.
+MOST_TARGET_WEIGHT = 8
+
+
+def prepare(
+    source: Dataset,
+    target: Dataset | None,
+    target_labeled: Dataset | None,
+    options: JobOptions,
+    settings: Settings,
+    progress: Progress,
+    checkpoints: MutableMapping[str, bytes],
+) -> tuple[Job, list[Notice]]:
+    assert source.labels is not None
+    # By first appearance, so that renaming the classes cannot change a number.
+    classes = source.labels.drop_nulls().unique(maintain_order=True).to_list()
+    plan = make_plan(source, classes, options, settings, choose_device(settings.device))
+    datasets = {"source": source, "target_labeled": target_labeled, "target": target}
+    tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items() if data is not None}
+
+    rows, counts = _labeled(source, classes, 0), None
+    if target_labeled is not None:
+        extra, is_random = _labeled(target_labeled, classes, len(source)), options.target_labeled_sampling == "random"
+        weight = np.clip(len(rows) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
+        # Rows that someone chose to label are not typical of their class, so they only train.
+        rows = rows.extended(Labeled(extra.rows, extra.labels, extra.weights * weight, extra.evidence * is_random))
+        counts = np.bincount(extra.labels, minlength=len(classes)) if is_random else None
+
+    total = sum(len(part.dataset) for part in tensors.values())
+    views = _compute_views(plan, list(tensors.values()), progress)
+    trainer = Trainer(views, slice(total - len(target or ()), total), len(classes), options.seed, progress, checkpoints)
+    groups = _groups([part.dataset for part in tensors.values()])
+    return Job(classes, rows, plan, options, trainer, len(source), groups, counts), _warnings(source, tensors)
+
+
+def _groups(datasets: list[Dataset]) -> np.ndarray | None:
+    """No group spans two datasets."""
+    if all(dataset.groups is None for dataset in datasets):
+        return None
+    starts = np.cumsum([0, *map(len, datasets[:-1])])
+    own = (np.arange(len(dataset)) if dataset.groups is None else dataset.groups for dataset in datasets)
+    return np.concatenate([groups + start for groups, start in zip(own, starts, strict=True)])
+
+
+def _labeled(dataset: Dataset, classes: list[str], first_row: int) -> Labeled:
+    assert dataset.labels is not None
+    codes = dataset.labels.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Int64)
+    rows = np.flatnonzero(codes.is_not_null().to_numpy())
+    return Labeled(rows + first_row, codes.drop_nulls().to_numpy(), np.ones(len(rows)), np.ones(len(rows)))
+
+
+def _compute_views(plan: Plan, parts: list[Tensors], progress: Progress) -> dict[View, np.ndarray]:
+    views = dict.fromkeys([*(learner.view for learner in [*plan.pool, plan.single]), plan.representation])
+    cost, rows = sum(view.cost for view in views), sum(len(part.dataset) for part in parts)
+    progress.begin(cost / (cost + TRAINING_COST), cost * rows)
+
+    def compute(view: View, part: Tensors) -> np.ndarray:
+        units = view.cost * len(part.dataset)
+        values = view.compute(part, lambda done: progress.show("preparing", min(done, 1) * units))
+        progress.advance("preparing", units)
+        return values
+
+    return {view: np.concatenate([compute(view, part) for part in parts]) for view in views}
+
+
+def _warnings(source: Dataset, tensors: dict[str, Tensors]) -> list[Notice]:
+    def told(role: str, part: Tensors) -> list[Notice]:
+        notices = source.summary.warnings if role == "source" else part.dataset.warnings + part.warnings
+        return [Notice(code=notice.code, message=f"In the {role}: {notice.message}") for notice in notices]
+
+    return [notice for role, part in tensors.items() for notice in told(role, part)]

@@ -1,0 +1,60 @@
+"""Estimate again for a model that exists, with no training."""
+
+from typing import Any
+
+import numpy as np
+
+from reprior.artifact.model import Model
+from reprior.assessment.assess import Evidence, assess, assess_known_prior
+from reprior.core.decisions import LEAST_PRIOR, prior_vector
+from reprior.core.options import JobOptions
+from reprior.core.results import Result
+from reprior.diagnosis.inputs import Inputs
+from reprior.estimators import estimate
+from reprior.estimators.scores import Estimate, Scores
+from reprior.features.naming import feature_names
+from reprior.io.dataset import Dataset
+from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.tables import predictions_table
+from reprior.training.progress import Progress
+
+
+def reestimate(model: Model, target: Dataset | None, options: JobOptions, progress: Progress) -> Adaptation:
+    """The model's costs and segment column carry over, unless the job gives its own."""
+    manifest, reference, classes = model.manifest, model.reference, model.classes
+    has_segments = target is not None and manifest.by is not None and target.segments(manifest.by) is not None
+    by, costs = manifest.by if has_segments else None, manifest.costs if options.costs is None else options.costs
+    options = options.model_copy(update={"by": options.by or by, "costs": costs})
+    source_prior = np.array([manifest.source_prior[name] for name in classes])
+    held_out = (classes, reference.logits, reference.labels, reference.weights)
+
+    progress.begin(1, 2)
+    if target is None:
+        assert options.target_prior is not None
+        known, none = prior_vector(options.target_prior, classes), np.empty((0, len(classes)))
+        scores, found = Scores(*held_out, none[None], reference.groups), Estimate(known, np.zeros(len(classes)))
+        evidence = Evidence(scores, scores, None, source_prior, found.prior, found, none, none, manifest.learners, [])
+        result, predictions = assess_known_prior(evidence, options), None
+    else:
+        progress.show("scoring")
+        scored = model.score(target)
+        progress.advance("estimating")
+        scores = Scores(*held_out, scored.fold_logits, reference.groups, target.groups)
+        found = estimate(scores, options.chosen_estimator)
+        names = feature_names(manifest.input, scored.representation.shape[1])
+        inputs = Inputs(scored.representation, reference.profile, names) if reference.profile else None
+        logits = scored.logits + model.log_shift(found.prior.clip(LEAST_PRIOR))
+        unadapted, warnings = scored.logits + model.log_shift(source_prior), target.warnings + scored.warnings
+        evidence = Evidence(
+            scores, scores, inputs, source_prior, found.prior, found, logits, unadapted, manifest.learners, warnings
+        )
+        assessment = assess(evidence, target, options)
+        result, predictions = assessment.result, predictions_table(target, assessment)
+    revised = model.revised(found.prior, **decision_fields(result, options))
+    progress.advance("packaging", 2)
+    return Adaptation(result, revised, predictions, None, options)
+
+
+def decision_fields(result: Result, options: JobOptions) -> dict[str, Any]:
+    priors = {name: segment.model_prior for name, segment in (result.segments or {}).items()}
+    return {"costs": options.costs or None, "by": options.by, "segment_priors": priors}

@@ -1,0 +1,41 @@
+"""Run one job, from datasets to result and model."""
+
+from collections.abc import MutableMapping
+
+from reprior.artifact.model import Model
+from reprior.assessment.segments import segment_rows
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.io.dataset import Dataset
+from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.checks import check_job
+from reprior.pipeline.reestimation import reestimate
+from reprior.training.progress import Progress, Report
+
+
+def run_job(
+    source: Dataset | None,
+    target: Dataset | None,
+    options: JobOptions,
+    settings: Settings,
+    *,
+    model: Model | None = None,
+    target_labeled: Dataset | None = None,
+    progress: Report | None = None,
+    checkpoints: MutableMapping[str, bytes] | None = None,
+) -> Adaptation:
+    """Given the `checkpoints` of an earlier attempt at the same job, the fits that it finished are not repeated."""
+    meter = Progress(progress)
+    meter.show("preparing")
+    summaries = [None if dataset is None else dataset.summary for dataset in (source, target, target_labeled)]
+    check_job(summaries[0], summaries[1], summaries[2], options, settings, model.manifest if model else None)
+    if target is not None and options.by:
+        segment_rows(target, options.by)  # Too many are refused before the training, not after it.
+    if model is not None:
+        return reestimate(model, target, options, meter)
+    assert source is not None
+    # Imported late: it loads torch and LightGBM, which a job from a model does without.
+    from reprior.pipeline.fitting import fit_and_adapt
+
+    checkpoints = {} if checkpoints is None else checkpoints
+    return fit_and_adapt(source, target, target_labeled, options, settings, meter, checkpoints)

@@ -1,0 +1,1 @@
+"""Folds, cross-fitting, ensembles, checkpoints and progress."""

@@ -1,0 +1,87 @@
+"""Classifiers made of fitted members."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from reprior.core.decisions import LEAST_PRIOR
+from reprior.estimators.calibration import Calibration, calibrate
+from reprior.estimators.scores import Scores
+from reprior.training.rows import Labeled
+from reprior.training.trainer import Member
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Σ scale · (a member's logits, averaged over its fits) + bias."""
+
+    members: list[Member]
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, member: Member) -> "Classifier":
+        return cls([member], Calibration(np.ones(1), np.zeros(member.target.shape[2])))
+
+    @cached_property
+    def target(self) -> np.ndarray:
+        return self.calibration([member.target.mean(axis=0) for member in self.members]).astype(float)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Cross-fitted members, weighed and calibrated on the rows that they left out."""
+
+    members: list[Member]
+    rows: Labeled
+    groups: np.ndarray | None = None
+    target_groups: np.ndarray | None = None
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return calibrate([member.held_out for member in self.members], self.rows.labels, self.rows.evidence)
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        return self.calibration([member.held_out for member in self.members])
+
+    @cached_property
+    def target_by_fold(self) -> np.ndarray:
+        return self.calibration([member.target for member in self.members])
+
+    @property
+    def unadapted(self) -> Classifier:
+        return Classifier(self.members, self.calibration)
+
+    def adjusted(self, prior: np.ndarray) -> Classifier:
+        return Classifier(self.members, replace(self.calibration, bias=self.calibration.bias + self.log_weights(prior)))
+
+    def log_weights(self, prior: np.ndarray) -> np.ndarray:
+        """The mean calibrated score stands for the source's prior, as it does in the estimate."""
+        assumed = np.average(softmax(self.held_out.astype(float), axis=1), axis=0, weights=self.rows.evidence)
+        return np.log(prior.clip(LEAST_PRIOR) / assumed.clip(LEAST_PRIOR))
+
+    def scores(self, classes: list[str]) -> Scores:
+        """A lone member's scores go to the estimator as they are: the published estimators are defined on those."""
+        first, alone = self.members[0], len(self.members) == 1
+        source, target = (first.held_out, first.target) if alone else (self.held_out, self.target_by_fold)
+        return Scores(classes, source, self.rows.labels, self.rows.evidence, target, self.groups, self.target_groups)
+
+    def held_out_loss(self, prior: np.ndarray) -> float:
+        """The log loss to expect on a target with this prior."""
+        logs = log_softmax(self.held_out + self.log_weights(prior), axis=1)
+        return float(-self.shares(prior) @ logs[np.arange(len(logs)), self.rows.labels])
+
+    def shares(self, prior: np.ndarray) -> np.ndarray:
+        """Weights that make the held-out rows a sample of a target with this prior."""
+        labels, evidence = self.rows.labels, self.rows.evidence
+        return evidence * (prior / np.bincount(labels, evidence))[labels]
+
+    def contributions(self) -> dict[str, float]:
+        """Each learner's share of the pooled score's spread."""
+        spreads = self.calibration.scales * [member.held_out.std(axis=1).mean() for member in self.members]
+        shares: dict[str, float] = {}
+        for member, spread in zip(self.members, spreads / (spreads.sum() or 1), strict=True):
+            shares[member.learner.name] = shares.get(member.learner.name, 0) + float(spread)
+        return shares

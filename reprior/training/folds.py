@@ -1,0 +1,15 @@
+"""Deal rows into the folds of a cross-fit."""
+
+import numpy as np
+
+
+def stratified_folds(labels: np.ndarray, folds: int, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """Each row's fold. Every class is dealt out in turn, so even a small one is spread. A group stays whole."""
+    if groups is not None:
+        # A group goes with its rarest class.
+        by_rarity = np.argsort(np.bincount(labels)[labels], kind="stable")
+        _, firsts, members = np.unique(groups[by_rarity], return_index=True, return_inverse=True)
+        return stratified_folds(labels[by_rarity][firsts], folds, seed)[members][np.argsort(by_rarity)]
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    return np.argsort(order) % folds

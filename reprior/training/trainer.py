@@ -1,0 +1,92 @@
+"""Fit learners, fold by fold, and keep each finished fit for a later attempt."""
+
+import itertools
+from collections.abc import Iterator, MutableMapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import safetensors.numpy
+
+from reprior.learners.base import Fold, Learner, Params
+from reprior.learners.views.plain import View
+from reprior.training.progress import Progress
+from reprior.training.rows import Labeled
+
+
+@dataclass(frozen=True)
+class Member:
+    """One learner, fitted once or once for each fold."""
+
+    learner: Learner
+    fits: list[Params]
+    target: np.ndarray  # (fits, m, K)
+    # (n, K): each labelled row's logits from the fit that left it out. Empty after a single fit.
+    held_out: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+
+@dataclass
+class Trainer:
+    views: dict[View, np.ndarray]  # the labelled rows, then the target's
+    target: slice
+    classes: int
+    seed: int
+    progress: Progress
+    checkpoints: MutableMapping[str, bytes]
+    # A job's steps come in the same order in every attempt, so a step's number names it.
+    _steps: Iterator[int] = field(default_factory=itertools.count)
+
+    def fit(self, stage: str, learner: Learner, rows: Labeled) -> Member:
+        fits = self._fits(stage, learner, [rows], None)
+        x = self.views[learner.view][self.target]
+        return Member(learner, fits, (learner.logits(fits[0], x) if len(x) else np.empty((0, self.classes)))[None])
+
+    def cross_fit(
+        self,
+        stage: str,
+        learner: Learner,
+        rows: Labeled,
+        folds: np.ndarray,
+        lessons: Sequence[Labeled] | None = None,
+        start: Member | None = None,
+    ) -> Member:
+        """Fit j learns from the rows outside fold j, or from `lessons[j]`, which must owe nothing to fold j."""
+        x = self.views[learner.view]
+        if not learner.trains:
+            single = self.fit(stage, learner, rows)
+            return Member(learner, single.fits, single.target, learner.logits(single.fits[0], x[rows.rows]))
+        lessons = lessons or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
+        fits = self._fits(stage, learner, lessons, start)
+        held_out = np.empty((len(rows), self.classes), np.float32)
+        target = np.empty((len(fits), len(x[self.target]), self.classes), np.float32)
+        for fold, params in enumerate(fits):
+            own = rows.rows[folds == fold]
+            logits = learner.logits(params, np.concatenate([x[own], x[self.target]]))
+            held_out[folds == fold], target[fold] = logits[: len(own)], logits[len(own) :]
+        return Member(learner, fits, target, held_out)
+
+    def _fits(self, stage: str, learner: Learner, lessons: Sequence[Labeled], start: Member | None) -> list[Params]:
+        key = f"{next(self._steps)}-{learner.name}"
+        if (saved := self.checkpoints.get(key)) is not None:
+            arrays = safetensors.numpy.load(saved)
+            self.progress.advance(stage, len(lessons))
+            prefixes = [f"{fold}." for fold in range(len(lessons))]
+            return [{name.removeprefix(p): a for name, a in arrays.items() if name.startswith(p)} for p in prefixes]
+        folds, fits = [], []
+        for number, rows in enumerate(lessons):
+            weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
+            folds.append(Fold(rows.rows, rows.labels, weights, seed, start.fits[number] if start else None))
+        self.progress.show(stage)
+        for params in learner.fit_folds(self.views[learner.view], self.classes, folds):
+            fits.append(params)
+            self.progress.advance(stage)
+        self.checkpoints[key] = safetensors.numpy.save(named_arrays(fits))
+        return fits
+
+
+def named_arrays(fits: list[Params], prefix: str = "") -> Params:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    return {
+        f"{prefix}{fold}.{name}": np.require(array, requirements="C")
+        for fold, params in enumerate(fits)
+        for name, array in params.items()
+    }
