@@ -23,7 +23,7 @@ from torch.utils.data import DataLoader, TensorDataset
 import reprior
 from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
-from reprior.learners.base import Lesson, choose_device
+from reprior.learners.base import TrainingSet, choose_device
 from reprior.learners.models.convolutional import ResNet18
 from reprior.learners.models.network import Network
 from reprior.learners.models.perceptrons import Mlp
@@ -61,7 +61,7 @@ def plain_loop(learner: Network, source: Pair, target: np.ndarray) -> None:
     x, y, unlabelled = tensors(source[0]), torch.tensor(source[1]).long(), tensors(target)
     for fold in range(FOLDS):
         own = np.arange(len(x)) % FOLDS != fold
-        steps, size = learner.budget(Lesson(source[0][own], source[1][own], np.ones(own.sum()), 10))
+        steps, size = learner.budget(TrainingSet(source[0][own], source[1][own], np.ones(own.sum()), 10))
         network = learner.build((784,) if isinstance(learner, Mlp) else (28, 28, 1), 10).to(learner.device)
         optimiser = torch.optim.AdamW(network.parameters(), 0.003)
         loader = DataLoader(TensorDataset(x[own], y[own]), size, shuffle=True, drop_last=True)

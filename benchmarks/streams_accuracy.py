@@ -26,13 +26,13 @@ from reprior.online.method import Step
 from reprior.online.options import HintName, StreamOptions
 from reprior.online.source import Source
 from reprior.online.state import State
-from reprior.online.stepping import METHODS, Follower
+from reprior.online.stepping import METHODS, Stepper
 
 LABEL_SHIFT_METHODS = ["fix", "fth", "ftfwh", "rogd", "flh-ftl", "uogd", "atlas", "atlas-ada", "auto"]
 
 
 @dataclass
-class Pool:
+class Ensemble:
     """A model, and its scores of the rows that streams are drawn from. A stream is an array (steps, rows) of these."""
 
     model: reprior.Model
@@ -40,7 +40,7 @@ class Pool:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, model: reprior.Model, rows: Any, labels: np.ndarray) -> "Pool":
+    def of(cls, model: reprior.Model, rows: Any, labels: np.ndarray) -> "Ensemble":
         return cls(model, model.score(rows), np.array([model.classes.index(name) for name in labels]))
 
     def batch(self, rows: np.ndarray) -> Scored:
@@ -48,29 +48,29 @@ class Pool:
         width = None if self.model.reference.representation is not None else 0
         return Scored(scored.logits[rows], scored.fold_logits[:, rows], scored.representation[rows, :width], [])
 
-    def states(self, stream: Iterable[np.ndarray], follower: Follower) -> Iterator[State]:
-        state = follower.start
+    def states(self, stream: Iterable[np.ndarray], stepper: Stepper) -> Iterator[State]:
+        state = stepper.start
         for rows in stream:
-            yield (state := follower.learn(state, self.batch(rows)))
+            yield (state := stepper.learn(state, self.batch(rows)))
 
-    def bare_states(self, stream: Iterable[np.ndarray], follower: Follower) -> Iterator[State]:
+    def bare_states(self, stream: Iterable[np.ndarray], stepper: Stepper) -> Iterator[State]:
         """The same predictions, without the cost of the filter that finds change points beside a method."""
-        source, state = Source(self.model.reference, self.model.classes), dict(follower.start)
-        method = METHODS[follower.options.method](source, state["target_prior"], follower.options)
+        source, state = Source(self.model.reference, self.model.classes), dict(stepper.start)
+        method = METHODS[stepper.options.method](source, state["target_prior"], stepper.options)
         for number, rows in enumerate(stream, 1):
             batch = self.batch(rows)
             state |= method.step(state, Step(number, source, batch.fold_logits, batch.representation))
             yield state | {"target_prior": state.get("prior", state["target_prior"])}
 
-    def follower(self, method: str, **options: Any) -> Follower:
-        return Follower(self.model.manifest, self.model.reference, StreamOptions(method=method, **options))
+    def stepper(self, method: str, **options: Any) -> Stepper:
+        return Stepper(self.model.manifest, self.model.reference, StreamOptions(method=method, **options))
 
     def error(self, stream: np.ndarray, method: str, **options: Any) -> float:
         """In per cent. After a colon comes the hint."""
         method, _, hint = method.partition(":")
-        follower = self.follower(method, hint=hint or None, **options)
-        states = (self.states if method == "auto" else self.bare_states)(stream, follower)
-        labels = [follower.predict(state, self.batch(rows))[0] for rows, state in zip(stream, states, strict=True)]
+        stepper = self.stepper(method, hint=hint or None, **options)
+        states = (self.states if method == "auto" else self.bare_states)(stream, stepper)
+        labels = [stepper.predict(state, self.batch(rows))[0] for rows, state in zip(stream, states, strict=True)]
         return 100 * float(np.mean(labels != np.array(self.model.classes)[self.labels[stream]]))
 
     def told(self, stream: np.ndarray, priors: np.ndarray) -> float:
@@ -98,15 +98,15 @@ def trained(run: Any, name: str, rows: Any, labels: np.ndarray, **options: Any) 
     return reprior.load(path)
 
 
-def image_pool(run: Any, name: str) -> Pool:
+def image_pool(run: Any, name: str) -> Ensemble:
     task, (x, y) = run.streams.training_task(name), run.tasks.load(name)
-    return Pool.of(trained(run, name, task.source, task.source_labels), x[len(y) // 2 :], y[len(y) // 2 :])
+    return Ensemble.of(trained(run, name, task.source, task.source_labels), x[len(y) // 2 :], y[len(y) // 2 :])
 
 
-def table_pool(run: Any, name: str, source_rows: int, **options: Any) -> Pool:
+def table_pool(run: Any, name: str, source_rows: int, **options: Any) -> Ensemble:
     x, y = run.tasks.load(name)
     source, rest = np.split(np.random.default_rng(0).permutation(len(y)), [source_rows])
-    return Pool.of(trained(run, name, x.iloc[source], y[source], **options), x.iloc[rest], y[rest])
+    return Ensemble.of(trained(run, name, x.iloc[source], y[source], **options), x.iloc[rest], y[rest])
 
 
 def with_gap(table: pd.DataFrame, *methods: str) -> pd.DataFrame:
@@ -148,7 +148,7 @@ def traffic(run: Any) -> pd.DataFrame:
             priors = np.vstack([own, rng.dirichlet(np.full(len(own), 0.5), steps)])[regimes]
             stream = pool.draw(priors, rows, rng)
             errors = {method: pool.error(stream, method) for method in ("fix", "ftfwh", "flh-ftl", "auto")}
-            *_, last = pool.states(stream, pool.follower("auto"))
+            *_, last = pool.states(stream, pool.stepper("auto"))
             changes = {"jumps": regimes[-1], "found": len(history_of(last, pool.model.classes).change_points)}
             results[name, kind, rows] = errors | {"told": pool.told(stream, priors)} | changes
     return pd.DataFrame(results).T.rename_axis(["data", "shift", "rows"])
@@ -160,7 +160,7 @@ def rare(run: Any) -> pd.DataFrame:
     priors = np.repeat([[0.998, 0.002], [0.98, 0.02]], steps, axis=0)
     for seed in range(8):
         stream, shares = pool.draw(priors, 1, np.random.default_rng(seed)), []
-        for state in pool.states(stream, pool.follower("auto")):
+        for state in pool.states(stream, pool.stepper("auto")):
             shares.append(state["target_prior"][1])
         before, after = np.split(np.array(shares), 2)
         alarms = state["change_times"][:, 1] - steps
@@ -185,7 +185,7 @@ def recorded(run: Any) -> pd.DataFrame:
     for name in ("insects", "elec2"):
         x, y = run.tasks.load(name)
         x, cut = x.drop(columns="group"), len(y) // 5
-        pool = Pool.of(trained(run, name, x[:cut], y[:cut], keep_inputs=True), x[cut:], y[cut:])
+        pool = Ensemble.of(trained(run, name, x[:cut], y[:cut], keep_inputs=True), x[cut:], y[cut:])
         stream = np.arange(len(pool.labels) // 10 * 10).reshape(-1, 10)
         results[f"{name}, {len(stream)} steps"] = {method: pool.error(stream, method) for method in METHODS}
     return pd.DataFrame(results)
@@ -212,7 +212,7 @@ def drift(run: Any) -> pd.DataFrame:
             centres = 10 + 70 * run.streams.mixing(pattern, steps, rng).repeat(10)
             pictures = turned(rows, centres + rng.uniform(-10, 10, len(rows)))
             for learner, model in models.items():
-                pool = Pool.of(model, pictures, y[rows])
+                pool = Ensemble.of(model, pictures, y[rows])
                 results[name, learner, pattern] = {m: pool.error(stream, m) for m in ("fix", "auto", "accous")}
     return pd.DataFrame(results).T.sort_index()
 

@@ -32,9 +32,9 @@ UNGROUPED_TARGET = Notice(
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClassifierOutputs:
     scores: Scores  # calibrated, from models that learned nothing from these target rows
-    judge: Scores  # calibrated, from the best cross-fitted models
+    best_scores: Scores  # calibrated, from the best cross-fitted models
     inputs: Inputs | None
     source_prior: np.ndarray
     prior: np.ndarray  # what the adapted classifier assumes
@@ -58,33 +58,35 @@ class Assessment:
     labels: np.ndarray
 
 
-def assess(evidence: Evidence, target: Dataset, options: JobOptions) -> Assessment:
-    scores, found, order = evidence.scores, evidence.estimate, evidence.order
+def assess(outputs: ClassifierOutputs, target: Dataset, options: JobOptions) -> Assessment:
+    scores, found, order = outputs.scores, outputs.estimate, outputs.order
     is_own_best = found is not None and options.method in ("auto", "posthoc") and options.chosen_estimator == "auto"
-    plain = found if found and is_own_best and scores is evidence.judge else estimate(scores, "auto")
-    diagnosis = diagnose(scores, plain, evidence.inputs)
-    warnings = evidence.warnings + (found.warnings if found else [NOT_ESTIMATED])
+    plain = found if found and is_own_best and scores is outputs.best_scores else estimate(scores, "auto")
+    diagnosis = diagnose(scores, plain, outputs.inputs)
+    warnings = outputs.warnings + (found.warnings if found else [NOT_ESTIMATED])
     warnings += [OTHER_SHIFT] * (diagnosis.verdict == "other_shift" and options.assumes_label_shift)
     warnings += [UNGROUPED_TARGET] * (scores.groups is not None and target.groups is None)
-    priors = report_priors(scores, evidence.source_prior, evidence.prior, found.deviation if found else None, warnings)
+    priors = report_priors(
+        scores, outputs.source_prior, outputs.prior, found.standard_error if found else None, warnings
+    )
 
-    logits, likeliest_prior, segments = evidence.logits, (found if found and is_own_best else plain).prior, None
+    logits, likeliest_prior, segments = outputs.logits, (found if found and is_own_best else plain).prior, None
     if options.by:
         rows = segment_rows(target, options.by)
-        parts = report_segments(rows, scores, evidence.inputs, evidence.source_prior, options.chosen_estimator)
-        logits = logits + np.log(parts.priors.clip(LEAST_PRIOR) / evidence.prior.clip(LEAST_PRIOR))
+        parts = report_segments(rows, scores, outputs.inputs, outputs.source_prior, options.chosen_estimator)
+        logits = logits + np.log(parts.priors.clip(LEAST_PRIOR) / outputs.prior.clip(LEAST_PRIOR))
         likeliest_prior, segments = parts.priors, parts.segments
 
     # In the artifact's order of classes, so that a tie goes the same way in both.
     costs, probabilities = cost_matrix(options.costs, priors.classes), softmax(logits[:, order], axis=1)
-    labels, unadapted = decide(probabilities, costs), evidence.unadapted[:, order].argmax(axis=1)
-    judged = evidence.judge.target.mean(axis=0) + evidence.judge.log_weights(likeliest_prior)
-    truth = softmax(judged[:, order], axis=1) / len(labels)
+    labels, unadapted = decide(probabilities, costs), outputs.unadapted[:, order].argmax(axis=1)
+    best_logits = outputs.best_scores.target.mean(axis=0) + outputs.best_scores.log_weights(likeliest_prior)
+    truth = softmax(best_logits[:, order], axis=1) / len(labels)
     accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
     evaluation, notices = evaluate(target.labels, labels, unadapted, priors, costs)
     result = Result(
         **dict(priors) | {"warnings": warnings + notices},
-        learners=evidence.learners,
+        learners=outputs.learners,
         costs=options.costs,
         estimated_accuracy=accuracy if options.assumes_label_shift else None,
         estimated_performance=performance if options.assumes_label_shift else None,
@@ -98,22 +100,22 @@ def assess(evidence: Evidence, target: Dataset, options: JobOptions) -> Assessme
     return Assessment(result, probabilities, labels)
 
 
-def assess_known_prior(evidence: Evidence, options: JobOptions) -> Result:
+def assess_known_prior(outputs: ClassifierOutputs, options: JobOptions) -> Result:
     """With no target, the held-out source rows stand for it, weighted to the prior."""
-    judge, order = evidence.judge, evidence.order
-    priors = report_priors(judge, evidence.source_prior, evidence.prior, None, evidence.warnings)
+    best_scores, order = outputs.best_scores, outputs.order
+    priors = report_priors(best_scores, outputs.source_prior, outputs.prior, None, outputs.warnings)
     costs = cost_matrix(options.costs, priors.classes)
-    labels = decide(softmax((judge.source + judge.log_weights(evidence.prior))[:, order], axis=1), costs)
-    truth = (judge.class_averager.T.toarray() * evidence.prior)[:, order]
-    unadapted = judge.source[:, order].argmax(axis=1)
+    labels = decide(softmax((best_scores.source + best_scores.log_weights(outputs.prior))[:, order], axis=1), costs)
+    truth = (best_scores.class_averager.T.toarray() * outputs.prior)[:, order]
+    unadapted = best_scores.source[:, order].argmax(axis=1)
     accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
     return Result(
         **dict(priors),
-        learners=evidence.learners,
+        learners=outputs.learners,
         costs=options.costs,
         estimated_accuracy=accuracy,
         estimated_performance=performance,
-        confusion_matrix=_confusion_matrix(judge, order),
+        confusion_matrix=_confusion_matrix(best_scores, order),
     )
 
 

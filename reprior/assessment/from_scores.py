@@ -14,7 +14,7 @@ from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.settings import Settings
 from reprior.estimators import estimate
-from reprior.estimators.confusion import label_evidence
+from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
 from reprior.io.scores import log_probabilities, one_hot
 
@@ -46,11 +46,11 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
     if request.score_type == "label":
         # The confusion estimators count the model's own votes. The others need what each vote says of the classes.
         counts_votes = request.estimator in ("bbse", "bbse-soft", "rlls")
-        logits = log_probabilities(np.eye(len(classes)), "") if counts_votes else label_evidence(source, labels)
+        logits = log_probabilities(np.eye(len(classes)), "") if counts_votes else label_log_likelihoods(source, labels)
         source, target = source @ logits, target @ logits
     scores = Scores(classes, source, labels, np.ones(len(labels)), target[None])
     found = estimate(scores, request.estimator)
-    return report_priors(scores, scores.source_prior, found.prior, found.deviation, found.warnings)
+    return report_priors(scores, scores.source_prior, found.prior, found.standard_error, found.warnings)
 
 
 def _name(label: Any) -> str:

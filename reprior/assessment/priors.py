@@ -15,11 +15,15 @@ def by_class(classes: list[str], values: np.ndarray) -> dict:
 
 
 def report_priors(
-    scores: Scores, source_prior: np.ndarray, prior: np.ndarray, deviation: np.ndarray | None, warnings: list[Notice]
+    scores: Scores,
+    source_prior: np.ndarray,
+    prior: np.ndarray,
+    standard_error: np.ndarray | None,
+    warnings: list[Notice],
 ) -> Priors:
-    """Without a `deviation` there are no intervals, and without target rows no counts."""
+    """Without a `standard_error` there are no intervals, and without target rows no counts."""
     classes, rows = scores.classes, scores.target.shape[1]
-    bounds = None if deviation is None else intervals(prior, deviation)
+    bounds = None if standard_error is None else intervals(prior, standard_error)
 
     def scaled(factor: np.ndarray | float) -> dict | None:
         return None if bounds is None else by_class(classes, bounds * np.reshape(factor, (-1, 1)))

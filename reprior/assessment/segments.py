@@ -57,7 +57,7 @@ def report_segments(
         diagnosis = diagnose(part, found, inputs and replace(inputs, target=inputs.target[rows[name]]))
         warnings = found.warnings + [OTHER_SHIFT] * (diagnosis.verdict == "other_shift")
         segments[name] = Segment(
-            **dict(report_priors(part, source_prior, found.prior, found.deviation, warnings)),
+            **dict(report_priors(part, source_prior, found.prior, found.standard_error, warnings)),
             rows=len(rows[name]),
             model_prior=by_class(scores.classes, expected),
             group_counts=count_groups(part, estimator),
@@ -74,5 +74,5 @@ def count_groups(scores: Scores, estimator: EstimatorName) -> GroupCounts | None
     return GroupCounts(
         groups=groups,
         counts=by_class(scores.classes, groups * found.prior),
-        counts_interval=by_class(scores.classes, groups * intervals(found.prior, found.deviation)),
+        counts_interval=by_class(scores.classes, groups * intervals(found.prior, found.standard_error)),
     )

@@ -14,7 +14,7 @@ from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
 from reprior.core.errors import UnavailableError
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
-from reprior.core.terminal import Report, progress_bar, say
+from reprior.core.terminal import ProgressCallback, progress_bar, say
 from reprior.io.dataset import Dataset
 from reprior.io.export import write_csv
 from reprior.io.reading import read_dataset
@@ -39,7 +39,7 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
     return result
 
 
-def _run_here(task: Task, folder: Path, report: Report) -> Result:
+def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
     def read(upload: Upload | None, source: ReadOptions | None) -> Dataset | None:
         if upload is None:
             return None
@@ -61,7 +61,7 @@ def _run_here(task: Task, folder: Path, report: Report) -> Result:
     return adapted.result
 
 
-def _run_at(url: str, task: Task, folder: Path, report: Report) -> Result:
+def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Result:
     def send(upload: Upload | None) -> DatasetInfo | None:
         if upload is None:
             return None
@@ -93,7 +93,7 @@ def _write_tables(folder: Path, predictions: pl.DataFrame | None, weights: pl.Da
                 write_csv(frame, file)
 
 
-def _follow(client: Client, job: JobInfo, report: Report) -> FinishedJob:
+def _follow(client: Client, job: JobInfo, report: ProgressCallback) -> FinishedJob:
     try:
         say(f"Job {job.id}")
         return client.jobs.wait(job, report)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from reprior.client.answers import FinishedJob, JobInfo
 from reprior.client.collection import Collection, Id, id_of
 from reprior.core.errors import RepriorError, UnavailableError
-from reprior.core.terminal import Report, progress_bar
+from reprior.core.terminal import ProgressCallback, progress_bar
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,7 +24,7 @@ class Jobs(Collection[JobInfo]):
         body = {name: id_of(value) for name, value in fields.items() if value is not None}
         return self._ask("POST", self._route, json=body, key=idempotency_key or uuid.uuid4().hex)
 
-    def wait(self, job: Id, progress: bool | Report = True, patience: float = 60) -> FinishedJob:
+    def wait(self, job: Id, progress: bool | ProgressCallback = True, patience: float = 60) -> FinishedJob:
         """Follow a job to its end, and raise if it fails or is cancelled.
 
         `progress` shows a bar, or is called with a stage and the share that is done. A job outlives a restart of the

@@ -43,7 +43,7 @@ class UnavailableError(RepriorError):
 
 
 class Notice(BaseModel, frozen=True):
-    """A warning: the work went on, but the user should know this."""
+    """A warning, or the reason why a job failed: a stable code, and a sentence for a person."""
 
     code: str
     message: str

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-Report = Callable[[str, float], None]
+# Takes the name of a stage, and the share of the job that is done.
+ProgressCallback = Callable[[str, float], None]
 
 
 def plain_console(stderr: bool) -> Console:
@@ -23,7 +24,7 @@ def say(message: str, style: str | None = None) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Report]:
+def progress_bar() -> Iterator[ProgressCallback]:
     """A bar on a terminal. In a log or a notebook, a line for each stage."""
     console = plain_console(stderr=True)
     stage_column = TextColumn("{task.description}", markup=False)

@@ -60,7 +60,7 @@ class Comparison:
             source.groups,
             None if scores.target_groups is None else scores.target_groups[rows],
         )
-        variance = estimate.deviation**2 + estimate.prior * (1 / len(rows) - 1 / size)
+        variance = estimate.standard_error**2 + estimate.prior * (1 / len(rows) - 1 / size)
         return cls(sampled, source_rows, rows, estimate.prior, variance, unseen_by is not None)
 
     @cached_property

@@ -32,7 +32,7 @@ def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
     # As counts, whose exact tails hold for a rare class too. One count stands for this share of the rows.
     source_unit = effect * np.bincount(scores.labels, scores.weights**2) / scores.class_weights / scores.weights.sum()
     pooled = ((before / source_unit + after * draws) / (1 / source_unit + draws)).clip(1e-12, 1 - 1e-12)
-    source_unit, target_unit = source_unit * (1 - pooled), (1 - pooled) / draws + estimate.deviation**2 / pooled
+    source_unit, target_unit = source_unit * (1 - pooled), (1 - pooled) / draws + estimate.standard_error**2 / pooled
     tail = betainc(after / target_unit + 0.5, before / source_unit + 0.5, source_unit / (source_unit + target_unit))
     tail = np.minimum(tail, 1 - tail).clip(1e-300)
 

@@ -16,7 +16,7 @@ Params = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     x: np.ndarray
     labels: np.ndarray
     weights: np.ndarray  # with a mean of 1
@@ -25,7 +25,7 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Fold:
-    """A lesson as positions in rows that all folds share."""
+    """A training set as positions in rows that all folds share."""
 
     rows: np.ndarray
     labels: np.ndarray
@@ -33,8 +33,8 @@ class Fold:
     seed: int
     start: Params | None
 
-    def lesson(self, x: np.ndarray, classes: int) -> Lesson:
-        return Lesson(x[self.rows], self.labels, self.weights, classes)
+    def training_set(self, x: np.ndarray, classes: int) -> TrainingSet:
+        return TrainingSet(x[self.rows], self.labels, self.weights, classes)
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Learner(ABC):
     reflects_single_rows: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         """A learner may go on from `start`, an earlier result of its own."""
 
     def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
-        return (self.fit(fold.lesson(x, classes), fold.seed, fold.start) for fold in folds)
+        return (self.fit(fold.training_set(x, classes), fold.seed, fold.start) for fold in folds)
 
     @abstractmethod
     def emit(self, params: Params, graph: Graph, x: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reprior.methods.selection import Selection
-from reprior.methods.training_run import Job
+from reprior.methods.training_run import TrainingRun
 from reprior.numerics.mean_matching import Matched, match_means
 from reprior.training.rows import Labeled
 
@@ -16,9 +16,9 @@ class Picked:
     weights: np.ndarray  # π
     matches: dict[int, Matched]  # by class; empty for a method that does not align
 
-    def as_rows(self, job: Job) -> Labeled:
+    def as_rows(self, run: TrainingRun) -> Labeled:
         return Labeled(
-            self.selection.rows + job.trainer.target.start, self.selection.labels, self.weights, self.weights
+            self.selection.rows + run.trainer.target.start, self.selection.labels, self.weights, self.weights
         )
 
 
@@ -26,13 +26,13 @@ def unaligned(selection: Selection) -> Picked:
     return Picked(selection, np.ones(len(selection.rows)), {})
 
 
-def align_conditionals(job: Job, source: Labeled, selection: Selection) -> Picked:
-    x = job.trainer.views[job.plan.pool[0].view]
+def align_conditionals(run: TrainingRun, source: Labeled, selection: Selection) -> Picked:
+    x = run.trainer.views[run.plan.pool[0].view]
     x = x.reshape(len(x), -1)
     weights, matches = np.ones(len(selection.rows)), {}
     for k in np.intersect1d(selection.labels, source.labels).tolist():
         members = selection.labels == k
-        own, picked = x[source.rows[source.labels == k]], x[job.trainer.target][selection.rows[members]]
-        matches[k] = match_means(own.astype(np.float32), picked.astype(np.float32), job.options.beta)
+        own, picked = x[source.rows[source.labels == k]], x[run.trainer.target][selection.rows[members]]
+        matches[k] = match_means(own.astype(np.float32), picked.astype(np.float32), run.options.beta)
         weights[members] = matches[k].weights
     return Picked(selection, weights, matches)

@@ -11,21 +11,21 @@ from reprior.methods.alignment import align_conditionals
 from reprior.methods.baselines import estimate_and_retrain
 from reprior.methods.outcome import Outcome
 from reprior.methods.selection import quotas_for, select_by_quota
-from reprior.methods.training_run import Job
+from reprior.methods.training_run import TrainingRun
 
 NOTABLE_MOVE = 0.01
 
 
-def als(job: Job) -> Outcome:
+def als(run: TrainingRun) -> Outcome:
     """Algorithm 1: move the training set towards the target, then correct the shift that is left."""
-    job.expect(2, 2)
-    first = estimate_and_retrain(job, job.source)  # Eq. 5
+    run.expect(2, 2)
+    first = estimate_and_retrain(run, run.source)  # Eq. 5
     assert first.estimate is not None
-    quotas = quotas_for(first.estimate.prior, job.options.chosen_ratio, job.target_rows)
-    picked = align_conditionals(job, job.source, select_by_quota(first.classifier.target, quotas))  # Eqs. 7 and 11
+    quotas = quotas_for(first.estimate.prior, run.options.chosen_ratio, run.target_rows)
+    picked = align_conditionals(run, run.source, select_by_quota(first.classifier.target, quotas))  # Eqs. 7 and 11
     if not len(picked.weights):
         return replace(first, picked=picked)
-    second = estimate_and_retrain(job, job.source.extended(picked.as_rows(job)))  # Eq. 13
+    second = estimate_and_retrain(run, run.source.extended(picked.as_rows(run)))  # Eq. 13
     assert second.estimate is not None
     estimate = _with_honest_error(second.estimate, first.estimate)
     return replace(first, classifier=second.classifier, estimate=estimate, picked=picked)
@@ -36,10 +36,10 @@ def _with_honest_error(second: Estimate, first: Estimate) -> Estimate:
     Its interval is made to hold the first one's, which rests on real labels."""
     moved = np.abs(second.prior - first.prior)
     warnings = list(dict.fromkeys(first.warnings + second.warnings))
-    if (moved > np.maximum(first.deviation, NOTABLE_MOVE)).any():
+    if (moved > np.maximum(first.standard_error, NOTABLE_MOVE)).any():
         message = (
             f"Pseudo-labels moved the estimate by up to {moved.max():.3f}. They are the easy rows, which pulls the "
             "published method's second estimate towards the predicted shares. The method `auto` does not do that."
         )
         warnings.append(Notice(code="estimates_disagree", message=message))
-    return Estimate(second.prior, first.deviation + moved / Z_95, warnings)
+    return Estimate(second.prior, first.standard_error + moved / Z_95, warnings)

@@ -7,51 +7,51 @@ import numpy as np
 from reprior.methods.alignment import unaligned
 from reprior.methods.outcome import Outcome
 from reprior.methods.selection import select_by_quota
-from reprior.methods.training_run import Job
+from reprior.methods.training_run import TrainingRun
 from reprior.training.ensemble import Classifier
 from reprior.training.rows import Labeled
 
 
-def none(job: Job) -> Outcome:
+def none(run: TrainingRun) -> Outcome:
     """Learn from the source, and change nothing."""
-    job.expect(len(job.plan.pool), 1)
-    pool = job.pool(job.plan.pool, job.source)
-    is_plain = job.plan.pool == [job.plan.single]
-    classifier = _train(job, job.source) if is_plain else pool.unadapted
-    return Outcome(classifier, classifier, pool, None)
+    run.expect(len(run.plan.pool), 1)
+    ensemble = run.cross_fit(run.plan.pool, run.source)
+    is_plain = run.plan.pool == [run.plan.single]
+    classifier = _train(run, run.source) if is_plain else ensemble.unadapted
+    return Outcome(classifier, classifier, ensemble, None)
 
 
-def posthoc(job: Job) -> Outcome:
+def posthoc(run: TrainingRun) -> Outcome:
     """Adjust calibrated scores to the estimated prior, with no retraining."""
-    job.expect(len(job.plan.pool))
-    pool = job.pool(job.plan.pool, job.source)
-    estimate = job.estimate(pool.scores(job.classes))
-    return Outcome(pool.adjusted(estimate.prior), pool.unadapted, pool, estimate)
+    run.expect(len(run.plan.pool))
+    ensemble = run.cross_fit(run.plan.pool, run.source)
+    estimate = run.estimate(ensemble.scores(run.classes))
+    return Outcome(ensemble.adjusted(estimate.prior), ensemble.unadapted, ensemble, estimate)
 
 
-def reweight(job: Job) -> Outcome:
-    job.expect(1, 1)
-    return estimate_and_retrain(job, job.source)
+def reweight(run: TrainingRun) -> Outcome:
+    run.expect(1, 1)
+    return estimate_and_retrain(run, run.source)
 
 
-def estimate_and_retrain(job: Job, rows: Labeled) -> Outcome:
+def estimate_and_retrain(run: TrainingRun, rows: Labeled) -> Outcome:
     """Eq. 5: estimate w against these rows, and retrain with w(y) on each."""
-    pool = job.pool([job.plan.single], rows)
-    scores = pool.scores(job.classes)
-    estimate = job.estimate(scores)
-    classifier = _train(job, rows.reweighted(estimate.prior / scores.source_prior))
-    return Outcome(classifier, Classifier.of(pool.members[0]), pool, estimate)
+    ensemble = run.cross_fit([run.plan.single], rows)
+    scores = ensemble.scores(run.classes)
+    estimate = run.estimate(scores)
+    classifier = _train(run, rows.reweighted(estimate.prior / scores.source_prior))
+    return Outcome(classifier, Classifier.of(ensemble.members[0]), ensemble, estimate)
 
 
-def cbst(job: Job) -> Outcome:
+def cbst(run: TrainingRun) -> Outcome:
     """Class-balanced self-training (Zou et al., 2018): the top share of each predicted class, with no prior."""
-    job.expect(1, 2)
-    pool, first = job.pool([job.plan.single], job.source), _train(job, job.source)
-    predicted = np.bincount(first.target.argmax(axis=1), minlength=len(job.classes))
-    picked = unaligned(select_by_quota(first.target, np.rint(job.options.chosen_ratio * predicted).astype(int)))
-    outcome = Outcome(first, first, pool, None, picked)
-    return replace(outcome, classifier=_train(job, job.source.extended(picked.as_rows(job))))
+    run.expect(1, 2)
+    ensemble, first = run.cross_fit([run.plan.single], run.source), _train(run, run.source)
+    predicted = np.bincount(first.target.argmax(axis=1), minlength=len(run.classes))
+    picked = unaligned(select_by_quota(first.target, np.rint(run.options.chosen_ratio * predicted).astype(int)))
+    outcome = Outcome(first, first, ensemble, None, picked)
+    return replace(outcome, classifier=_train(run, run.source.extended(picked.as_rows(run))))
 
 
-def _train(job: Job, rows: Labeled) -> Classifier:
-    return Classifier.of(job.trainer.fit("training", job.plan.single, rows))
+def _train(run: TrainingRun, rows: Labeled) -> Classifier:
+    return Classifier.of(run.trainer.fit("training", run.plan.single, rows))

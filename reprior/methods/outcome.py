@@ -7,23 +7,23 @@ import numpy as np
 from reprior.core.errors import Notice
 from reprior.estimators.scores import Estimate
 from reprior.methods.alignment import Picked
-from reprior.training.ensemble import Classifier, Pool
+from reprior.training.ensemble import Classifier, Ensemble
 
 
 @dataclass(frozen=True)
-class Attempt:
+class TrainedRound:
     """One round of `auto`."""
 
     ratio: float
-    pool: Pool
+    ensemble: Ensemble
     estimate: Estimate
     loss: float
     picked: Picked | None = None
 
 
 @dataclass(frozen=True)
-class History:
-    attempts: list[Attempt]
+class RoundLog:
+    rounds: list[TrainedRound]
     kept: int
     prior_from: int
     reason: str
@@ -34,11 +34,11 @@ class Outcome:
     classifier: Classifier
     unadapted: Classifier
     # Calibrated on real source rows. It judges both classifiers' accuracy on the target.
-    judge: Pool
+    ensemble: Ensemble
     estimate: Estimate | None
     picked: Picked | None = None
-    history: History | None = None
-    # From a method that weighs each of `job.source`'s rows by itself, with what it chose by cross-validation.
+    round_log: RoundLog | None = None
+    # From a method that weighs each of `run.source`'s rows by itself, with what it chose by cross-validation.
     row_weights: np.ndarray | None = None
     chosen: dict[str, float] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)

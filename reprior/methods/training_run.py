@@ -10,7 +10,7 @@ from reprior.estimators import estimate
 from reprior.estimators.scores import Estimate, Scores
 from reprior.learners.base import Learner
 from reprior.learners.planning import Plan
-from reprior.training.ensemble import Pool
+from reprior.training.ensemble import Ensemble
 from reprior.training.folds import stratified_folds
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
@@ -21,7 +21,7 @@ TRAINED_AT = 0.95
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingRun:
     """It holds no label of the target, so no method can use one."""
 
     classes: list[str]
@@ -56,18 +56,18 @@ class Job:
     def expect(self, cross_fits: int, single_fits: int = 0) -> None:
         self.trainer.progress.begin(TRAINED_AT, cross_fits * self.fold_count + single_fits)
 
-    def pool(self, learners: list[Learner], rows: Labeled) -> Pool:
+    def cross_fit(self, learners: list[Learner], rows: Labeled) -> Ensemble:
         folds = self.folds(rows)
         members = [self.trainer.cross_fit("cross-fitting", learner, rows, folds) for learner in learners]
-        return Pool(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target))
+        return Ensemble(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target))
 
     def estimate(self, scores: Scores) -> Estimate:
         if self.options.target_prior is not None:
             return Estimate(prior_vector(self.options.target_prior, self.classes), np.zeros(len(self.classes)))
         return estimate(scores, self.options.chosen_estimator, self.sampled_counts)
 
-    def calibrated(self, pool: Pool) -> Scores:
-        return replace(pool.scores(self.classes), source=pool.held_out, target=pool.target_by_fold)
+    def calibrated(self, ensemble: Ensemble) -> Scores:
+        return replace(ensemble.scores(self.classes), source=ensemble.held_out, target=ensemble.target_by_fold)
 
     def _groups_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
         """None where each row stands alone."""

@@ -52,10 +52,10 @@ class Filter:
         odds, counts = _with_jumps(state["odds"], state["jump_counts"], number)
         new = np.concatenate([_floored(state["estimate"], NEARBY_SIZES[:, None]), self._fixed_means]), self._new_sizes
         posteriors = np.concatenate([state["posteriors"], new, state["memories"], state["steady"]], axis=1)
-        posteriors, evidence = absorb(posteriors, likelihoods)
+        posteriors, log_likelihoods = absorb(posteriors, likelihoods)
 
-        highest = evidence[:-1].max()
-        odds = odds * np.exp(evidence[:-1] - highest)[:, None] + 1e-200
+        highest = log_likelihoods[:-1].max()
+        odds = odds * np.exp(log_likelihoods[:-1] - highest)[:, None] + 1e-200
         weights = odds.sum(axis=1)
         total = weights.sum()
         draw = number * GOLDEN % 1
@@ -74,7 +74,7 @@ class Filter:
             "memories": memories,
             "steady": posteriors[:, -1:],
             "estimate": weights @ posteriors[0, :-1] / total,
-        }, float(np.log(total) + highest - evidence[-1])
+        }, float(np.log(total) + highest - log_likelihoods[-1])
 
 
 def _with_jumps(odds: np.ndarray, counts: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:

@@ -20,12 +20,12 @@ def absorb(posteriors: np.ndarray, likelihoods: np.ndarray) -> tuple[np.ndarray,
     (means, sizes), (folds, rows, classes) = posteriors, likelihoods.shape
     # A file is often sorted by class, and moment matching depends a little on the order.
     likelihoods = likelihoods.transpose(1, 0, 2)[(np.arange(rows) * GOLDEN % 1).argsort()]
-    evidence, done = np.zeros(len(means)), 0
+    log_likelihoods, done = np.zeros(len(means)), 0
     while done < rows:
         count = min(1 + done // 2, rows - done, CHUNK_ROWS)
         chunk = likelihoods[done : done + count].reshape(-1, classes)
         inverse = 1 / (chunk @ means.T)
-        evidence -= np.log(inverse).sum(axis=0)
+        log_likelihoods -= np.log(inverse).sum(axis=0)
         # With r a row's probability of a class, these are Σ r and Σ r(1 − r), each over the mean.
         members = inverse.T @ (chunk / folds)
         doubt = members - means * ((inverse**2).T @ (chunk**2 / folds))
@@ -42,4 +42,4 @@ def absorb(posteriors: np.ndarray, likelihoods: np.ndarray) -> tuple[np.ndarray,
         means = np.maximum(means * (1 + growth), LEAST_MEAN)
         means /= means.sum(axis=1, keepdims=True)
         done += count
-    return np.array([means, sizes.clip(*SIZES)]), evidence / folds
+    return np.array([means, sizes.clip(*SIZES)]), log_likelihoods / folds

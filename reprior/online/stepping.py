@@ -1,4 +1,4 @@
-"""A stream without its state: rows and a state in, the next state out. The library and the service both use it."""
+"""Advance a stream by one step: take rows and the current state, and return predictions and the next state."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -47,7 +47,7 @@ class ScoredRows(Protocol):
     def representation(self) -> np.ndarray: ...
 
 
-class Follower:
+class Stepper:
     def __init__(self, manifest: Manifest, reference: Reference, options: StreamOptions) -> None:
         self.classes, self.options = manifest.classes, options
         self.costs = manifest.costs if options.costs is None else options.costs

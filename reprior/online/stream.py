@@ -16,7 +16,7 @@ from reprior.core.errors import InvalidInputError, describe_validation
 from reprior.online.history import History, history_of
 from reprior.online.options import MethodName, StreamOptions
 from reprior.online.state import damaged, from_bytes, step_of, to_bytes
-from reprior.online.stepping import Follower
+from reprior.online.stepping import Stepper
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Stream:
         except ValidationError as error:
             raise InvalidInputError("invalid_options", describe_validation(error.errors())) from error
         self.model = model
-        self._follower = Follower(model.manifest, model.reference, self.options)
-        self._state = self._follower.start
+        self._stepper = Stepper(model.manifest, model.reference, self.options)
+        self._state = self._stepper.start
 
     @property
     def step(self) -> int:
@@ -58,10 +58,10 @@ class Stream:
     ) -> StreamPrediction:
         """Learn from the rows, then predict them as `Model.predict` would. A call that raises has learned nothing."""
         scored = self.model.score(rows)
-        state = self._follower.learn(self._state, scored) if learn else self._state
-        labels, probabilities, prior = self._follower.predict(state, scored, target_prior, costs)
+        state = self._stepper.learn(self._state, scored) if learn else self._state
+        labels, probabilities, prior = self._stepper.predict(state, scored, target_prior, costs)
         self._state = state
-        warnings = scored.warnings + self._follower.warnings
+        warnings = scored.warnings + self._stepper.warnings
         return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior)
 
     def history(self) -> History:
@@ -69,7 +69,7 @@ class Stream:
 
     def freeze(self) -> Model:
         """An ordinary model that predicts as the stream does now."""
-        return self.model.revised(self._state["target_prior"], self._state.get("head"), costs=self._follower.costs)
+        return self.model.revised(self._state["target_prior"], self._state.get("head"), costs=self._stepper.costs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the options and the state, but not the model. A crash meanwhile leaves the earlier file whole."""

@@ -6,38 +6,38 @@ from reprior.assessment.priors import by_class
 from reprior.core.results import ClassPseudoLabels, Intermediate, PseudoLabels, Result, Round, Rounds, RowWeights
 from reprior.diagnosis.conditioning import conditioning
 from reprior.methods.alignment import Picked
-from reprior.methods.outcome import History, Outcome
-from reprior.methods.training_run import Job
+from reprior.methods.outcome import Outcome, RoundLog
+from reprior.methods.training_run import TrainingRun
 
 
-def with_method_details(result: Result, job: Job, outcome: Outcome, counts: np.ndarray) -> Result:
+def with_method_details(result: Result, run: TrainingRun, outcome: Outcome, counts: np.ndarray) -> Result:
     """`counts` are the source's rows in each class."""
     result = result.model_copy(deep=False)
-    result.pseudo_labels = _pseudo_labels(job, outcome.picked)
-    result.rounds = _rounds(job, outcome.history) if outcome.history else None
+    result.pseudo_labels = _pseudo_labels(run, outcome.picked)
+    result.rounds = _rounds(run, outcome.round_log) if outcome.round_log else None
     if outcome.picked and outcome.estimate and result.diagnosis:
         totals = counts + np.bincount(outcome.picked.selection.labels, outcome.picked.weights, len(counts))
         shares, prior = totals / totals.sum(), outcome.estimate.prior
         result.intermediate = Intermediate(
-            prior=by_class(job.classes, shares), importance_weights=by_class(job.classes, prior / shares)
+            prior=by_class(run.classes, shares), importance_weights=by_class(run.classes, prior / shares)
         )
-        quantities = conditioning(job.calibrated(outcome.judge), shares, prior)
+        quantities = conditioning(run.calibrated(outcome.ensemble), shares, prior)
         result.diagnosis = result.diagnosis.model_copy(update={"intermediate": quantities})
-    if (weights := source_row_weights(job, outcome)) is not None:
+    if (weights := source_row_weights(run, outcome)) is not None:
         size = len(weights) / np.mean(weights**2)
         result.row_weights = RowWeights(effective_sample_size=size, largest=weights.max(), chosen=outcome.chosen)
     return result
 
 
-def source_row_weights(job: Job, outcome: Outcome) -> np.ndarray | None:
+def source_row_weights(run: TrainingRun, outcome: Outcome) -> np.ndarray | None:
     """With a mean of 1, and without those of `target_labeled`."""
     if outcome.row_weights is None:
         return None
-    weights = outcome.row_weights[job.source.rows < job.source_rows].astype(float)
+    weights = outcome.row_weights[run.source.rows < run.source_rows].astype(float)
     return weights / weights.mean() if weights.any() else weights + 1
 
 
-def _pseudo_labels(job: Job, picked: Picked | None) -> PseudoLabels | None:
+def _pseudo_labels(run: TrainingRun, picked: Picked | None) -> PseudoLabels | None:
     if picked is None:
         return None
     selection = picked.selection
@@ -55,19 +55,19 @@ def _pseudo_labels(job: Job, picked: Picked | None) -> PseudoLabels | None:
             mmd_after=match.mmd_after if match else None,
         )
 
-    positions = by_class(job.classes, np.arange(len(job.classes)))
+    positions = by_class(run.classes, np.arange(len(run.classes)))
     return PseudoLabels(selected=len(selection.rows), per_class={name: of_class(k) for name, k in positions.items()})
 
 
-def _rounds(job: Job, history: History) -> Rounds:
+def _rounds(run: TrainingRun, round_log: RoundLog) -> Rounds:
     tried = [
         Round(
             number=number,
-            ratio=attempt.ratio,
-            held_out_loss=attempt.loss,
-            pseudo_labels=_pseudo_labels(job, attempt.picked),
-            pool=attempt.pool.contributions(),
+            ratio=trained.ratio,
+            held_out_loss=trained.loss,
+            pseudo_labels=_pseudo_labels(run, trained.picked),
+            pool=trained.ensemble.contributions(),
         )
-        for number, attempt in enumerate(history.attempts)
+        for number, trained in enumerate(round_log.rounds)
     ]
-    return Rounds(tried=tried, kept=history.kept, prior_from=history.prior_from, reason=history.reason)
+    return Rounds(tried=tried, kept=round_log.kept, prior_from=round_log.prior_from, reason=round_log.reason)

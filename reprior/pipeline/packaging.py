@@ -9,7 +9,7 @@ from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
-from reprior.assessment.assess import Evidence
+from reprior.assessment.assess import ClassifierOutputs
 from reprior.core.results import Result
 from reprior.diagnosis.inputs import profile_inputs
 from reprior.estimators.calibration import thin_out
@@ -19,7 +19,7 @@ from reprior.io.dataset import Dataset
 from reprior.learners.base import Params
 from reprior.learners.views.plain import View
 from reprior.methods.outcome import Outcome
-from reprior.methods.training_run import Job
+from reprior.methods.training_run import TrainingRun
 from reprior.pipeline.reestimation import decision_fields
 from reprior.training.ensemble import Classifier
 from reprior.training.trainer import Member, named_arrays
@@ -33,13 +33,15 @@ def voting_members(classifier: Classifier) -> list[tuple[Member, float]]:
     return [(member, scale) for member, scale in members if scale] or members[:1]
 
 
-def package(job: Job, outcome: Outcome, evidence: Evidence, result: Result, source: Dataset) -> Artifact:
-    members, schema, emitter = voting_members(outcome.classifier), job.plan.schema, _Emitter(job, evidence.order)
+def package(
+    run: TrainingRun, outcome: Outcome, outputs: ClassifierOutputs, result: Result, source: Dataset
+) -> Artifact:
+    members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run, outputs.order)
     logits = emitter.logits(outcome.classifier)
-    outputs = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
-    if job.options.reference:
-        outputs["fold_logits"] = emitter.fold_logits(outcome.judge.unadapted)
-        outputs["representation"] = emitter.view(job.plan.representation)
+    values = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
+    if run.options.reference:
+        values["fold_logits"] = emitter.fold_logits(outcome.ensemble.unadapted)
+        values["representation"] = emitter.view(run.plan.representation)
 
     weights: Params = {}
     for position, (member, _) in enumerate(members):
@@ -53,43 +55,43 @@ def package(job: Job, outcome: Outcome, evidence: Evidence, result: Result, sour
         source_kind=source.kind,
         source_prior=result.source_prior,
         prior=result.target_prior,
-        has_reference=job.options.reference,
+        has_reference=run.options.reference,
         learners=result.learners,
-        options=job.options.model_dump(mode="json"),
+        options=run.options.model_dump(mode="json"),
         read_options=source.options,
-        derives_from_single_rows=job.options.reference or has_categories or has_leaves,
-        **decision_fields(result, job.options),
+        derives_from_single_rows=run.options.reference or has_categories or has_leaves,
+        **decision_fields(result, run.options),
     )
     return Artifact(
         manifest,
-        emitter.graph.finish(**outputs),
+        emitter.graph.finish(**values),
         safetensors.numpy.save(weights) if weights else None,
-        job.plan.tokenizer.to_str().encode() if job.plan.tokenizer else None,
-        _reference(job, evidence).to_bytes() if job.options.reference else None,
+        run.plan.tokenizer.to_str().encode() if run.plan.tokenizer else None,
+        _reference(run, outputs).to_bytes() if run.options.reference else None,
     )
 
 
-def _reference(job: Job, evidence: Evidence) -> Reference:
+def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
     """In the artifact's order of classes."""
-    scores, order = evidence.judge, evidence.order
+    scores, order = outputs.best_scores, outputs.order
     typical = np.flatnonzero(scores.weights > 0)
     most = np.clip(REFERENCE_CELLS // len(order), 20 * len(order), REFERENCE_ROWS)
-    if keeps_inputs := job.plan.is_embedding or job.options.keep_inputs:
+    if keeps_inputs := run.plan.is_embedding or run.options.keep_inputs:
         most = min(most, max(INPUT_ROWS, 20 * len(order)))
     kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
-    rows, features = typical[kept], job.trainer.views[job.plan.representation]
+    rows, features = typical[kept], run.trainer.views[run.plan.representation]
     labels = np.argsort(order)[scores.labels]
     profile = {}
-    if evidence.inputs and evidence.inputs.source is not None:
+    if outputs.inputs and outputs.inputs.source is not None:
         classes = [scores.classes[k] for k in order]
         listed = replace(scores, classes=classes, source=scores.source[:, order], labels=labels)
-        profile = profile_inputs(evidence.inputs.source, listed)
+        profile = profile_inputs(outputs.inputs.source, listed)
     return Reference(
         scores.source[rows][:, order],
         labels[rows],
         weights,
         None if scores.groups is None else scores.groups[rows],
-        features[job.source.rows[rows]] if keeps_inputs else None,
+        features[run.source.rows[rows]] if keeps_inputs else None,
         profile,
     )
 
@@ -97,10 +99,10 @@ def _reference(job: Job, evidence: Evidence) -> Reference:
 class _Emitter:
     """Each view and each fit enters the graph once, however many outputs use it."""
 
-    def __init__(self, job: Job, order: np.ndarray) -> None:
+    def __init__(self, run: TrainingRun, order: np.ndarray) -> None:
         self.graph, self._order = Graph(), order
         self._values: dict[View | int, str] = {}
-        schema = job.plan.schema
+        schema = run.plan.schema
         # Every input of the schema is declared, also one that no remaining member reads.
         for name, blank in schema.blank_row().items():
             self.graph.input(name, blank.dtype.type, blank.shape[1:])

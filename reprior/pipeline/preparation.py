@@ -13,8 +13,8 @@ from reprior.io.dataset import Dataset
 from reprior.learners.base import choose_device
 from reprior.learners.planning import Plan, make_plan
 from reprior.learners.views.plain import View
-from reprior.methods.training_run import Job
-from reprior.training.progress import Progress
+from reprior.methods.training_run import TrainingRun
+from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
 
@@ -30,9 +30,9 @@ def prepare(
     target_labeled: Dataset | None,
     options: JobOptions,
     settings: Settings,
-    progress: Progress,
+    progress: ProgressMeter,
     checkpoints: MutableMapping[str, bytes],
-) -> tuple[Job, list[Notice]]:
+) -> tuple[TrainingRun, list[Notice]]:
     assert source.labels is not None
     # By first appearance, so that renaming the classes cannot change a number.
     classes = source.labels.drop_nulls().unique(maintain_order=True).to_list()
@@ -45,14 +45,16 @@ def prepare(
         extra, is_random = _labeled(target_labeled, classes, len(source)), options.target_labeled_sampling == "random"
         weight = np.clip(len(rows) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
         # Rows that someone chose to label are not typical of their class, so they only train.
-        rows = rows.extended(Labeled(extra.rows, extra.labels, extra.weights * weight, extra.evidence * is_random))
+        rows = rows.extended(
+            Labeled(extra.rows, extra.labels, extra.weights * weight, extra.estimation_weights * is_random)
+        )
         counts = np.bincount(extra.labels, minlength=len(classes)) if is_random else None
 
     total = sum(len(part.dataset) for part in tensors.values())
     views = _compute_views(plan, list(tensors.values()), progress)
     trainer = Trainer(views, slice(total - len(target or ()), total), len(classes), options.seed, progress, checkpoints)
     groups = _groups([part.dataset for part in tensors.values()])
-    return Job(classes, rows, plan, options, trainer, len(source), groups, counts), _warnings(source, tensors)
+    return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), _warnings(source, tensors)
 
 
 def _groups(datasets: list[Dataset]) -> np.ndarray | None:
@@ -71,7 +73,7 @@ def _labeled(dataset: Dataset, classes: list[str], first_row: int) -> Labeled:
     return Labeled(rows + first_row, codes.drop_nulls().to_numpy(), np.ones(len(rows)), np.ones(len(rows)))
 
 
-def _compute_views(plan: Plan, parts: list[Tensors], progress: Progress) -> dict[View, np.ndarray]:
+def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) -> dict[View, np.ndarray]:
     views = dict.fromkeys([*(learner.view for learner in [*plan.pool, plan.single]), plan.representation])
     cost, rows = sum(view.cost for view in views), sum(len(part.dataset) for part in parts)
     progress.begin(cost / (cost + TRAINING_COST), cost * rows)

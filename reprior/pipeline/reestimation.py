@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reprior.artifact.model import Model
-from reprior.assessment.assess import Evidence, assess, assess_known_prior
+from reprior.assessment.assess import ClassifierOutputs, assess, assess_known_prior
 from reprior.core.decisions import LEAST_PRIOR, prior_vector
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
@@ -16,10 +16,10 @@ from reprior.features.naming import feature_names
 from reprior.io.dataset import Dataset
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.tables import predictions_table
-from reprior.training.progress import Progress
+from reprior.training.progress import ProgressMeter
 
 
-def reestimate(model: Model, target: Dataset | None, options: JobOptions, progress: Progress) -> Adaptation:
+def reestimate(model: Model, target: Dataset | None, options: JobOptions, progress: ProgressMeter) -> Adaptation:
     """The model's costs and segment column carry over, unless the job gives its own."""
     manifest, reference, classes = model.manifest, model.reference, model.classes
     has_segments = target is not None and manifest.by is not None and target.segments(manifest.by) is not None
@@ -33,8 +33,10 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         assert options.target_prior is not None
         known, none = prior_vector(options.target_prior, classes), np.empty((0, len(classes)))
         scores, found = Scores(*held_out, none[None], reference.groups), Estimate(known, np.zeros(len(classes)))
-        evidence = Evidence(scores, scores, None, source_prior, found.prior, found, none, none, manifest.learners, [])
-        result, predictions = assess_known_prior(evidence, options), None
+        outputs = ClassifierOutputs(
+            scores, scores, None, source_prior, found.prior, found, none, none, manifest.learners, []
+        )
+        result, predictions = assess_known_prior(outputs, options), None
     else:
         progress.show("scoring")
         scored = model.score(target)
@@ -45,10 +47,10 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         inputs = Inputs(scored.representation, reference.profile, names) if reference.profile else None
         logits = scored.logits + model.log_shift(found.prior.clip(LEAST_PRIOR))
         unadapted, warnings = scored.logits + model.log_shift(source_prior), target.warnings + scored.warnings
-        evidence = Evidence(
+        outputs = ClassifierOutputs(
             scores, scores, inputs, source_prior, found.prior, found, logits, unadapted, manifest.learners, warnings
         )
-        assessment = assess(evidence, target, options)
+        assessment = assess(outputs, target, options)
         result, predictions = assessment.result, predictions_table(target, assessment)
     revised = model.revised(found.prior, **decision_fields(result, options))
     progress.advance("packaging", 2)

@@ -6,11 +6,12 @@ from reprior.artifact.model import Model
 from reprior.assessment.segments import segment_rows
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
+from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.checks import check_job
 from reprior.pipeline.reestimation import reestimate
-from reprior.training.progress import Progress, Report
+from reprior.training.progress import ProgressMeter
 
 
 def run_job(
@@ -21,11 +22,11 @@ def run_job(
     *,
     model: Model | None = None,
     target_labeled: Dataset | None = None,
-    progress: Report | None = None,
+    progress: ProgressCallback | None = None,
     checkpoints: MutableMapping[str, bytes] | None = None,
 ) -> Adaptation:
     """Given the `checkpoints` of an earlier attempt at the same job, the fits that it finished are not repeated."""
-    meter = Progress(progress)
+    meter = ProgressMeter(progress)
     meter.show("preparing")
     summaries = [None if dataset is None else dataset.summary for dataset in (source, target, target_labeled)]
     check_job(summaries[0], summaries[1], summaries[2], options, settings, model.manifest if model else None)

@@ -7,11 +7,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Update, exists, select
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.core.settings import Settings
 from reprior.store.database import Database
 from reprior.store.queue import Queue
-from reprior.store.records import LIVE_STATES, Failure, JobRecord
+from reprior.store.records import LIVE_STATES, JobRecord
 from reprior.store.tables import jobs, models, stage_times
 
 REQUEUED = {"state": "queued", "stage": "queued", "worker_id": None, "lease_until": None}
@@ -78,7 +79,7 @@ class Attempts:
                     connection.execute(stage_times.insert().values(stage=stage, runs=1, seconds=seconds))
         return True
 
-    def fail(self, job: JobRecord, failure: Failure) -> bool:
+    def fail(self, job: JobRecord, failure: Notice) -> bool:
         return self._write(job, **self._failed(failure))
 
     def hand_back(self, job: JobRecord) -> bool:
@@ -87,12 +88,12 @@ class Attempts:
             self._queue.send(job.id)
         return handed
 
-    def lose(self, job: JobRecord, failure: Failure) -> bool:
+    def lose(self, job: JobRecord, failure: Notice) -> bool:
         """Count a lost attempt. The job is queued again, or fails with `failure` if that was its last."""
         return bool(self._lose(_held(job.id, job.attempt), failure))
 
     def requeue_expired(self) -> list[str]:
-        failure = Failure(
+        failure = Notice(
             code="worker_lost",
             message=f"The job lost its worker in each of {self._settings.max_attempts} attempts. "
             "Check the workers' logs and memory, and submit it again.",
@@ -107,7 +108,7 @@ class Attempts:
         rows = self._database.run(jobs.update().where(stale).values(sent_at=now).returning(jobs.c.id))
         return rows[0]["id"] if rows and self._queue.send(rows[0]["id"]) else None
 
-    def _lose(self, which: ColumnElement[bool], failure: Failure) -> list[str]:
+    def _lose(self, which: ColumnElement[bool], failure: Notice) -> list[str]:
         lost = jobs.c.lost_attempts + 1
         update = jobs.update().where(which).values(lost_attempts=lost).returning(jobs.c.id)
         cap = self._settings.max_attempts
@@ -117,7 +118,7 @@ class Attempts:
             self._queue.send(row["id"])
         return [row["id"] for row in (*failed, *requeued)]
 
-    def _failed(self, failure: Failure) -> dict[str, Any]:
+    def _failed(self, failure: Notice) -> dict[str, Any]:
         return {"state": "failed", "error": failure.model_dump(), "finished_at": self._database.now}
 
     def _write(self, job: JobRecord, **values: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
-from reprior.core.errors import ConflictError
+from reprior.core.errors import ConflictError, Notice
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
@@ -55,11 +55,6 @@ class DatasetRecord(BaseModel, frozen=True):
     has_metadata: bool
 
 
-class Failure(BaseModel, frozen=True):
-    code: str
-    message: str
-
-
 class Order(BaseModel, frozen=True):
     """What a job asks of the service, beside its options."""
 
@@ -85,7 +80,7 @@ class JobRecord(Order, frozen=True):
     attempt: int
     stage: str
     fraction: float
-    error: Failure | None
+    error: Notice | None
     result: Result | None
     webhook_state: WebhookState | None
     webhook_tries: int

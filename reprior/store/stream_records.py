@@ -10,7 +10,7 @@ from reprior.online.options import StreamOptions
 from reprior.online.state import State, rows_of, step_of
 
 
-class Progress(BaseModel, frozen=True):
+class StreamPosition(BaseModel, frozen=True):
     """A state in brief, so that lists need not read states."""
 
     step: int
@@ -38,11 +38,11 @@ class StreamRecord(NewStream, frozen=True):
     workspace: str
     created_at: datetime
     paused: bool
-    progress: Progress
+    progress: StreamPosition
 
 
 class SnapshotRecord(BaseModel, frozen=True):
     id: str
     created_at: datetime
     automatic: bool
-    progress: Progress
+    progress: StreamPosition

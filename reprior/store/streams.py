@@ -12,7 +12,7 @@ from reprior.online.state import State, from_bytes, outlook, step_of, to_bytes
 from reprior.store import stream_snapshots
 from reprior.store.collection import Collection, not_found
 from reprior.store.records import new_id
-from reprior.store.stream_records import NewStream, Progress, SnapshotRecord, StreamRecord
+from reprior.store.stream_records import NewStream, SnapshotRecord, StreamPosition, StreamRecord
 from reprior.store.stream_tables import receipts, snapshots, streams
 from reprior.store.tables import models
 
@@ -145,4 +145,4 @@ class Streams(Collection[StreamRecord]):
 
 
 def _saved(state: State) -> dict[str, Any]:
-    return {"progress": dict(Progress.of(state)), "state": to_bytes(state)}
+    return {"progress": dict(StreamPosition.of(state)), "state": to_bytes(state)}

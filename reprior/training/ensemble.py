@@ -30,7 +30,7 @@ class Classifier:
 
 
 @dataclass(frozen=True)
-class Pool:
+class Ensemble:
     """Cross-fitted members, weighed and calibrated on the rows that they left out."""
 
     members: list[Member]
@@ -40,7 +40,7 @@ class Pool:
 
     @cached_property
     def calibration(self) -> Calibration:
-        return calibrate([member.held_out for member in self.members], self.rows.labels, self.rows.evidence)
+        return calibrate([member.held_out for member in self.members], self.rows.labels, self.rows.estimation_weights)
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -59,14 +59,16 @@ class Pool:
 
     def log_weights(self, prior: np.ndarray) -> np.ndarray:
         """The mean calibrated score stands for the source's prior, as it does in the estimate."""
-        assumed = np.average(softmax(self.held_out.astype(float), axis=1), axis=0, weights=self.rows.evidence)
+        assumed = np.average(softmax(self.held_out.astype(float), axis=1), axis=0, weights=self.rows.estimation_weights)
         return np.log(prior.clip(LEAST_PRIOR) / assumed.clip(LEAST_PRIOR))
 
     def scores(self, classes: list[str]) -> Scores:
         """A lone member's scores go to the estimator as they are: the published estimators are defined on those."""
         first, alone = self.members[0], len(self.members) == 1
         source, target = (first.held_out, first.target) if alone else (self.held_out, self.target_by_fold)
-        return Scores(classes, source, self.rows.labels, self.rows.evidence, target, self.groups, self.target_groups)
+        return Scores(
+            classes, source, self.rows.labels, self.rows.estimation_weights, target, self.groups, self.target_groups
+        )
 
     def held_out_loss(self, prior: np.ndarray) -> float:
         """The log loss to expect on a target with this prior."""
@@ -75,8 +77,8 @@ class Pool:
 
     def shares(self, prior: np.ndarray) -> np.ndarray:
         """Weights that make the held-out rows a sample of a target with this prior."""
-        labels, evidence = self.rows.labels, self.rows.evidence
-        return evidence * (prior / np.bincount(labels, evidence))[labels]
+        labels, estimation_weights = self.rows.labels, self.rows.estimation_weights
+        return estimation_weights * (prior / np.bincount(labels, estimation_weights))[labels]
 
     def contributions(self) -> dict[str, float]:
         """Each learner's share of the pooled score's spread."""

@@ -1,14 +1,12 @@
 """The share of a job that is done."""
 
-from collections.abc import Callable
-
-Report = Callable[[str, float], None]
+from reprior.core.terminal import ProgressCallback
 
 
-class Progress:
+class ProgressMeter:
     """A job is a row of phases. Each is given a share of the whole, and counts its own units of work."""
 
-    def __init__(self, report: Report | None) -> None:
+    def __init__(self, report: ProgressCallback | None) -> None:
         self._report = report or (lambda stage, fraction: None)
         self._start = self._end = self._done = 0.0
         self._units = 1.0

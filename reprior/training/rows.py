@@ -10,7 +10,7 @@ class Labeled:
     rows: np.ndarray
     labels: np.ndarray
     weights: np.ndarray  # in training
-    evidence: np.ndarray  # in calibration and estimation
+    estimation_weights: np.ndarray  # in calibration and estimation
 
     def __len__(self) -> int:
         return len(self.rows)

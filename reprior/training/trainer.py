@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from reprior.learners.base import Fold, Learner, Params
 from reprior.learners.views.plain import View
-from reprior.training.progress import Progress
+from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 
 
@@ -30,7 +30,7 @@ class Trainer:
     target: slice
     classes: int
     seed: int
-    progress: Progress
+    progress: ProgressMeter
     checkpoints: MutableMapping[str, bytes]
     # A job's steps come in the same order in every attempt, so a step's number names it.
     _steps: Iterator[int] = field(default_factory=itertools.count)
@@ -46,16 +46,16 @@ class Trainer:
         learner: Learner,
         rows: Labeled,
         folds: np.ndarray,
-        lessons: Sequence[Labeled] | None = None,
+        training_sets: Sequence[Labeled] | None = None,
         start: Member | None = None,
     ) -> Member:
-        """Fit j learns from the rows outside fold j, or from `lessons[j]`, which must owe nothing to fold j."""
+        """Fit j learns from the rows outside fold j, or from `training_sets[j]`, which must owe nothing to fold j."""
         x = self.views[learner.view]
         if not learner.trains:
             single = self.fit(stage, learner, rows)
             return Member(learner, single.fits, single.target, learner.logits(single.fits[0], x[rows.rows]))
-        lessons = lessons or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
-        fits = self._fits(stage, learner, lessons, start)
+        training_sets = training_sets or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
+        fits = self._fits(stage, learner, training_sets, start)
         held_out = np.empty((len(rows), self.classes), np.float32)
         target = np.empty((len(fits), len(x[self.target]), self.classes), np.float32)
         for fold, params in enumerate(fits):
@@ -64,15 +64,17 @@ class Trainer:
             held_out[folds == fold], target[fold] = logits[: len(own)], logits[len(own) :]
         return Member(learner, fits, target, held_out)
 
-    def _fits(self, stage: str, learner: Learner, lessons: Sequence[Labeled], start: Member | None) -> list[Params]:
+    def _fits(
+        self, stage: str, learner: Learner, training_sets: Sequence[Labeled], start: Member | None
+    ) -> list[Params]:
         key = f"{next(self._steps)}-{learner.name}"
         if (saved := self.checkpoints.get(key)) is not None:
             arrays = safetensors.numpy.load(saved)
-            self.progress.advance(stage, len(lessons))
-            prefixes = [f"{fold}." for fold in range(len(lessons))]
+            self.progress.advance(stage, len(training_sets))
+            prefixes = [f"{fold}." for fold in range(len(training_sets))]
             return [{name.removeprefix(p): a for name, a in arrays.items() if name.startswith(p)} for p in prefixes]
         folds, fits = [], []
-        for number, rows in enumerate(lessons):
+        for number, rows in enumerate(training_sets):
             weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
             folds.append(Fold(rows.rows, rows.labels, weights, seed, start.fits[number] if start else None))
         self.progress.show(stage)

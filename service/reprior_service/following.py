@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from reprior.core.errors import TooLargeError
 from reprior.online.options import StreamOptions
 from reprior.online.state import step_of
-from reprior.online.stepping import Follower
+from reprior.online.stepping import Stepper
 from reprior.store import ModelRecord
 from reprior.store.streams import Idempotency, Turn
 from reprior_service.context import Installation
@@ -31,7 +31,7 @@ class OpenStream:
 
     id: str
     model: ModelRecord
-    follower: Follower
+    stepper: Stepper
     # Requests wait here, and not in the database, where each would take a thread and a connection.
     line: Lock = field(default_factory=lambda: Lock(fast_acquire=True))
 
@@ -39,8 +39,8 @@ class OpenStream:
 _opened: WeakKeyDictionary[Installation, OrderedDict[tuple[str, str], OpenStream]] = WeakKeyDictionary()
 
 
-async def build_follower(context: Installation, model: ModelRecord, options: StreamOptions) -> Follower:
-    return await context.compute(Follower, model.manifest, await context.served.reference(model), options)
+async def build_follower(context: Installation, model: ModelRecord, options: StreamOptions) -> Stepper:
+    return await context.compute(Stepper, model.manifest, await context.served.reference(model), options)
 
 
 async def open_stream(context: Installation, workspace: str, stream_id: str) -> OpenStream:
@@ -73,8 +73,8 @@ async def answer(
     def take_turn() -> Response:
         with streams.turn(workspace, stream.id, _idempotency(key, query, fields) if key else None) as turn:
             if learn and turn.may_learn:
-                _limit_steps(stream.follower, len(scored.logits))
-                turn.advance(stream.follower.learn(turn.state, scored))
+                _limit_steps(stream.stepper, len(scored.logits))
+                turn.advance(stream.stepper.learn(turn.state, scored))
             return _respond(stream, turn, scored, query)
 
     if not (learn or key):
@@ -84,8 +84,8 @@ async def answer(
 
 
 def _respond(stream: OpenStream, turn: Turn, scored: ScoredRows, query: Query) -> Response:
-    labels, probabilities, prior = stream.follower.predict(turn.state, scored, query.target_prior, query.costs)
-    rows = Answer(labels, probabilities, scored.ids, scored.warnings + stream.follower.warnings)
+    labels, probabilities, prior = stream.stepper.predict(turn.state, scored, query.target_prior, query.costs)
+    rows = Answer(labels, probabilities, scored.ids, scored.warnings + stream.stepper.warnings)
     return respond(stream.model, rows, step=step_of(turn.state), target_prior=prior, learned=turn.learned)
 
 
@@ -97,8 +97,8 @@ def _idempotency(key: str, query: Query, fields: BaseModel) -> Idempotency:
     return Idempotency(hashlib.sha256(key.encode()).hexdigest(), request.hexdigest())
 
 
-def _limit_steps(follower: Follower, rows: int) -> None:
-    size, steps = follower.options.step_rows, min(MOST_STEPS, MOST_STEP_CLASSES // len(follower.classes))
+def _limit_steps(stepper: Stepper, rows: int) -> None:
+    size, steps = stepper.options.step_rows, min(MOST_STEPS, MOST_STEP_CLASSES // len(stepper.classes))
     if size and rows > size * steps:
         raise TooLargeError(
             "limit_exceeded",

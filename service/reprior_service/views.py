@@ -13,7 +13,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.results import PerClass, Result
 from reprior.io.dataset import Summary
 from reprior.store import DatasetRecord, JobRecord, ModelRecord, Order
-from reprior.store.records import Failure, JobState, WebhookState
+from reprior.store.records import JobState, WebhookState
 
 Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
@@ -54,7 +54,7 @@ class Job(Order, frozen=True):
     id: str
     state: JobState
     progress: Progress
-    error: Failure | None
+    error: Notice | None
     warnings: list[Notice] = Field(description="About the wait. Those about the data are in `result`.")
     webhook_state: WebhookState | None = Field(description="`failed` once every try has failed.")
     options: JobOptions

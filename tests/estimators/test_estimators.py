@@ -19,11 +19,11 @@ def messages(found):
 def assert_valid(found):
     assert found.prior.min() >= 0
     assert found.prior.sum() == pytest.approx(1)
-    assert np.isfinite(found.deviation).all()
+    assert np.isfinite(found.standard_error).all()
 
 
 def assert_covers(found, truth):
-    low, high = intervals(found.prior, found.deviation).T
+    low, high = intervals(found.prior, found.standard_error).T
     assert ((low <= truth) & (truth <= high)).all(), (low, high)
 
 
@@ -65,7 +65,7 @@ def test_a_row_weight_counts_as_repeating_the_row(name):
 def test_identical_folds_add_no_certainty(name):
     scores = simulate([300, 200, 100], [100, 200, 300])
     once, thrice = (estimate(replace(scores, target=scores.target.repeat(n, axis=0)), name) for n in (1, 3))
-    np.testing.assert_allclose([thrice.prior, thrice.deviation], [once.prior, once.deviation], atol=1e-5)
+    np.testing.assert_allclose([thrice.prior, thrice.standard_error], [once.prior, once.standard_error], atol=1e-5)
 
 
 @every_estimator
@@ -78,7 +78,7 @@ def test_two_classes_that_look_alike_are_named_and_get_wide_intervals(name, jitt
     assert_valid(found)
     assert_covers(found, [0.5, 0.05, 0.45])
     assert found.prior[2] == pytest.approx(0.45, abs=0.02)
-    assert found.deviation[2] < 0.02
+    assert found.standard_error[2] < 0.02
     assert "'c0', 'c1'." in messages(found)["indistinguishable_classes"]
 
 
@@ -98,7 +98,7 @@ def test_a_class_that_is_never_predicted_gets_finite_weights(name):
         scores = simulate([600, 600, 300], [300, 600, 600], gap=1.5, seed=seed)
         found = estimate(replace(scores, source=scores.source - bias, target=scores.target - bias), name)
         assert_valid(found)
-        covered.append(np.abs(found.prior - [0.2, 0.4, 0.4]) <= 1.96 * found.deviation)
+        covered.append(np.abs(found.prior - [0.2, 0.4, 0.4]) <= 1.96 * found.standard_error)
     assert np.mean(covered) >= 0.85
     if name in ("auto", "mlls"):
         np.testing.assert_allclose(found.prior, [0.2, 0.4, 0.4], atol=0.05)
@@ -134,7 +134,7 @@ def test_a_random_labelled_sample_tightens_a_weak_estimate():
     scores = simulate([100, 100], [400, 1600], gap=0.5)
     alone, helped = estimate(scores, "auto"), estimate(scores, "auto", np.array([80, 320]))
     assert helped.prior[0] == pytest.approx(0.2, abs=0.02)
-    assert helped.deviation[0] < alone.deviation[0] / 2
+    assert helped.standard_error[0] < alone.standard_error[0] / 2
 
 
 def test_calibration_recovers_the_true_posterior_and_ignores_a_useless_member():

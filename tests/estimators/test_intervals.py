@@ -18,8 +18,8 @@ def test_intervals_cover_without_being_useless(name):
         counts = rng.multinomial(500, population)
         scores = simulate(rng.multinomial(400, rng.dirichlet([4] * 4)) + 5, counts, rng.uniform(1.5, 3.5), seed)
         found = estimate(scores, name)
-        bounds = intervals(found.prior, found.deviation)
-        report = report_priors(scores, scores.source_prior, found.prior, found.deviation, [])
+        bounds = intervals(found.prior, found.standard_error)
+        report = report_priors(scores, scores.source_prior, found.prior, found.standard_error, [])
         wider = np.array([*report.population_prior_interval.values()])
         among_rows.append((bounds[:, 0] <= counts / 500) & (counts / 500 <= bounds[:, 1]))
         in_population.append((wider[:, 0] <= population) & (population <= wider[:, 1]))
@@ -32,7 +32,7 @@ def test_intervals_cover_without_being_useless(name):
 
 
 def test_a_small_source_widens_the_interval_however_large_the_target():
-    small, large = (estimate(simulate([n, n], [5000, 15000], gap=1.5), "bbse").deviation[0] for n in (100, 10_000))
+    small, large = (estimate(simulate([n, n], [5000, 15000], gap=1.5), "bbse").standard_error[0] for n in (100, 10_000))
     assert small > 5 * large
 
 

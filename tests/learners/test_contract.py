@@ -12,7 +12,7 @@ from reprior.artifact.graph import Graph, open_session
 from reprior.artifact.screening import screen_graph
 from reprior.core.errors import UnavailableError
 from reprior.features.schema import ImageSchema
-from reprior.learners.base import Lesson, choose_device
+from reprior.learners.base import TrainingSet, choose_device
 from reprior.learners.models.convolutional import Cnn, ResNet18
 from reprior.learners.models.discriminant import Discriminant
 from reprior.learners.models.linear import Linear
@@ -26,12 +26,12 @@ SIDE = 8
 
 
 class BriefCnn(Cnn):
-    def budget(self, lesson):
+    def budget(self, examples):
         return 40, 32
 
 
 class BriefResNet18(ResNet18):
-    def budget(self, lesson):
+    def budget(self, examples):
         return 30, 16
 
     def build(self, shape, classes):
@@ -63,8 +63,8 @@ def lesson_for(kind, seed=0, gap=5.0, classes=3, rows=300):
     x = rng.normal(size=(rows, 4)) + gap * np.eye(4)[labels]
     if issubclass(kind, Cnn):
         x = 70 + 20 * x[:, None, None, :3] + rng.normal(0, 2, (rows, SIDE, SIDE, 3))
-        return Lesson(x.clip(0, 255).astype(np.uint8), labels, np.ones(rows), classes)
-    return Lesson(x.astype(np.float32), labels, np.ones(rows), classes)
+        return TrainingSet(x.clip(0, 255).astype(np.uint8), labels, np.ones(rows), classes)
+    return TrainingSet(x.astype(np.float32), labels, np.ones(rows), classes)
 
 
 @cache
@@ -72,8 +72,8 @@ def trained(kind):
     return make(kind).fit(lesson_for(kind), seed=0)
 
 
-def accuracy(learner, params, lesson):
-    return np.mean(learner.logits(params, lesson.x).argmax(axis=1) == lesson.labels)
+def accuracy(learner, params, examples):
+    return np.mean(learner.logits(params, examples.x).argmax(axis=1) == examples.labels)
 
 
 @each(LEARNERS)
@@ -99,26 +99,26 @@ def test_the_same_seed_gives_the_same_parameters_and_leaves_the_callers_random_s
 def test_weights_decide_between_rows_that_look_the_same(kind):
     learner, x, labels = make(kind), lesson_for(kind, gap=0, rows=100).x, np.repeat([0, 1], 100)
     for favoured in (0, 1):
-        lesson = Lesson(np.concatenate([x, x]), labels, np.where(labels == favoured, 1.9, 0.1), 2)
-        assert np.mean(learner.logits(learner.fit(lesson, seed=0), x).argmax(axis=1) == favoured) > 0.9
+        examples = TrainingSet(np.concatenate([x, x]), labels, np.where(labels == favoured, 1.9, 0.1), 2)
+        assert np.mean(learner.logits(learner.fit(examples, seed=0), x).argmax(axis=1) == favoured) > 0.9
 
 
 @each(LEARNERS)
 def test_a_class_with_no_rows_has_a_finite_score_and_is_not_predicted(kind):
-    learner, lesson = make(kind), lesson_for(kind)
-    lesson = replace(lesson, labels=lesson.labels + 1, classes=5)
-    logits = learner.logits(learner.fit(lesson, seed=0), lesson.x)
+    learner, examples = make(kind), lesson_for(kind)
+    examples = replace(examples, labels=examples.labels + 1, classes=5)
+    logits = learner.logits(learner.fit(examples, seed=0), examples.x)
     assert logits.shape == (300, 5)
     assert np.isfinite(logits).all()
-    assert np.mean(logits.argmax(axis=1) == lesson.labels) > 0.9
+    assert np.mean(logits.argmax(axis=1) == examples.labels) > 0.9
 
 
 @each([*ON_VECTORS, BriefCnn])
 @pytest.mark.parametrize("labels", [[0], [0, 1], [1, 1, 1], [0, 1] * 40])
 def test_identical_rows_give_finite_scores(kind, labels):
     x = lesson_for(kind).x
-    lesson = Lesson(x[[0] * len(labels)], np.array(labels), np.ones(len(labels)), 2)
-    assert np.isfinite(make(kind).logits(make(kind).fit(lesson, seed=0), x)).all()
+    examples = TrainingSet(x[[0] * len(labels)], np.array(labels), np.ones(len(labels)), 2)
+    assert np.isfinite(make(kind).logits(make(kind).fit(examples, seed=0), x)).all()
 
 
 @each(LEARNERS)

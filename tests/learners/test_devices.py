@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves
 
 from reprior.core.errors import UnavailableError
 from reprior.features.schema import ImageSchema
-from reprior.learners.base import Fold, Lesson
+from reprior.learners.base import Fold, TrainingSet
 from reprior.learners.models.convolutional import Cnn, ResNet18
 from reprior.learners.models.perceptrons import Mlp, PaperMlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
@@ -26,8 +26,8 @@ PICTURES = (np.random.default_rng(0).integers(100, size=(200, 8, 8, 3)) + 100 * 
 def pair(kind, device=CPU, **fields):
     is_convolutional = issubclass(kind, Cnn)
     view = Pixels(ImageSchema(height=8, width=8, channels=3)) if is_convolutional else Features(4)
-    lesson = Lesson(PICTURES if is_convolutional else VECTORS, LABELS, np.ones(200, np.float32), 2)
-    return kind(view, device, **fields), lesson
+    examples = TrainingSet(PICTURES if is_convolutional else VECTORS, LABELS, np.ones(200, np.float32), 2)
+    return kind(view, device, **fields), examples
 
 
 class NoStrays(TorchDispatchMode):
@@ -54,12 +54,14 @@ def test_the_stand_in_for_a_gpu_notices_a_stray():
 @pytest.mark.parametrize("kind", [Mlp, PaperMlp, Cnn, ResNet18, Ridge, KernelRidge], ids=lambda kind: kind.name)
 def test_no_tensor_strays_from_the_device(kind, monkeypatch):
     # The fused optimisers refuse meta tensors.
-    monkeypatch.setattr(kind, "optimiser", lambda _, net, lesson: torch.optim.SGD(net.parameters(), 0.1), raising=False)
-    learner, lesson = pair(kind, ELSEWHERE, effort=0.001)
-    fold = Fold(np.arange(200), lesson.labels, lesson.weights, 0, None)
+    monkeypatch.setattr(
+        kind, "optimiser", lambda _, net, examples: torch.optim.SGD(net.parameters(), 0.1), raising=False
+    )
+    learner, examples = pair(kind, ELSEWHERE, effort=0.001)
+    fold = Fold(np.arange(200), examples.labels, examples.weights, 0, None)
     with NoStrays() as watch:
-        (params,) = learner.fit_folds(lesson.x, 2, [fold])
-        assert learner.logits(params, lesson.x).shape == (200, 2)
+        (params,) = learner.fit_folds(examples.x, 2, [fold])
+        assert learner.logits(params, examples.x).shape == (200, 2)
     assert watch.operations > 10
 
 
@@ -77,20 +79,20 @@ def cramped(most_rows):
 
 
 def test_too_little_memory_means_smaller_batches_and_the_same_model():
-    (small, lesson), (large, _) = cramped(20), cramped(10**6)
-    found, expected = (learner.logits(learner.fit(lesson, 0), lesson.x) for learner in (small, large))
+    (small, examples), (large, _) = cramped(20), cramped(10**6)
+    found, expected = (learner.logits(learner.fit(examples, 0), examples.x) for learner in (small, large))
     assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_no_memory_for_one_row_is_a_clear_error():
-    learner, lesson = cramped(0)
+    learner, examples = cramped(0)
     with pytest.raises(UnavailableError, match="ran out of memory"):
-        learner.fit(lesson, 0)
+        learner.fit(examples, 0)
 
 
 def test_mixed_precision_learns_as_well_and_keeps_float32_weights():
-    (mixed, lesson), (full, _) = (pair(Cnn, effort=0.05, mixed_precision=flag) for flag in (True, False))
-    params = mixed.fit(lesson, 0)
-    assert np.mean(mixed.logits(params, lesson.x).argmax(axis=1) == LABELS) > 0.95
+    (mixed, examples), (full, _) = (pair(Cnn, effort=0.05, mixed_precision=flag) for flag in (True, False))
+    params = mixed.fit(examples, 0)
+    assert np.mean(mixed.logits(params, examples.x).argmax(axis=1) == LABELS) > 0.95
     assert params["0.weight"].dtype == np.float32
-    assert not np.array_equal(params["0.weight"], full.fit(lesson, 0)["0.weight"])
+    assert not np.array_equal(params["0.weight"], full.fit(examples, 0)["0.weight"])

@@ -20,7 +20,7 @@ from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
 from reprior.features.tensors import Tensors
 from reprior.io.reading import read_dataset
-from reprior.learners.base import Lesson
+from reprior.learners.base import TrainingSet
 from reprior.learners.models.fine_tuned import FineTuned
 from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.encoders import picture_encoder, text_encoder
@@ -120,7 +120,7 @@ def test_fine_tuning_changes_a_copy_of_the_encoder(settings):
     before = {name: value.clone() for name, value in encoder.state_dict().items()}
     tokens = np.array([row.ids for row in encoder.tokenizer.encode_batch(frame["note"].to_list())])
     learner = FineTuned(Tokens("tokens_0", encoder.padding), CPU, 0.1, encoder=encoder)
-    params = learner.fit(Lesson(tokens, np.repeat([0, 1], 10), np.ones(20), 2), seed=0)
+    params = learner.fit(TrainingSet(tokens, np.repeat([0, 1], 10), np.ones(20), 2), seed=0)
     tuned = {name.removeprefix("0."): value for name, value in params.items() if name.startswith("0.")}
     assert any(not np.array_equal(value, before[name]) for name, value in tuned.items())
     assert len(tuned) < len(before) / 2

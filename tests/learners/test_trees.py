@@ -6,7 +6,7 @@ import pytest
 import torch
 from sklearn.ensemble import ExtraTreesClassifier
 
-from reprior.learners.base import Lesson
+from reprior.learners.base import TrainingSet
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
 from reprior.learners.views.plain import Features
 
@@ -24,7 +24,7 @@ def fit_and_keep(monkeypatch, kind, owner, function, classes):
     # Rounded, so that many rows lie on or beside a threshold.
     x = (rng.normal(size=(400, 4)) + np.eye(4)[labels]).round(1).astype(np.float32)
     learner = kind(Features(4), torch.device("cpu"), effort=0.2)
-    params = learner.fit(Lesson(x, labels, np.ones(400), classes), seed=0)
+    params = learner.fit(TrainingSet(x, labels, np.ones(400), classes), seed=0)
     x = np.r_[x, x + np.float32(0.05)]
     return x, learner.logits(params, x) - (params["bias"] if kind is BoostedTrees else 0), params, kept[0]
 

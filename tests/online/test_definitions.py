@@ -87,6 +87,6 @@ def test_atlas_runs_learners_with_doubling_steps(source):
 
 
 def test_the_filters_update_is_exact_for_rows_of_certain_class():
-    posterior, evidence = absorb(np.array([[[0.25, 0.75]], [[4.0, 4.0]]]), np.array([[[1.0, 0.0]]]))
+    posterior, log_likelihoods = absorb(np.array([[[0.25, 0.75]], [[4.0, 4.0]]]), np.array([[[1.0, 0.0]]]))
     assert posterior[:, 0] == pytest.approx(np.array([[0.4, 0.6], [5, 5]]))
-    assert evidence == pytest.approx(np.log([0.25]))
+    assert log_likelihoods == pytest.approx(np.log([0.25]))

@@ -4,15 +4,16 @@ import io
 import zipfile
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.store import keys
-from reprior.store.records import Failure, model_id_of
+from reprior.store.records import model_id_of
 from reprior.store.tables import jobs
 from tests.service.samples import artifact
 
 ARTIFACT = artifact()
 MANIFEST = Manifest.model_validate_json(zipfile.ZipFile(io.BytesIO(ARTIFACT)).read("manifest.json"))
-FAILURE = Failure(code="out_of_memory", message="Too large.")
+FAILURE = Notice(code="out_of_memory", message="Too large.")
 
 
 def store_files(store, job):

@@ -5,9 +5,8 @@ import time
 import pytest
 from pydantic import ValidationError
 
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.settings import Settings
-from reprior.store.records import Failure
 from reprior.store.tables import jobs
 from reprior.store.webhooks import MOST_TRIES, require_allowed
 from reprior_worker.notifier import notify_due, signed_headers
@@ -47,7 +46,7 @@ def test_each_end_of_a_job_is_told_once_and_signed(install, receiver):
     notify_due(store)
     assert receiver.calls == []
 
-    store.attempts.fail(running, Failure(code="one_class", message="Only cats."))
+    store.attempts.fail(running, Notice(code="one_class", message="Only cats."))
     other = cancelled(store, receiver.url)
     for _ in range(2):
         notify_due(store)

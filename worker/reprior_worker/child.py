@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 from typing import IO, cast
 
-from reprior_worker.messages import REPORT, Assignment, Ready, Report
+from reprior_worker.messages import MESSAGE, Assignment, Message, Ready
 
 
 class Child:
@@ -17,7 +17,7 @@ class Child:
             [sys.executable, "-P", "-m", "reprior_worker.job_process"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         self._input = cast(IO[bytes], self._process.stdin)
-        self._reports: queue.Queue[Report | None] = queue.Queue()
+        self._reports: queue.Queue[Message | None] = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
 
     @property
@@ -30,7 +30,7 @@ class Child:
             self._input.write(assignment.model_dump_json(exclude_unset=True).encode() + b"\n")
             self._input.flush()
 
-    def receive(self, seconds: float) -> Report | None:
+    def receive(self, seconds: float) -> Message | None:
         """None if nothing came in time. Raises EOFError when the child has ended."""
         try:
             report = self._reports.get(timeout=seconds)
@@ -54,7 +54,7 @@ class Child:
                 for line in lines:
                     if not line.endswith(b"\n"):  # It was killed in mid-sentence.
                         break
-                    report = REPORT.validate_json(line)
+                    report = MESSAGE.validate_json(line)
                     if isinstance(report, Ready):
                         self.device = report.device
                     else:

@@ -14,7 +14,7 @@ import polars as pl
 import torch
 
 from reprior.artifact.model import load
-from reprior.core.errors import RepriorError
+from reprior.core.errors import Notice, RepriorError
 from reprior.core.logs import log_context
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
@@ -23,12 +23,12 @@ from reprior.io.reading import read_dataset
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
-from reprior.store.records import Failure, Output, model_id_of
-from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Progressed, Report
+from reprior.store.records import Output, model_id_of
+from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Message, Progressed
 from reprior_worker.saved import Cache, Checkpoints
 
 log = logging.getLogger(__name__)
-Tell = Callable[[Report], None]
+Tell = Callable[[Message], None]
 REPORT_SECONDS = 0.1
 
 
@@ -74,15 +74,15 @@ def explain(error: BaseException) -> Failed:
     if isinstance(error, OSError) and error.errno in FULL:
         error = disk_full()
     if isinstance(error, RepriorError):
-        failure = Failure(code=error.code, message=error.message)
+        failure = Notice(code=error.code, message=error.message)
         return Failed(failure=failure, may_pass=error.code == "storage_unavailable")
     # On the CPU, torch reports a failed allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         message = "The job ran out of memory. Give the worker more, or send fewer rows."
-        return Failed(failure=Failure(code="out_of_memory", message=message), may_pass=True)
+        return Failed(failure=Notice(code="out_of_memory", message=message), may_pass=True)
     message = f"The job met a fault in Reprior ({type(error).__name__}). The worker's log has it, under the job's id."
     # After a CUDA error the process can run nothing more, and a retry replaces it.
-    return Failed(failure=Failure(code="internal_error", message=message), may_pass="CUDA" in str(error))
+    return Failed(failure=Notice(code="internal_error", message=message), may_pass="CUDA" in str(error))
 
 
 def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStack) -> Finished:

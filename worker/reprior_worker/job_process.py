@@ -29,9 +29,9 @@ def main() -> int:
     from reprior.core.settings import Settings
     from reprior_worker.devices import own_device
     from reprior_worker.execution import execute, warm_up
-    from reprior_worker.messages import Assignment, Ready, Report
+    from reprior_worker.messages import Assignment, Message, Ready
 
-    def tell(report: Report) -> None:
+    def tell(report: Message) -> None:
         channel.write(report.model_dump_json().encode() + b"\n")
         channel.flush()
 

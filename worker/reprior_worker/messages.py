@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.store import DatasetRecord, JobRecord, ModelRecord
-from reprior.store.records import Failure
 
 
 class Assignment(BaseModel):
@@ -45,9 +45,9 @@ class Finished(BaseModel):
 
 class Failed(BaseModel):
     kind: Literal["failed"] = "failed"
-    failure: Failure
+    failure: Notice
     may_pass: bool = False  # Another attempt could succeed.
 
 
-Report = Ready | Progressed | Checkpointed | Finished | Failed
-REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="kind")])
+Message = Ready | Progressed | Checkpointed | Finished | Failed
+MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from reprior.core.errors import NotFoundError, UnavailableError
+from reprior.core.errors import NotFoundError, Notice, UnavailableError
 from reprior.store import Store, keys
 from reprior.store.attempts import Claim
-from reprior.store.records import Failure, model_id_of
+from reprior.store.records import model_id_of
 from reprior_worker.child import Child
 from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Progressed
 
@@ -64,7 +64,7 @@ class Supervision:
             if time.monotonic() > deadline:
                 self._child.kill()
                 message = f"The job ran past {limit:g} seconds. Lower `effort`, or raise REPRIOR_MAX_JOB_SECONDS."
-                return Failed(failure=Failure(code="time_limit", message=message))
+                return Failed(failure=Notice(code="time_limit", message=message))
             if time.monotonic() > next_beat:
                 if not self._renew():
                     break
@@ -122,11 +122,11 @@ class Supervision:
                     raise
 
 
-def _death(status: int) -> Failure:
+def _death(status: int) -> Notice:
     if status == -signal.SIGKILL:
-        return Failure(
+        return Notice(
             code="out_of_memory",
             message="The job's process was killed, most likely because it ran out of memory. "
             "Give the worker more memory, or send fewer rows.",
         )
-    return Failure(code="process_died", message=f"The job's process ended with status {status}. See the worker's log.")
+    return Notice(code="process_died", message=f"The job's process ended with status {status}. See the worker's log.")

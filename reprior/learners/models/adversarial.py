@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from reprior.learners.base import Lesson
-from reprior.learners.models.custom_objective import ROW_WEIGHTS, Objective, Steered
+from reprior.learners.base import TrainingSet
+from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective, Objective
 
 HIDDEN = 128
 # The most that the network learns at, and what the discriminator does.
@@ -21,7 +21,7 @@ RIDGE = 0.03
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Adversarial(Steered):
+class Adversarial(CustomObjective):
     """The source's side is weighted by class (Tachet des Combes et al., 2020).
 
     Otherwise, under label shift, the only way to fool the discriminator is to pass one class off as another.
@@ -32,20 +32,20 @@ class Adversarial(Steered):
 
     name = "dann"
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         """With momentum or long steps the two players circle each other, and end by swapping classes."""
-        usual = self.plain.optimiser(network, lesson).param_groups
+        usual = self.plain.optimiser(network, examples).param_groups
         groups = [{"params": group["params"], "lr": min(group["lr"], MOST_RATE)} for group in usual]
         return torch.optim.AdamW(groups, betas=(0.0, 0.999), fused=True)
 
-    def objective(self, network: nn.Module, lesson: Lesson, optimiser: torch.optim.Optimizer) -> Objective:
-        x, labels, target = map(self.tensor, (lesson.x, lesson.labels, self.target))
+    def objective(self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer) -> Objective:
+        x, labels, target = map(self.tensor, (examples.x, examples.labels, self.target))
         head = [layer for layer in network.modules() if isinstance(layer, nn.Linear)][-1]
         features: dict[nn.Module, torch.Tensor] = {}
         head.register_forward_pre_hook(lambda layer, inputs: features.update({layer: inputs[0]}))
         discriminator = _discriminator(head.in_features).to(self.device)
         optimiser.add_param_group({"params": discriminator.parameters(), "lr": DISCRIMINATOR_RATE})
-        shift, estimates = ClassShift(lesson.classes, self.device), 1
+        shift, estimates = ClassShift(examples.classes, self.device), 1
 
         def loss(rows: torch.Tensor, weights: torch.Tensor, done: float) -> torch.Tensor:
             nonlocal estimates

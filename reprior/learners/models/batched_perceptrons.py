@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 
-class Stack(nn.Module):
+class BatchedPerceptrons(nn.Module):
     """The linear layers of like networks, with SiLU between them. Rows come as (networks, rows, width)."""
 
     def __init__(self, networks: Sequence[nn.Module]) -> None:

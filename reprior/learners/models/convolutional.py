@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Lesson, Params
+from reprior.learners.base import Params, TrainingSet
 from reprior.learners.export.networks import channels_first, emit_channels_first
 from reprior.learners.models.network import Network
 
@@ -30,10 +30,12 @@ class Cnn(Network):
             features = nn.Sequential(*layers).eval()(torch.zeros(1, channels, height, width)).shape[1]
         return nn.Sequential(*layers, nn.Linear(features, classes)).to(memory_format=torch.channels_last)
 
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
-        return self.scaled(400 * np.clip(len(lesson.x) / 2000, 1, 400) ** 0.35), 64 if len(lesson.x) < 20_000 else 128
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
+        return self.scaled(400 * np.clip(len(examples.x) / 2000, 1, 400) ** 0.35), 64 if len(
+            examples.x
+        ) < 20_000 else 128
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.006, weight_decay=0.1, fused=True)
 
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
@@ -62,8 +64,8 @@ class ResNet18(Cnn):
         network.conv1 = nn.Conv2d(shape[2], 64, 7, 2, 3, bias=False)
         return network.to(memory_format=torch.channels_last)
 
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
-        return self.scaled(max(400, 30 * len(lesson.x) / 128)), 128
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
+        return self.scaled(max(400, 30 * len(examples.x) / 128)), 128
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.003, weight_decay=0.1, fused=True)

@@ -9,12 +9,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from reprior.learners.base import Learner, Lesson
+from reprior.learners.base import Learner, TrainingSet
 from reprior.learners.memory import with_batch_that_fits
 from reprior.learners.models.network import Network
 from reprior.learners.models.perceptrons import Mlp
 
-# Among a fit's parameters: the weight that each of the lesson's rows ended with.
+# Among a fit's parameters: the weight that each of the training set's rows ended with.
 ROW_WEIGHTS = "row_weights"
 
 # From a batch's rows, their loss weights and the share of training that is done, to the sum of their losses.
@@ -27,20 +27,20 @@ def as_network(learner: Learner) -> Network:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Steered(Network):
+class CustomObjective(Network):
     """Only the objective differs from `plain`'s, so `plain` can run and export the parameters."""
 
     plain: Network
 
     @abstractmethod
-    def objective(self, network: nn.Module, lesson: Lesson, optimiser: torch.optim.Optimizer) -> Objective:
+    def objective(self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer) -> Objective:
         """It keeps the network's buffer `ROW_WEIGHTS` up to date, and may give the optimiser more parameters."""
 
-    def train(self, network: nn.Module, lesson: Lesson) -> None:
-        weights = self.tensor(lesson.weights)
+    def train(self, network: nn.Module, examples: TrainingSet) -> None:
+        weights = self.tensor(examples.weights)
         network.register_buffer(ROW_WEIGHTS, torch.ones_like(weights))
-        (steps, size), optimiser = self.budget(lesson), self.optimiser(network, lesson)
-        objective = self.objective(network, lesson, optimiser)
+        (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
+        objective = self.objective(network, examples, optimiser)
         self.plain.start_training(network)
 
         def set_gradients(rows: torch.Tensor, loss_weights: torch.Tensor, done: float, at_once: int) -> int:
@@ -62,11 +62,11 @@ class Steered(Network):
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         return self.plain.build(shape, classes)
 
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
-        return self.plain.budget(lesson)
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
+        return self.plain.budget(examples)
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
-        return self.plain.optimiser(network, lesson)
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
+        return self.plain.optimiser(network, examples)
 
     def rate(self, done: float) -> float:
         return self.plain.rate(done)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Learner, Lesson, Params
+from reprior.learners.base import Learner, Params, TrainingSet
 
 DEGREES_OF_FREEDOM = 8
 
@@ -13,18 +13,18 @@ class Discriminant(Learner):
     # A class with one row has that row as its mean.
     reflects_single_rows = True
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        width = lesson.x.shape[1]
-        groups = [lesson.x[lesson.labels == k].astype(float) for k in range(lesson.classes)]
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        width = examples.x.shape[1]
+        groups = [examples.x[examples.labels == k].astype(float) for k in range(examples.classes)]
         means = np.array([rows.mean(axis=0) if len(rows) else np.zeros(width) for rows in groups])
         scatters = np.array([(rows - mean).T @ (rows - mean) for rows, mean in zip(groups, means, strict=True)])
-        pooled = scatters.sum(axis=0) / len(lesson.x)
+        pooled = scatters.sum(axis=0) / len(examples.x)
         pooled += np.diag(1e-3 * np.diag(pooled) + 1e-4)
         # Each class borrows as many rows' worth of the pooled covariance as there are columns.
         counts = np.array([len(rows) for rows in groups])
         roots = np.linalg.cholesky((scatters + width * pooled) / (counts + width)[:, None, None])
         whitening = np.linalg.inv(roots)
-        shares = np.bincount(lesson.labels, lesson.weights, lesson.classes) + 0.1
+        shares = np.bincount(examples.labels, examples.weights, examples.classes) + 0.1
         return {
             "whitening": whitening.reshape(-1, width).T.astype(np.float32, order="C"),
             "offset": -np.einsum("kij,kj->ki", whitening, means).ravel().astype(np.float32),

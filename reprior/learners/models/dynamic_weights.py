@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from reprior.learners.base import Lesson
-from reprior.learners.models.custom_objective import ROW_WEIGHTS, Objective, Steered
+from reprior.learners.base import TrainingSet
+from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective, Objective
 
 MOST_WEIGHT = 50
 # In deviations of the losses.
@@ -19,15 +19,17 @@ LONGEST_WARM_UP = 0.2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class DynamicallyWeighted(Steered):
+class DynamicallyWeighted(CustomObjective):
     # Labelled target rows. They are not trained on, which would take their losses to 0.
-    guide: Lesson
+    guide: TrainingSet
 
     name = "diw"
 
-    def objective(self, network: nn.Module, lesson: Lesson, optimiser: torch.optim.Optimizer) -> Objective:
-        x, labels, guide_x, guide_labels = map(self.tensor, (lesson.x, lesson.labels, self.guide.x, self.guide.labels))
-        (steps, size), means = self.budget(lesson), network.get_buffer(ROW_WEIGHTS)
+    def objective(self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer) -> Objective:
+        x, labels, guide_x, guide_labels = map(
+            self.tensor, (examples.x, examples.labels, self.guide.x, self.guide.labels)
+        )
+        (steps, size), means = self.budget(examples), network.get_buffer(ROW_WEIGHTS)
         visits = torch.zeros_like(means)
         first_epoch = min(len(x) / size / steps, LONGEST_WARM_UP)
 

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Lesson, Params
+from reprior.learners.base import Params, TrainingSet
 from reprior.learners.models.network import Network
 from reprior.learners.views.embeddings import ENCODER_BATCH_ROWS, Tokens
 from reprior.learners.views.encoders import Encoder
@@ -31,10 +31,10 @@ class FineTuned(Network):
             width = encoder(encoder.example.to(self.device)).shape[1]
         return nn.Sequential(encoder, nn.Linear(width, classes))
 
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
-        return self.scaled(max(60, 3 * len(lesson.x) / ENCODER_BATCH_ROWS)), ENCODER_BATCH_ROWS
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
+        return self.scaled(max(60, 3 * len(examples.x) / ENCODER_BATCH_ROWS)), ENCODER_BATCH_ROWS
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         encoder, head = ([p for p in part.parameters() if p.requires_grad] for part in network.children())
         return torch.optim.AdamW([{"params": encoder, "lr": 1e-4}, {"params": head, "lr": 0.02}])
 

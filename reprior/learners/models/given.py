@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reprior.artifact.graph import Graph
-from reprior.estimators.confusion import label_evidence
-from reprior.learners.base import Learner, Lesson, Params
+from reprior.estimators.confusion import label_log_likelihoods
+from reprior.learners.base import Learner, Params, TrainingSet
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class GivenScores(Learner):
     name = "scores"
     trains = False
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         return {"columns": np.array(self.columns, np.int64)}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
@@ -28,8 +28,8 @@ class GivenLabels(Learner):
     name = "labels"
     trains = False
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        return {"evidence": label_evidence(lesson.x, lesson.labels).astype(np.float32)}
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        return {"evidence": label_log_likelihoods(examples.x, examples.labels).astype(np.float32)}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op("MatMul", x, params["evidence"])

@@ -5,19 +5,19 @@ import torch
 from torch.nn import functional
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Learner, Lesson, Params, to_array
+from reprior.learners.base import Learner, Params, TrainingSet, to_array
 
 
 class Linear(Learner):
     name = "linear"
     uses_torch = True
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        x, labels, weights = map(self.tensor, (lesson.x, lesson.labels, lesson.weights))
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
         centre = x.mean(dim=0)
         x = x - centre
-        weight = torch.zeros(x.shape[1], lesson.classes, device=self.device, requires_grad=True)
-        bias = torch.zeros(lesson.classes, device=self.device, requires_grad=True)
+        weight = torch.zeros(x.shape[1], examples.classes, device=self.device, requires_grad=True)
+        bias = torch.zeros(examples.classes, device=self.device, requires_grad=True)
         optimiser = torch.optim.LBFGS(
             [weight, bias],
             max_iter=max(self.scaled(60), 30),

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from reprior.artifact.graph import Graph
 from reprior.core.errors import InvalidInputError
-from reprior.learners.base import Learner, Lesson, Params, to_array
+from reprior.learners.base import Learner, Params, TrainingSet, to_array
 from reprior.learners.export.networks import emit_module
 from reprior.learners.memory import in_batches, with_batch_that_fits
 
@@ -30,11 +30,11 @@ class Network(Learner):
         """An untrained network for rows of this shape."""
 
     @abstractmethod
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
         """Steps, and rows a step."""
 
     @abstractmethod
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer: ...
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer: ...
 
     def rate(self, done: float) -> float:
         """The share of the full learning rate: a short warm-up, then a straight line to zero."""
@@ -58,20 +58,20 @@ class Network(Learner):
             for rows in torch.searchsorted(bounds, points).clamp_(max=len(weights) - 1).split(size):
                 yield rows, ones
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         with self._seeded(seed):
-            network = self._starting_network(lesson, start)
-            self.train(network, lesson)
-        return self._params(network, lesson)
+            network = self._starting_network(examples, start)
+            self.train(network, examples)
+        return self._params(network, examples)
 
-    def _starting_network(self, lesson: Lesson, start: Params | None) -> nn.Module:
-        return self.restore(start) if start else self.build(lesson.x.shape[1:], lesson.classes).to(self.device)
+    def _starting_network(self, examples: TrainingSet, start: Params | None) -> nn.Module:
+        return self.restore(start) if start else self.build(examples.x.shape[1:], examples.classes).to(self.device)
 
-    def _params(self, network: nn.Module, lesson: Lesson) -> Params:
+    def _params(self, network: nn.Module, examples: TrainingSet) -> Params:
         params = {name: to_array(value) for name, value in self.trained_state(network).items()}
         if not all(np.isfinite(value).all() for value in params.values()):
             raise InvalidInputError("diverged", f"Training `{self.name}` diverged. Use the learner `auto`.")
-        return params | {"shape": np.array([*lesson.x.shape[1:], lesson.classes])}
+        return params | {"shape": np.array([*examples.x.shape[1:], examples.classes])}
 
     def _schedule(self, optimiser: torch.optim.Optimizer, steps: int) -> Iterator[int]:
         full_rates = [group["lr"] for group in optimiser.param_groups]
@@ -80,9 +80,9 @@ class Network(Learner):
                 group["lr"] = full * self.rate(step / steps)
             yield step
 
-    def train(self, network: nn.Module, lesson: Lesson) -> None:
-        x, labels, weights = map(self.tensor, (lesson.x, lesson.labels, lesson.weights))
-        (steps, size), optimiser = self.budget(lesson), self.optimiser(network, lesson)
+    def train(self, network: nn.Module, examples: TrainingSet) -> None:
+        x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
+        (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
         self.start_training(network)
 
         def set_gradients(rows: torch.Tensor, loss_weights: torch.Tensor, at_once: int) -> int:

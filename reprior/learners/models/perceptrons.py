@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from reprior.learners.base import Fold, Lesson, Params
-from reprior.learners.models.batched_perceptrons import Stack
+from reprior.learners.base import Fold, Params, TrainingSet
+from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 from reprior.learners.models.network import Batch, Network
 
 # Rows with more columns than this get dropout, and others get noise.
@@ -33,24 +33,26 @@ class Mlp(Network):
             nn.Linear(width, classes),
         )
 
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
-        rows = len(lesson.x)
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
+        rows = len(examples.x)
         return self.scaled(450 * np.clip(rows / 2000, 1, 200) ** 0.5), 128 if rows < 20_000 else 512
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1, fused=True)
 
     def perturb(self, x: torch.Tensor) -> torch.Tensor:
         return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
 
     def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
-        first = folds[0].lesson(x, classes)
+        first = folds[0].examples(x, classes)
         with self._seeded(folds[0].seed):
             networks = [self._starting_network(first, fold.start) for fold in folds]
-            self._train_together(Stack(networks), x, folds, first)
+            self._train_together(BatchedPerceptrons(networks), x, folds, first)
         return (self._params(network, first) for network in networks)
 
-    def _train_together(self, stack: Stack, x: np.ndarray, folds: Sequence[Fold], first: Lesson) -> None:
+    def _train_together(
+        self, stack: BatchedPerceptrons, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
+    ) -> None:
         (steps, size), optimiser, width = self.budget(first), self.optimiser(stack, first), x.shape[1]
         rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
         labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
@@ -80,10 +82,10 @@ class PaperMlp(Network):
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         return nn.Sequential(nn.Linear(shape[0], 256), nn.ReLU(), nn.Linear(256, classes))
 
-    def budget(self, lesson: Lesson) -> tuple[int, int]:
-        return self.scaled(20 * math.ceil(len(lesson.x) / 64)), 64
+    def budget(self, examples: TrainingSet) -> tuple[int, int]:
+        return self.scaled(20 * math.ceil(len(examples.x) / 64)), 64
 
-    def optimiser(self, network: nn.Module, lesson: Lesson) -> torch.optim.Optimizer:
+    def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.SGD(network.parameters(), 0.01, momentum=0.5, weight_decay=5e-4, fused=True)
 
     def rate(self, done: float) -> float:

@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Learner, Lesson, Params, to_array
+from reprior.learners.base import Learner, Params, TrainingSet, to_array
 from reprior.learners.memory import in_batches
 from reprior.numerics.gram import median_distance
 
@@ -24,11 +24,11 @@ class Ridge(Learner):
     name = "ridge"
     uses_torch = True
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        lesson = _thinned(lesson, self.scaled(MOST_ROWS), seed)
-        centre, spread = lesson.x.mean(axis=0), float(np.sqrt(lesson.x.var(axis=0).sum())) or 1.0
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        examples = _thinned(examples, self.scaled(MOST_ROWS), seed)
+        centre, spread = examples.x.mean(axis=0), float(np.sqrt(examples.x.var(axis=0).sum())) or 1.0
         shift = self.tensor(centre)
-        weight, bias = self.solve(lesson, lambda x: (x - shift) / spread, ridge=0.1)
+        weight, bias = self.solve(examples, lambda x: (x - shift) / spread, ridge=0.1)
         return {"weight": weight / spread, "bias": bias - centre @ weight / spread}
 
     def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
@@ -37,16 +37,16 @@ class Ridge(Learner):
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op("Gemm", x, params["weight"], params["bias"])
 
-    def solve(self, lesson: Lesson, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
-        x, roots = self.tensor(lesson.x), self.tensor(np.sqrt(lesson.weights))[:, None]
-        targets = functional.one_hot(self.tensor(lesson.labels), lesson.classes).float()
+    def solve(self, examples: TrainingSet, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+        x, roots = self.tensor(examples.x), self.tensor(np.sqrt(examples.weights))[:, None]
+        targets = functional.one_hot(self.tensor(examples.labels), examples.classes).float()
         mean = (roots.square() * targets).mean(dim=0)
         targets = (targets - mean) * roots
         if len(x) <= (width := expand(x[:1]).shape[1]):
             features = expand(x) * roots
             weight = features.T @ _solve(features @ features.T, targets, ridge)
         else:
-            gram, moment = x.new_zeros(width, width), x.new_zeros(width, lesson.classes)
+            gram, moment = x.new_zeros(width, width), x.new_zeros(width, examples.classes)
             for rows, scale, wanted in zip(*(part.split(BLOCK_ROWS) for part in (x, roots, targets)), strict=True):
                 features = expand(rows) * scale
                 # The matrix is symmetric, so only its lower half is computed.
@@ -62,25 +62,25 @@ class KernelRidge(Ridge):
 
     name = "kernel"
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        rng, width = np.random.default_rng(seed), lesson.x.shape[1]
-        lesson, metric = _thinned(lesson, self.scaled(MOST_ROWS), seed), None
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        rng, width = np.random.default_rng(seed), examples.x.shape[1]
+        examples, metric = _thinned(examples, self.scaled(MOST_ROWS), seed), None
         if width <= 256:
-            metric = _learned_metric(self._fit(lesson, None, PILOT_FEATURES, rng), lesson.x[:2000])
+            metric = _learned_metric(self._fit(examples, None, PILOT_FEATURES, rng), examples.x[:2000])
         # The frequencies are stored, so wide rows get fewer.
         count = int(np.clip(self.scaled(FEATURES), 256, max(2**20 // width, 512)))
-        return self._fit(lesson, metric, count, rng)
+        return self._fit(examples, metric, count, rng)
 
-    def _fit(self, lesson: Lesson, metric: np.ndarray | None, count: int, rng: np.random.Generator) -> Params:
+    def _fit(self, examples: TrainingSet, metric: np.ndarray | None, count: int, rng: np.random.Generator) -> Params:
         # Student-t frequencies with 3 degrees of freedom give the Matérn 3/2 kernel.
-        frequencies = rng.standard_normal((lesson.x.shape[1], count)) / np.sqrt(rng.chisquare(3, count) / 3)
-        frequencies /= BANDWIDTH * median_distance(lesson.x if metric is None else lesson.x @ metric)
+        frequencies = rng.standard_normal((examples.x.shape[1], count)) / np.sqrt(rng.chisquare(3, count) / 3)
+        frequencies /= BANDWIDTH * median_distance(examples.x if metric is None else examples.x @ metric)
         params = {
             "frequencies": (frequencies if metric is None else metric @ frequencies).astype(np.float32),
             "phases": rng.uniform(0, 2 * np.pi, count).astype(np.float32),
         }
         # Each feature's mean square is 1/2, so this ridge is RIDGE beside a kernel whose diagonal is 1.
-        weight, bias = self.solve(lesson, self._waves(params), RIDGE * count / 2)
+        weight, bias = self.solve(examples, self._waves(params), RIDGE * count / 2)
         return params | {"weight": weight, "bias": bias}
 
     def _waves(self, params: Params) -> Expand:
@@ -114,14 +114,14 @@ def _solve(gram: torch.Tensor, right: torch.Tensor, ridge: float) -> torch.Tenso
     return torch.cholesky_solve(right, torch.linalg.cholesky(gram))
 
 
-def _thinned(lesson: Lesson, most: int, seed: int) -> Lesson:
+def _thinned(examples: TrainingSet, most: int, seed: int) -> TrainingSet:
     """Large classes give up rows first, and each class keeps its total weight."""
-    if len(lesson.x) <= most:
-        return lesson
-    counts = np.bincount(lesson.labels)
+    if len(examples.x) <= most:
+        return examples
+    counts = np.bincount(examples.labels)
     caps = np.arange(1, counts.max() + 1)
     cap = caps[np.searchsorted(np.cumsum(len(counts) - np.searchsorted(np.sort(counts), caps)), most)]
-    chances = (cap / counts[lesson.labels]).clip(max=1)
+    chances = (cap / counts[examples.labels]).clip(max=1)
     rows = np.flatnonzero(np.random.default_rng(seed).random(len(chances)) < chances)
-    weights = lesson.weights[rows] / chances[rows]
-    return Lesson(lesson.x[rows], lesson.labels[rows], weights / weights.mean(), lesson.classes)
+    weights = examples.weights[rows] / chances[rows]
+    return TrainingSet(examples.x[rows], examples.labels[rows], weights / weights.mean(), examples.classes)

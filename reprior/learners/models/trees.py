@@ -9,7 +9,7 @@ import torch
 from sklearn.ensemble import ExtraTreesClassifier
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Learner, Lesson, Params
+from reprior.learners.base import Learner, Params, TrainingSet
 from reprior.learners.export.trees import emit_tree_sum, flatten_lightgbm_tree
 
 FOREST_LEAVES = 40_000
@@ -19,8 +19,8 @@ class BoostedTrees(Learner):
     name = "trees"
     reflects_single_rows = True
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        rows, classes = len(lesson.x), lesson.classes
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        rows, classes = len(examples.x), examples.classes
         # A round grows a tree for each class, so many classes get fewer and longer steps.
         rounds = self.scaled(np.clip(400 / classes, 12, 100) * np.clip(rows / 3000, 1, 9) ** 0.5)
         settings = {
@@ -41,13 +41,13 @@ class BoostedTrees(Learner):
             "deterministic": True,
             "force_col_wise": True,
             # On small tables, threads cost more than they give.
-            "num_threads": 1 if lesson.x.size < 1e6 else torch.get_num_threads(),
+            "num_threads": 1 if examples.x.size < 1e6 else torch.get_num_threads(),
             "verbosity": -1,
         }
-        shares = np.bincount(lesson.labels, lesson.weights, classes) + 0.1
+        shares = np.bincount(examples.labels, examples.weights, classes) + 0.1
         bias = np.log(shares / shares[0])
         begin = np.full(rows, bias[1]) if classes == 2 else np.tile(bias, (rows, 1))
-        data = lightgbm.Dataset(lesson.x, lesson.labels, weight=lesson.weights, init_score=begin)
+        data = lightgbm.Dataset(examples.x, examples.labels, weight=examples.weights, init_score=begin)
         columns: dict[str, list[Any]] = defaultdict(list)
         for number, tree in enumerate(lightgbm.train(settings, data, rounds).dump_model()["tree_info"]):
             flatten_lightgbm_tree(tree["tree_structure"], number, 1 if classes == 2 else number % classes, columns)
@@ -61,8 +61,8 @@ class ExtraTrees(Learner):
     name = "extra-trees"
     reflects_single_rows = True
 
-    def fit(self, lesson: Lesson, seed: int, start: Params | None = None) -> Params:
-        count, (rows, width) = self.scaled(50), lesson.x.shape
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        count, (rows, width) = self.scaled(50), examples.x.shape
         forest = ExtraTreesClassifier(
             count,
             max_features=min(max(width // 2, 1), int(4 * np.sqrt(width))),
@@ -71,7 +71,7 @@ class ExtraTrees(Learner):
             max_samples=50_000 if rows > 50_000 else None,
             random_state=seed,
             n_jobs=torch.get_num_threads(),
-        ).fit(lesson.x, lesson.labels, lesson.weights)
+        ).fit(examples.x, examples.labels, examples.weights)
         parts, first = [], 0
         for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
             is_leaf, shares = tree.children_left < 0, tree.value[:, 0]
@@ -90,7 +90,7 @@ class ExtraTrees(Learner):
             )
             first += tree.node_count
         nodes = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return nodes | {"bias": np.full(lesson.classes, 0.1 / lesson.classes)}
+        return nodes | {"bias": np.full(examples.classes, 0.1 / examples.classes)}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op("Log", emit_tree_sum(params, graph, x))

@@ -8,11 +8,11 @@ from scipy.special import softmax
 from reprior.core.errors import Notice
 from reprior.methods.other_shifts.weighted import effective_share, weighted_outcome
 from reprior.methods.outcome import Outcome
-from reprior.methods.training_run import Job
+from reprior.methods.training_run import TrainingRun
 from reprior.numerics.density_ratio import Ratio, discount_losses, fit_ratio
 from reprior.numerics.projection import principal_columns
 from reprior.numerics.ratio_losses import LeastSquares, Logistic, Loss, MeanMatching
-from reprior.training.ensemble import Pool
+from reprior.training.ensemble import Ensemble
 from reprior.training.rows import Labeled
 
 USUAL_ALPHA = 0.1
@@ -21,38 +21,38 @@ ALTERNATIONS = 2
 MOST_UNCOVERED = 0.25
 
 
-def covariate(job: Job) -> Outcome:
+def covariate(run: TrainingRun) -> Outcome:
     """Estimate the density ratio, then train with it as each row's weight (Shimodaira, 2000)."""
-    job.expect(1, 1)
-    options = job.options
+    run.expect(1, 1)
+    options = run.options
     alpha = USUAL_ALPHA if options.alpha is None else options.alpha
     losses: dict[str | None, Loss] = {"kmm": MeanMatching(), "ulsif": LeastSquares(), "rulsif": LeastSquares(alpha)}
-    judge = job.pool([job.plan.single], job.source)
-    source, target = _inputs(job)
+    ensemble = run.cross_fit([run.plan.single], run.source)
+    source, target = _inputs(run)
     ratio = fit_ratio(source, target, losses.get(options.estimator, Logistic()))
     weights, gamma = ratio(source), options.gamma
     if gamma is None:
         gamma = _flattening(weights) if options.estimator in (None, "auto") else 1
-    return _train(job, judge, ratio, weights**gamma, gamma=gamma)
+    return _train(run, ensemble, ratio, weights**gamma, gamma=gamma)
 
 
-def one_step(job: Job) -> Outcome:
+def one_step(run: TrainingRun) -> Outcome:
     """Minimise the risk's bound E[(w − q/p)²] + E[wℓ]², in w and in the model by turns (Zhang et al., 2020)."""
-    job.expect(ALTERNATIONS, 1)
-    judge = job.pool([job.plan.single], job.source)
-    source, target = _inputs(job)
+    run.expect(ALTERNATIONS, 1)
+    ensemble = run.cross_fit([run.plan.single], run.source)
+    source, target = _inputs(run)
     ratio = fit_ratio(source, target, LeastSquares())
-    weights = discount_losses(ratio, source, target, _losses(judge))(source)
+    weights = discount_losses(ratio, source, target, _losses(ensemble))(source)
     for _ in range(ALTERNATIONS - 1):
-        pool = job.pool([job.plan.single], _weighted(job, weights))
-        weights = discount_losses(ratio, source, target, _losses(pool))(source)
-    return _train(job, judge, ratio, weights)
+        ensemble = run.cross_fit([run.plan.single], _weighted(run, weights))
+        weights = discount_losses(ratio, source, target, _losses(ensemble))(source)
+    return _train(run, ensemble, ratio, weights)
 
 
-def _inputs(job: Job) -> list[np.ndarray]:
-    job.trainer.progress.show("weighting")
-    x = principal_columns(job.trainer.views[job.plan.representation])
-    return [x[job.source.rows], x[job.trainer.target]]
+def _inputs(run: TrainingRun) -> list[np.ndarray]:
+    run.trainer.progress.show("weighting")
+    x = principal_columns(run.trainer.views[run.plan.representation])
+    return [x[run.source.rows], x[run.trainer.target]]
 
 
 def _flattening(weights: np.ndarray) -> float:
@@ -60,22 +60,22 @@ def _flattening(weights: np.ndarray) -> float:
     return max(step / 20 for step in range(21) if effective_share(weights ** (step / 20)) >= KEPT_SHARE)
 
 
-def _losses(pool: Pool) -> np.ndarray:
+def _losses(ensemble: Ensemble) -> np.ndarray:
     """A bound on the 0-1 loss that is at most 1. Held out, since a network's loss on its own rows is near 0."""
-    right = softmax(pool.held_out, axis=1)[np.arange(len(pool.rows)), pool.rows.labels]
+    right = softmax(ensemble.held_out, axis=1)[np.arange(len(ensemble.rows)), ensemble.rows.labels]
     return -np.log2(right.clip(0.5))
 
 
-def _weighted(job: Job, weights: np.ndarray) -> Labeled:
-    return replace(job.source, weights=job.source.weights * weights)
+def _weighted(run: TrainingRun, weights: np.ndarray) -> Labeled:
+    return replace(run.source, weights=run.source.weights * weights)
 
 
-def _train(job: Job, judge: Pool, ratio: Ratio, weights: np.ndarray, **chosen: float) -> Outcome:
-    adapted = job.trainer.fit("training", job.plan.single, _weighted(job, weights))
+def _train(run: TrainingRun, ensemble: Ensemble, ratio: Ratio, weights: np.ndarray, **chosen: float) -> Outcome:
+    adapted = run.trainer.fit("training", run.plan.single, _weighted(run, weights))
     message = (
         f"About {ratio.uncovered:.0%} of the target lies where the source has next to no rows, and no weight can make "
         "up for that. Try the method `dann`, or label some of those rows."
     )
     warnings = [Notice(code="poor_overlap", message=message)] if ratio.uncovered > MOST_UNCOVERED else []
     chosen |= {"bandwidth": ratio.basis.kernel.bandwidth, "ridge": ratio.ridge}
-    return weighted_outcome(adapted, judge, weights, chosen, warnings)
+    return weighted_outcome(adapted, ensemble, weights, chosen, warnings)

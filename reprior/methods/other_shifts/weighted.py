@@ -6,7 +6,7 @@ import numpy as np
 
 from reprior.core.errors import Notice
 from reprior.methods.outcome import Outcome
-from reprior.training.ensemble import Classifier, Pool
+from reprior.training.ensemble import Classifier, Ensemble
 from reprior.training.trainer import Member
 
 LEAST_EFFECTIVE_SHARE = 0.1
@@ -18,7 +18,7 @@ def effective_share(weights: np.ndarray) -> float:
 
 
 def weighted_outcome(
-    adapted: Member, judge: Pool, weights: np.ndarray, chosen: dict[str, float], warnings: Sequence[Notice] = ()
+    adapted: Member, ensemble: Ensemble, weights: np.ndarray, chosen: dict[str, float], warnings: Sequence[Notice] = ()
 ) -> Outcome:
     if (share := effective_share(weights)) < LEAST_EFFECTIVE_SHARE:
         message = (
@@ -26,5 +26,5 @@ def weighted_outcome(
             "than an unweighted one. Use `covariate` with a `gamma` below 1, or send rows more like the target."
         )
         warnings = [*warnings, Notice(code="few_effective_rows", message=message)]
-    classifier, unadapted = Classifier.of(adapted), Classifier.of(judge.members[0])
-    return Outcome(classifier, unadapted, judge, None, row_weights=weights, chosen=chosen, warnings=list(warnings))
+    classifier, unadapted = Classifier.of(adapted), Classifier.of(ensemble.members[0])
+    return Outcome(classifier, unadapted, ensemble, None, row_weights=weights, chosen=chosen, warnings=list(warnings))

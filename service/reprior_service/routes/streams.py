@@ -64,11 +64,11 @@ async def create_stream(request: Request, response: Response, context: Context, 
     body = await read_json(request, StreamRequest)
     model = await context.served.find(workspace, body.model)
     options = StreamOptions(**body.model_dump(include=set(StreamOptions.model_fields)))
-    follower = await following.build_follower(context, model, options)
+    stepper = await following.build_follower(context, model, options)
     new = NewStream(
-        **dict(body), model_id=model.id, classes=follower.classes, options=options, warnings=follower.warnings
+        **dict(body), model_id=model.id, classes=stepper.classes, options=options, warnings=stepper.warnings
     )
-    stream = await to_thread.run_sync(context.store.streams.create, workspace, new, follower.start)
+    stream = await to_thread.run_sync(context.store.streams.create, workspace, new, stepper.start)
     response.headers["Location"] = f"{router.prefix}/{stream.id}"
     return Stream.of(stream)
 
@@ -189,7 +189,7 @@ async def freeze_stream(stream: Found, request: Request, response: Response, con
     opened = await following.open_stream(context, stream.workspace, stream.id)
     state = await to_thread.run_sync(context.store.streams.state, stream.workspace, stream.id)
     async with context.scratch_file() as path:
-        prior, head, costs = state["target_prior"], state.get("head"), opened.follower.costs
+        prior, head, costs = state["target_prior"], state.get("head"), opened.stepper.costs
         manifest = await context.served.revise(opened.model, path, prior, head, costs=costs)
         create = partial(context.store.models.create, imported=opened.model.imported)
         model = await context.compute(create, stream.workspace, path, manifest, name)

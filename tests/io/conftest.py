@@ -1,6 +1,6 @@
 import pytest
 
-from tests.data.samples import reader
+from tests.io.samples import reader
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import ArraySchema, ImageSchema, array_schema
 from reprior.io.reading import read_dataset
-from tests.data.samples import customers, picture, refusal, schema_of
+from tests.io.samples import customers, picture, refusal, schema_of
 
 # code: 7, A; size: mean 2, deviation 1.
 SOURCE = "code,size,label\n" + "007,1,a\nA,3,b\n007,3,b\nA,1,a\n"

@@ -4,7 +4,7 @@ import pytest
 
 from reprior.core.errors import TooLargeError
 from reprior.core.settings import Settings
-from tests.data.samples import picture, refusal, saved, tarred, zipped
+from tests.io.samples import picture, refusal, saved, tarred, zipped
 
 FRAME = pd.DataFrame({"a": [0.5, 1.5, 2.5], "b": [1, 2, 2], "label": ["x", "y", "z"]})
 PADDED = {"a.png": picture() + bytes(100_000)}

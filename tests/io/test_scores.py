@@ -8,7 +8,7 @@ from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import scores_schema
 from reprior.io.reading import read_dataset
-from tests.data.samples import refusal, saved, warned
+from tests.io.samples import refusal, saved, warned
 
 LABELS = ["cat", "dog", "dog"]
 P = np.array([[0.9, 0.1], [0.2, 0.8], [0.4, 0.6]])

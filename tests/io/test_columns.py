@@ -5,7 +5,7 @@ import pytest
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import json_categories, read_categories
 from reprior.io.cells.numbers import read_numbers
-from tests.data.samples import refusal, types, warned
+from tests.io.samples import refusal, types, warned
 
 SHUFFLED = np.random.default_rng(0).permutation(300).tolist()
 

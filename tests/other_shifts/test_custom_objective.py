@@ -72,9 +72,9 @@ def test_reversal_keeps_the_values_and_turns_the_gradient():
 @pytest.mark.parametrize("kind", [Adversarial, DynamicallyWeighted])
 def test_no_tensor_strays_from_the_device(kind, monkeypatch):
     # The fused optimisers refuse meta tensors.
-    monkeypatch.setattr(kind, "optimiser", lambda _, network, lesson: torch.optim.SGD(network.parameters(), 0.1))
-    plain, lesson = pair(Cnn, ELSEWHERE, effort=0.001)
-    more = {"target": lesson.x, "strength": 1} if kind is Adversarial else {"guide": lesson}
+    monkeypatch.setattr(kind, "optimiser", lambda _, network, examples: torch.optim.SGD(network.parameters(), 0.1))
+    plain, examples = pair(Cnn, ELSEWHERE, effort=0.001)
+    more = {"target": examples.x, "strength": 1} if kind is Adversarial else {"guide": examples}
     with NoStrays() as watch:
-        assert kind(plain.view, ELSEWHERE, plain=plain, **more).fit(lesson, 0)[ROW_WEIGHTS].shape == (200,)
+        assert kind(plain.view, ELSEWHERE, plain=plain, **more).fit(examples, 0)[ROW_WEIGHTS].shape == (200,)
     assert watch.operations > 10

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from reprior.features.schema import ImageSchema
-from tests.data.samples import picture, refusal, saved, tarred, warned, zipped
+from tests.io.samples import picture, refusal, saved, tarred, warned, zipped
 
 PACKERS = pytest.mark.parametrize(
     "pack", [zipped, tarred, lambda files: tarred(files, "w:gz")], ids=["zip", "tar", "tgz"]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from reprior.io.reading import read_dataset
-from tests.data.samples import saved, warned
+from tests.io.samples import saved, warned
 
 
 def labelled(*labels):

@@ -12,7 +12,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import ImageSchema
-from tests.data.samples import picture, refusal, saved, warned, zipped
+from tests.io.samples import picture, refusal, saved, warned, zipped
 
 PATHS = ["cam1/a.png", "cam1/b.png", "cam2/Zoë.png"]
 

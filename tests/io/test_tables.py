@@ -8,7 +8,7 @@ import pytest
 
 from reprior.io import table
 from reprior.io.reading import read_dataset
-from tests.data.samples import customers, refusal, saved, schema_of, types, warned
+from tests.io.samples import customers, refusal, saved, schema_of, types, warned
 
 FRAME = customers()
 CSV = FRAME.to_csv(index=False)

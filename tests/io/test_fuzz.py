@@ -13,7 +13,7 @@ from reprior.core.errors import InvalidInputError
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import ImageSchema, ScoresSchema, array_schema, scores_schema
-from tests.data.samples import customers, picture, saved, schema_of, tarred, zipped
+from tests.io.samples import customers, picture, saved, schema_of, tarred, zipped
 
 ROUNDS = 80
 SETTINGS = Settings(max_pixels=10**6, max_unpacked_bytes=10**7)

@@ -8,7 +8,7 @@ from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import scores_schema
 from reprior.io.reading import read_dataset
-from tests.data.samples import refusal, saved, schema_of, types, warned
+from tests.io.samples import refusal, saved, schema_of, types, warned
 
 X, Y = np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]]), ["a", "a", "b"]
 

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from reprior.learners.models.batched_perceptrons import Stack
+from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 
 
 def test_a_step_of_the_stack_is_each_networks_own_step_by_autograd():
@@ -14,7 +14,7 @@ def test_a_step_of_the_stack_is_each_networks_own_step_by_autograd():
         nn.Sequential(nn.Linear(4, 8), nn.SiLU(), nn.Linear(8, 6), nn.SiLU(), nn.Linear(6, 3)) for _ in range(2)
     ]
     x, labels, alone = torch.randn(2, 16, 4), torch.randint(3, (2, 16)), copy.deepcopy(networks)
-    stack = Stack(networks)
+    stack = BatchedPerceptrons(networks)
     stack.set_gradients(x, labels, 0.1)
     torch.optim.SGD(stack.parameters(), 1).step()
     stack.write_back()

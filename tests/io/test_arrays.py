@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from tests.data.samples import refusal, saved
+from tests.io.samples import refusal, saved
 
 
 @pytest.mark.parametrize(("shape", "read_as"), [((4, 3), [3]), ((4, 5, 6), [5, 6, 1]), ((4, 5, 6, 3), [5, 6, 3])])
