@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from reprior.api import adapt
 from reprior.artifact.model import Prediction, load
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.options import EstimatorName, LearnerName, MethodName
 from reprior.core.read_options import ReadOptions
 from reprior.io.reading import read_dataset
+from reprior.online.options import MethodName
 
 
 class LabelShiftClassifier(ClassifierMixin, BaseEstimator):

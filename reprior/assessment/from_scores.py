@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from reprior.assessment.priors import report_priors
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.options import EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.settings import Settings

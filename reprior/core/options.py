@@ -1,16 +1,20 @@
 """A job's options: the same model for the route, the worker, the command line and the library."""
 
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from reprior.core.catalogue import ESTIMATORS, LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, PIXEL_LEARNERS, VECTOR_LEARNERS
 from reprior.core.decisions import COSTS_HELP, Costs
 
-OtherShiftMethod = Literal["covariate", "one-step", "diw", "dann"]
-MethodName = Literal["auto", "als", "reweight", "posthoc", "cbst", "none", OtherShiftMethod]
-RatioEstimatorName = Literal["kmm", "ulsif", "rulsif", "classifier"]
-EstimatorName = Literal["auto", "bbse", "bbse-soft", "rlls", "mlls", "kdey", "matching"]
-LearnerName = Literal["auto", "linear", "mlp", "paper-mlp", "trees", "cnn", "resnet18", "pretrained"]
+RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
+if TYPE_CHECKING:  # A type checker cannot follow names that are computed.
+    MethodName = EstimatorName = AnyEstimatorName = LearnerName = str
+else:
+    MethodName = Literal[*LABEL_SHIFT_METHODS, *OTHER_SHIFT_METHODS]
+    EstimatorName = Literal[*ESTIMATORS]
+    AnyEstimatorName = Literal[*ESTIMATORS, *RATIO_ESTIMATORS]
+    LearnerName = Literal["auto", *VECTOR_LEARNERS, *PIXEL_LEARNERS, "pretrained"]
 
 
 class LearnerOptions(BaseModel, extra="forbid", frozen=True):
@@ -31,7 +35,7 @@ def _by_name(value: Any) -> Any:
 
 class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     method: MethodName = "auto"
-    estimator: Literal[EstimatorName, RatioEstimatorName] | None = Field(
+    estimator: AnyEstimatorName | None = Field(
         None, description="Default: `rlls` for `als`, else `auto`. The last four are for `covariate`."
     )
     learner: Annotated[LearnerOptions, BeforeValidator(_by_name)] = LearnerOptions()
@@ -64,7 +68,7 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 
     @model_validator(mode="after")
     def _fit_the_method(self) -> Self:
-        is_ratio = self.estimator in get_args(RatioEstimatorName)
+        is_ratio = self.estimator in RATIO_ESTIMATORS
         if self.estimator not in (None, "auto") and is_ratio != (self.method == "covariate"):
             raise ValueError(
                 "`covariate` takes the estimators kmm, ulsif, rulsif and classifier, and no other method does"
@@ -85,13 +89,13 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     @property
     def chosen_estimator(self) -> EstimatorName:
         """Of the class proportions."""
-        if self.estimator in get_args(EstimatorName):
-            return cast(EstimatorName, self.estimator)
+        if self.estimator in ESTIMATORS:
+            return self.estimator
         return "rlls" if self.method == "als" else "auto"
 
     @property
     def assumes_label_shift(self) -> bool:
-        return self.method not in get_args(OtherShiftMethod)
+        return self.method in LABEL_SHIFT_METHODS
 
     @property
     def chosen_ratio(self) -> float:

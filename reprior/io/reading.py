@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -28,18 +28,24 @@ from reprior.io.roles import dataset_from_table
 from reprior.io.scores import mark_score_columns
 from reprior.io.table import Table, cell_text, table_from_frame, table_from_rows
 
-READERS: dict[str, Callable[[Path, ReadOptions, Settings], Table | Dataset]] = {
-    "CSV": read_delimited,
-    "JSON Lines": read_json_lines,
-    "Parquet": read_parquet,
-    "xlsx": read_workbook,
-    "NPY": read_npy,
-    "NPZ": read_npz,
-    "zip": read_zip,
-    "tar": read_tar,
-    "a picture": read_picture,
+
+class Format(NamedTuple):
+    read: Callable[[Path, ReadOptions, Settings], Table | Dataset]
+    # The bytes that such a file starts with. `_format_of` tells the formats apart that have none of their own.
+    signatures: tuple[bytes, ...] = ()
+
+
+FORMATS = {
+    "CSV": Format(read_delimited),
+    "JSON Lines": Format(read_json_lines),
+    "Parquet": Format(read_parquet, (b"PAR1\x15",)),
+    "xlsx": Format(read_workbook),
+    "NPY": Format(read_npy, (b"\x93NUMPY",)),
+    "NPZ": Format(read_npz),
+    "zip": Format(read_zip),
+    "tar": Format(read_tar),
+    "a picture": Format(read_picture, (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")),
 }
-SIGNATURES = {b"PAR1\x15": "Parquet", b"\x93NUMPY": "NPY", b"\x89PNG": "a picture", b"\xff\xd8\xff": "a picture"}
 REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip, and is not a tar. Unpack it first",
@@ -140,7 +146,7 @@ def _read_file(path: Path, options: ReadOptions, settings: Settings) -> Table | 
     name = "an archive"
     try:
         name = _format_of(path, settings)
-        return READERS[name](path, options, settings)
+        return FORMATS[name].read(path, options, settings)
     except RepriorError:
         raise
     except Exception as error:  # The formats' libraries raise many types on damaged input.
@@ -167,9 +173,9 @@ def _format_of(path: Path, settings: Settings) -> str:
                 "unknown_format", "The file is an office document, but no xlsx. Save it as xlsx or CSV."
             )
         return "NPZ" if names and all(name.endswith(".npy") for name in names) else "zip"
-    if name := next((name for start, name in SIGNATURES.items() if head.startswith(start)), None):
+    if name := next((name for name, known in FORMATS.items() if head.startswith(known.signatures)), None):
         return name
-    if head.startswith((b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")) or (head[:4], head[8:12]) == (b"RIFF", b"WEBP"):
+    if (head[:4], head[8:12]) == (b"RIFF", b"WEBP"):
         return "a picture"
     if head.strip(b"\0") and tarfile.is_tarfile(path):
         return "tar"

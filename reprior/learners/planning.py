@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
+from reprior.core.catalogue import PIXEL_LEARNERS, VECTOR_LEARNERS, imported
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.features.choices import encoder_for, feature_columns
@@ -16,12 +17,12 @@ from reprior.features.tensors import Tensors
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
-from reprior.learners.models.convolutional import Cnn, ResNet18
+from reprior.learners.models.convolutional import Cnn
 from reprior.learners.models.discriminant import Discriminant
 from reprior.learners.models.fine_tuned import FineTuned
 from reprior.learners.models.given import GivenLabels, GivenScores
 from reprior.learners.models.linear import Linear
-from reprior.learners.models.perceptrons import Mlp, PaperMlp
+from reprior.learners.models.perceptrons import Mlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
 from reprior.learners.views.embeddings import Embedding, Tokens
@@ -29,8 +30,8 @@ from reprior.learners.views.encoders import picture_encoder, text_encoder
 from reprior.learners.views.patches import PatchFeatures
 from reprior.learners.views.plain import Features, FlatPixels, Joined, Pixels, Squashed, View
 
-ON_VECTORS: dict[str, type[Learner]] = {"linear": Linear, "mlp": Mlp, "paper-mlp": PaperMlp, "trees": BoostedTrees}
-ON_PIXELS: dict[str, type[Learner]] = {"cnn": Cnn, "resnet18": ResNet18}
+ON_VECTORS: dict[str, type[Learner]] = imported(VECTOR_LEARNERS)
+ON_PIXELS: dict[str, type[Learner]] = imported(PIXEL_LEARNERS)
 # Pictures are shrunk to this for a learner that starts from scratch.
 LONGEST_SIDE = {"resnet18": 128}
 USUAL_LONGEST_SIDE = 64

@@ -2,6 +2,7 @@
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import no_reference
+from reprior.core.catalogue import PIXEL_LEARNERS
 from reprior.core.decisions import cost_matrix, prior_vector
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
@@ -69,7 +70,7 @@ def _check_source(source: Summary, options: JobOptions, settings: Settings) -> N
         )
     if source.kind == "table" and not feature_columns(source, options):
         raise InvalidInputError("no_features", "The source has no column to learn from. See `columns` in its upload.")
-    if options.learner.name in ("cnn", "resnet18") and not is_pictures(source.shape):
+    if options.learner.name in PIXEL_LEARNERS and not is_pictures(source.shape):
         raise InvalidInputError("learner_mismatch", f"The learner `{options.learner.name}` needs pictures. Use `auto`.")
     if options.method in ("diw", "dann") and (options.learner.name == "trees" or source.kind == "scores"):
         raise InvalidInputError(

@@ -6,18 +6,16 @@ import numpy as np
 
 from reprior.artifact.model import Model
 from reprior.assessment.assess import ClassifierOutputs, assess, assess_known_prior
+from reprior.core.catalogue import LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, imported
 from reprior.core.errors import Notice
-from reprior.core.options import JobOptions, MethodName
+from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.diagnosis.inputs import Inputs, profile_inputs
 from reprior.features.naming import feature_names
 from reprior.io.dataset import Dataset
-from reprior.methods import other_shifts
-from reprior.methods.als import als
-from reprior.methods.auto import auto
-from reprior.methods.baselines import cbst, none, posthoc, reweight
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
+from reprior.online.options import MethodName
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.method_details import source_row_weights, with_method_details
 from reprior.pipeline.packaging import package, voting_members
@@ -25,15 +23,7 @@ from reprior.pipeline.preparation import prepare
 from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
 from reprior.training.progress import ProgressMeter
 
-METHODS: dict[MethodName, Callable[[TrainingRun], Outcome]] = {
-    "auto": auto,
-    "als": als,
-    "reweight": reweight,
-    "posthoc": posthoc,
-    "cbst": cbst,
-    "none": none,
-    **other_shifts.METHODS,
-}
+METHODS: dict[MethodName, Callable[[TrainingRun], Outcome]] = imported(LABEL_SHIFT_METHODS | OTHER_SHIFT_METHODS)
 
 
 def fit_and_adapt(

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import reprior
+from reprior.core.catalogue import OTHER_SHIFT_METHODS
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.io.reading import read_dataset
 from reprior.learners.models.network import Network
-from reprior.methods.other_shifts import METHODS
 from reprior.pipeline.running import run_job
 
-every_method = pytest.mark.parametrize("method", METHODS)
+every_method = pytest.mark.parametrize("method", OTHER_SHIFT_METHODS)
 
 
 def vectors(rows, seed):

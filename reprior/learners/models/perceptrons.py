@@ -44,7 +44,7 @@ class Mlp(Network):
         return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
 
     def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
-        first = folds[0].examples(x, classes)
+        first = folds[0].training_set(x, classes)
         with self._seeded(folds[0].seed):
             networks = [self._starting_network(first, fold.start) for fold in folds]
             self._train_together(BatchedPerceptrons(networks), x, folds, first)
