@@ -21,9 +21,9 @@ from scipy import ndimage
 
 import reprior
 from reprior.artifact.model import Scored
+from reprior.core.stream_options import HintName, StreamOptions
 from reprior.online.history import history_of
 from reprior.online.method import Step
-from reprior.online.options import HintName, StreamOptions
 from reprior.online.source import Source
 from reprior.online.state import State
 from reprior.online.stepping import METHODS, Stepper
@@ -41,7 +41,7 @@ class Ensemble:
 
     @classmethod
     def of(cls, model: reprior.Model, rows: Any, labels: np.ndarray) -> "Ensemble":
-        return cls(model, model.score(rows), np.array([model.classes.index(name) for name in labels]))
+        return cls(model, model.outputs(rows), np.array([model.classes.index(name) for name in labels]))
 
     def batch(self, rows: np.ndarray) -> Scored:
         scored = self.scored

@@ -1,21 +1,21 @@
 """One job in this process."""
 
-from collections.abc import Callable
-from typing import Any
-
-from pydantic import ValidationError
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from reprior.artifact.model import Model
-from reprior.core.errors import InvalidInputError, describe_validation
-from reprior.core.options import JobOptions
-from reprior.core.read_options import ReadOptions
+from reprior.core.keywords import options_from, refusing_unknown
+from reprior.core.options import AnyEstimatorName, Costs, JobOptions, LearnerName, MethodName
+from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.core.settings import Settings
+from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
 from reprior.io.reading import read_dataset
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.running import run_job
 
 
+@refusing_unknown("invalid_options")
 def adapt(
     source: Any,
     target: Any = None,
@@ -25,34 +25,131 @@ def adapt(
     target_labeled: Any = None,
     metadata: Any = None,
     target_metadata: Any = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: ProgressCallback | None = None,
     settings: Settings | None = None,
-    **fields: Any,
+    method: MethodName = "auto",
+    estimator: AnyEstimatorName | None = None,
+    learner: LearnerName | Mapping[str, Any] = "auto",
+    ratio: float | None = None,
+    beta: float = 0.1,
+    effort: float = 1,
+    folds: int | None = None,
+    seed: int = 0,
+    target_labeled_sampling: Literal["unknown", "random"] = "unknown",
+    target_prior: Mapping[str, float] | None = None,
+    costs: Costs | None = None,
+    by: str | None = None,
+    reference: bool = True,
+    keep_inputs: bool = False,
+    gamma: float | None = None,
+    alpha: float | None = None,
+    strength: float | None = None,
+    kind: Kind | None = None,
+    label_column: str | None = None,
+    label_type: Literal["auto", "string"] = "auto",
+    id_column: str | None = None,
+    group_column: str | None = None,
+    ignore_columns: Sequence[str] | None = None,
+    column_types: Mapping[str, ColumnType] | None = None,
+    decimal: Literal[".", ","] | None = None,
+    delimiter: str | None = None,
+    header_row: int | None = None,
+    sheet: str | None = None,
+    score_type: ScoreType | None = None,
+    score_columns: Sequence[str] | None = None,
+    positive_class: str | None = None,
 ) -> Adaptation:
-    """Adapt to the target's class proportions, or with no target to a known `target_prior`.
+    """Estimate a target's class proportions, and adapt a classifier to them.
 
-    Each dataset is a path, an array, a data frame, or a pair of rows and labels. A `Model` as the source is estimated
-    again, with no training. `labels` are the source's, where its rows do not hold them. `target_labels` only score the
-    result. `metadata` and `target_metadata` go with archives of pictures. `fields` are a job's options, such as
-    `method`, and upload fields, such as `label_column`: the source's, or with a `Model` the target's.
-    `progress` is called with a stage and the share that is done.
+    Parameters
+    ----------
+    source : path, array, data frame, list of records, (rows, labels) tuple, or Model
+        Labelled rows. An array is (rows, features), or (rows, height, width[, channels]) for pictures.
+        A `Model` is estimated again for the new target, with no training.
+    target : the same kinds of data, optional
+        The rows to adapt to. Give either this or `target_prior`.
+    labels, target_labels : array-like of shape (rows,), optional
+        For rows that do not hold their own labels. The target's only ever score the result.
+    target_labeled : the same kinds of data, optional
+        A few labelled target rows to learn from.
+    metadata, target_metadata : path or data frame, optional
+        A table about an archive's pictures, with a row for each path.
+    progress : callable, optional
+        Called with the name of a stage and the share of the job that is done.
+    settings : Settings, optional
+        Limits and the device. The default comes from the REPRIOR_* variables.
+    method : str
+        `auto`, `als`, `reweight`, `posthoc`, `cbst` or `none`; for other shifts `covariate`, `one-step`, `diw`, `dann`.
+    estimator : str, optional
+        Of the proportions: `auto`, `bbse`, `bbse-soft`, `rlls`, `mlls`, `kdey` or `matching`.
+        With `covariate`, of the density ratio: `kmm`, `ulsif`, `rulsif` or `classifier`.
+    learner : str or dict
+        A name such as `linear` or `trees`, or `{"name": "pretrained", "encoder": ..., "finetune": True}`.
+    ratio, beta : float
+        The share of the target to pseudo-label, and the penalty that keeps those rows' weights near 1.
+    effort : float
+        Scales training steps and trees, from 0.05 to 20.
+    folds, seed : int
+        Of the cross-fit.
+    target_labeled_sampling : {"unknown", "random"}
+        With `random`, the class counts of `target_labeled` inform the proportions.
+    target_prior : dict of class to float, optional
+        Known proportions, in place of a target.
+    costs : dict, optional
+        `{true class: {predicted class: cost}}`. Labels then minimise the expected cost.
+    by : str, optional
+        A target column. Each of its values gets its own proportions.
+    reference, keep_inputs : bool
+        Whether the model keeps its source's held-out scores, and some prepared source rows. Streams and later
+        estimates need the first, and streams that train a head the second.
+    gamma, alpha, strength : float, optional
+        For `covariate`, `rulsif` and `dann`: the power that flattens the weights, the target's share in the
+        denominator, and the weight of the domain loss.
+    kind : {"table", "array", "images", "scores"}, optional
+        Found from the data, except for `scores`. This and all below say how to read the source, or with a `Model` the
+        target.
+    label_column, id_column, group_column : str, optional
+        The columns with each row's class (default `label`), its name, and its group, such as a patient.
+    label_type : {"auto", "string"}
+        `string` keeps `3` and `3.0` apart.
+    ignore_columns, column_types : list and dict, optional
+        Columns to leave out, and types (`number`, `category`, `text`, `date`) in place of the inferred ones.
+    decimal, delimiter, header_row, sheet : optional
+        For a file that leaves them open.
+    score_type, score_columns, positive_class : optional
+        With `kind="scores"`: `probability`, `logit` or `label`; their columns; the class that a single one speaks for.
+
+    Returns
+    -------
+    Adaptation
+        The result, the adapted model, the target's predictions and the source's weights.
+
+    Raises
+    ------
+    InvalidInputError
+        If the data or the options cannot be used. The message names the cause.
+
+    Examples
+    --------
+    >>> adapted = reprior.adapt(X, X_target, labels=y, learner="linear")
+    >>> round(adapted.result.target_prior["sick"], 1)
+    0.4
     """
+    reading, options = options_from(locals(), ReadOptions), options_from(locals(), JobOptions)
     settings = settings or Settings()
-    try:
-        reading = ReadOptions(**{name: fields.pop(name) for name in ReadOptions.model_fields.keys() & fields.keys()})
-        options = JobOptions(**fields)
-    except ValidationError as error:
-        raise InvalidInputError("invalid_options", describe_validation(error.errors())) from error
-    model = source if isinstance(source, Model) else None
+    if isinstance(source, Model):
+        model, dataset, own, inherited = source, None, reading, source.manifest.read_options
+    else:
+        dataset = read_dataset(_paired(source, labels), reading, settings=settings, metadata=metadata)
+        model, own, inherited = None, None, dataset.settled_options
 
     def read_target(rows: Any, labels: Any = None, metadata: Any = None) -> Dataset | None:
         if rows is None:
             return None
-        own, inherited = (reading, model.manifest.read_options) if model else (None, reading)
         return read_dataset(_paired(rows, labels), own, source=inherited, settings=settings, metadata=metadata)
 
     return run_job(
-        None if model else read_dataset(_paired(source, labels), reading, settings=settings, metadata=metadata),
+        dataset,
         read_target(target, target_labels, target_metadata),
         options,
         settings,

@@ -1,11 +1,16 @@
 """`reprior.adapt` as a scikit-learn classifier."""
 
 import io
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from numbers import Number
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,17 +18,41 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from reprior.api import adapt
 from reprior.artifact.model import Prediction, load
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.read_options import ReadOptions
+from reprior.core.keywords import options_from, picked
+from reprior.core.options import EstimatorName, JobOptions, LearnerName, MethodName
+from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.io.reading import read_dataset
-from reprior.online.options import MethodName
+from reprior.io.table import cell_text
 
 
 class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
     """A classifier for the class proportions of an unlabelled target.
 
-    The parameters are a job's options, and `options` holds any others. The keys of `target_prior` and `costs` are
-    values of y. After `fit`, `target_prior_` and `importance_weights_` are in the order of `classes_`, and
-    `result_` and `model_` are as from `reprior.adapt`.
+    Parameters
+    ----------
+    prior_estimator : str, optional
+        The `estimator` of `reprior.adapt`.
+    random_state : int, optional
+        Its `seed`. None is 0.
+    target_prior, costs, positive_class : optional
+        As there, but classes are values of `y`, whatever their type.
+    options : dict, optional
+        Any keywords of `reprior.adapt` that say how to read or adapt. They override the parameters of the same name.
+        All other parameters are as for `reprior.adapt`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+    target_prior_, importance_weights_ : ndarray of shape (classes,)
+        In the order of `classes_`.
+    result_ : Result
+    model_ : Model
+
+    Examples
+    --------
+    >>> classifier = reprior.LabelShiftClassifier(learner="linear").fit(X, y, X_target=X_target)
+    >>> classifier.classes_.tolist(), classifier.target_prior_.round(1).tolist()
+    (['sick', 'well'], [0.4, 0.6])
     """
 
     def __init__(
@@ -36,6 +65,23 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         target_prior: Mapping[Any, float] | None = None,
         costs: Mapping[Any, Mapping[Any, float]] | None = None,
         random_state: int | None = 0,
+        ratio: float | None = None,
+        beta: float = 0.1,
+        folds: int | None = None,
+        by: str | None = None,
+        reference: bool = True,
+        keep_inputs: bool = False,
+        gamma: float | None = None,
+        alpha: float | None = None,
+        strength: float | None = None,
+        kind: Kind | None = None,
+        id_column: str | None = None,
+        group_column: str | None = None,
+        ignore_columns: Sequence[str] | None = None,
+        column_types: Mapping[str, ColumnType] | None = None,
+        score_type: ScoreType | None = None,
+        score_columns: Sequence[str] | None = None,
+        positive_class: Any = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.method = method
@@ -45,55 +91,98 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         self.target_prior = target_prior
         self.costs = costs
         self.random_state = random_state
+        self.ratio = ratio
+        self.beta = beta
+        self.folds = folds
+        self.by = by
+        self.reference = reference
+        self.keep_inputs = keep_inputs
+        self.gamma = gamma
+        self.alpha = alpha
+        self.strength = strength
+        self.kind = kind
+        self.id_column = id_column
+        self.group_column = group_column
+        self.ignore_columns = ignore_columns
+        self.column_types = column_types
+        self.score_type = score_type
+        self.score_columns = score_columns
+        self.positive_class = positive_class
         self.options = options
 
     def fit(self, X: Any, y: Any, X_target: Any = None, groups: Any = None) -> Self:
-        """With neither `X_target` nor `target_prior`, the classifier is for the proportions of y."""
-        validate_data(self, X, y, skip_check_array=True)
+        """Learn from the source, and adapt to the target.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), or pictures, or texts
+        y : array-like of shape (rows,)
+        X_target : array-like, optional
+            Unlabelled rows. With neither these nor `target_prior`, the classifier is for the proportions of `y`.
+        groups : array-like of shape (rows,), optional
+            Rows with the same value are not independent, and are held out together.
+
+        Returns
+        -------
+        self
+        """
+        X = self._checked(X, reset=True)
+        if y is None:
+            raise InvalidInputError(
+                "no_labels", "LabelShiftClassifier requires y to be passed, but the target y is None."
+            )
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         self.classes_, first_rows, counts = np.unique(y, return_index=True, return_counts=True)
-        options = dict(self.options or {})
-        reading = {name: options.pop(name) for name in ReadOptions.model_fields.keys() & options.keys()}
-        source = read_dataset((X, y, groups), ReadOptions(**{"label_type": "string", **reading}))
+        fields = self._fields()
+        if "positive_class" in fields:
+            fields["positive_class"] = cell_text(fields["positive_class"])
+        source = read_dataset((X, y, groups), options_from({"label_type": "string"} | fields, ReadOptions))
         # Reprior's classes are strings, and scikit-learn's are the values of y.
         self._names = [] if source.labels is None else source.labels.gather(first_rows).to_list()
         if len(set(self._names) - {None}) != len(self.classes_):
             raise InvalidInputError("bad_labels", f"Some of the classes {quoted(self.classes_)} are blank or alike.")
-        prior = self.target_prior
-        if prior is None and X_target is None:
-            prior = dict(zip(self.classes_, counts / counts.sum(), strict=True))
-        fields = {
-            "method": self.method,
-            "learner": self.learner,
-            "effort": self.effort,
-            "seed": self.random_state,
-            "target_prior": self._by_name(prior),
-        }
-        return self._run(source, X_target, fields | options)
+        if X_target is None:
+            fields.setdefault("target_prior", dict(zip(self.classes_, counts / counts.sum(), strict=True)))
+        return self._run(
+            source, X_target, {name: fields[name] for name in fields.keys() - ReadOptions.model_fields.keys()}
+        )
 
     def adapt(self, X_target: Any) -> Self:
-        """Move a fitted classifier to another target's proportions, with no training."""
+        """Move a fitted classifier to the proportions of other unlabelled rows, with no training, and return it."""
         check_is_fitted(self)
-        return self._run(self.model_, X_target, {"by": (self.options or {}).get("by")})
+        return self._run(self.model_, X_target, picked(self._fields(), ("estimator", "costs", "by")))
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, of shape (rows,). With `costs`, it is the one with the least expected cost."""
         labels = self._predict(X).labels
         positions = {name: k for k, name in enumerate(self._names)}
         return self.classes_[[positions[label] for label in labels]]
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities under the target's proportions, of shape (rows, classes), in the order of `classes_`."""
         prediction = self._predict(X)
         return prediction.probabilities[:, [prediction.classes.index(name) for name in self._names]]
 
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self)
-        return self.model_.predict(X)
+        return self.model_.predict(self._checked(X, reset=False))
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """Rows of numbers get scikit-learn's own checks. Frames, texts and pictures are for Reprior's readers."""
+        if not hasattr(X, "columns") and (issparse(X) or _holds_numbers(X, self._fields().get("kind") == "scores")):
+            return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+        return validate_data(self, X, skip_check_array=True) if reset else X
+
+    def _fields(self) -> dict[str, Any]:
+        """The parameters, under the names that `reprior.adapt` has for them."""
+        given = self.get_params() | {"estimator": self.prior_estimator, "seed": self.random_state}
+        return picked(given, [*JobOptions.model_fields, *ReadOptions.model_fields]) | dict(self.options or {})
 
     def _run(self, source: Any, target: Any, fields: dict[str, Any]) -> Self:
-        costs = self.costs and self._by_name({true: self._by_name(row) for true, row in self.costs.items()})
-        fields = {"estimator": self.prior_estimator, "costs": costs} | fields
-        adapted = adapt(source, target, **{name: value for name, value in fields.items() if value is not None})
+        costs = {true: self._by_name(row) for true, row in (fields.get("costs") or {}).items()}
+        fields |= {"costs": self._by_name(costs) or None, "target_prior": self._by_name(fields.get("target_prior"))}
+        adapted = adapt(source, target, **fields)
         self.result_, self.model_ = adapted.result, adapted.model
         self.target_prior_ = np.array([self.result_.target_prior[name] for name in self._names])
         self.importance_weights_ = np.array([self.result_.importance_weights[name] for name in self._names])
@@ -108,15 +197,57 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        """For parallel jobs and `copy.deepcopy`: a running model cannot be copied, but its artifact can."""
-        state = dict(super().__getstate__())
-        if "model_" in state:
-            self.model_.save(file := io.BytesIO())
-            state["model_"] = file.getvalue()
-        return state
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "model_" in state:
-            self.model_ = load(io.BytesIO(state["model_"]))
+        """A classifier that was saved by an earlier release lacks newer parameters, and holds its model as bytes."""
+        if isinstance(state.get("model_"), bytes):
+            state = state | {"model_": load(io.BytesIO(state["model_"]))}
+        super().__setstate__(LabelShiftClassifier().get_params() | state)
+
+
+def _holds_numbers(X: Any, are_scores: bool) -> bool:
+    """Whether X is meant as a matrix. One column of scores may come flat."""
+    if isinstance(X, str | os.PathLike):
+        return False
+    array = np.asarray(X, dtype=object if isinstance(X, list) else None)
+    first = array.flat[0] if array.size else 0
+    if array.ndim == 1:
+        return isinstance(first, Number) and not are_scores
+    return array.ndim == 2 and not isinstance(first, str)
+
+
+def target_scorer(
+    target_prior: Mapping[Any, float], metric: Callable[..., float] = accuracy_score
+) -> Callable[..., float]:
+    """A scorer for `GridSearchCV` and `cross_val_score` that says how a classifier would do on the target.
+
+    Their validation rows have the source's proportions, on which not adapting at all scores best. This scorer weights
+    each class's rows to its share of the target.
+
+    Parameters
+    ----------
+    target_prior : dict of value of y to float
+        The same for every candidate: known, or from one fit with the default options.
+    metric : callable
+        Takes true labels, predicted labels and `sample_weight`. Higher is better.
+
+    Returns
+    -------
+    callable
+        To pass as `scoring`.
+
+    Examples
+    --------
+    >>> scorer = reprior.target_scorer({"sick": 0.4, "well": 0.6})
+    >>> from sklearn.dummy import DummyClassifier
+    >>> round(scorer(DummyClassifier().fit(X, y), X, y), 2)  # It always says "well", which is right for 95% of y.
+    0.6
+    """
+    return partial(_score_on_target, dict(target_prior), metric)
+
+
+def _score_on_target(prior: dict[Any, float], metric: Callable[..., float], classifier: Any, X: Any, y: Any) -> float:
+    classes, members, counts = np.unique(y := column_or_1d(y), return_inverse=True, return_counts=True)
+    if missing := [name for name in classes.tolist() if name not in prior]:
+        raise InvalidInputError("bad_prior", f"target_prior must be keyed by values of y, and lacks {quoted(missing)}.")
+    weights = np.array([prior[name] for name in classes.tolist()]) / counts
+    return float(metric(y, classifier.predict(X), sample_weight=weights[members]))

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from reprior.core.decisions import Costs, cost_matrix
+from reprior.core.decisions import cost_matrix
+from reprior.core.options import Costs
 from reprior.core.read_options import Kind, ReadOptions
 from reprior.features.schema import Schema
 

@@ -14,8 +14,9 @@ from reprior.artifact.graph import Graph, open_session
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact, File, read_artifact, write_artifact
 from reprior.artifact.reference import Reference
-from reprior.core.decisions import LEAST_PRIOR, Costs, cost_matrix, decide, prior_vector
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.options import Costs
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
@@ -23,12 +24,15 @@ from reprior.features.schema import ScoresSchema, TableSchema
 from reprior.features.tensors import Tensors
 from reprior.io.dataset import Dataset
 from reprior.io.reading import read_dataset
+from reprior.io.table import Table
 
 BATCH_ROWS = 1024
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """`labels` has one class for each row, and `probabilities` is (rows, classes), in the order of `classes`."""
+
     classes: list[str]
     labels: list[str]
     probabilities: np.ndarray  # (rows, classes)
@@ -46,19 +50,63 @@ class Scored:
 
 
 class Model:
+    """An adapted classifier. It comes from `reprior.adapt` or `reprior.load`, and runs without torch.
+
+    Attributes
+    ----------
+    classes : list of str
+        The order of the probabilities' columns.
+    manifest : Manifest
+        Its inputs, the proportions that it assumes, and the job that made it.
+
+    Examples
+    --------
+    >>> model.classes
+    ['sick', 'well']
+    """
+
     def __init__(self, artifact: Artifact, settings: Settings | None = None) -> None:
         self.manifest = artifact.manifest
         self.classes = artifact.manifest.classes
         self._artifact, self._settings = artifact, settings or Settings()
         self._sessions: dict[tuple[str, ...], onnxruntime.InferenceSession] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For copies and parallel jobs. A running graph cannot be copied, and is opened again when it is needed."""
+        return {"artifact": self._artifact, "settings": self._settings}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A model that was pickled with its attributes as they stand has the same two, with underscores.
+        Model.__init__(self, *(state.get(name) or state[f"_{name}"] for name in ("artifact", "settings")))
+
     def save(self, file: File) -> None:
+        """Write the artifact, a zip that `reprior.load` opens, to a path or a binary file."""
         write_artifact(self._artifact, file)
 
     def predict(
         self, rows: Any, target_prior: Mapping[str, float] | None = None, costs: Costs | None = None
     ) -> Prediction:
-        """`rows` is a path, an array, a data frame or a list of instances. The other two replace the model's own."""
+        """Give each row its probabilities and its label.
+
+        Parameters
+        ----------
+        rows : path, array, data frame or list of instances
+            In the form of the source's rows.
+        target_prior : dict of class to float, optional
+            Other proportions than the model's own.
+        costs : dict, optional
+            `{true class: {predicted class: cost}}`, in place of the model's own.
+
+        Returns
+        -------
+        Prediction
+            `labels`, `probabilities` of shape (rows, classes), and `warnings` about how the rows were read.
+
+        Examples
+        --------
+        >>> model.predict([[0, 0], [5, 5]]).labels
+        ['well', 'sick']
+        """
         dataset = self.read(rows)
         shift, notices = self._row_shifts(dataset, target_prior)
         (logits,), warnings = self._run(("logits",), dataset)
@@ -73,12 +121,30 @@ class Model:
         logits = np.concatenate([self._run_batch(("logits",), batch)[0] for batch in batches], dtype=float)
         return self._prediction(logits + shift, costs, [])
 
-    def score(self, rows: Any) -> Scored:
+    def outputs(self, rows: Any) -> Scored:
+        """Run the whole graph, for an estimator or a stream to work on.
+
+        Parameters
+        ----------
+        rows : path, array, data frame or list of instances
+
+        Returns
+        -------
+        Scored
+            `logits` (rows, classes), `fold_logits` (folds, rows, classes) and `representation` (rows, width).
+
+        Examples
+        --------
+        >>> model.outputs(X_target).fold_logits.shape
+        (5, 500, 2)
+        """
         if not self.manifest.has_reference:
             raise no_reference()
         names = ("logits", "fold_logits", "representation")
         (logits, folds, representation), warnings = self._run(names, self.read(rows))
         return Scored(logits, folds.transpose(1, 0, 2), representation, warnings)
+
+    score = outputs  # Its earlier name.
 
     def read(self, rows: Any, options: ReadOptions | None = None, metadata: Any = None) -> Dataset:
         """The rows, read as the source was."""
@@ -86,11 +152,15 @@ class Model:
         if isinstance(rows, np.ndarray) and isinstance(schema, ScoresSchema):
             rows = rows.tolist()
         if isinstance(rows, list):
-            return read_instances(rows, schema, self._settings)
+            dataset = read_instances(rows, schema, self._settings)
+            if isinstance(dataset.content, Table):
+                dataset.content.source_decimal = source.decimal
+            return dataset
         return read_dataset(rows, options, source=source, settings=self._settings, metadata=metadata)
 
     @cached_property
     def reference(self) -> Reference:
+        """The held-out scores of its source's rows."""
         if self._artifact.reference is None:
             raise no_reference()
         return Reference.from_bytes(self._artifact.reference, len(self.classes))
@@ -119,9 +189,7 @@ class Model:
 
     def log_shift(self, prior: np.ndarray) -> np.ndarray:
         """What moves the logits from the model's prior to this one."""
-        own = np.array([self.manifest.prior[name] for name in self.classes])
-        with np.errstate(divide="ignore"):
-            return np.log(prior) - np.log(own.clip(LEAST_PRIOR))
+        return log_weights(prior, np.array([self.manifest.prior[name] for name in self.classes]))
 
     def check(self) -> None:
         """Run a blank row through the graph, to show that it fits the manifest."""
@@ -163,7 +231,7 @@ class Model:
         tensors = Tensors(self.manifest.input, dataset, self._tokenizer)
         size = 32 if tensors.texts or self.manifest.input.kind == "images" else BATCH_ROWS
         parts = [self._run_batch(names, batch) for batch in tensors.batches(size)]
-        return [np.concatenate(values) for values in zip(*parts, strict=True)], tensors.warnings
+        return [np.concatenate(values) for values in zip(*parts, strict=True)], dataset.warnings + tensors.warnings
 
     def _run_batch(self, names: tuple[str, ...], batch: dict[str, np.ndarray]) -> list[np.ndarray]:
         try:
@@ -202,6 +270,24 @@ def no_reference() -> InvalidInputError:
 
 
 def load(file: File, settings: Settings | None = None) -> Model:
-    """Open an artifact. This needs neither torch nor a network."""
+    """Open an artifact. This needs neither torch nor a network.
+
+    Parameters
+    ----------
+    file : path or binary file
+        As `Model.save` or the service wrote it.
+    settings : Settings, optional
+        Limits on sizes. The default comes from the REPRIOR_* variables.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> model.save("model.zip")
+    >>> reprior.load("model.zip").classes
+    ['sick', 'well']
+    """
     settings = settings or Settings()
     return Model(read_artifact(file, settings), settings)

@@ -7,9 +7,9 @@ from scipy.special import softmax
 
 from reprior.assessment.evaluation import evaluate
 from reprior.assessment.performance import estimate_performance
-from reprior.assessment.priors import by_class, report_priors
+from reprior.assessment.priors import report_priors
 from reprior.assessment.segments import OTHER_SHIFT, count_groups, report_segments, segment_rows
-from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
@@ -44,22 +44,17 @@ class ClassifierOutputs:
     learners: list[str]
     warnings: list[Notice]
 
-    @property
-    def order(self) -> np.ndarray:
-        """The classes as the result and the artifact list them."""
-        return np.array([*by_class(self.scores.classes, np.arange(len(self.source_prior))).values()])
-
 
 @dataclass(frozen=True)
 class Assessment:
     result: Result
-    # For the target's rows, in the result's order of classes.
+    # For the target's rows.
     probabilities: np.ndarray
     labels: np.ndarray
 
 
 def assess(outputs: ClassifierOutputs, target: Dataset, options: JobOptions) -> Assessment:
-    scores, found, order = outputs.scores, outputs.estimate, outputs.order
+    scores, found = outputs.scores, outputs.estimate
     is_own_best = found is not None and options.method in ("auto", "posthoc") and options.chosen_estimator == "auto"
     plain = found if found and is_own_best and scores is outputs.best_scores else estimate(scores, "auto")
     diagnosis = diagnose(scores, plain, outputs.inputs)
@@ -74,14 +69,13 @@ def assess(outputs: ClassifierOutputs, target: Dataset, options: JobOptions) -> 
     if options.by:
         rows = segment_rows(target, options.by)
         parts = report_segments(rows, scores, outputs.inputs, outputs.source_prior, options.chosen_estimator)
-        logits = logits + np.log(parts.priors.clip(LEAST_PRIOR) / outputs.prior.clip(LEAST_PRIOR))
+        logits = logits + log_weights(parts.priors.clip(LEAST_PRIOR), outputs.prior)
         likeliest_prior, segments = parts.priors, parts.segments
 
-    # In the artifact's order of classes, so that a tie goes the same way in both.
-    costs, probabilities = cost_matrix(options.costs, priors.classes), softmax(logits[:, order], axis=1)
-    labels, unadapted = decide(probabilities, costs), outputs.unadapted[:, order].argmax(axis=1)
+    costs, probabilities = cost_matrix(options.costs, priors.classes), softmax(logits, axis=1)
+    labels, unadapted = decide(probabilities, costs), outputs.unadapted.argmax(axis=1)
     best_logits = outputs.best_scores.target.mean(axis=0) + outputs.best_scores.log_weights(likeliest_prior)
-    truth = softmax(best_logits[:, order], axis=1) / len(labels)
+    truth = softmax(best_logits, axis=1) / len(labels)
     accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
     evaluation, notices = evaluate(target.labels, labels, unadapted, priors, costs)
     result = Result(
@@ -90,7 +84,7 @@ def assess(outputs: ClassifierOutputs, target: Dataset, options: JobOptions) -> 
         costs=options.costs,
         estimated_accuracy=accuracy if options.assumes_label_shift else None,
         estimated_performance=performance if options.assumes_label_shift else None,
-        confusion_matrix=_confusion_matrix(scores, order),
+        confusion_matrix=_confusion_matrix(scores),
         group_counts=count_groups(scores, options.chosen_estimator) if found else None,
         by=options.by,
         segments=segments,
@@ -102,12 +96,12 @@ def assess(outputs: ClassifierOutputs, target: Dataset, options: JobOptions) -> 
 
 def assess_known_prior(outputs: ClassifierOutputs, options: JobOptions) -> Result:
     """With no target, the held-out source rows stand for it, weighted to the prior."""
-    best_scores, order = outputs.best_scores, outputs.order
+    best_scores = outputs.best_scores
     priors = report_priors(best_scores, outputs.source_prior, outputs.prior, None, outputs.warnings)
     costs = cost_matrix(options.costs, priors.classes)
-    labels = decide(softmax((best_scores.source + best_scores.log_weights(outputs.prior))[:, order], axis=1), costs)
-    truth = (best_scores.class_averager.T.toarray() * outputs.prior)[:, order]
-    unadapted = best_scores.source[:, order].argmax(axis=1)
+    labels = decide(softmax((best_scores.source + best_scores.log_weights(outputs.prior)), axis=1), costs)
+    truth = best_scores.class_averager.T.toarray() * outputs.prior
+    unadapted = best_scores.source.argmax(axis=1)
     accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
     return Result(
         **dict(priors),
@@ -115,13 +109,13 @@ def assess_known_prior(outputs: ClassifierOutputs, options: JobOptions) -> Resul
         costs=options.costs,
         estimated_accuracy=accuracy,
         estimated_performance=performance,
-        confusion_matrix=_confusion_matrix(best_scores, order),
+        confusion_matrix=_confusion_matrix(best_scores),
     )
 
 
-def _confusion_matrix(scores: Scores, order: np.ndarray) -> list[list[float]] | None:
-    if len(order) > MOST_CONFUSION_CLASSES:
+def _confusion_matrix(scores: Scores) -> list[list[float]] | None:
+    if len(scores.classes) > MOST_CONFUSION_CLASSES:
         return None
-    counts = np.zeros((len(order), len(order)))
+    counts = np.zeros((len(scores.classes), len(scores.classes)))
     np.add.at(counts, (scores.labels, scores.source.argmax(axis=1)), scores.weights)
-    return counts[np.ix_(order, order)].tolist()
+    return counts.tolist()

@@ -9,18 +9,19 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from reprior.assessment.priors import report_priors
 from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.options import EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.settings import Settings
 from reprior.estimators import estimate
 from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
-from reprior.io.scores import log_probabilities, one_hot
+from reprior.io.cells.categories import in_reading_order
+from reprior.io.scores import as_logits, log_probabilities, one_hot
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Label = Annotated[str, Field(strict=True, min_length=1)] | StrictBool | StrictInt | Number
 Rows = Annotated[list[list[Number] | Label], Field(min_length=1)]
-LARGEST_LOGIT = 1e6
 
 
 class EstimateRequest(BaseModel, extra="forbid", frozen=True):
@@ -47,7 +48,11 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
         counts_votes = request.estimator in ("bbse", "bbse-soft", "rlls")
         logits = log_probabilities(np.eye(len(classes)), "") if counts_votes else label_log_likelihoods(source, labels)
         source, target = source @ logits, target @ logits
-    scores = Scores(classes, source, labels, np.ones(len(labels)), target[None])
+    listed = in_reading_order(classes)
+    columns = np.array([classes.index(name) for name in listed])
+    scores = Scores(
+        listed, source[:, columns], columns.argsort()[labels], np.ones(len(labels)), target[None][..., columns]
+    )
     found = estimate(scores, request.estimator)
     return report_priors(scores, scores.source_prior, found.prior, found.standard_error, found.warnings)
 
@@ -100,7 +105,15 @@ def _read(request: EstimateRequest, field: str, classes: list[str]) -> np.ndarra
     rows = [row if isinstance(row, list) else [row] for row in getattr(request, field)]
     first = request.source_scores[0]
     is_single = len(classes) == 2 and (not isinstance(first, list) or len(first) == 1)
-    width = 1 if is_single or request.score_type == "label" else len(classes)
+    _check_rows(request, field, rows, 1 if is_single or request.score_type == "label" else len(classes))
+    if request.score_type == "label":
+        return _one_hot([row[0] for row in rows], classes, field)
+    # As objects, since JSON's integers can be too large for a float.
+    logits = as_logits(np.array(rows, object), request.score_type, field)
+    return logits[:, ::-1] if is_single and _positive_column(request, classes) == 0 else logits
+
+
+def _check_rows(request: EstimateRequest, field: str, rows: list[list[Any]], width: int) -> None:
     for number, row in enumerate(rows, 1):
         if request.score_type != "label" and row and isinstance(row[0], str | bool):
             raise InvalidInputError(
@@ -111,17 +124,9 @@ def _read(request: EstimateRequest, field: str, classes: list[str]) -> np.ndarra
         if len(row) != width:
             raise InvalidInputError(
                 "shape_mismatch",
-                f"{field}, data row {number} has {len(row)} values, but with {len(classes)} classes "
+                f"{field}, data row {number} has {len(row)} values, but with {len(request.classes)} classes "
                 f"and score_type={request.score_type} these rows need {width} each.",
             )
-    if request.score_type == "label":
-        return _one_hot([row[0] for row in rows], classes, field)
-    # As objects, since JSON's integers can be too large for a float.
-    values = np.array(rows, object).clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float)
-    if is_single:
-        values = np.c_[np.zeros_like(values) if request.score_type == "logit" else 1 - values, values]
-        values = values if _positive_column(request, classes) == 1 else values[:, ::-1]
-    return values if request.score_type == "logit" else log_probabilities(values, field)
 
 
 def _positive_column(request: EstimateRequest, classes: list[str]) -> int:

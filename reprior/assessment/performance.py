@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import sparse
 
-from reprior.assessment.priors import by_class
 from reprior.core.results import ClassPerformance, EstimatedAccuracy, EstimatedPerformance
 
 
@@ -22,7 +21,7 @@ def estimate_performance(
         )
 
     performance = EstimatedPerformance(
-        per_class={name: of_class(k) for name, k in by_class(classes, np.arange(len(classes))).items()},
+        per_class={name: of_class(k) for k, name in enumerate(classes)},
         expected_cost=np.sum(after * costs),
         unadapted_expected_cost=np.sum(before * costs),
     )

@@ -6,12 +6,10 @@ from reprior.core.errors import Notice
 from reprior.core.results import Priors
 from reprior.estimators.scores import Scores
 from reprior.estimators.uncertainty import intervals
-from reprior.io.cells.categories import in_reading_order
 
 
 def by_class(classes: list[str], values: np.ndarray) -> dict:
-    named = dict(zip(classes, values.tolist(), strict=True))
-    return {name: named[name] for name in in_reading_order(classes)}
+    return dict(zip(classes, values.tolist(), strict=True))
 
 
 def report_priors(
@@ -30,7 +28,7 @@ def report_priors(
 
     population = None if bounds is None else by_class(classes, _population(prior, bounds, scores.draws))
     return Priors(
-        classes=in_reading_order(classes),
+        classes=classes,
         source_prior=by_class(classes, source_prior),
         target_prior=by_class(classes, prior),
         target_prior_interval=scaled(1),

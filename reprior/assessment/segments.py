@@ -6,6 +6,7 @@ import numpy as np
 
 from reprior.assessment.priors import by_class, report_priors
 from reprior.core.errors import InvalidInputError, Notice
+from reprior.core.options import EstimatorName
 from reprior.core.results import GroupCounts, Segment
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.verdict import diagnose

@@ -40,17 +40,18 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
 
 
 def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
-    def read(upload: Upload | None, source: ReadOptions | None) -> Dataset | None:
+    def read(upload: Upload | None, like: ReadOptions | None) -> Dataset | None:
         if upload is None:
             return None
         with upload.naming_errors():
-            return read_dataset(upload.path, upload.reading, source=source, metadata=upload.metadata)
+            return read_dataset(upload.path, upload.reading, source=like, metadata=upload.metadata)
 
     report("reading", 0)
     model = load(task.source.path) if task.is_from_model else None
-    reading = model.manifest.read_options if model else task.source.reading
+    source = None if model else read(task.source, None)
+    reading = model.manifest.read_options if model else source.settled_options if source else None
     adapted = api.adapt(
-        model or read(task.source, None),
+        model or source,
         read(task.target, reading),
         target_labeled=read(task.target_labeled, reading),
         progress=report,

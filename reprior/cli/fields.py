@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from reprior.core.decisions import Costs
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.options import JobOptions, LearnerOptions
+from reprior.core.keywords import picked
+from reprior.core.options import Costs, JobOptions, LearnerOptions
 from reprior.core.read_options import ReadOptions
 
 TARGET_FIELDS = {f"target.{name}": name for name in ReadOptions.model_fields}
@@ -34,9 +34,9 @@ def split_options(fields: dict[str, Any]) -> tuple[ReadOptions, ReadOptions, Job
     known = {*ReadOptions.model_fields, *JobOptions.model_fields, *LEARNER_FIELDS}
     if unknown := sorted(fields.keys() - known - TARGET_FIELDS.keys()):
         raise InvalidInputError("bad_option", f"--set has no {quoted(unknown)}. It has {', '.join(sorted(known))}.")
-    reading = {name: value for name, value in fields.items() if name in ReadOptions.model_fields}
+    reading = picked(fields, ReadOptions.model_fields)
     target = {TARGET_FIELDS[name]: value for name, value in fields.items() if name in TARGET_FIELDS}
-    job = {name: value for name, value in fields.items() if name in JobOptions.model_fields}
+    job = picked(fields, JobOptions.model_fields)
     if learner := {LEARNER_FIELDS[name]: value for name, value in fields.items() if name in LEARNER_FIELDS}:
         job["learner"] = learner
     return ReadOptions.model_validate(reading), ReadOptions.model_validate(target), JobOptions.model_validate(job)

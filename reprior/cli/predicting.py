@@ -23,8 +23,7 @@ def predict(
         model = load(artifact)
         dataset = model.read(rows, reading, metadata)
         found = model.predict(dataset, target_prior, costs)
-        warnings = list(dict.fromkeys([*dataset.warnings, *found.warnings]))
-        show_warnings(warnings)
+        show_warnings(found.warnings)
         if not as_json:
             write_csv(predictions_frame(dataset.row_ids, found.labels, found.classes, found.probabilities), file)
             return
@@ -33,7 +32,7 @@ def predict(
             "labels": found.labels,
             "probabilities": found.probabilities.tolist(),
             "ids": dataset.row_ids.to_list(),
-            "warnings": list(map(dict, warnings)),
+            "warnings": list(map(dict, found.warnings)),
         }
         file.write(orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE))
 

@@ -1,22 +1,17 @@
 """What the service answers. A field that is not declared here is kept, and can be read as an attribute too."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from reprior.core import answers
+from reprior.core.answers import Progress
 from reprior.core.errors import Notice
 from reprior.core.results import PerClass, Result
 
 if TYPE_CHECKING:
     import polars as pl
-
-Item = TypeVar("Item", bound=BaseModel)
-
-
-class Page(BaseModel, Generic[Item]):
-    items: list[Item]
-    next_cursor: str | None
 
 
 class Stored(BaseModel, extra="allow"):
@@ -31,11 +26,6 @@ class DatasetInfo(Stored):
     class_counts: dict[str, int] | None
     columns: list[dict[str, Any]] | None
     warnings: list[Notice]
-
-
-class Progress(BaseModel):
-    stage: str
-    fraction: float
 
 
 class JobInfo(Stored):
@@ -81,14 +71,7 @@ class SnapshotInfo(Stored):
     target_prior: PerClass
 
 
-class Predictions(BaseModel, extra="allow"):
-    model_id: str
-    classes: list[str]
-    labels: list[str]
-    probabilities: list[list[float]]
-    ids: list[str | None]
-    warnings: list[Notice]
-
+class Predictions(answers.Predictions, extra="allow"):
     def to_frame(self) -> "pl.DataFrame":
         """`id`, `predicted_label` and `p_<class>`…"""
         from reprior.io.export import predictions_frame
@@ -101,22 +84,5 @@ class StreamPredictions(Predictions):
     target_prior: PerClass
 
 
-class Point(BaseModel):
-    step: int
-    rows: int
-    target_prior: PerClass
-
-
-class History(BaseModel, extra="allow"):
-    classes: list[str]
-    points: list[Point]
-    change_points: list[dict[str, Any]]
-
-    def to_frame(self) -> "pl.DataFrame":
-        """`step`, `rows` and `p_<class>`…"""
-        import polars as pl
-
-        return pl.DataFrame(
-            {"step": point.step, "rows": point.rows, **{f"p_{name}": point.target_prior[name] for name in self.classes}}
-            for point in self.points
-        )
+class History(answers.History, extra="allow"):
+    change_points: list[dict[str, Any]]  # type: ignore[assignment]  # Programs read these by key.

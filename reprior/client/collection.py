@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any, Generic
 from urllib.parse import quote
 
-from reprior.client.answers import Item, NameInfo, Page, Stored
+from reprior.client.answers import NameInfo, Stored
 from reprior.client.transport import Transport
+from reprior.core.answers import Item, Page
 from reprior.core.errors import InvalidInputError
 
 Id = str | Stored | NameInfo
@@ -20,6 +21,7 @@ class Collection(Generic[Item]):
         self._transport, self._route, self._kind = transport, route, kind
 
     def get(self, item: Id) -> Item:
+        """One, by its id."""
         return self._ask("GET", self._at(item))
 
     def list(self, **filters: str) -> Iterator[Item]:
@@ -33,6 +35,7 @@ class Collection(Generic[Item]):
             filters["cursor"] = page.next_cursor
 
     def delete(self, item: Id) -> None:
+        """Remove one for good."""
         self._transport.send("DELETE", self._at(item))
 
     def _ask(self, method: str, route: str, **arguments: Any) -> Item:

@@ -1,17 +1,57 @@
 """Upload rows."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from reprior.client.answers import DatasetInfo
 from reprior.client.collection import Collection
 from reprior.client.uploads import form
+from reprior.core.keywords import picked, refusing_unknown
+from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 
 
 class Datasets(Collection[DatasetInfo]):
-    def upload(self, data: Any, *, metadata: Any = None, **fields: Any) -> DatasetInfo:
-        """`data` is a path, an array, a data frame or a list of records; or a tuple of rows, labels and perhaps groups.
+    @refusing_unknown("invalid_request")
+    def upload(
+        self,
+        data: Any,
+        *,
+        metadata: Any = None,
+        name: str | None = None,
+        kind: Kind | None = None,
+        label_column: str | None = None,
+        label_type: Literal["auto", "string"] | None = None,
+        id_column: str | None = None,
+        group_column: str | None = None,
+        ignore_columns: Sequence[str] | None = None,
+        column_types: Mapping[str, ColumnType] | None = None,
+        decimal: Literal[".", ","] | None = None,
+        delimiter: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        score_type: ScoreType | None = None,
+        score_columns: Sequence[str] | None = None,
+        positive_class: str | None = None,
+    ) -> DatasetInfo:
+        """Store rows on the service.
 
-        `metadata` is a table about an archive's pictures. `fields` are those of POST /v1/datasets.
+        Parameters
+        ----------
+        data : path, array, data frame, list of records, or (rows, labels[, groups]) tuple
+        metadata : path or data frame, optional
+            A table about an archive's pictures.
+        name : str, optional
+            For people. The other parameters say how to read the rows, as for `reprior.adapt`.
+
+        Returns
+        -------
+        DatasetInfo
+            How the rows were read, with any warnings.
+
+        Examples
+        --------
+        >>> client.datasets.upload(X_target, name="March").rows
+        500
         """
-        with form(data, metadata, fields) as body:
+        with form(data, metadata, picked(locals(), ["name", *ReadOptions.model_fields])) as body:
             return self._ask("POST", self._route, **body)

@@ -2,11 +2,14 @@
 
 import time
 import uuid
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 from reprior.client.answers import FinishedJob, JobInfo
 from reprior.client.collection import Collection, Id, id_of
 from reprior.core.errors import RepriorError, UnavailableError
+from reprior.core.keywords import picked, refusing_unknown
+from reprior.core.options import JobOptions
 from reprior.core.terminal import ProgressCallback, progress_bar
 
 if TYPE_CHECKING:
@@ -16,19 +19,80 @@ POLL_SECONDS = 0.25
 
 
 class Jobs(Collection[JobInfo]):
+    @refusing_unknown("invalid_request")
     def submit(
-        self, source: Id | None = None, target: Id | None = None, *, idempotency_key: str | None = None, **fields: Any
+        self,
+        source: Id | None = None,
+        target: Id | None = None,
+        *,
+        model: Id | None = None,
+        target_labeled: Id | None = None,
+        webhook: str | None = None,
+        idempotency_key: str | None = None,
+        method: str | None = None,
+        estimator: str | None = None,
+        learner: str | Mapping[str, Any] | None = None,
+        ratio: float | None = None,
+        beta: float | None = None,
+        effort: float | None = None,
+        folds: int | None = None,
+        seed: int | None = None,
+        target_labeled_sampling: Literal["unknown", "random"] | None = None,
+        target_prior: Mapping[str, float] | None = None,
+        costs: Mapping[str, Mapping[str, float]] | None = None,
+        by: str | None = None,
+        reference: bool | None = None,
+        keep_inputs: bool | None = None,
+        gamma: float | None = None,
+        alpha: float | None = None,
+        strength: float | None = None,
     ) -> JobInfo:
-        """Queue a job. `fields` are those of POST /v1/jobs, such as `model`, `target_prior` and `method`."""
-        fields |= {"source": source, "target": target}
-        body = {name: id_of(value) for name, value in fields.items() if value is not None}
+        """Queue a job, and return at once.
+
+        Parameters
+        ----------
+        source, target, target_labeled : str or DatasetInfo, optional
+        model : str, ModelInfo or NameInfo, optional
+            In place of `source`, to estimate again with no training.
+        webhook : str, optional
+            An allowed URL that is told when the job ends.
+        idempotency_key : str, optional
+            The same key and request give the first job again. The other parameters are those of `reprior.adapt`.
+
+        Returns
+        -------
+        JobInfo
+
+        Examples
+        --------
+        >>> source = client.datasets.upload((X, y))
+        >>> job = client.jobs.submit(source, target_prior={"sick": 0.5, "well": 0.5}, learner="linear")
+        >>> client.jobs.wait(job, progress=False).result.importance_weights["sick"]
+        10.0
+        """
+        fields = picked(locals(), ["source", "target", "model", "target_labeled", "webhook", *JobOptions.model_fields])
+        body = {name: id_of(value) for name, value in fields.items()}
         return self._ask("POST", self._route, json=body, key=idempotency_key or uuid.uuid4().hex)
 
     def wait(self, job: Id, progress: bool | ProgressCallback = True, patience: float = 60) -> FinishedJob:
-        """Follow a job to its end, and raise if it fails or is cancelled.
+        """Follow a job to its end.
 
-        `progress` shows a bar, or is called with a stage and the share that is done. A job outlives a restart of the
-        service, so `patience` seconds of outage pass.
+        Parameters
+        ----------
+        job : str or JobInfo
+        progress : bool or callable
+            Show a bar, or call this with a stage and the share that is done.
+        patience : float
+            The seconds of outage to sit out, since a job outlives a restart of the service.
+
+        Returns
+        -------
+        FinishedJob
+
+        Raises
+        ------
+        RepriorError
+            If the job fails or is cancelled.
         """
         if progress is True:
             with progress_bar() as bar:
@@ -54,6 +118,7 @@ class Jobs(Collection[JobInfo]):
             time.sleep(POLL_SECONDS)
 
     def cancel(self, job: Id) -> JobInfo:
+        """Stop a queued or running job, and return it."""
         return self._ask("POST", self._at(job, "/cancel"), repeatable=True)
 
     def report(self, job: Id) -> str:

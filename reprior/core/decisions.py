@@ -2,20 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from reprior.core.errors import InvalidInputError, quoted
 
 # A class estimated at zero keeps a finite score, so that another prior can bring it back.
 LEAST_PRIOR = 1e-12
-Costs = dict[str, dict[str, Annotated[float, Field(ge=-1e15, le=1e15)]]]
-COSTS_HELP = (
-    "`{true class: {predicted class: cost}}`. Labels then minimise the expected cost; probabilities do not change. "
-    "A mistake that is left out costs 1, and a right answer 0."
-)
 
 
 def cost_matrix(costs: Mapping[str, Mapping[str, float]] | None, classes: Sequence[str]) -> np.ndarray | None:
@@ -46,3 +39,9 @@ def prior_vector(prior: Mapping[str, float], classes: Sequence[str]) -> np.ndarr
     if not (shares.min() >= 0 and shares.max() <= 1.011 and abs(shares.sum() - 1) <= 0.011):
         raise InvalidInputError("bad_prior", "The proportions in target_prior must be 0 or more, and sum to 1.")
     return shares / shares.sum()
+
+
+def log_weights(prior: np.ndarray, assumed: np.ndarray) -> np.ndarray:
+    """What to add to logits that assume one prior, to get those for another. A class with a prior of 0 is ruled out."""
+    with np.errstate(divide="ignore"):
+        return np.log(prior) - np.log(assumed.clip(LEAST_PRIOR))

@@ -7,7 +7,23 @@ from pydantic import BaseModel
 
 
 class RepriorError(Exception):
-    """A failure whose message names the cause and the remedy."""
+    """A failure whose message names the cause and the remedy.
+
+    Attributes
+    ----------
+    code : str
+        Stable across releases, for programs.
+    message : str
+        For people.
+
+    Examples
+    --------
+    >>> try:
+    ...     reprior.adapt(X, X_target)
+    ... except reprior.RepriorError as error:
+    ...     print(error.code)
+    no_labels
+    """
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)

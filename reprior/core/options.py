@@ -5,11 +5,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from reprior.core.catalogue import ESTIMATORS, LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, PIXEL_LEARNERS, VECTOR_LEARNERS
-from reprior.core.decisions import COSTS_HELP, Costs
+
+Costs = dict[str, dict[str, Annotated[float, Field(ge=-1e15, le=1e15)]]]
+
+
+COSTS_HELP = (
+    "`{true class: {predicted class: cost}}`. Labels then minimise the expected cost; probabilities do not change. "
+    "A mistake that is left out costs 1, and a right answer 0."
+)
 
 RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
 if TYPE_CHECKING:  # A type checker cannot follow names that are computed.
-    MethodName = EstimatorName = AnyEstimatorName = LearnerName = str
+    MethodName = str
+    EstimatorName = str
+    AnyEstimatorName = str
+    LearnerName = str
 else:
     MethodName = Literal[*LABEL_SHIFT_METHODS, *OTHER_SHIFT_METHODS]
     EstimatorName = Literal[*ESTIMATORS]

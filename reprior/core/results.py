@@ -137,6 +137,23 @@ class Evaluation(BaseModel):
 
 
 class Result(Priors):
+    """What a job found. A value for each class is keyed by class, and a part that a method does not have is null.
+
+    Attributes
+    ----------
+    target_prior, target_counts, importance_weights : dict of class to float
+        The estimate. Each has a 95% interval beside it, such as `target_prior_interval`.
+    diagnosis : Diagnosis
+        Whether new proportions explain the target, and what to do next.
+    warnings : list of Notice
+
+    Examples
+    --------
+    >>> low, high = adapted.result.target_prior_interval["sick"]
+    >>> low < 0.4 < high
+    True
+    """
+
     model_id: str | None = Field(None, description="Null outside the service.")
     learners: list[str]
     costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from reprior.estimators.calibration import thin_out
 from reprior.estimators.clustering import design_effect
 from reprior.estimators.scores import Estimate, Scores
 from reprior.numerics.gram import at_most
+from reprior.numerics.thinning import thin_out
 
 # More rows than these would only show differences that are too small to matter.
 SOURCE_ROWS, TARGET_ROWS, ROWS_A_CLASS = 10_000, 5_000, 20
@@ -67,7 +67,9 @@ class Comparison:
     def target_labels(self) -> np.ndarray:
         """Drawn from each row's probabilities. They only tell how noisy a difference is, never how large."""
         logits = self.scores.target[0] + self.scores.log_weights(self.prior)
-        return (logits + np.random.default_rng(0).gumbel(size=logits.shape)).argmax(axis=1)
+        # The noise goes by rank and not by class, so that renaming the classes changes no draw.
+        noise = np.random.default_rng(0).gumbel(size=logits.shape)
+        return (logits + np.take_along_axis(noise, logits.argsort(axis=1).argsort(axis=1), axis=1)).argmax(axis=1)
 
     @cached_property
     def class_sizes(self) -> np.ndarray:

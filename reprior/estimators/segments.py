@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reprior.core.options import EstimatorName
 from reprior.estimators import ESTIMATORS, estimate, settled
 from reprior.estimators.scores import Estimate, Scores
 from reprior.estimators.shrinkage import shrink_together

@@ -5,12 +5,11 @@ import zlib
 from typing import Annotated, Literal
 
 import numpy as np
-import polars as pl
 from pydantic import BaseModel, Field, FiniteFloat
 
 from reprior.core.errors import Notice, quoted
-from reprior.io.cells.categories import as_text, json_categories, read_categories
-from reprior.io.cells.numbers import read_numbers
+from reprior.io.cells.categories import as_text, category_codes
+from reprior.io.cells.numbers import read_number_columns
 from reprior.io.columns import MAX_CATEGORIES, read_days, stray_warnings
 from reprior.io.table import Table
 
@@ -54,31 +53,44 @@ class NumberFeature(BaseModel):
     def width(self) -> int:
         return 1 + self.flag_missing
 
-    def prepare(self, table: Table) -> Prepared:
-        values, warnings = read_values(table, self.name, self.type)
-        missing = np.isnan(values)
-        if missing.any() and not self.flag_missing:
+    def notices(self, missing: int, is_far: bool) -> list[Notice]:
+        notices = []
+        if missing and not self.flag_missing:
             message = (
-                f"Column {self.name!r} is missing in {missing.sum()} rows, but never in the source. "
+                f"Column {self.name!r} is missing in {missing} rows, but never in the source. "
                 "The source's mean stands in."
             )
-            warnings = warnings or [Notice(code="new_missing_values", message=message)]
-        scaled = standardise(values, self.center, self.scale)
-        if self.type == "number" and mostly_far(scaled, missing):
+            notices.append(Notice(code="new_missing_values", message=message))
+        if self.type == "number" and is_far:
             message = (
                 f"Most values of column {self.name!r} are more than {FAR} deviations from the source's mean, "
                 f"{self.center:.4g}. Check its unit and its decimal mark."
             )
-            warnings.append(Notice(code="out_of_range", message=message))
-        return np.c_[scaled, missing][:, : self.width], warnings
+            notices.append(Notice(code="out_of_range", message=message))
+        return notices
 
 
-def read_values(table: Table, name: str, kind: str) -> Prepared:
+def prepare_numbers(table: Table, features: list[NumberFeature]) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
+    """Several columns of one type at once, since a request has few rows: scaled values, where they are missing, and
+    warnings."""
+    values, warnings = read_values(table, [feature.name for feature in features], features[0].type)
+    scaled = standardise(values, [feature.center for feature in features], [feature.scale for feature in features])
+    missing = np.isnan(values)
+    gaps, far = missing.sum(axis=0), mostly_far(scaled, missing)
+    for position in np.flatnonzero(gaps | far):
+        feature = features[position]
+        # Stray cells count as missing, and their own warning says so.
+        unexplained = 0 if feature.name in warnings else gaps[position]
+        warnings.setdefault(feature.name, []).extend(feature.notices(unexplained, far[position]))
+    return scaled, missing, [notice for notices in warnings.values() for notice in notices]
+
+
+def read_values(table: Table, names: list[str], kind: str) -> tuple[np.ndarray, dict[str, list[Notice]]]:
+    """(rows, names), and the warnings of each column that has any."""
     if kind == "date":
-        return read_days(table, name).to_numpy(), []
-    numbers = read_numbers(table, name)
-    warnings = stray_warnings(name, table.column(name), numbers) if numbers.stray.any() else []
-    return numbers.values.to_numpy(), warnings
+        return np.column_stack([read_days(table, name).to_numpy() for name in names]), {}
+    values, strays = read_number_columns(table, names)
+    return values, {name: stray_warnings(name, table.column(name), numbers) for name, numbers in strays.items()}
 
 
 class CategoryFeature(BaseModel):
@@ -94,14 +106,7 @@ class CategoryFeature(BaseModel):
 
     def prepare(self, table: Table) -> Prepared:
         positions = {name or "": i for i, name in enumerate(self.categories)}
-        if sent := table.values_of(self.name):
-            names = json_categories(sent)
-            codes = np.array([positions.get(name, -1) for name in names])
-            unseen = set(names).difference(positions)
-        else:
-            values = read_categories(table.column(self.name)).fill_null("")
-            codes = values.replace_strict(positions, default=-1, return_dtype=pl.Int64).to_numpy()
-            unseen = set(values.filter(codes < 0).unique())
+        codes, unseen = category_codes(table, self.name, positions)
         warnings = []
         if unseen and len(positions) < MAX_CATEGORIES:
             message = (

@@ -14,18 +14,20 @@ from reprior.features.columns import (
     NumberFeature,
     Prepared,
     WordsFeature,
-    mostly_far,
+    prepare_numbers,
     read_values,
     spread,
     standardise,
 )
 from reprior.io.cells.categories import read_categories
-from reprior.io.cells.numbers import json_numbers
 from reprior.io.columns import MAX_CATEGORIES, Column
 from reprior.io.dataset import Dataset
 from reprior.io.pictures import Pictures, each_picture
 from reprior.io.scores import ScoreLayout, find_score_layout
 from reprior.io.table import Table, name_key
+
+# Numbers are scaled in double precision, this many at a time, so that a large table needs no second copy.
+BLOCK_CELLS = 2**21
 
 
 class TableSchema(BaseModel):
@@ -55,25 +57,26 @@ class TableSchema(BaseModel):
             )
         *starts, width = accumulate((feature.width for feature in self.features), initial=0)
         matrix, warnings = np.empty((table.rows, width), np.float32), []
-        features = dict(zip(starts, self.features, strict=True))
-        done = _fill_json_numbers(matrix, features, table) if table.values else set()
-        for start, feature in features.items():
-            if start not in done:
+        numbers: dict[str, list[tuple[int, NumberFeature]]] = {"number": [], "date": []}
+        for start, feature in zip(starts, self.features, strict=True):
+            if isinstance(feature, NumberFeature):
+                numbers[feature.type].append((start, feature))
+            else:
                 matrix[:, start : start + feature.width], notices = feature.prepare(table)
                 warnings += notices
+        at_once = 1 + BLOCK_CELLS // table.rows
+        for alike in numbers.values():
+            for first in range(0, len(alike), at_once):
+                warnings += _fill_numbers(matrix, dict(alike[first : first + at_once]), table)
         return matrix, warnings
 
 
-def _fill_json_numbers(matrix: np.ndarray, features: dict[int, Feature], table: Table) -> set[int]:
-    """A request's numbers, all columns at once. Gives those that are done: any that needs a warning is not."""
-    numbers = {start: f for start, f in features.items() if isinstance(f, NumberFeature) and f.type == "number"}
-    if not numbers or (values := json_numbers(table, [f.name for f in numbers.values()])) is None:
-        return set()
-    starts, flagged = np.array(list(numbers)), np.array([f.flag_missing for f in numbers.values()])
-    scaled = standardise(values, [f.center for f in numbers.values()], [f.scale for f in numbers.values()])
-    missing = np.isnan(values)
-    matrix[:, starts], matrix[:, starts[flagged] + 1] = scaled, missing[:, flagged]
-    return set(starts[(flagged | ~missing.any(axis=0)) & ~mostly_far(scaled, missing)].tolist())
+def _fill_numbers(matrix: np.ndarray, features: dict[int, NumberFeature], table: Table) -> list[Notice]:
+    """`features` are keyed by their first column in the matrix."""
+    starts, flagged = np.array([*features]), np.array([feature.flag_missing for feature in features.values()])
+    matrix[:, starts], missing, warnings = prepare_numbers(table, [*features.values()])
+    matrix[:, starts[flagged] + 1] = missing[:, flagged]
+    return warnings
 
 
 def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> TableSchema:
@@ -82,7 +85,7 @@ def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> Tab
     for column in sorted(columns, key=lambda column: (name_key(column.name), column.name)):
         name = column.name
         if column.type == "number" or column.type == "date":
-            center, scale = spread(read_values(table, name, column.type)[0])
+            center, scale = spread(read_values(table, [name], column.type)[0])
             schema.features.append(
                 NumberFeature(type=column.type, name=name, center=center, scale=scale, flag_missing=column.missing > 0)
             )
@@ -118,7 +121,7 @@ class ArraySchema(BaseModel):
         x = dataset.content
         if not isinstance(x, np.ndarray) or x.shape[1:] != (len(self.center),):
             raise InvalidInputError("shape_mismatch", f"The model takes rows of {len(self.center)} numbers each.")
-        width, step = len(self.center), 1 + 2**23 // len(self.center)
+        width, step = len(self.center), 1 + BLOCK_CELLS // len(self.center)
         matrix = np.empty((len(x), width + len(self.flag_missing)), np.float32)
         for start in range(0, len(x), step):
             rows = slice(start, start + step)

@@ -3,6 +3,7 @@
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from reprior.core.errors import Notice
 from reprior.core.read_options import Kind, ReadOptions
-from reprior.io.cells.categories import in_reading_order, json_categories, read_categories
+from reprior.io.cells.categories import category_names, in_reading_order
 from reprior.io.columns import Column, describe_column, label_copy_warnings
 from reprior.io.pictures import Pictures, each_picture, has_colour
 from reprior.io.table import Table
@@ -28,7 +29,12 @@ class Summary(BaseModel):
     )
     groups: int | None = Field(None, description="How many groups the rows form, if they have any.")
     metadata_columns: list[str] | None = Field(None, description="For an archive with `metadata`.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if the numbers show one.")
     warnings: list[Notice] = []
+
+    def settle(self, options: ReadOptions) -> ReadOptions:
+        """A source's upload fields with what was inferred from its file, for reading later files in the same way."""
+        return options if options.decimal or not self.decimal else options.model_copy(update={"decimal": self.decimal})
 
 
 @dataclass
@@ -60,14 +66,16 @@ class Dataset:
         counts = dict(self.labels.alias("label").drop_nulls().value_counts().iter_rows())
         return {name: counts[name] for name in in_reading_order(counts)}
 
+    @property
+    def settled_options(self) -> ReadOptions:
+        return self.summary.settle(self.options)
+
     def segments(self, column: str) -> pl.Series | None:
         """Each row's value in a column, as a category's name. A missing value is the empty name."""
         table = self.content if isinstance(self.content, Table) else self.metadata
         if table is None or table.find(column) is None:
             return None
-        if values := table.values_of(column):
-            return pl.Series(column, json_categories(values, keep_zeros=True), pl.String)
-        return read_categories(table.column(column), keep_zeros=True).fill_null("")
+        return category_names(table, column, keep_zeros=True)
 
     @cached_property
     def summary(self) -> Summary:
@@ -87,6 +95,8 @@ class Dataset:
                 summary.warnings += warnings
                 if self.labels is not None:
                     summary.warnings += label_copy_warnings(table, column, self.labels)
+            if len(table.used_marks) == 1:
+                summary.decimal = "," if "," in table.used_marks else "."
         elif isinstance(self.content, Pictures):
             pictures = each_picture(self.content, range(len(self)), 256)
             sizes = np.array([(picture.height, picture.width, has_colour(picture)) for picture in pictures])

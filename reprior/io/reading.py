@@ -101,6 +101,8 @@ def read_dataset(
 
 
 def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table | Dataset:
+    if isinstance(data, Table):
+        return data
     if isinstance(data, str | os.PathLike):
         return _read_file(Path(data), options, settings)
     if isinstance(data, pl.DataFrame | pa.Table):

@@ -9,13 +9,15 @@ from pydantic import BaseModel, Field
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ScoreType
 from reprior.io.cells.categories import as_text, canonical, in_reading_order, read_categories
-from reprior.io.cells.numbers import json_numbers, read_numbers
+from reprior.io.cells.numbers import read_number_columns
 from reprior.io.columns import INDEX_NAME, Column
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table, name_key
 
 # Forests and rounded files give exact zeros, which would be infinitely sure.
 PROBABILITY_FLOOR = 1e-8
+# Far past certainty, and far from overflow in single precision.
+LARGEST_LOGIT = 1e6
 _PREFIX = re.compile(r"^(p|prob|proba|probability|score|logit)[_ .:-]", re.IGNORECASE)
 _NUMBER = r"^[-+−]?\d*[.,]?\d+([eE][-+]?\d+)?$"
 _FRACTION = r"^[-+−]?\d*([.,]\d*[1-9]\d*([eE].*)?|[eE]-\d+|[.,]?\d*\s*%)$"
@@ -32,19 +34,16 @@ class ScoreLayout(BaseModel):
         """One column for each of `outputs`: a log-probability, a logit, or 1 for the predicted label."""
         if self.score_type == "label":
             return self._one_hot(table)
-        values = json_numbers(table, self.columns)
-        if values is None or np.isnan(values).any():
-            values = np.column_stack([_complete(table, name) for name in self.columns])
+        values, _ = read_number_columns(table, self.columns)
+        if len(gaps := np.argwhere(np.isnan(values.T))):
+            column, row = gaps[0]
+            message = f"Column {self.columns[column]!r} has no finite number in data row {row + 1}."
+            raise InvalidInputError("missing_score", message)
         return self.features(values)
 
     def features(self, values: np.ndarray) -> np.ndarray:
         """From finite numbers, one for each of `columns`."""
-        values = values.clip(-1e6, 1e6)
-        if self.score_type == "logit":
-            return np.hstack([np.zeros_like(values), values]) if len(self.columns) == 1 else values
-        if len(self.columns) == 1:
-            values = np.hstack([1 - values, values])
-        return log_probabilities(values, f"Columns {quoted(self.columns)}")
+        return as_logits(values, self.score_type, f"Columns {quoted(self.columns)}")
 
     def _one_hot(self, table: Table) -> np.ndarray:
         predicted = as_text(table.column(self.columns[0])).fill_null("")
@@ -63,6 +62,14 @@ def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:
     return np.equal.outer(codes.to_numpy(), np.arange(len(classes))).astype(np.float32)
 
 
+def as_logits(values: np.ndarray, score_type: ScoreType, what: str) -> np.ndarray:
+    """Rows of probabilities or logits. A single column speaks for the second of two classes."""
+    values = values.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float)
+    if values.shape[1] == 1:
+        values = np.c_[np.zeros_like(values) if score_type == "logit" else 1 - values, values]
+    return values if score_type == "logit" else log_probabilities(values, what)
+
+
 def log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
     """Rounding to two places is allowed for."""
     slack = min(0.005 * values.shape[1] + 0.01, 0.2)
@@ -77,13 +84,6 @@ def log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
         )
     values = values.clip(0) + PROBABILITY_FLOOR
     return np.log(values / values.sum(axis=1, keepdims=True))
-
-
-def _complete(table: Table, name: str) -> np.ndarray:
-    values = read_numbers(table, name).values
-    if len(rows := values.is_null().arg_true()):
-        raise InvalidInputError("missing_score", f"Column {name!r} has no finite number in data row {rows[0] + 1}.")
-    return values.to_numpy()
 
 
 def mark_score_columns(dataset: Dataset, table: Table, is_source: bool) -> None:

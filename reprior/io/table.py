@@ -4,7 +4,7 @@ import tempfile
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -46,6 +46,10 @@ class Table:
     delimiter: str | None = None
     # The decimal marks that its columns show, once looked for.
     marks: dict[str, set[str]] | None = None
+    # The decimal marks that its numbers have been read with so far.
+    used_marks: set[str] = field(default_factory=set)
+    # True where the cells were split out of text, which is slow enough to be worth storing.
+    is_parsed: bool = False
     warnings: list[Notice] = field(default_factory=list)
     # A request's JSON values, by column. On a few rows, each polars call costs more than all the work in Python.
     values: Sequence[Sequence[Any]] | None = None
@@ -121,12 +125,12 @@ def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> T
     if first is None:
         raise InvalidInputError("no_rows", "The file has column names but no rows.")
     if second is None:
-        return Table(names, first.num_rows, lambda position: pl.Series(first.column(position)))
+        return Table(names, first.num_rows, lambda position: pl.Series(first.column(position)), is_parsed=True)
     spill = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the table
     with pq.ParquetWriter(spill, first.schema) as writer:
         for batch in chain([first, second], batches):
             writer.write_table(batch)
-    return table_from_parquet(pq.ParquetFile(spill), names)
+    return replace(table_from_parquet(pq.ParquetFile(spill), names), is_parsed=True)
 
 
 def _batches(rows: Iterator[Sequence[str | None]], width: int) -> Iterator[pa.Table]:

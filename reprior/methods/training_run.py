@@ -47,7 +47,9 @@ class TrainingRun:
         return min(self.options.folds or usual, units)
 
     def folds(self, rows: Labeled) -> np.ndarray:
-        return stratified_folds(rows.labels, self.fold_count, self.options.seed, self._groups_of(rows.rows))
+        return stratified_folds(
+            self.trainer.codes[rows.labels], self.fold_count, self.options.seed, self._groups_of(rows.rows)
+        )
 
     def target_folds(self) -> np.ndarray:
         groups = self._groups_of(self.trainer.target)

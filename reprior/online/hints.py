@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reprior.online.options import HintName
+from reprior.core.stream_options import HintName
 
 WINDOW, LONGEST_PERIOD, PROTOTYPES = 10, 256, 8
 # A prototype goes on moving, and a period can still be given up, however old the stream is.

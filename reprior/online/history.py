@@ -1,9 +1,8 @@
 """A stream's past, in bounded room: its priors, and the steps at which the proportions changed."""
 
 import numpy as np
-from pydantic import BaseModel, Field
 
-from reprior.core.results import PerClass
+from reprior.core.answers import ChangePoint, History, Point
 from reprior.online.state import State, rows_of
 
 POINTS, CHANGES, CELLS = 500, 100, 10_000
@@ -11,25 +10,6 @@ POINTS, CHANGES, CELLS = 500, 100, 10_000
 ALARM = np.log(1e4)
 # A change matters when it moves this much in all, or when a class grows or shrinks by this factor and this much.
 LEAST_MOVE, LEAST_FACTOR, LEAST_SHARE = 0.02, 1.5, 0.001
-
-
-class Point(BaseModel):
-    step: int
-    rows: int = Field(description="Learned from, up to and in this step.")
-    target_prior: PerClass
-
-
-class ChangePoint(BaseModel):
-    step: int = Field(description="The likeliest first step with the new proportions.")
-    detected_at: int = Field(description="The step at which the evidence sufficed.")
-    before: PerClass
-    after: PerClass = Field(description="As estimated on detection.")
-
-
-class History(BaseModel):
-    classes: list[str]
-    points: list[Point] = Field(description="From step 0 on. The latest steps are all there, and older ones thin out.")
-    change_points: list[ChangePoint] = Field(description="The latest ones, oldest first.")
 
 
 def start(prior: np.ndarray) -> State:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from reprior.core.stream_options import StreamOptions
 from reprior.online.heads import HeadSpace
-from reprior.online.options import StreamOptions
 from reprior.online.source import Source
 from reprior.online.state import State
 

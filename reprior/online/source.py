@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
 from reprior.artifact.reference import Reference
 from reprior.estimators.scores import Scores
@@ -17,9 +16,7 @@ class Source:
         self.reference = reference
         self._scores = Scores(classes, reference.logits, reference.labels, reference.weights, reference.logits[None])
         self.prior = self._scores.source_prior
-        # The mean calibrated score stands for the source's prior, so that no shift is estimated as none.
-        scores = softmax(reference.logits.astype(float), axis=1)
-        self._log_assumed = np.log(np.average(scores, axis=0, weights=reference.weights).clip(1e-12))
+        self._log_assumed = np.log(self._scores.implied_prior)
 
     def likelihoods(self, fold_logits: np.ndarray) -> np.ndarray:
         """(folds, rows, K): p(row | class), up to a factor for each row.

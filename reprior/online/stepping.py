@@ -8,8 +8,10 @@ from scipy.special import softmax
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
-from reprior.core.decisions import LEAST_PRIOR, Costs, cost_matrix, decide, prior_vector
+from reprior.core.decisions import cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import Notice, TooLargeError
+from reprior.core.options import Costs
+from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.online import history
 from reprior.online.accous import Accous
 from reprior.online.atlas import Atlas, AtlasAda, Uogd
@@ -17,12 +19,11 @@ from reprior.online.averages import FollowTheHistory, FollowTheLeadingHistory, F
 from reprior.online.filtering import Filter
 from reprior.online.heads import head_inputs
 from reprior.online.method import Auto, Method, Step
-from reprior.online.options import MethodName, StreamOptions
 from reprior.online.rogd import Rogd
 from reprior.online.source import Source
 from reprior.online.state import State, step_of
 
-METHODS: dict[MethodName, type[Method]] = {
+METHODS: dict[StreamMethodName, type[Method]] = {
     "auto": Auto,
     "fix": Method,
     "fth": FollowTheHistory,
@@ -52,9 +53,8 @@ class Stepper:
         self.classes, self.options = manifest.classes, options
         self.costs = manifest.costs if options.costs is None else options.costs
         self._cost_matrix = cost_matrix(self.costs, self.classes)
-        own = np.array([manifest.prior[name] for name in self.classes])
-        self._log_own = np.log(own.clip(LEAST_PRIOR))
-        first = own if options.target_prior is None else prior_vector(options.target_prior, self.classes)
+        self._model_prior = np.array([manifest.prior[name] for name in self.classes])
+        first = self._model_prior if options.target_prior is None else prior_vector(options.target_prior, self.classes)
         self._source = Source(reference, self.classes)
         self._filter = Filter(self._source.prior, first)
         self._method = METHODS[options.method](self._source, first, options)
@@ -93,8 +93,7 @@ class Stepper:
         if "head" in state and target_prior is None:
             logits = head_inputs(rows.fold_logits, rows.representation[:, : self._width]) @ state["head"]
         else:
-            with np.errstate(divide="ignore"):
-                logits = rows.logits + (np.log(prior) - self._log_own)
+            logits = rows.logits + log_weights(prior, self._model_prior)
         probabilities = softmax(logits, axis=1)
         labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
         return labels, probabilities, dict(zip(self.classes, prior.tolist(), strict=True))

@@ -11,10 +11,12 @@ import numpy as np
 from pydantic import ValidationError
 
 from reprior.artifact.model import Model, Prediction
-from reprior.core.decisions import Costs
-from reprior.core.errors import InvalidInputError, describe_validation
-from reprior.online.history import History, history_of
-from reprior.online.options import MethodName, StreamOptions
+from reprior.core.answers import History
+from reprior.core.errors import InvalidInputError
+from reprior.core.keywords import options_from, refusing_unknown
+from reprior.core.options import Costs
+from reprior.core.stream_options import HintName, StreamMethodName, StreamOptions
+from reprior.online.history import history_of
 from reprior.online.state import damaged, from_bytes, step_of, to_bytes
 from reprior.online.stepping import Stepper
 
@@ -26,26 +28,60 @@ class StreamPrediction(Prediction):
 
 
 class Stream:
-    """A model that adapts to the rows that it predicts. `options` are those of POST /v1/streams.
+    """A model that follows the class proportions of the rows that it predicts.
 
     One thread at a time may use it. `copy.copy` takes a snapshot, which later steps leave as it is.
+
+    Parameters
+    ----------
+    model : Model
+        It must have kept its reference.
+    method : str
+        `auto`, or a published one: `fix`, `fth`, `ftfwh`, `rogd`, `flh-ftl`, `uogd`, `atlas`, `atlas-ada`, `accous`.
+    horizon : int, optional
+        The steps expected. It sets the step sizes of `rogd`, `uogd` and `atlas`.
+    hint : {"current", "window", "period", "kmeans"}, optional
+        For `atlas-ada`.
+    step_rows : int, optional
+        A step closes after this many rows. By default, each call is a step.
+    max_move : float, optional
+        The most that one step may move the proportions, in total variation.
+    target_prior, costs : dict, optional
+        Where to start, and what the labels minimise. The defaults are the model's.
+
+    Examples
+    --------
+    >>> stream = reprior.Stream(model)
+    >>> _ = stream.predict(X)
+    >>> stream.step, round(stream.target_prior["sick"], 2)
+    (1, 0.05)
     """
 
-    def __init__(self, model: Model, method: MethodName = "auto", **options: Any) -> None:
-        try:
-            self.options = StreamOptions(method=method, **options)
-        except ValidationError as error:
-            raise InvalidInputError("invalid_options", describe_validation(error.errors())) from error
-        self.model = model
+    @refusing_unknown("invalid_options")
+    def __init__(
+        self,
+        model: Model,
+        method: StreamMethodName = "auto",
+        *,
+        horizon: int | None = None,
+        hint: HintName | None = None,
+        step_rows: int | None = None,
+        max_move: float | None = None,
+        target_prior: Mapping[str, float] | None = None,
+        costs: Costs | None = None,
+    ) -> None:
+        self.model, self.options = model, options_from(locals(), StreamOptions)
         self._stepper = Stepper(model.manifest, model.reference, self.options)
         self._state = self._stepper.start
 
     @property
     def step(self) -> int:
+        """How many steps have closed."""
         return step_of(self._state)
 
     @property
     def target_prior(self) -> dict[str, float]:
+        """The proportions that the next predictions assume, by class."""
         return dict(zip(self.model.classes, self._state["target_prior"].tolist(), strict=True))
 
     def predict(
@@ -56,8 +92,21 @@ class Stream:
         *,
         learn: bool = True,
     ) -> StreamPrediction:
-        """Learn from the rows, then predict them as `Model.predict` would. A call that raises has learned nothing."""
-        scored = self.model.score(rows)
+        """Learn from the rows, and then predict them. A call that raises has learned nothing.
+
+        Parameters
+        ----------
+        rows, target_prior, costs
+            As for `Model.predict`.
+        learn : bool
+            False only predicts.
+
+        Returns
+        -------
+        StreamPrediction
+            A `Prediction`, with the stream's `step` and `target_prior`.
+        """
+        scored = self.model.outputs(rows)
         state = self._stepper.learn(self._state, scored) if learn else self._state
         labels, probabilities, prior = self._stepper.predict(state, scored, target_prior, costs)
         self._state = state
@@ -65,6 +114,7 @@ class Stream:
         return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior)
 
     def history(self) -> History:
+        """The past proportions as `points`, and the `change_points` among them."""
         return history_of(self._state, self.model.classes)
 
     def freeze(self) -> Model:
@@ -80,6 +130,7 @@ class Stream:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model: Model) -> Self:
+        """Open a file that `save` wrote, with the model that the stream had."""
         state = from_bytes(Path(path).read_bytes())
         try:
             options, fingerprint = StreamOptions.model_validate_json(state.pop("options").tobytes()), state.pop("model")

@@ -12,11 +12,28 @@ from reprior.report import render_report
 
 @dataclass(frozen=True)
 class Adaptation:
+    """All that a job gives.
+
+    Attributes
+    ----------
+    result : Result
+    model : Model
+    predictions : polars.DataFrame or None
+        The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`.
+        None with no target.
+    weights : polars.DataFrame or None
+        The source's rows in order: `id`, `weight`. None for a job from a model.
+    options : JobOptions
+
+    Examples
+    --------
+    >>> adapted.predictions.height, adapted.weights.height
+    (500, 600)
+    """
+
     result: Result
     model: Model
-    # The target's rows in order: id, predicted_label, p_<class>…, pseudo_label, pseudo_weight. None with no target.
     predictions: pl.DataFrame | None
-    # The source's rows in order: id, weight. None for a job from a model.
     weights: pl.DataFrame | None
     options: JobOptions
 

@@ -8,14 +8,13 @@ from reprior.artifact.model import Model
 from reprior.assessment.assess import ClassifierOutputs, assess, assess_known_prior
 from reprior.core.catalogue import LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, imported
 from reprior.core.errors import Notice
-from reprior.core.options import JobOptions
+from reprior.core.options import JobOptions, MethodName
 from reprior.core.settings import Settings
 from reprior.diagnosis.inputs import Inputs, profile_inputs
 from reprior.features.naming import feature_names
 from reprior.io.dataset import Dataset
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
-from reprior.online.options import MethodName
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.method_details import source_row_weights, with_method_details
 from reprior.pipeline.packaging import package, voting_members

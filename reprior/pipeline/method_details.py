@@ -55,8 +55,9 @@ def _pseudo_labels(run: TrainingRun, picked: Picked | None) -> PseudoLabels | No
             mmd_after=match.mmd_after if match else None,
         )
 
-    positions = by_class(run.classes, np.arange(len(run.classes)))
-    return PseudoLabels(selected=len(selection.rows), per_class={name: of_class(k) for name, k in positions.items()})
+    return PseudoLabels(
+        selected=len(selection.rows), per_class={name: of_class(k) for k, name in enumerate(run.classes)}
+    )
 
 
 def _rounds(run: TrainingRun, round_log: RoundLog) -> Rounds:

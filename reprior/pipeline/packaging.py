@@ -1,7 +1,5 @@
 """Write a classifier, with all its members, as one artifact."""
 
-from dataclasses import replace
-
 import numpy as np
 import safetensors.numpy
 
@@ -12,7 +10,6 @@ from reprior.artifact.reference import Reference
 from reprior.assessment.assess import ClassifierOutputs
 from reprior.core.results import Result
 from reprior.diagnosis.inputs import profile_inputs
-from reprior.estimators.calibration import thin_out
 from reprior.features.columns import CategoryFeature
 from reprior.features.schema import TableSchema
 from reprior.io.dataset import Dataset
@@ -20,6 +17,7 @@ from reprior.learners.base import Params
 from reprior.learners.views.plain import View
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
+from reprior.numerics.thinning import thin_out
 from reprior.pipeline.reestimation import decision_fields
 from reprior.training.ensemble import Classifier
 from reprior.training.trainer import Member, named_arrays
@@ -36,7 +34,7 @@ def voting_members(classifier: Classifier) -> list[tuple[Member, float]]:
 def package(
     run: TrainingRun, outcome: Outcome, outputs: ClassifierOutputs, result: Result, source: Dataset
 ) -> Artifact:
-    members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run, outputs.order)
+    members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run)
     logits = emitter.logits(outcome.classifier)
     values = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
     if run.options.reference:
@@ -58,7 +56,7 @@ def package(
         has_reference=run.options.reference,
         learners=result.learners,
         options=run.options.model_dump(mode="json"),
-        read_options=source.options,
+        read_options=source.settled_options,
         derives_from_single_rows=run.options.reference or has_categories or has_leaves,
         **decision_fields(result, run.options),
     )
@@ -72,23 +70,19 @@ def package(
 
 
 def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
-    """In the artifact's order of classes."""
-    scores, order = outputs.best_scores, outputs.order
+    scores, classes = outputs.best_scores, len(run.classes)
     typical = np.flatnonzero(scores.weights > 0)
-    most = np.clip(REFERENCE_CELLS // len(order), 20 * len(order), REFERENCE_ROWS)
+    most = np.clip(REFERENCE_CELLS // classes, 20 * classes, REFERENCE_ROWS)
     if keeps_inputs := run.plan.is_embedding or run.options.keep_inputs:
-        most = min(most, max(INPUT_ROWS, 20 * len(order)))
+        most = min(most, max(INPUT_ROWS, 20 * classes))
     kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
     rows, features = typical[kept], run.trainer.views[run.plan.representation]
-    labels = np.argsort(order)[scores.labels]
     profile = {}
     if outputs.inputs and outputs.inputs.source is not None:
-        classes = [scores.classes[k] for k in order]
-        listed = replace(scores, classes=classes, source=scores.source[:, order], labels=labels)
-        profile = profile_inputs(outputs.inputs.source, listed)
+        profile = profile_inputs(outputs.inputs.source, scores)
     return Reference(
-        scores.source[rows][:, order],
-        labels[rows],
+        scores.source[rows],
+        scores.labels[rows],
         weights,
         None if scores.groups is None else scores.groups[rows],
         features[run.source.rows[rows]] if keeps_inputs else None,
@@ -99,8 +93,8 @@ def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
 class _Emitter:
     """Each view and each fit enters the graph once, however many outputs use it."""
 
-    def __init__(self, run: TrainingRun, order: np.ndarray) -> None:
-        self.graph, self._order = Graph(), order
+    def __init__(self, run: TrainingRun) -> None:
+        self.graph, self._codes = Graph(), run.trainer.codes
         self._values: dict[View | int, str] = {}
         schema = run.plan.schema
         # Every input of the schema is declared, also one that no remaining member reads.
@@ -129,4 +123,4 @@ class _Emitter:
             if id(params) not in self._values:
                 self._values[id(params)] = member.learner.emit(params, self.graph, self.view(member.learner.view))
         scaled = [self.graph.op("Mul", self._values[id(params)], scale) for _, params, scale in terms]
-        return self.graph.op("Gather", self.graph.op("Sum", *scaled, bias), self._order, axis=1)
+        return self.graph.op("Add", self.graph.op("Gather", self.graph.op("Sum", *scaled), self._codes, axis=1), bias)

@@ -9,6 +9,7 @@ from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.features.tensors import Tensors
+from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.learners.base import choose_device
 from reprior.learners.planning import Plan, make_plan
@@ -34,9 +35,10 @@ def prepare(
     checkpoints: MutableMapping[str, bytes],
 ) -> tuple[TrainingRun, list[Notice]]:
     assert source.labels is not None
-    # By first appearance, so that renaming the classes cannot change a number.
-    classes = source.labels.drop_nulls().unique(maintain_order=True).to_list()
-    plan = make_plan(source, classes, options, settings, choose_device(settings.device))
+    by_appearance = source.labels.drop_nulls().unique(maintain_order=True).to_list()
+    classes = in_reading_order(by_appearance)
+    codes = np.array([by_appearance.index(name) for name in classes])
+    plan = make_plan(source, by_appearance, options, settings, choose_device(settings.device))
     datasets = {"source": source, "target_labeled": target_labeled, "target": target}
     tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items() if data is not None}
 
@@ -52,7 +54,7 @@ def prepare(
 
     total = sum(len(part.dataset) for part in tensors.values())
     views = _compute_views(plan, list(tensors.values()), progress)
-    trainer = Trainer(views, slice(total - len(target or ()), total), len(classes), options.seed, progress, checkpoints)
+    trainer = Trainer(views, slice(total - len(target or ()), total), codes, options.seed, progress, checkpoints)
     groups = _groups([part.dataset for part in tensors.values()])
     return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), _warnings(source, tensors)
 

@@ -39,14 +39,14 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         result, predictions = assess_known_prior(outputs, options), None
     else:
         progress.show("scoring")
-        scored = model.score(target)
+        scored = model.outputs(target)
         progress.advance("estimating")
         scores = Scores(*held_out, scored.fold_logits, reference.groups, target.groups)
         found = estimate(scores, options.chosen_estimator)
         names = feature_names(manifest.input, scored.representation.shape[1])
         inputs = Inputs(scored.representation, reference.profile, names) if reference.profile else None
         logits = scored.logits + model.log_shift(found.prior.clip(LEAST_PRIOR))
-        unadapted, warnings = scored.logits + model.log_shift(source_prior), target.warnings + scored.warnings
+        unadapted, warnings = scored.logits + model.log_shift(source_prior), scored.warnings
         outputs = ClassifierOutputs(
             scores, scores, inputs, source_prior, found.prior, found, logits, unadapted, manifest.learners, warnings
         )

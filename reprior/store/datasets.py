@@ -1,9 +1,12 @@
 """Uploads: the original file, and how it was read."""
 
+from functools import partial
 from pathlib import Path
 
 from reprior.core.read_options import ReadOptions
 from reprior.io.dataset import Summary
+from reprior.io.stored_cells import write_cells
+from reprior.io.table import Table
 from reprior.store import keys
 from reprior.store.collection import Collection, not_found
 from reprior.store.records import DatasetRecord, new_id
@@ -21,12 +24,18 @@ class Datasets(Collection[DatasetRecord]):
         summary: Summary,
         name: str | None = None,
         metadata: Path | None = None,
+        table: Table | None = None,
     ) -> DatasetRecord:
-        """Keep copies of `file` and `metadata`. The record comes last, so that it never names half a file."""
+        """Keep copies of `file` and `metadata`, and the cells that were parsed into `table`.
+
+        The record comes last, so that it never names half a file.
+        """
         dataset_id, now = new_id(), self._database.now
         size = self._blobs.put(keys.upload(dataset_id), file)
         if metadata:
             size += self._blobs.put(keys.metadata(dataset_id), metadata)
+        if table is not None and table.is_parsed:
+            self._blobs.write(keys.cells(dataset_id), partial(write_cells, table))
         insert = datasets.insert().values(
             id=dataset_id,
             workspace=workspace,

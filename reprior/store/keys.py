@@ -1,5 +1,6 @@
 """Where each file is kept. Keys are made of ids, and never of users' text."""
 
+from reprior.io.stored_cells import CELLS_VERSION
 from reprior.store.records import Output
 
 INSTALLATION = "installation"
@@ -11,6 +12,10 @@ def dataset_folder(dataset_id: str) -> str:
 
 def upload(dataset_id: str) -> str:
     return f"{dataset_folder(dataset_id)}/upload"
+
+
+def cells(dataset_id: str) -> str:
+    return f"{dataset_folder(dataset_id)}/cells-{CELLS_VERSION}"
 
 
 def metadata(dataset_id: str) -> str:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from reprior.core.errors import Notice
-from reprior.online.options import StreamOptions
+from reprior.core.stream_options import StreamOptions
 from reprior.online.state import State, rows_of, step_of
 
 

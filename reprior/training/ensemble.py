@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
-from reprior.core.decisions import LEAST_PRIOR
-from reprior.estimators.calibration import Calibration, calibrate
+from reprior.core.decisions import LEAST_PRIOR, log_weights
+from reprior.estimators.calibration import Calibration, calibrate, implied_prior
 from reprior.estimators.scores import Scores
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member
@@ -58,9 +58,7 @@ class Ensemble:
         return Classifier(self.members, replace(self.calibration, bias=self.calibration.bias + self.log_weights(prior)))
 
     def log_weights(self, prior: np.ndarray) -> np.ndarray:
-        """The mean calibrated score stands for the source's prior, as it does in the estimate."""
-        assumed = np.average(softmax(self.held_out.astype(float), axis=1), axis=0, weights=self.rows.estimation_weights)
-        return np.log(prior.clip(LEAST_PRIOR) / assumed.clip(LEAST_PRIOR))
+        return log_weights(prior.clip(LEAST_PRIOR), implied_prior(self.held_out, self.rows.estimation_weights))
 
     def scores(self, classes: list[str]) -> Scores:
         """A lone member's scores go to the estimator as they are: the published estimators are defined on those."""

@@ -28,17 +28,25 @@ class Member:
 class Trainer:
     views: dict[View, np.ndarray]  # the labelled rows, then the target's
     target: slice
-    classes: int
+    # (K,): each class's number inside a learner. These go by first appearance in the source, because a learner's random
+    # start depends on them, and renaming the classes must not change a result.
+    codes: np.ndarray
     seed: int
     progress: ProgressMeter
     checkpoints: MutableMapping[str, bytes]
     # A job's steps come in the same order in every attempt, so a step's number names it.
     _steps: Iterator[int] = field(default_factory=itertools.count)
 
+    @property
+    def classes(self) -> int:
+        return len(self.codes)
+
     def fit(self, stage: str, learner: Learner, rows: Labeled) -> Member:
         fits = self._fits(stage, learner, [rows], None)
         x = self.views[learner.view][self.target]
-        return Member(learner, fits, (learner.logits(fits[0], x) if len(x) else np.empty((0, self.classes)))[None])
+        return Member(
+            learner, fits, (self._logits(learner, fits[0], x) if len(x) else np.empty((0, self.classes)))[None]
+        )
 
     def cross_fit(
         self,
@@ -53,16 +61,19 @@ class Trainer:
         x = self.views[learner.view]
         if not learner.trains:
             single = self.fit(stage, learner, rows)
-            return Member(learner, single.fits, single.target, learner.logits(single.fits[0], x[rows.rows]))
+            return Member(learner, single.fits, single.target, self._logits(learner, single.fits[0], x[rows.rows]))
         training_sets = training_sets or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
         fits = self._fits(stage, learner, training_sets, start)
         held_out = np.empty((len(rows), self.classes), np.float32)
         target = np.empty((len(fits), len(x[self.target]), self.classes), np.float32)
         for fold, params in enumerate(fits):
             own = rows.rows[folds == fold]
-            logits = learner.logits(params, np.concatenate([x[own], x[self.target]]))
+            logits = self._logits(learner, params, np.concatenate([x[own], x[self.target]]))
             held_out[folds == fold], target[fold] = logits[: len(own)], logits[len(own) :]
         return Member(learner, fits, target, held_out)
+
+    def _logits(self, learner: Learner, params: Params, x: np.ndarray) -> np.ndarray:
+        return learner.logits(params, x)[:, self.codes]
 
     def _fits(
         self, stage: str, learner: Learner, training_sets: Sequence[Labeled], start: Member | None
@@ -76,7 +87,7 @@ class Trainer:
         folds, fits = [], []
         for number, rows in enumerate(training_sets):
             weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
-            folds.append(Fold(rows.rows, rows.labels, weights, seed, start.fits[number] if start else None))
+            folds.append(Fold(rows.rows, self.codes[rows.labels], weights, seed, start.fits[number] if start else None))
         self.progress.show(stage)
         for params in learner.fit_folds(self.views[learner.view], self.classes, folds):
             fits.append(params)

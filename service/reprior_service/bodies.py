@@ -1,9 +1,9 @@
-"""Request bodies: limited in size, and parsed off the event loop."""
+"""Request bodies: limited in size, and parsed into a model."""
 
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
-from anyio import to_thread
+import orjson
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
@@ -26,9 +26,23 @@ async def limited_chunks(request: Request, limit: str) -> AsyncIterator[bytes]:
 
 async def read_json(request: Request, model: type[Fields]) -> Fields:
     """The Content-Type is not looked at, since `curl -d` gives a wrong one."""
-    body = b"".join([chunk async for chunk in limited_chunks(request, "max_json_bytes")])
+    return parse_json(await read_body(request), model)
+
+
+async def read_body(request: Request) -> bytes:
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise invalid_request("The body must not be compressed. Send it without Content-Encoding.")
+    return b"".join([chunk async for chunk in limited_chunks(request, "max_json_bytes")])
+
+
+def parse_json(body: bytes, model: type[Fields]) -> Fields:
+    """Not in a thread: a parser holds the interpreter's lock throughout, so the event loop would wait all the same."""
     try:
-        return await to_thread.run_sync(model.model_validate_json, body)
+        try:
+            return model.model_validate(orjson.loads(body))
+        except orjson.JSONDecodeError:
+            # pydantic's parser takes twice as long, but it reads the NaN that Python's clients write.
+            return model.model_validate_json(body)
     except ValidationError as error:
         raise invalid_request(describe_validation(error.errors())) from error
 

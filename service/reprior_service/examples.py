@@ -7,19 +7,18 @@ from fastapi import Path
 from pydantic_core import to_jsonable_python
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.answers import History, Page, Point, Predictions, Progress
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import EstimatedAccuracy, Priors, Result
+from reprior.core.stream_options import StreamOptions
 from reprior.features.columns import CategoryFeature, NumberFeature
 from reprior.features.schema import TableSchema
 from reprior.io.columns import Column
-from reprior.online.history import History, Point
-from reprior.online.options import StreamOptions
 from reprior.store import WorkerRecord
 from reprior.store.names import StableName
-from reprior_service.prediction.answers import Predictions
 from reprior_service.stream_views import Snapshot, Stream, StreamPredictions
-from reprior_service.views import Dataset, Job, Model, Page, Progress
+from reprior_service.views import Dataset, Job, Model
 
 SOURCE_ID, TARGET_ID, JOB_ID, MODEL_ID, WORKER_ID, STREAM_ID, SNAPSHOT_ID = (
     f"0663839a8b3751{digit * 18}" for digit in "abcde12"

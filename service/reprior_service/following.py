@@ -11,7 +11,7 @@ from fastapi import Response
 from pydantic import BaseModel
 
 from reprior.core.errors import TooLargeError
-from reprior.online.options import StreamOptions
+from reprior.core.stream_options import StreamOptions
 from reprior.online.state import step_of
 from reprior.online.stepping import Stepper
 from reprior.store import ModelRecord

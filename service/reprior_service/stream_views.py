@@ -5,11 +5,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from reprior.core.answers import Predictions
 from reprior.core.errors import Notice
 from reprior.core.results import PerClass
-from reprior.online.options import MethodName, StreamOptions
+from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.store.stream_records import SnapshotRecord, StreamRecord
-from reprior_service.prediction.answers import Predictions
 from reprior_service.query_bodies import PredictForm, PredictRequest
 from reprior_service.views import MAX_NAME_LENGTH
 
@@ -48,7 +48,7 @@ class Stream(BaseModel):
     name: str | None
     created_at: datetime
     model_id: str
-    method: MethodName
+    method: StreamMethodName
     options: StreamOptions
     snapshot_every: int
     classes: list[str]

@@ -1,12 +1,13 @@
 """What the API shows of the store's records."""
 
 from datetime import datetime
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Self
 
 from fastapi import Query
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.answers import Progress
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
@@ -15,18 +16,12 @@ from reprior.io.dataset import Summary
 from reprior.store import DatasetRecord, JobRecord, ModelRecord, Order
 from reprior.store.records import JobState, WebhookState
 
-Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 MAX_NAME_LENGTH = 200
 MAX_KEY_LENGTH = 255  # Of an Idempotency-Key.
 Name = Annotated[str | None, Field(max_length=MAX_NAME_LENGTH, description="For people. Default: the file's name.")]
 NO_WORKER = Notice(code="no_worker", message="No worker is running, so the job waits. Start one: `reprior worker`.")
-
-
-class Page(BaseModel, Generic[Item]):
-    items: list[Item]
-    next_cursor: str | None = Field(description="Null on the last page.")
 
 
 class Stored(BaseModel):
@@ -43,11 +38,6 @@ class Dataset(Summary, Stored):
     @classmethod
     def of(cls, record: DatasetRecord) -> Self:
         return cls(**dict(record), **dict(record.summary))
-
-
-class Progress(BaseModel):
-    stage: str
-    fraction: float
 
 
 class Job(Order, frozen=True):

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
-from reprior import LabelShiftClassifier
+from reprior import LabelShiftClassifier, target_scorer
 
 
 def quick(**parameters):
@@ -56,3 +58,31 @@ def test_it_works_in_scikit_learns_tools():
         steps = [("scale", StandardScaler()), ("adapt", quick().set_fit_request(X_target=True))]
         pipeline = Pipeline(steps, transform_input=["X_target"]).fit(X, y, X_target=X_target)
     assert pipeline[-1].target_prior_ == pytest.approx([0.2, 0.8], abs=0.02)
+
+
+def test_it_passes_scikit_learns_checks():
+    results = check_estimator(quick(), on_fail=None)
+    assert len(results) > 50
+    assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}
+
+
+def test_a_search_with_the_target_scorer_chooses_to_adapt():
+    rng = np.random.default_rng(0)
+    y, y_target = rng.random(1500) < 0.05, rng.random(1000) < 0.6
+    X, X_target = (rng.normal(1.2 * labels[:, None], size=(len(labels), 2)) for labels in (y, y_target))
+
+    def chosen(scoring):
+        search = GridSearchCV(quick(), {"method": ["none", "posthoc"]}, scoring=scoring, cv=2, refit=False)
+        return search.fit(X, y, X_target=X_target).best_params_["method"]
+
+    assert (chosen("accuracy"), chosen(target_scorer({False: 0.4, True: 0.6}))) == ("none", "posthoc")
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_it_takes_an_array_of_scores(flat):
+    (X, y), (X_target, truth) = draw(90, 30), draw(20, 80, seed=1)
+    chances = [expit(rows[:, 0] - 4) for rows in (X, X_target)]
+    scores, target = (chance if flat else np.c_[1 - chance, chance] for chance in chances)
+    fitted = LabelShiftClassifier(kind="scores", positive_class=10 if flat else None).fit(scores, y, target)
+    assert fitted.target_prior_ == pytest.approx([0.2, 0.8], abs=0.02)
+    assert (fitted.predict(target) == truth).all()

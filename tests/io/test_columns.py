@@ -3,8 +3,10 @@ import polars as pl
 import pytest
 
 from reprior.core.read_options import ReadOptions
-from reprior.io.cells.categories import json_categories, read_categories
+from reprior.core.settings import Settings
+from reprior.io.cells.categories import category_names, read_categories
 from reprior.io.cells.numbers import read_numbers
+from reprior.io.formats.records import table_from_instances
 from tests.io.samples import refusal, types, warned
 
 SHUFFLED = np.random.default_rng(0).permutation(300).tolist()
@@ -124,4 +126,5 @@ def test_a_forced_type_that_does_not_fit_is_refused(read, kind, code):
 
 def test_a_no_break_space_does_not_make_another_category():
     cities = ["New York", "New\u00a0York", "New\u202fYork"]
-    assert read_categories(pl.Series(cities)).to_list() == json_categories(cities) == ["New York"] * 3
+    sent = table_from_instances([{"city": city} for city in cities], Settings())
+    assert read_categories(pl.Series(cities)).to_list() == category_names(sent, "city").to_list() == ["New York"] * 3

@@ -7,10 +7,10 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, softmax
 
+from reprior.core.stream_options import StreamOptions
 from reprior.online.atlas import RATE
 from reprior.online.heads import head_inputs, spread_rows
 from reprior.online.method import Step
-from reprior.online.options import StreamOptions
 from reprior.online.posteriors import absorb
 from reprior.online.source import Source
 from reprior.online.stepping import METHODS

@@ -20,6 +20,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 from reprior.io.reading import read_dataset
+from reprior.io.stored_cells import read_cells
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
@@ -96,9 +97,10 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
             return None
         record = assignment.datasets[dataset_id]
         metadata = local(keys.metadata(record.id)) if record.has_metadata else None
-        dataset = read_dataset(
-            local(keys.upload(record.id)), record.options, source=like, settings=settings, metadata=metadata
-        )
+        cells = keys.cells(record.id)
+        content = read_cells(local(cells)) if blobs.exists(cells) else local(keys.upload(record.id))
+        dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
+        dataset.summary = record.summary
         dataset.cache = Cache(blobs, keys.dataset_cache(record.id, str(job.source or job.model)))
         return dataset
 
@@ -106,9 +108,10 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
     if assignment.model and assignment.model.imported:
         files.enter_context(_memory_limit(settings.max_model_memory_bytes))
     model = load(local(keys.artifact(job.model)), settings) if job.model else None
-    like = model.manifest.read_options if model else assignment.datasets[str(job.source)].options
+    source = read(job.source, None)
+    like = model.manifest.read_options if model else source.settled_options if source else None
     adaptation = run_job(
-        read(job.source, None),
+        source,
         read(job.target, like),
         job.options,
         settings,

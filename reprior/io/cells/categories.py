@@ -12,7 +12,7 @@ import polars as pl
 
 from reprior.core.errors import Notice, quoted
 from reprior.io.cells.numbers import MISSING_WORDS
-from reprior.io.table import cell_text, name_key
+from reprior.io.table import Table, cell_text, name_key
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
 _EXACT = Context(prec=60)
@@ -53,7 +53,24 @@ def read_categories(cells: pl.Series, keep_zeros: bool = False) -> pl.Series:
     return text.replace({name: usual for name in spellings if (usual := canonical(name)) != name})
 
 
-def json_categories(values: Sequence[Any], keep_zeros: bool = False) -> list[str]:
+def category_names(table: Table, name: str, keep_zeros: bool = False) -> pl.Series:
+    """A column's categories, with the empty name for a missing value."""
+    if values := table.values_of(name):
+        return pl.Series(name, _json_categories(values, keep_zeros), pl.String)
+    return read_categories(table.column(name), keep_zeros).fill_null("")
+
+
+def category_codes(table: Table, name: str, positions: dict[str, int]) -> tuple[np.ndarray, set[str]]:
+    """Each row's position, or −1; and the names that have none."""
+    if values := table.values_of(name):
+        sent = _json_categories(values)
+        return np.array([positions.get(value, -1) for value in sent]), set(sent).difference(positions)
+    names = category_names(table, name)
+    codes = names.replace_strict(positions, default=-1, return_dtype=pl.Int64).to_numpy()
+    return codes, set(names.filter(codes < 0).unique())
+
+
+def _json_categories(values: Sequence[Any], keep_zeros: bool = False) -> list[str]:
     """What `read_categories` gives for a request's values, with the empty name for null."""
     texts = [value if type(value) is str else cell_text(value) for value in values]
     names = {text: unicodedata.normalize("NFC", cell_text(text).strip(_SPACES)) for text in set(texts)}

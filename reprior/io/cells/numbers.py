@@ -32,17 +32,30 @@ def read_numbers(table: Table, name: str) -> Numbers:
         values = cells.cast(pl.Float64).fill_nan(None)
         return _finite(values, values.is_null())
     if (plain := _plain(table, cells)) is not None:
+        if cells.head(1000).str.contains(".", literal=True).any():
+            table.used_marks.add(".")
         return _finite(plain, plain.is_null() | plain.is_nan())
     cells = cells.str.replace_many(_TO_ASCII)
     text = _bare(cells)
     marks = _marks(text)
     mark = table.decimal or _decimal_mark(table, name, text, marks)
+    if text.str.contains(mark, literal=True).any():
+        table.used_marks.add(mark)
     values = _parse(text, mark)
     if marks - {mark}:
         # A cell that only the other mark can explain is not ambiguous.
         values = values.fill_null(_parse(text, "," if mark == "." else "."))
     values = values.zip_with(~cells.str.contains("%", literal=True).fill_null(False), values / 100)
     return _finite(values, cells.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS).fill_null(True))
+
+
+def read_number_columns(table: Table, names: list[str]) -> tuple[np.ndarray, dict[str, Numbers]]:
+    """(rows, names) with NaN where there is no number, and the columns that hold stray cells."""
+    if (values := json_numbers(table, names)) is not None:
+        return values, {}
+    columns = {name: read_numbers(table, name) for name in names}
+    values = np.column_stack([columns[name].values.to_numpy() for name in names])
+    return values, {name: numbers for name, numbers in columns.items() if numbers.stray.any()}
 
 
 def json_numbers(table: Table, names: list[str]) -> np.ndarray | None:

@@ -10,6 +10,7 @@ from reprior.artifact.graph import Graph
 from reprior.learners.base import Learner, Params, TrainingSet, to_array
 from reprior.learners.memory import in_batches
 from reprior.numerics.gram import median_distance
+from reprior.numerics.thinning import thin_out
 
 # Regression outputs lie near 0 and 1. This brings them to the size of logits.
 SHARPNESS = 8
@@ -115,13 +116,7 @@ def _solve(gram: torch.Tensor, right: torch.Tensor, ridge: float) -> torch.Tenso
 
 
 def _thinned(examples: TrainingSet, most: int, seed: int) -> TrainingSet:
-    """Large classes give up rows first, and each class keeps its total weight."""
     if len(examples.x) <= most:
         return examples
-    counts = np.bincount(examples.labels)
-    caps = np.arange(1, counts.max() + 1)
-    cap = caps[np.searchsorted(np.cumsum(len(counts) - np.searchsorted(np.sort(counts), caps)), most)]
-    chances = (cap / counts[examples.labels]).clip(max=1)
-    rows = np.flatnonzero(np.random.default_rng(seed).random(len(chances)) < chances)
-    weights = examples.weights[rows] / chances[rows]
+    rows, weights = thin_out(examples.labels, examples.weights, most, seed)
     return TrainingSet(examples.x[rows], examples.labels[rows], weights / weights.mean(), examples.classes)

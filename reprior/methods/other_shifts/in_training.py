@@ -25,7 +25,12 @@ def diw(run: TrainingRun) -> Outcome:
     run.expect(1, 2)
     plain, is_source = as_network(run.plan.single), run.source.rows < run.source_rows
     ensemble, labeled = run.cross_fit([run.plan.single], run.source), run.source.take(~is_source)
-    guide = TrainingSet(run.trainer.views[plain.view][labeled.rows], labeled.labels, labeled.weights, len(run.classes))
+    guide = TrainingSet(
+        run.trainer.views[plain.view][labeled.rows],
+        run.trainer.codes[labeled.labels],
+        labeled.weights,
+        len(run.classes),
+    )
     learner = DynamicallyWeighted(plain.view, plain.device, plain=plain, guide=guide)
     weights = run.source.weights.copy()
     weights[is_source] = run.trainer.fit("weighting", learner, run.source.take(is_source)).fits[0][ROW_WEIGHTS]

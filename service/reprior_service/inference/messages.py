@@ -7,7 +7,7 @@ from fastapi import Response
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from reprior.core.decisions import COSTS_HELP, Costs
+from reprior.core.options import COSTS_HELP, Costs
 from reprior.store import ModelRecord
 from reprior_service.inference.tensors import Tensor, write_tensor
 from reprior_service.prediction.queries import Answer

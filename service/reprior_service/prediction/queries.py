@@ -13,8 +13,8 @@ from pydantic import PlainSerializer, PlainValidator
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import Model
 from reprior.artifact.reference import Reference
-from reprior.core.decisions import Costs
 from reprior.core.errors import Notice
+from reprior.core.options import Costs
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import instance_ids
@@ -60,7 +60,7 @@ class Answer:
 
 @dataclass
 class ScoredRows:
-    """`Model.score`'s arrays, with the rows' ids."""
+    """`Model.outputs`'s arrays, with the rows' ids."""
 
     logits: Array
     fold_logits: Array
@@ -90,8 +90,8 @@ class LoadedModel:
         if len(queries) == 1:
             dataset = self._read(queries[0])
             prediction = self.model.predict(dataset, prior, costs)
-            warnings = [*dataset.warnings, *prediction.warnings]
-            return [Answer(prediction.labels, prediction.probabilities, self._ids(queries[0], dataset), warnings)]
+            ids = self._ids(queries[0], dataset)
+            return [Answer(prediction.labels, prediction.probabilities, ids, prediction.warnings)]
         requests: list[Any] = [query.rows for query in queries]
         features, notices = prepare_jointly(self.model, requests)
         prediction = self.model.predict_features(features, prior, costs)
@@ -103,9 +103,9 @@ class LoadedModel:
 
     def score(self, query: Query) -> ScoredRows:
         dataset = self._read(query)
-        scored = self.model.score(dataset)
-        ids, warnings = self._ids(query, dataset), [*dataset.warnings, *scored.warnings]
-        return ScoredRows(scored.logits, scored.fold_logits, scored.representation, ids, warnings)
+        scored = self.model.outputs(dataset)
+        ids = self._ids(query, dataset)
+        return ScoredRows(scored.logits, scored.fold_logits, scored.representation, ids, scored.warnings)
 
     def reference(self) -> Reference:
         return self.model.reference

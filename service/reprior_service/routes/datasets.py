@@ -1,12 +1,15 @@
 from fastapi import APIRouter, Request, Response
 
+from reprior.core.answers import Page
 from reprior.core.read_options import ReadOptions
 from reprior.io.reading import read_dataset
+from reprior.io.table import Table
+from reprior.store.records import DatasetRecord
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, Workspace
 from reprior_service.examples import DATASET, DatasetId, answers
 from reprior_service.uploads import read_upload
-from reprior_service.views import MAX_NAME_LENGTH, Cursor, Dataset, Limit, Name, Page
+from reprior_service.views import MAX_NAME_LENGTH, Cursor, Dataset, Limit, Name
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -28,13 +31,14 @@ async def create_dataset(request: Request, response: Response, context: Context,
         form, file_name = await read_upload(request, DatasetForm, path, "max_upload_bytes", metadata=beside)
         metadata = beside if beside.exists() else None
         options = ReadOptions(**form.model_dump(exclude={"name"}, exclude_unset=True))
-        summary = await context.compute(
-            lambda: read_dataset(path, options, settings=context.settings, metadata=metadata).summary
-        )
         name = form.name or file_name[:MAX_NAME_LENGTH] or None
-        dataset = await context.compute(
-            context.store.datasets.create, workspace, path, options, summary, name, metadata
-        )
+
+        def read_and_store() -> DatasetRecord:
+            rows = read_dataset(path, options, settings=context.settings, metadata=metadata)
+            table = rows.content if isinstance(rows.content, Table) else None
+            return context.store.datasets.create(workspace, path, options, rows.summary, name, metadata, table)
+
+        dataset = await context.compute(read_and_store)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return Dataset.of(dataset)
 

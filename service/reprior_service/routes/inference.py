@@ -1,14 +1,14 @@
-from importlib.metadata import version
 from typing import Any, Self
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
+from reprior import __version__
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import NotFoundError
 from reprior.store import ModelRecord
-from reprior_service.bodies import describe_body
+from reprior_service.bodies import describe_body, parse_json, read_body
 from reprior_service.context import Context, DirectRoute, Installation, Workspace
 from reprior_service.examples import MODEL, ModelId, answers
 from reprior_service.inference.inputs import TensorMetadata, describe_inputs, query_from
@@ -16,7 +16,6 @@ from reprior_service.inference.messages import JSON_LENGTH, VERSION, InferenceRe
 from reprior_service.inference.tensors import read_tensors
 from reprior_service.prediction.queries import Query
 from reprior_service.problems import invalid_request
-from reprior_service.query_bodies import parse_json, read_body
 from reprior_service.routes.probes import readyz
 
 TAGS: list[Any] = ["Open Inference Protocol"]
@@ -74,7 +73,7 @@ class ModelReadiness(BaseModel):
     ready: bool
 
 
-SERVER = ServerMetadata(name="reprior", version=version("reprior"), extensions=["binary_tensor_data"])
+SERVER = ServerMetadata(name="reprior", version=__version__, extensions=["binary_tensor_data"])
 DESCRIBED = answers(ModelMetadata.of("pets", MODEL.id, MODEL.manifest))
 READY = answers(ModelReadiness(name="pets", ready=True))
 INFERRED = {

@@ -8,6 +8,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
+from reprior.core.answers import Page
 from reprior.core.errors import RepriorError
 from reprior.core.options import JobOptions
 from reprior.io.export import write_csv
@@ -21,7 +22,7 @@ from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.downloads import MEDIA_TYPES, describe_download, download
 from reprior_service.examples import JobId, answers
-from reprior_service.views import MAX_KEY_LENGTH, Cursor, Job, Limit, Page
+from reprior_service.views import MAX_KEY_LENGTH, Cursor, Job, Limit
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 Format = Annotated[Literal["csv", "parquet"], Query(description="CSV guards against formulas. Parquet is verbatim.")]

@@ -5,16 +5,17 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.answers import Page, Predictions
 from reprior.core.settings import Settings
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, DirectRoute, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import MODEL, PREDICTIONS, ModelId, answers
-from reprior_service.prediction.answers import Predictions, respond
+from reprior_service.prediction.answers import respond
 from reprior_service.prediction.sandbox import Sandbox
 from reprior_service.query_bodies import PredictForm, PredictRequest, read_query
 from reprior_service.uploads import read_upload
-from reprior_service.views import MAX_NAME_LENGTH, Cursor, Limit, Model, Name, Page
+from reprior_service.views import MAX_NAME_LENGTH, Cursor, Limit, Model, Name
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 EXAMPLE = {"instances": [{"age": 41, "city": "Oslo"}], "target_prior": {"cat": 0.3, "dog": 0.7}}

@@ -3,6 +3,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.answers import Page
 from reprior.core.errors import ConflictError, NotFoundError, quoted
 from reprior.features.schema import ArraySchema, ScoresSchema, TableSchema
 from reprior.io.table import name_key
@@ -10,7 +11,7 @@ from reprior.store.names import StableName, check_name
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.examples import MODEL_ID, NAME, ModelName, answers
-from reprior_service.views import Cursor, Limit, Page
+from reprior_service.views import Cursor, Limit
 
 router = APIRouter(prefix="/v1/names", tags=["names"])
 

@@ -4,8 +4,9 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 
-from reprior.online.history import History, history_of
-from reprior.online.options import StreamOptions
+from reprior.core.answers import History, Page
+from reprior.core.stream_options import StreamOptions
+from reprior.online.history import history_of
 from reprior.store.collection import not_found
 from reprior.store.stream_records import NewStream, StreamRecord
 from reprior_service import following
@@ -35,7 +36,7 @@ from reprior_service.stream_views import (
     StreamPredictions,
     StreamRequest,
 )
-from reprior_service.views import MAX_KEY_LENGTH, Cursor, Limit, Model, Page
+from reprior_service.views import MAX_KEY_LENGTH, Cursor, Limit, Model
 
 router = APIRouter(prefix="/v1/streams", tags=["streams"])
 KEY_PARAMETER = {

@@ -1,9 +1,9 @@
 from fastapi import APIRouter
 
+from reprior.core.answers import Page
 from reprior.store import WorkerRecord
 from reprior_service.context import Context
 from reprior_service.examples import WORKERS, answers
-from reprior_service.views import Page
 
 router = APIRouter(prefix="/v1/workers", tags=["operation"])
 

@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from reprior.core.decisions import COSTS_HELP, Costs
+from reprior.core.options import COSTS_HELP, Costs
 
-MethodName = Literal["auto", "fix", "fth", "ftfwh", "rogd", "flh-ftl", "uogd", "atlas", "atlas-ada", "accous"]
+StreamMethodName = Literal["auto", "fix", "fth", "ftfwh", "rogd", "flh-ftl", "uogd", "atlas", "atlas-ada", "accous"]
 HintName = Literal["current", "window", "period", "kmeans"]
 
 
 class StreamOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
-    method: MethodName = "auto"
+    method: StreamMethodName = "auto"
     horizon: int | None = Field(
         None, ge=1, le=10**9, description="The steps expected. It sets the step sizes of `rogd`, `uogd` and `atlas`."
     )

@@ -1,0 +1,41 @@
+"""A table's cells as its upload parsed them, so that no job parses the file again.
+
+The file is a zip of one Parquet file for each column, which lets a large table be written and read a column at a time.
+"""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+from pydantic import BaseModel
+
+from reprior.core.errors import Notice
+from reprior.io.table import Table
+
+# Part of the stored file's name. A job that finds no file of its own version reads the upload.
+CELLS_VERSION = 1
+
+
+class _Outline(BaseModel):
+    names: list[str]
+    rows: int
+    delimiter: str | None
+    warnings: list[Notice]
+
+
+def write_cells(table: Table, file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("table.json", _Outline.model_validate(table, from_attributes=True).model_dump_json())
+        for position in range(len(table.names)):
+            table.load(position).alias("cells").to_frame().write_parquet(column := io.BytesIO(), compression="lz4")
+            archive.writestr(f"{position}.parquet", column.getbuffer())
+
+
+def read_cells(path: Path) -> Table:
+    archive = zipfile.ZipFile(path)  # It stays open as long as the table lives.
+    outline = _Outline.model_validate_json(archive.read("table.json"))
+    return Table(
+        load=lambda position: pl.read_parquet(archive.read(f"{position}.parquet")).to_series(), **dict(outline)
+    )
