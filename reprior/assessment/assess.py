@@ -19,6 +19,7 @@ from reprior.estimators import estimate
 from reprior.estimators.scores import Estimate, Scores
 from reprior.io.dataset import Dataset
 
+# Past this, the matrix would be most of the result's JSON.
 MOST_CONFUSION_CLASSES = 200
 NOT_ESTIMATED = Notice(
     code="not_estimated",

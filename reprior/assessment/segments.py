@@ -16,6 +16,7 @@ from reprior.estimators.uncertainty import intervals
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 
+# Each segment has its own diagnosis, so this bounds a job's time and its result's size.
 MOST_SEGMENTS = 2_000
 OTHER_SHIFT = Notice(
     code="other_shift",

@@ -7,6 +7,7 @@ from reprior.core.findings import MovedColumn
 from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.profile import Profile
 
+# As many as a person will read.
 MOST_MOVED = 10
 # Of a typical feature's, so that a stray value in a rare category or a blank pixel is not a huge shift.
 LEAST_DEVIATION = 0.25

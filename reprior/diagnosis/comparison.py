@@ -15,8 +15,11 @@ from reprior.numerics.thinning import thin_out
 
 # More rows than these would only show differences that are too small to matter.
 SOURCE_ROWS, TARGET_ROWS, ROWS_A_CLASS = 10_000, 5_000, 20
+# With fewer groups of several rows, their likeness cannot be estimated, and the worst is assumed.
 FEW_GROUPS = 5
+# Logits this close come from the same row: it is above single precision's rounding.
 SAME_LOGIT = 1e-4
+# The share of repeated source rows from which they would set off the test on scores.
 SEEN_SHARE = 0.03
 
 

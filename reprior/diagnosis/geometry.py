@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+# It bounds the cost of distances. Further axes add mostly noise.
 MOST_AXES = 48
 # Of the mean variance. It keeps a direction in which the source never varies from ruling every distance.
 RIDGE = 0.05

@@ -11,8 +11,10 @@ from reprior.diagnosis.geometry import sketch, whitening
 from reprior.estimators.scores import Scores
 from reprior.numerics.gram import squared_distances
 
+# Classes times features, and the columns of the sketch: they bound the profile's size in an artifact.
 MOST_CELLS = 200_000
 WIDTH = 128
+# For measuring each row by centres that it did not help to place.
 FOLDS = 5
 # The mean of fewer rows would give them away.
 FEW_ROWS = 5

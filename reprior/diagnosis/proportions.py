@@ -8,6 +8,7 @@ from scipy.special import betainc, chdtrc, ndtri
 from reprior.estimators.clustering import design_effect
 from reprior.estimators.scores import Estimate, Scores
 
+# The chance of reporting a change where there is none.
 LEVEL = 0.01
 # One class matters if it grew or shrank by this factor, however rare it is, or moved by this share of the rows.
 FACTOR, SHARE = 1.25, 0.03

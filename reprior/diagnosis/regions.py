@@ -8,9 +8,11 @@ from scipy.special import expit, logit, ndtr
 from reprior.diagnosis.comparison import Comparison, Tests, group_correlations
 from reprior.numerics.gram import at_most, squared_distances
 
+# More would find smaller regions, but each test then needs a lower p-value.
 CENTRES = 150
 # Of the target's rows, in the balls around each centre.
 SHARES = np.array([0.03, 0.06, 0.12])
+# A ball with fewer rows could never pass the corrected test.
 FEWEST_ROWS = 8
 
 

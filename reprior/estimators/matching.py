@@ -7,6 +7,7 @@ from reprior.estimators.scores import Fit, Scores
 from reprior.numerics.gram import at_most, row_blocks, squared_distances
 from reprior.numerics.simplex import normalised, solve_on_simplex
 
+# It bounds the time, which grows with these rows times all others.
 REFERENCE_ROWS = 5_000
 
 

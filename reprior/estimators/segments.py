@@ -10,6 +10,7 @@ from reprior.estimators.scores import Estimate, Scores
 from reprior.estimators.shrinkage import shrink_together
 from reprior.estimators.uncertainty import covariance
 
+# More rows of one group tell little more of its class, and each costs a pass over all groups.
 ROWS_FROM_A_GROUP = 5
 
 

@@ -14,8 +14,11 @@ from reprior.io.columns import MAX_CATEGORIES, read_days, stray_warnings
 from reprior.io.table import Table
 
 Prepared = tuple[np.ndarray, list[Notice]]
+# In standard deviations. It keeps a wild value finite in single precision.
 LIMIT = 1e6
+# In standard deviations. No drift moves most of a column this far, but another unit or decimal mark does.
 FAR = 20
+# Few enough for a dense matrix, and enough that common words seldom share one.
 WORD_BUCKETS = 4096
 
 

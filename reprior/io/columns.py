@@ -13,6 +13,7 @@ from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.cells.numbers import Numbers, read_numbers
 from reprior.io.table import Table
 
+# Each becomes a column of its own, so this bounds a model's width.
 MAX_CATEGORIES = 128
 INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|key|index|no|nr|number))|.*[a-z](Id|ID)")

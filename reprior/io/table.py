@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 
+# Cells held as Python strings at one time. A table with more goes to disk.
 BATCH_CELLS = 500_000
 
 

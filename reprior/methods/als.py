@@ -13,6 +13,7 @@ from reprior.methods.outcome import Outcome
 from reprior.methods.selection import quotas_for, select_by_quota
 from reprior.methods.training_run import TrainingRun
 
+# A second estimate that moves by less than one point is not worth a warning, however sure the first was.
 NOTABLE_MOVE = 0.01
 
 

@@ -15,6 +15,7 @@ from reprior.training.folds import stratified_folds
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
 
+# For methods that train again afterwards, and so need the folds only for their estimate.
 USUAL_FOLDS = 3
 # Packaging takes the rest.
 TRAINED_AT = 0.95

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+# 32 MB of doubles at a time.
 BLOCK_CELLS = 2**22
 
 

@@ -9,7 +9,9 @@ from scipy.linalg.blas import ssymv
 from reprior.numerics.gram import LowRank, at_most, gaussian, median_distance, row_blocks
 from reprior.numerics.simplex import Product, descend_on_simplex, solve_on_simplex
 
+# Up to here OSQP solves exactly, and its time grows with the cube. benchmarks/alignment.py times the solvers.
 OSQP_ROWS = 100
+# Past this, the Gram matrix is replaced by a low-rank one on `LANDMARKS` rows, to bound the memory.
 DENSE_ROWS = 3_000
 STRIP_ROWS = 500
 LANDMARKS = 400

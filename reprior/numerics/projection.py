@@ -5,6 +5,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from reprior.numerics.gram import at_most, row_blocks
 
+# Kernel ratios see little among more, and cost more.
 MOST_COLUMNS = 64
 
 

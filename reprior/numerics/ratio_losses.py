@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+# Keeps a row where the source has no density from getting an infinite weight.
 MOST_RATIO = 1000
 
 Derivatives = tuple[np.ndarray, np.ndarray, np.ndarray]  # each row's loss, slope and curvature

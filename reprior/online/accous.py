@@ -11,10 +11,13 @@ from reprior.online.state import State
 
 # One learner runs on each of these lengths of interval, and starts again when its interval ends.
 LENGTHS = 2 ** np.arange(2, 12)
+# They bound the norm of a log-ratio's coefficients, and a row's weight.
 RADIUS, MOST_RATIO = 20.0, 100.0
 # A typical source row's features are about 1.4 long. One wild row must not outweigh all the others.
 MOST_LENGTH = 10.0
+# Of the online Newton step that learns the ratio.
 NEWTON_RATE, NEWTON_RIDGE = 0.2, 0.05
+# The head's penalty, and its Newton steps for each step of the stream: it starts from the last head.
 HEAD_RIDGE, HEAD_STEPS = 1.0, 2
 # Weights leave few rows that count, so the head needs more than it does under label shift.
 SOURCE_ROWS = 5000

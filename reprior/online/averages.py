@@ -6,7 +6,9 @@ from reprior.numerics.simplex import project_on_simplex
 from reprior.online.method import Method, Step
 from reprior.online.state import State
 
+# The steps that `ftfwh` averages over.
 WINDOW = 100
+# An average that starts at a multiple of 2^k lives for LIFETIME · 2^k steps, so few are alive at once.
 LIFETIME, MOST_LEVEL = 16, 12
 
 

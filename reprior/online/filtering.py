@@ -10,6 +10,7 @@ import numpy as np
 from reprior.online.posteriors import GOLDEN, absorb
 from reprior.online.state import State
 
+# They bound the state's size and a step's time.
 HYPOTHESES, MEMORIES = 32, 24
 # Sizes are in rows: how much trust a jump leaves in the present estimate, and how much the model's priors get.
 NEARBY_SIZES, ANCHOR_SIZE = 4.0 ** np.arange(1, 7), 2000.0
@@ -19,6 +20,7 @@ SPARSE_SIZE, BROAD_SIZE, LEAST_SIZE = 0.03, 1.0, 0.01
 KINDS = np.repeat(np.arange(len(NEARBY_SIZES) + 4), [*[1] * len(NEARBY_SIZES), 1, 1, 2, MEMORIES])
 IS_KIND = np.eye(KINDS.max() + 1)[KINDS]
 SHARE_OF_KIND = IS_KIND / IS_KIND.sum(axis=0)
+# Each kind's rate starts as if this many jumps had been seen in this many steps.
 FIRST_JUMPS, FIRST_STEPS = 0.1, 20
 # Rates are judged over about this many steps, and memories last as long.
 RECALL_STEPS = 5000

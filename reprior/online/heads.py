@@ -4,6 +4,7 @@ import numpy as np
 
 from reprior.artifact.reference import Reference
 
+# Source rows that a head's risk is measured on, and the most input directions that it uses. They bound a step's time.
 RISK_ROWS = 1000
 DIRECTIONS = 32
 

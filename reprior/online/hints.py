@@ -6,6 +6,7 @@ import numpy as np
 
 from reprior.core.stream_options import HintName
 
+# For the hints `window`, `period` and `kmeans`: steps averaged, the longest cycle looked for, and centres kept.
 WINDOW, LONGEST_PERIOD, PROTOTYPES = 10, 256, 8
 # A prototype goes on moving, and a period can still be given up, however old the stream is.
 MOST_COUNT = 1000

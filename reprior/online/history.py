@@ -5,6 +5,7 @@ import numpy as np
 from reprior.core.answers import ChangePoint, History, Point
 from reprior.online.state import State, rows_of
 
+# The most points and change points that are kept, and the most numbers in either. Every request writes them.
 POINTS, CHANGES, CELLS = 500, 100, 10_000
 # The rows must be 10,000 times likelier with a jump than without.
 ALARM = np.log(1e4)

@@ -10,6 +10,7 @@ from reprior.online.heads import HeadSpace
 from reprior.online.source import Source
 from reprior.online.state import State
 
+# In steps, where none is given: see `Method.horizon`.
 FIRST_HORIZON, LAST_HORIZON = 2**7, 2**16
 
 

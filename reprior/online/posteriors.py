@@ -7,7 +7,9 @@ import numpy as np
 
 # Its multiples spread evenly over [0, 1). They stand in for random numbers, so that the same rows give the same state.
 GOLDEN = (5**0.5 - 1) / 2
+# They keep a class able to come back from zero, and a posterior from becoming too sure to move.
 LEAST_MEAN, SIZES = 1e-9, (0.1, 1e5)
+# It bounds the memory of one update.
 CHUNK_ROWS = 4096
 
 

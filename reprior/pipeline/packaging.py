@@ -22,6 +22,7 @@ from reprior.pipeline.reestimation import decision_fields
 from reprior.training.ensemble import Classifier
 from reprior.training.trainer import Member, named_arrays
 
+# They bound an artifact's reference: its rows, its scores, and its rows where it keeps inputs too.
 REFERENCE_ROWS, REFERENCE_CELLS, INPUT_ROWS = 100_000, 2_000_000, 5_000
 
 

@@ -11,6 +11,7 @@ from reprior.io.cells.numbers import MISSING_WORDS
 from reprior.io.table import Table, name_key, table_from_rows
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
+# The column names are looked for among this many first rows.
 HEAD_ROWS = 60
 _MEASUREMENT = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")

@@ -14,6 +14,7 @@ from reprior.core.settings import Settings
 from reprior.io.formats.text_files import open_text
 from reprior.io.table import Table, cell_text, name_key, table_from_rows
 
+# Far past real data, and well within Python's limit on recursion.
 MAX_DEPTH = 32
 _SCALARS = {str, int, float, bool, type(None)}
 

@@ -1,4 +1,9 @@
-"""Trees as flat arrays of nodes, and those as one ONNX operator."""
+"""Trees as flat arrays of nodes, and those as one ONNX operator.
+
+The usual converters are too slow to run for every fold. For one fold's extra trees on 2,000 rows of 26 classes,
+skl2onnx takes 2.1 s and this 0.05 s; for its boosted trees, onnxmltools takes 0.10 s and this 0.04 s. They also need
+the library's own objects, which a checkpoint could only hold as a pickle.
+"""
 
 from typing import Any
 

@@ -11,12 +11,14 @@ from torch.nn import functional
 from reprior.learners.base import TrainingSet
 from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective, Objective
 
+# The width of the network that tells source from target.
 HIDDEN = 128
 # The most that the network learns at, and what the discriminator does.
 MOST_RATE, DISCRIMINATOR_RATE = 0.0015, 0.004
 # The class weights move this many times, by this share of the way. Early estimates reflect the gap between the sides
 # more than the classes, and weights that follow them at once keep that gap from closing.
 ESTIMATES, PACE = 20, 0.1
+# Holds the class weights near their last values where classes are confused.
 RIDGE = 0.03
 
 

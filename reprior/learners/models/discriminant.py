@@ -5,6 +5,7 @@ import numpy as np
 from reprior.artifact.graph import Graph
 from reprior.learners.base import Learner, Params, TrainingSet
 
+# Tails heavier than a Gaussian's, so that an outlier is not given to one class with certainty.
 DEGREES_OF_FREEDOM = 8
 
 

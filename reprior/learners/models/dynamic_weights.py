@@ -9,6 +9,7 @@ from torch.nn import functional
 from reprior.learners.base import TrainingSet
 from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective, Objective
 
+# Keeps one row from taking over its batch.
 MOST_WEIGHT = 50
 # In deviations of the losses.
 BANDWIDTH = 0.1

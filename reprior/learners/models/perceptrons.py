@@ -13,6 +13,7 @@ from reprior.learners.models.network import Batch, Network
 
 # Rows with more columns than this get dropout, and others get noise.
 WIDE, DROPOUT, NOISE = 200, 0.2, 0.15
+# Random numbers that are drawn once, and read from another place at each step.
 BANK = 2**18
 
 

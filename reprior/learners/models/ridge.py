@@ -14,8 +14,11 @@ from reprior.numerics.thinning import thin_out
 
 # Regression outputs lie near 0 and 1. This brings them to the size of logits.
 SHARPNESS = 8
+# They bound time and memory: the rows learned from, and the rows and columns of one block of the Gram matrix.
 MOST_ROWS, BLOCK_ROWS, STRIP = 20_000, 2048, 512
+# Random features of the model, and of the quick first fit that learns which columns matter.
 FEATURES, PILOT_FEATURES = 4096, 1024
+# The bandwidth is in median distances. Both were set by hand: a search would multiply a job's time.
 RIDGE, BANDWIDTH = 0.02, 1.3
 
 Expand = Callable[[torch.Tensor], torch.Tensor]

@@ -12,6 +12,7 @@ from reprior.artifact.graph import Graph
 from reprior.learners.base import Learner, Params, TrainingSet
 from reprior.learners.export.trees import emit_tree_sum, flatten_lightgbm_tree
 
+# It bounds an artifact's size on a large source.
 FOREST_LEAVES = 40_000
 
 

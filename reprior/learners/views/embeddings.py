@@ -14,6 +14,7 @@ from reprior.learners.memory import in_batches, with_batch_that_fits
 from reprior.learners.views.encoders import MOST_TOKENS, Encoder
 from reprior.learners.views.plain import Pixels, Tick, View
 
+# Small enough for a CPU's memory with any allowed encoder.
 ENCODER_BATCH_ROWS = 32
 
 

@@ -20,6 +20,7 @@ from reprior.core.errors import UnavailableError
 from reprior.learners.base import to_array
 from reprior.learners.export.networks import channels_first
 
+# Longer texts are cut, since attention's cost grows with the square.
 MOST_TOKENS = 256
 # An embedding's length, beside standardised columns whose deviation is 1 each.
 LENGTH = 4

@@ -12,6 +12,7 @@ from reprior.learners.export.networks import channels_first, emit_channels_first
 from reprior.learners.memory import in_batches
 from reprior.learners.views.plain import Pixels, Tick, View
 
+# k-means centres, the patches that they are fitted to, and the side of the grid that responses are averaged over.
 FILTERS, SAMPLES, GRID = 80, 20_000, 4
 
 

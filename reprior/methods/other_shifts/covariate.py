@@ -15,9 +15,13 @@ from reprior.numerics.ratio_losses import LeastSquares, Logistic, Loss, MeanMatc
 from reprior.training.ensemble import Ensemble
 from reprior.training.rows import Labeled
 
+# The relative ratio is at most 1 / α, so this caps a row's weight at 10.
 USUAL_ALPHA = 0.1
+# Weights are flattened until the source keeps this share of its worth in rows.
 KEPT_SHARE = 0.25
+# Each costs a cross-fit.
 ALTERNATIONS = 2
+# The share of the target, outside the source's support, from which a warning is given.
 MOST_UNCOVERED = 0.25
 
 

@@ -11,6 +11,7 @@ from reprior.methods.other_shifts.weighted import weighted_outcome
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
 
+# The weight of the domain loss beside the class loss.
 USUAL_STRENGTH = 0.5
 NOT_LINEAR = Notice(
     code="learner_replaced", message="`dann` aligns a hidden layer, and `linear` has none. The model is an `mlp`."

@@ -9,6 +9,7 @@ from reprior.methods.outcome import Outcome
 from reprior.training.ensemble import Classifier, Ensemble
 from reprior.training.trainer import Member
 
+# A source that is worth less of its rows than this gets a warning.
 LEAST_EFFECTIVE_SHARE = 0.1
 
 
