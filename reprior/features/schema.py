@@ -57,17 +57,15 @@ class TableSchema(BaseModel):
             )
         *starts, width = accumulate((feature.width for feature in self.features), initial=0)
         matrix, warnings = np.empty((table.rows, width), np.float32), []
-        numbers: dict[str, list[tuple[int, NumberFeature]]] = {"number": [], "date": []}
-        for start, feature in zip(starts, self.features, strict=True):
-            if isinstance(feature, NumberFeature):
-                numbers[feature.type].append((start, feature))
-            else:
-                matrix[:, start : start + feature.width], notices = feature.prepare(table)
-                warnings += notices
-        at_once = 1 + BLOCK_CELLS // table.rows
-        for alike in numbers.values():
+        placed, at_once = list(zip(starts, self.features, strict=True)), 1 + BLOCK_CELLS // table.rows
+        for kind in ("number", "date"):
+            alike = [(start, f) for start, f in placed if isinstance(f, NumberFeature) and f.type == kind]
             for first in range(0, len(alike), at_once):
                 warnings += _fill_numbers(matrix, dict(alike[first : first + at_once]), table)
+        for start, feature in placed:
+            if not isinstance(feature, NumberFeature):
+                matrix[:, start : start + feature.width], notices = feature.prepare(table)
+                warnings += notices
         return matrix, warnings
 
 

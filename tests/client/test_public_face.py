@@ -89,11 +89,16 @@ def test_a_saved_model_estimates_without_torch(shared, tmp_path):
     np.save(tmp_path / "target.npy", patients(400, 100)[0])
     program = """
 import sys
+from importlib.machinery import ModuleSpec
 
 class Refuse:
     def find_spec(self, name, *_):
-        if name in ("torch", "lightgbm"):
-            raise ImportError(name)
+        return ModuleSpec(name, self) if name in ("torch", "lightgbm") else None
+
+    def create_module(self, spec):
+        raise ImportError(spec.name)
+
+    exec_module = None
 
 sys.meta_path.insert(0, Refuse())
 import reprior
@@ -112,7 +117,7 @@ def test_the_readers_warnings_reach_predictions_and_streams(tmp_path):
     (file := tmp_path / "rows.csv").write_text("ward,fever,pulse\na,1,2\na,3,4\na,0,1\nTotal,4,7\n")
     for prediction in model.predict(file), reprior.Stream(model).predict(file):
         assert len(prediction.labels) == 3
-        assert ["Total" in warning.message for warning in prediction.warnings] == [True]
+        assert [warning.code for warning in prediction.warnings] == ["rows_skipped"]
 
 
 def test_a_later_file_is_read_with_the_decimal_mark_that_the_source_showed(tmp_path):

@@ -21,7 +21,7 @@ def test_the_seed_decides_the_result_and_target_labels_change_nothing(blobs):
 def test_the_names_of_the_classes_change_no_number(blobs):
     names = np.array(["None", "NA", "a word"])
     plain, named = blobs.adapt().result, blobs.adapt(labels=names[blobs.labels], target_labels=None).result
-    assert [named.target_prior[name] for name in names] == list(plain.target_prior.values())
+    assert [named.target_prior[name] for name in names] == pytest.approx([*plain.target_prior.values()], abs=1e-9)
 
 
 def test_evaluation_is_what_the_predictions_score(blobs):

@@ -22,7 +22,7 @@ def test_an_upload_is_described_kept_verbatim_and_deleted(api):
     expected = {"kind": "table", "rows": 6, "class_counts": {"a": 3, "b": 3}, "name": "pets.csv"}
     assert expected.items() <= dataset.items()
     assert api.get(location).json() == dataset
-    assert [path.read_bytes() for path in stored_files(api)] == [TABLE]
+    assert [path.read_bytes() for path in stored_files(api) if path.name == "upload"] == [TABLE]
     assert api.delete(location).status_code == 204
     assert refusal(api.get(location)) == refusal(api.delete(location)) == (404, "not_found")
     assert not stored_files(api)
@@ -94,7 +94,7 @@ def test_names_stay_text(api):
     name = 'a\0"\r\nSet-Cookie: 1/../ü'
     response = api.post("/v1/datasets", files={"file": ("../../out.csv", TABLE)}, data={"name": name})
     assert api.get(response.headers["Location"]).json()["name"] == name
-    assert [path.name for path in stored_files(api)] == ["upload"]
+    assert {path.name for path in stored_files(api)} == {"upload", "cells-1"}
 
 
 def test_a_dataset_that_a_job_needs_stays(api):

@@ -48,8 +48,8 @@ def one_step(run: TrainingRun) -> Outcome:
     ratio = fit_ratio(source, target, LeastSquares())
     weights = discount_losses(ratio, source, target, _losses(ensemble))(source)
     for _ in range(ALTERNATIONS - 1):
-        ensemble = run.cross_fit([run.plan.single], _weighted(run, weights))
-        weights = discount_losses(ratio, source, target, _losses(ensemble))(source)
+        weighted = run.cross_fit([run.plan.single], _weighted(run, weights))
+        weights = discount_losses(ratio, source, target, _losses(weighted))(source)
     return _train(run, ensemble, ratio, weights)
 
 
