@@ -4,22 +4,27 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from reprior.artifact.model import Model
+from reprior.core.domains import named_sources
+from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import options_from, refusing_unknown
-from reprior.core.options import AnyEstimatorName, Costs, JobOptions, LearnerName, MethodName
+from reprior.core.options import AnyEstimatorName, Assumption, Costs, JobOptions, LearnerName, MethodName
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
+from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
 from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.checks import check_one_source
 from reprior.pipeline.running import run_job
 
 
 @refusing_unknown("invalid_options")
 def adapt(
-    source: Any,
+    source: Any = None,
     target: Any = None,
     *,
+    sources: Sequence[Any] | Mapping[str, Any] | None = None,
     labels: Any = None,
     target_labels: Any = None,
     target_labeled: Any = None,
@@ -29,6 +34,7 @@ def adapt(
     settings: Settings | None = None,
     method: MethodName = "auto",
     estimator: AnyEstimatorName | None = None,
+    assume: Assumption | None = None,
     learner: LearnerName | Mapping[str, Any] = "auto",
     ratio: float | None = None,
     beta: float = 0.1,
@@ -49,6 +55,7 @@ def adapt(
     label_type: Literal["auto", "string"] = "auto",
     id_column: str | None = None,
     group_column: str | None = None,
+    domain_column: str | None = None,
     ignore_columns: Sequence[str] | None = None,
     column_types: Mapping[str, ColumnType] | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -68,6 +75,8 @@ def adapt(
         A `Model` is estimated again for the new target, with no training.
     target : the same kinds of data, optional
         The rows to adapt to. Give either this or `target_prior`.
+    sources : list, or dict by name, of the same kinds of data, optional
+        In place of `source`: one for each site or period. Each holds its own labels, and is a domain.
     labels, target_labels : array-like of shape (rows,), optional
         For rows that do not hold their own labels. The target's only ever score the result.
     target_labeled : the same kinds of data, optional
@@ -83,6 +92,9 @@ def adapt(
     estimator : str, optional
         Of the proportions: `auto`, `bbse`, `bbse-soft`, `rlls`, `mlls`, `kdey` or `matching`.
         With `covariate`, of the density ratio: `kmm`, `ulsif`, `rulsif` or `classifier`.
+    assume : {"auto", "label_shift", "covariate_shift"}, optional
+        Correct as far as the evidence goes, in full, or not at all. The default is `auto` for the method `auto` with
+        no named estimator, and otherwise `label_shift`.
     learner : str or dict
         A name such as `linear` or `trees`, or `{"name": "pretrained", "encoder": ..., "finetune": True}`.
     ratio, beta : float
@@ -110,6 +122,8 @@ def adapt(
         target.
     label_column, id_column, group_column : str, optional
         The columns with each row's class (default `label`), its name, and its group, such as a patient.
+    domain_column : str, optional
+        The column with each source row's site or period. With three or more, the job runs a backtest.
     label_type : {"auto", "string"}
         `string` keeps `3` and `3.0` apart.
     ignore_columns, column_types : list and dict, optional
@@ -137,6 +151,13 @@ def adapt(
     """
     reading, options = options_from(locals(), ReadOptions), options_from(locals(), JobOptions)
     settings = settings or Settings()
+    if sources is not None:
+        check_one_source(source)
+        source = join_sources(
+            {name: read_dataset(rows, reading, settings=settings) for name, rows in named_sources(sources).items()}
+        )
+    if source is None:
+        raise InvalidInputError("source_or_model", "A job needs a `source`, which may be a model, or `sources`.")
     if isinstance(source, Model):
         model, dataset, own, inherited = source, None, reading, source.manifest.read_options
     else:

@@ -19,7 +19,7 @@ from reprior.api import adapt
 from reprior.artifact.model import Prediction, load
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.keywords import options_from, picked
-from reprior.core.options import EstimatorName, JobOptions, LearnerName, MethodName
+from reprior.core.options import Assumption, EstimatorName, JobOptions, LearnerName, MethodName
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.io.reading import read_dataset
 from reprior.io.table import cell_text
@@ -61,6 +61,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         *,
         learner: LearnerName = "auto",
         prior_estimator: EstimatorName | None = None,
+        assume: Assumption | None = None,
         effort: float = 1,
         target_prior: Mapping[Any, float] | None = None,
         costs: Mapping[Any, Mapping[Any, float]] | None = None,
@@ -77,6 +78,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         kind: Kind | None = None,
         id_column: str | None = None,
         group_column: str | None = None,
+        domain_column: str | None = None,
         ignore_columns: Sequence[str] | None = None,
         column_types: Mapping[str, ColumnType] | None = None,
         score_type: ScoreType | None = None,
@@ -87,6 +89,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         self.method = method
         self.learner = learner
         self.prior_estimator = prior_estimator
+        self.assume = assume
         self.effort = effort
         self.target_prior = target_prior
         self.costs = costs
@@ -103,6 +106,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         self.kind = kind
         self.id_column = id_column
         self.group_column = group_column
+        self.domain_column = domain_column
         self.ignore_columns = ignore_columns
         self.column_types = column_types
         self.score_type = score_type
@@ -151,7 +155,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
     def adapt(self, X_target: Any) -> Self:
         """Move a fitted classifier to the proportions of other unlabelled rows, with no training, and return it."""
         check_is_fitted(self)
-        return self._run(self.model_, X_target, picked(self._fields(), ("estimator", "costs", "by")))
+        return self._run(self.model_, X_target, picked(self._fields(), ("estimator", "assume", "costs", "by")))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class, of shape (rows,). With `costs`, it is the one with the least expected cost."""

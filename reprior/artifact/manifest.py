@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from reprior.core.correction import CorrectionRule
 from reprior.core.decisions import cost_matrix
 from reprior.core.options import Costs
 from reprior.core.read_options import Kind, ReadOptions
@@ -23,6 +24,7 @@ class Manifest(BaseModel):
     costs: Costs | None = Field(None, description="Labels minimise the expected cost under these.")
     by: str | None = Field(None, description="The column that chooses a row's prior among `segment_priors`.")
     segment_priors: dict[str, dict[str, Share]] = {}
+    correction_rule: CorrectionRule | None = Field(None, description="What a backtest of the source's domains taught.")
     has_reference: bool = Field(False, description="Streams, and jobs from this model, need the reference.")
     learners: list[str]
     options: dict[str, Any] = Field(description="The job's options.")

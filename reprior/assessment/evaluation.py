@@ -29,7 +29,7 @@ def evaluate(
         unadapted_accuracy=float(np.mean(unadapted[known] == labels)),
         macro_f1=f1_score(labels, predicted[known], average="macro"),
         cost=costs[codes, adapted][codes >= 0].mean() if costs is not None and codes.max() >= 0 else None,
-        weight_error=sum((weights[name] - shares[name] / source[name]) ** 2 for name in priors.classes),
+        weight_error=sum((weights[name] - shares[name] / source[name]) ** 2 for name in weights),
         prior_distance=sum(abs(priors.target_prior.get(name, 0) - share) for name, share in shares.items()) / 2,
         true_prior=shares,
     )

@@ -13,9 +13,11 @@ from reprior.core.options import EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.settings import Settings
+from reprior.diagnosis.leaks import in_sample_warnings
 from reprior.estimators import estimate
 from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
+from reprior.estimators.uncertainty import intervals
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.scores import as_logits, log_probabilities, one_hot
 
@@ -54,7 +56,10 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
         listed, source[:, columns], columns.argsort()[labels], np.ones(len(labels)), target[None][..., columns]
     )
     found = estimate(scores, request.estimator)
-    return report_priors(scores, scores.source_prior, found.prior, found.standard_error, found.warnings)
+    warnings = found.warnings + ([] if request.score_type == "label" else in_sample_warnings(scores))
+    return report_priors(
+        scores, scores.source_prior, found.prior, intervals(found.prior, found.standard_error), warnings
+    )
 
 
 def _name(label: Any) -> str:

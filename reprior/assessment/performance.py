@@ -3,7 +3,12 @@
 import numpy as np
 from scipy import sparse
 
+from reprior.core.correction import CorrectionRule
 from reprior.core.results import ClassPerformance, EstimatedAccuracy, EstimatedPerformance
+from reprior.estimators.uncertainty import INFLATION, Z_95
+
+# How far below and above its estimate the accuracy lay on real shifts, in all but about one case in twenty.
+DRIFT_REACH = 0.2, 0.08
 
 
 def estimate_performance(
@@ -32,3 +37,16 @@ def _joint(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """[true, predicted]."""
     votes = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), shape=truth.shape[::-1])
     return (votes @ truth).T
+
+
+def with_interval(accuracy: EstimatedAccuracy, rows: float, rule: CorrectionRule | None) -> EstimatedAccuracy:
+    """`rows` is how many independent ones the estimate is worth. A `rule` is given under drift, where a model is
+    surer than it should be."""
+    gap = rule.accuracy_gap if rule else 0
+    adapted, unadapted = (float(np.clip(value - gap, value / 2, 1)) for value in (accuracy.adapted, accuracy.unadapted))
+    padded = (adapted * rows + 2) / (rows + 4)
+    reach = np.full(2, Z_95 * np.sqrt(INFLATION * padded * (1 - padded) / (rows + 4)))
+    if rule:
+        reach = np.hypot(reach, np.sqrt(rule.width) * np.array(DRIFT_REACH))
+    interval = max(adapted - reach[0], 0), min(adapted + reach[1], 1)
+    return EstimatedAccuracy(adapted=adapted, unadapted=unadapted, interval=interval)

@@ -13,32 +13,29 @@ def by_class(classes: list[str], values: np.ndarray) -> dict:
 
 
 def report_priors(
-    scores: Scores,
-    source_prior: np.ndarray,
-    prior: np.ndarray,
-    standard_error: np.ndarray | None,
-    warnings: list[Notice],
+    scores: Scores, source_prior: np.ndarray, prior: np.ndarray, bounds: np.ndarray | None, warnings: list[Notice]
 ) -> Priors:
-    """Without a `standard_error` there are no intervals, and without target rows no counts."""
+    """`bounds` is (K, 2), or None for no intervals. Without target rows there are no counts."""
     classes, rows = scores.classes, scores.target.shape[1]
-    bounds = None if standard_error is None else intervals(prior, standard_error)
-
-    def scaled(factor: np.ndarray | float) -> dict | None:
-        return None if bounds is None else by_class(classes, bounds * np.reshape(factor, (-1, 1)))
-
     population = None if bounds is None else by_class(classes, _population(prior, bounds, scores.draws))
     return Priors(
         classes=classes,
         source_prior=by_class(classes, source_prior),
         target_prior=by_class(classes, prior),
-        target_prior_interval=scaled(1),
+        target_prior_interval=None if bounds is None else by_class(classes, bounds),
         population_prior_interval=population,
         target_counts=by_class(classes, prior * rows) if rows else None,
-        target_counts_interval=scaled(rows),
-        importance_weights=by_class(classes, prior / source_prior),
-        importance_weights_interval=scaled(1 / source_prior),
+        target_counts_interval=None if bounds is None else by_class(classes, bounds * rows),
+        importance_weights=weights_by_class(classes, prior, source_prior),
+        importance_weights_interval=None if bounds is None else weights_by_class(classes, bounds, source_prior),
         warnings=warnings,
     )
+
+
+def weights_by_class(classes: list[str], shares: np.ndarray, source_prior: np.ndarray) -> dict:
+    """A class that the source lacks has no weight."""
+    known = np.flatnonzero(source_prior)
+    return by_class([classes[k] for k in known], (shares[known].T / source_prior[known]).T)
 
 
 def _population(prior: np.ndarray, bounds: np.ndarray, rows: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from reprior import api
-from reprior.artifact.model import load
+from reprior.artifact.model import Model, load
 from reprior.cli.display import show_result, show_warnings
 from reprior.cli.output import staging
 from reprior.cli.task import Task, Upload
@@ -17,6 +17,7 @@ from reprior.core.results import Result
 from reprior.core.terminal import ProgressCallback, progress_bar, say
 from reprior.io.dataset import Dataset
 from reprior.io.export import write_csv
+from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
 from reprior.report import render_report
 
@@ -40,20 +41,21 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
 
 
 def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
-    def read(upload: Upload | None, like: ReadOptions | None) -> Dataset | None:
-        if upload is None:
-            return None
+    def read(upload: Upload, like: ReadOptions | None = None) -> Dataset:
         with upload.naming_errors():
             return read_dataset(upload.path, upload.reading, source=like, metadata=upload.metadata)
 
     report("reading", 0)
-    model = load(task.source.path) if task.is_from_model else None
-    source = None if model else read(task.source, None)
-    reading = model.manifest.read_options if model else source.settled_options if source else None
+    source: Model | Dataset
+    if task.domains:
+        source = join_sources({name: read(upload) for name, upload in task.domains.items()})
+    else:
+        source = load(task.source.path) if task.is_from_model else read(task.source)
+    reading = source.manifest.read_options if isinstance(source, Model) else source.settled_options
     adapted = api.adapt(
-        model or source,
-        read(task.target, reading),
-        target_labeled=read(task.target_labeled, reading),
+        source,
+        read(task.target, reading) if task.target else None,
+        target_labeled=read(task.target_labeled, reading) if task.target_labeled else None,
         progress=report,
         **task.options.model_dump(exclude_unset=True),
     )
@@ -63,21 +65,20 @@ def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
 
 
 def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Result:
-    def send(upload: Upload | None) -> DatasetInfo | None:
-        if upload is None:
-            return None
+    def send(upload: Upload, name: str | None = None) -> DatasetInfo:
         with upload.naming_errors():
             fields = upload.reading.model_dump(exclude_unset=True)
-            return client.datasets.upload(upload.path, metadata=upload.metadata, **fields)
+            return client.datasets.upload(upload.path, metadata=upload.metadata, name=name, **fields)
 
     with Client(url) as client:
         report("uploading", 0)
         model = client.models.upload(task.source.path) if task.is_from_model else None
         queued = client.jobs.submit(
-            None if model else send(task.source),
-            send(task.target),
+            None if model or task.domains else send(task.source),
+            send(task.target) if task.target else None,
+            sources=[send(upload, name) for name, upload in task.domains.items()] or None,
             model=model,
-            target_labeled=send(task.target_labeled),
+            target_labeled=send(task.target_labeled) if task.target_labeled else None,
             **task.options.model_dump(exclude_unset=True),
         )
         job = _follow(client, queued, report)

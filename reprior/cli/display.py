@@ -39,7 +39,7 @@ def _proportions(result: Result) -> Table:
         columns[heading] = [percent(result.target_prior[name]) for name in names]
         if intervals:
             columns["95% interval"] = [span(intervals[name]) for name in names]
-        columns["weight"] = [number(result.importance_weights[name]) for name in names]
+        columns["weight"] = [number(result.importance_weights.get(name)) for name in names]
     headers = (Column(header, justify="right", no_wrap=True) for header in columns)
     table = Table(Column("class", overflow="fold"), *headers, box=box.SIMPLE_HEAD)
     for name, *cells in zip(names, *columns.values(), strict=True):

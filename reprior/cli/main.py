@@ -84,6 +84,16 @@ def adapt(
     label: Annotated[str | None, typer.Option(help="The source's label column. Default: label.")] = None,
     id_column: Annotated[str | None, typer.Option(help="The column that names each row in the output.")] = None,
     group_column: Annotated[str | None, typer.Option(help="Rows with one value here belong together.")] = None,
+    domain_column: Annotated[str | None, typer.Option(help="The site or period of each source row.")] = None,
+    more_sources: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--source", exists=True, dir_okay=False, help="Another labelled file. Each file is then a domain."
+        ),
+    ] = None,
+    assume: Annotated[
+        str | None, typer.Option(help="label_shift corrects in full, covariate_shift not at all. Default: auto.")
+    ] = None,
     by: Annotated[str | None, typer.Option(help="A target column. Each of its values gets its own estimate.")] = None,
     method: Annotated[str | None, typer.Option(help="Such as als, reweight or posthoc. Default: auto.")] = None,
     learner: Annotated[str | None, typer.Option(help="Such as linear, mlp or trees. Default: auto.")] = None,
@@ -109,8 +119,9 @@ def adapt(
     from reprior.cli.task import Task, Upload, is_artifact
     from reprior.core.read_options import LABEL_FIELDS
 
-    columns = {"label_column": label, "id_column": id_column, "group_column": group_column, "by": by}
-    named = parse_fields(fields, method=method, learner=learner, target_prior=target_prior, costs=costs, **columns)
+    flags = {"label_column": label, "id_column": id_column, "group_column": group_column, "by": by}
+    flags |= {"domain_column": domain_column, "assume": assume, "method": method, "learner": learner}
+    named = parse_fields(fields, target_prior=target_prior, costs=costs, **flags)
     reading, target_reading, options = split_options(named)
     if is_artifact(source):  # Then the target is the only file that these can be about.
         target_reading = reading.model_copy(update=target_reading.model_dump(exclude_unset=True))
@@ -122,6 +133,7 @@ def adapt(
         Upload(target, target_reading, target_metadata) if target else None,
         Upload(target_labeled, labeled_reading) if target_labeled else None,
         options,
+        [Upload(path, reading) for path in more_sources or ()],
     )
 
     from reprior.cli import adapting

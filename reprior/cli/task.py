@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from reprior.core.domains import domain_names
 from reprior.core.errors import InvalidInputError
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
@@ -32,10 +33,18 @@ class Task:
     target: Upload | None
     target_labeled: Upload | None
     options: JobOptions
+    more_sources: list[Upload]
+
+    @property
+    def domains(self) -> dict[str, Upload]:
+        """Empty where there is one source."""
+        uploads = [self.source, *self.more_sources] if self.more_sources else []
+        names = domain_names([upload.path.name for upload in uploads], [str(upload.path) for upload in uploads])
+        return dict(zip(names, uploads, strict=True))
 
     @property
     def inputs(self) -> list[Path]:
-        uploads = filter(None, (self.source, self.target, self.target_labeled))
+        uploads = filter(None, (self.source, *self.more_sources, self.target, self.target_labeled))
         return [path for upload in uploads for path in (upload.path, upload.metadata) if path]
 
     @property

@@ -2,14 +2,14 @@
 
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from reprior.client.answers import FinishedJob, JobInfo
 from reprior.client.collection import Collection, Id, id_of
 from reprior.core.errors import RepriorError, UnavailableError
 from reprior.core.keywords import picked, refusing_unknown
-from reprior.core.options import JobOptions
+from reprior.core.options import Assumption, JobOptions
 from reprior.core.terminal import ProgressCallback, progress_bar
 
 if TYPE_CHECKING:
@@ -25,12 +25,14 @@ class Jobs(Collection[JobInfo]):
         source: Id | None = None,
         target: Id | None = None,
         *,
+        sources: Sequence[Id] | None = None,
         model: Id | None = None,
         target_labeled: Id | None = None,
         webhook: str | None = None,
         idempotency_key: str | None = None,
         method: str | None = None,
         estimator: str | None = None,
+        assume: Assumption | None = None,
         learner: str | Mapping[str, Any] | None = None,
         ratio: float | None = None,
         beta: float | None = None,
@@ -52,6 +54,8 @@ class Jobs(Collection[JobInfo]):
         Parameters
         ----------
         source, target, target_labeled : str or DatasetInfo, optional
+        sources : list of the same, optional
+            In place of `source`. Each is a domain.
         model : str, ModelInfo or NameInfo, optional
             In place of `source`, to estimate again with no training.
         webhook : str, optional
@@ -71,7 +75,8 @@ class Jobs(Collection[JobInfo]):
         10.0
         """
         fields = picked(locals(), ["source", "target", "model", "target_labeled", "webhook", *JobOptions.model_fields])
-        body = {name: id_of(value) for name, value in fields.items()}
+        body: dict[str, Any] = {name: id_of(value) for name, value in fields.items()}
+        body |= {} if sources is None else {"sources": [id_of(each) for each in sources]}
         return self._ask("POST", self._route, json=body, key=idempotency_key or uuid.uuid4().hex)
 
     def wait(self, job: Id, progress: bool | ProgressCallback = True, patience: float = 60) -> FinishedJob:
@@ -126,7 +131,7 @@ class Jobs(Collection[JobInfo]):
         return self._transport.send("GET", self._at(job, "/report")).text
 
     def predictions(self, job: Id) -> "pl.DataFrame":
-        """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`."""
+        """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`."""
         return self._frame(self._at(job, "/predictions"))
 
     def weights(self, job: Id) -> "pl.DataFrame":

@@ -74,6 +74,7 @@ class Streams(Collection[StreamInfo]):
         label_type: Literal["auto", "string"] | None = None,
         id_column: str | None = None,
         group_column: str | None = None,
+        domain_column: str | None = None,
         ignore_columns: Sequence[str] | None = None,
         column_types: Mapping[str, ColumnType] | None = None,
         decimal: Literal[".", ","] | None = None,

@@ -38,3 +38,10 @@ class Diagnosis(BaseModel):
     unknown_share: float = Field(description="The share of target rows that look like no known class.")
     source: Conditioning | None = None
     intermediate: Conditioning | None = None
+
+
+class Novelty(BaseModel):
+    """Target rows of no known class."""
+
+    share: float = Field(description="0 unless some are found beyond chance.")
+    interval: tuple[float, float] = Field(description="95%. It starts at 0 where drift could explain those rows too.")

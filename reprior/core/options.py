@@ -14,6 +14,7 @@ COSTS_HELP = (
     "A mistake that is left out costs 1, and a right answer 0."
 )
 
+Assumption = Literal["auto", "label_shift", "covariate_shift"]
 RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
 if TYPE_CHECKING:  # A type checker cannot follow names that are computed.
     MethodName = str
@@ -47,6 +48,11 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     method: MethodName = "auto"
     estimator: AnyEstimatorName | None = Field(
         None, description="Default: `rlls` for `als`, else `auto`. The last four are for `covariate`."
+    )
+    assume: Assumption | None = Field(
+        None,
+        description="`label_shift` corrects in full, `covariate_shift` not at all, and `auto` as far as the evidence "
+        "goes. Default: `auto` for the method `auto` with no named estimator, else `label_shift`.",
     )
     learner: Annotated[LearnerOptions, BeforeValidator(_by_name)] = LearnerOptions()
     ratio: float | None = Field(
@@ -92,6 +98,8 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         for name, applies in owners.items():
             if getattr(self, name) is not None and not applies:
                 raise ValueError(f"`{name}` does nothing here. {type(self).model_fields[name].description}".rstrip("."))
+        if self.assume == "auto" and not self.estimates_prior:
+            raise ValueError(f"the method `{self.method}` estimates no proportions, so `assume` has none to correct")
         if self.keep_inputs and not self.reference:
             raise ValueError("`keep_inputs` needs `reference`")
         return self
@@ -102,6 +110,14 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         if self.estimator in ESTIMATORS:
             return self.estimator
         return "rlls" if self.method == "als" else "auto"
+
+    @property
+    def chosen_assumption(self) -> Assumption:
+        return self.assume or ("auto" if self.method == "auto" and self.estimator is None else "label_shift")
+
+    @property
+    def estimates_prior(self) -> bool:
+        return self.assumes_label_shift and self.method not in ("none", "cbst")
 
     @property
     def assumes_label_shift(self) -> bool:

@@ -33,6 +33,9 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     group_column: str | None = Field(
         None, description="Rows with one value here belong together, such as one patient's."
     )
+    domain_column: str | None = Field(
+        None, description="The site, period or batch of each source row. It is never a feature."
+    )
     ignore_columns: Names = Field([], description="Comma-separated, or a JSON list.")
     column_types: Annotated[dict[str, ColumnType], BeforeValidator(_from_json)] = Field(
         {}, description='A JSON object such as {"zip": "category"}.'

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from reprior.core.correction import Backtest, Correction
 from reprior.core.errors import Notice
-from reprior.core.findings import Diagnosis
+from reprior.core.findings import Diagnosis, Novelty
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,7 +23,7 @@ class Priors(BaseModel):
     population_prior_interval: Intervals | None = Field(description="95%, in the population that the rows came from.")
     target_counts: PerClass | None = Field(description="In rows. Null for a job with no target.")
     target_counts_interval: Intervals | None
-    importance_weights: PerClass = Field(description="`target_prior / source_prior`.")
+    importance_weights: PerClass = Field(description="`target_prior / source_prior`, for the source's classes.")
     importance_weights_interval: Intervals | None
     warnings: list[Notice]
 
@@ -33,11 +34,13 @@ class Priors(BaseModel):
         columns: dict[str, list] = {}
         for field in ("source_prior", "target_prior", "target_counts", "importance_weights"):
             values = getattr(self, field)
-            columns[field] = [values and values[name] for name in self.classes]
+            columns[field] = [values and values.get(name) for name in self.classes]
             if field != "source_prior":
                 intervals = getattr(self, f"{field}_interval")
                 for side, end in enumerate(("low", "high")):
-                    columns[f"{field}_{end}"] = [intervals and intervals[name][side] for name in self.classes]
+                    columns[f"{field}_{end}"] = [
+                        (intervals or {}).get(name, (None, None))[side] for name in self.classes
+                    ]
         return pl.DataFrame(columns).cast(pl.Float64).insert_column(0, pl.Series("class", self.classes))
 
 
@@ -79,10 +82,11 @@ class Rounds(BaseModel):
 
 
 class EstimatedAccuracy(BaseModel):
-    """On the target, without its labels. It holds only if each class looks the same in source and target."""
+    """On the target, without its labels."""
 
     adapted: float
     unadapted: float
+    interval: tuple[float, float] | None = Field(None, description="95%, for `adapted`.")
 
 
 class ClassPerformance(BaseModel):
@@ -91,7 +95,7 @@ class ClassPerformance(BaseModel):
 
 
 class EstimatedPerformance(BaseModel):
-    """Of the adapted model's labels on the target, under the same assumption as the accuracy."""
+    """Of the adapted model's labels on the target, without its labels."""
 
     per_class: dict[str, ClassPerformance]
     expected_cost: float = Field(description="For one row. Without `costs`, the error rate.")
@@ -112,6 +116,7 @@ class Segment(Priors):
     rows: int
     model_prior: PerClass = Field(description="What the model assumes here. A small segment's leans on the others.")
     group_counts: GroupCounts | None = None
+    correction: Correction | None = None
     diagnosis: Diagnosis
 
 
@@ -143,6 +148,12 @@ class Result(Priors):
     ----------
     target_prior, target_counts, importance_weights : dict of class to float
         The estimate. Each has a 95% interval beside it, such as `target_prior_interval`.
+    correction : Correction
+        How strongly the estimate was corrected for label shift, and its two ends.
+    backtest : Backtest
+        With domains: how each one's proportions were estimated when it was left out.
+    novelty : Novelty
+        The share of target rows that belong to no known class.
     diagnosis : Diagnosis
         Whether new proportions explain the target, and what to do next.
     warnings : list of Notice
@@ -158,6 +169,9 @@ class Result(Priors):
     learners: list[str]
     costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
     by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
+    correction: Correction | None = Field(None, description="Null where no proportions were estimated.")
+    backtest: Backtest | None = Field(None, description="For a source with three domains or more.")
+    novelty: Novelty | None = Field(None, description="Null for a job with no target.")
     pseudo_labels: PseudoLabels | None = None
     intermediate: Intermediate | None = None
     rounds: Rounds | None = None

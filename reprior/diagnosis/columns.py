@@ -1,16 +1,23 @@
 """Test each feature's mean against the one that the estimated proportions predict."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtr
 
 from reprior.core.findings import MovedColumn
 from reprior.diagnosis.comparison import Comparison, Tests
+from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
+from reprior.numerics.gram import at_most
+from reprior.numerics.simplex import solve_on_simplex
 
 # As many as a person will read.
 MOST_MOVED = 10
 # Of a typical feature's, so that a stray value in a rare category or a blank pixel is not a huge shift.
 LEAST_DEVIATION = 0.25
+# A little under what the smallest change of unit that is looked for does to a column's variance.
+LEAST_VARIANCE_RATIO = 3
 
 
 def compare_means(comparison: Comparison, profile: Profile, target: np.ndarray) -> Tests:
@@ -43,3 +50,26 @@ def moved_columns(tests: Tests, names: list[str], level: float) -> list[MovedCol
         if tests.corrected[j] < level and names[j] not in moved and len(moved) < MOST_MOVED:
             moved[names[j]] = MovedColumn(name=names[j], shift=tests.effects[j], p_value=tests.corrected[j])
     return list(moved.values())
+
+
+def confirmed_units(inputs: Inputs, profile: Profile, prior: np.ndarray) -> dict[str, float]:
+    """Those of the rescaled columns that a change of proportions would not have moved so."""
+    if not (inputs.rescaled and inputs.names):
+        return {}
+    means, target = profile.means.astype(float), at_most(inputs.target, 5000)[:, profile.features]
+    variances = prior @ (profile.variances + (means - prior @ means) ** 2) + 1e-12
+    has_moved = (target.mean(axis=0) - prior @ means) ** 2 > variances
+    is_rescaled = np.abs(np.log(target.var(axis=0) / variances + 1e-12)) > np.log(LEAST_VARIANCE_RATIO)
+    names = {inputs.names[j] for j in profile.features[has_moved | is_rescaled]}
+    return {name: factor for name, factor in inputs.rescaled.items() if name in names}
+
+
+def without_broken(comparison: Comparison, profile: Profile, target: np.ndarray, broken: np.ndarray) -> Comparison:
+    """A broken column misleads the model, and so the estimate, and then sound columns seem to have moved too.
+
+    This finds the proportions again, from the means of the other columns alone.
+    """
+    within = comparison.scores.source_prior @ profile.variances
+    scales = np.sqrt(within + 0.03 * within.mean() + 1e-12)[~broken]
+    means, found = profile.means[:, ~broken] / scales, target[:, profile.features[~broken]].mean(axis=0) / scales
+    return replace(comparison, prior=solve_on_simplex(means @ means.T + 1e-9 * np.eye(len(means)), means @ found))

@@ -1,6 +1,6 @@
 """What a diagnosis is told of the inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,8 @@ class Inputs:
     profile: dict[str, np.ndarray]
     names: list[str] | None  # (d,): each feature's column
     source: np.ndarray | None = None  # (n, d)
+    # Columns whose mean and spread both changed by about this factor.
+    rescaled: dict[str, float] = field(default_factory=dict)
 
 
 def profile_inputs(features: np.ndarray, scores: Scores) -> dict[str, np.ndarray]:

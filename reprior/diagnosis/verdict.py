@@ -4,17 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reprior.core.errors import quoted
-from reprior.core.findings import Diagnosis, Difference, MovedColumn, Verdict
-from reprior.diagnosis.columns import compare_means, moved_columns
+from reprior.core.findings import Diagnosis, Difference, MovedColumn, Novelty, Verdict
+from reprior.diagnosis.advice import advise
+from reprior.diagnosis.columns import compare_means, confirmed_units, moved_columns, without_broken
 from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.conditioning import conditioning
 from reprior.diagnosis.geometry import principal_axes
 from reprior.diagnosis.inputs import Inputs
+from reprior.diagnosis.novelty import find_novelty
 from reprior.diagnosis.profile import Profile
 from reprior.diagnosis.proportions import compare_proportions
 from reprior.diagnosis.regions import compare_shares, scan
 from reprior.estimators.scores import Estimate, Scores
+from reprior.estimators.uncertainty import Z_95
 
 # The scores and the inputs each get half of a 5% chance of a false alarm.
 LEVEL = 0.025
@@ -24,7 +26,12 @@ FOR_BALLS, FOR_MEANS, FOR_DISTANCES = 0.8, 0.16, 0.04
 LEAST_EFFECT = 0.15
 # Independent rows on each side, to report a change, and to report that there is none.
 FEWEST_ROWS, ENOUGH_ROWS = 20, 50
+# An estimate that may be this far off cannot show that nothing changed.
+VAGUE = 0.25
+# In standard deviations. A few columns that moved this far are taken to be broken, and not to have drifted.
+BROKEN = 1.5
 UNTESTED = Difference(p_value=1, effect_size=0)
+UNKNOWN = Novelty(share=0, interval=(0, 1))
 
 
 @dataclass(frozen=True)
@@ -37,42 +44,69 @@ class _Remainder:
     trusted: list[Difference] = field(default_factory=list)
     moved: list[MovedColumn] = field(default_factory=list)
     unknown_share: float = 0
+    # Columns that are in another unit, with their factors.
+    units: dict[str, float] = field(default_factory=dict)
 
 
 def diagnose(scores: Scores, estimate: Estimate, inputs: Inputs | None) -> Diagnosis:
-    change = compare_proportions(scores, estimate)
-    if min(scores.target.shape[1], np.count_nonzero(scores.weights)) < FEWEST_ROWS:
-        left = _Remainder(UNTESTED, UNTESTED if inputs else None)
-    else:
-        left = _remainder(Comparison.of(scores, estimate), inputs)
+    """Without the search for a new class, which costs too much to run for every segment."""
+    return _judge(scores, estimate, _remainder(_compared(scores, estimate), inputs), None)
 
+
+def diagnose_with_novelty(
+    scores: Scores, estimate: Estimate, inputs: Inputs | None
+) -> tuple[Diagnosis, Novelty, np.ndarray | None]:
+    """Also each target row's novelty, if there are enough rows to tell."""
+    comparison = _compared(scores, estimate)
+    left = _remainder(comparison, inputs)
+    novelty, strangeness = (UNKNOWN, None) if comparison is None else find_novelty(scores, comparison, inputs)
+    # A column in another unit makes every row look new.
+    novelty = UNKNOWN if left.units else novelty
+    return _judge(scores, estimate, left, novelty), novelty, strangeness
+
+
+def _compared(scores: Scores, estimate: Estimate) -> Comparison | None:
+    is_enough = min(scores.target.shape[1], np.count_nonzero(scores.weights)) >= FEWEST_ROWS
+    return Comparison.of(scores, estimate) if is_enough else None
+
+
+def _judge(scores: Scores, estimate: Estimate, left: _Remainder, novelty: Novelty | None) -> Diagnosis:
+    change = compare_proportions(scores, estimate)
+    is_few = change.draws < (FEWEST_ROWS if change.matters else ENOUGH_ROWS)
+    is_vague = np.bincount(scores.labels).min() == 1 or Z_95 * estimate.standard_error.max() > VAGUE
     verdict: Verdict = "label_shift" if change.matters else "no_shift"
-    if any(map(_alarms, left.trusted)):
+    if any(map(_alarms, left.trusted)) or left.units or (novelty and novelty.share):
         verdict = "other_shift"
-    elif change.draws < (FEWEST_ROWS if change.matters else ENOUGH_ROWS):
+    elif is_few or (is_vague and not change.matters):
         verdict = "inconclusive"
+
     # Either kind of difference refutes that the target is like the source.
     p_values = [change.p_value, *(part.p_value for part in left.trusted)]
     beyond = max((part.effect_size for part in left.trusted if part.p_value < LEVEL), default=0)
+    moved = [column.name for column in left.moved if abs(column.shift) >= LEAST_EFFECT]
     return Diagnosis(
         verdict=verdict,
-        advice=_advice(verdict, left),
+        advice=advise(verdict, not is_few, left.units, moved, novelty),
         any_shift=Difference(
             p_value=min(len(p_values) * min(p_values), 1), effect_size=np.hypot(change.effect_size, beyond)
         ),
         remaining_in_scores=left.in_scores,
         remaining_in_inputs=left.in_inputs,
         moved_columns=left.moved,
-        unknown_share=left.unknown_share,
+        unknown_share=0 if left.units else left.unknown_share,
         source=conditioning(scores, scores.source_prior, estimate.prior),
     )
 
 
-def _remainder(comparison: Comparison, inputs: Inputs | None) -> _Remainder:
+def _remainder(comparison: Comparison | None, inputs: Inputs | None) -> _Remainder:
+    if comparison is None:
+        return _Remainder(UNTESTED, UNTESTED if inputs else None)
     logits = np.r_[comparison.scores.source, comparison.scores.target[0]]
     by_scores = principal_axes(logits - logits.mean(axis=1, keepdims=True), whiten=False)
     balls = scan(comparison, by_scores)
-    in_scores, in_inputs, moved = _strongest((balls, 1)), None, []
+    in_scores, in_inputs = _strongest((balls, 1)), None
+    moved: list[MovedColumn] = []
+    units: dict[str, float] = {}
     trusted, regions = ([], []) if comparison.repeats_source else ([in_scores], [(balls, 1.0)])
 
     if inputs is not None:
@@ -87,10 +121,17 @@ def _remainder(comparison: Comparison, inputs: Inputs | None) -> _Remainder:
         in_inputs = _strongest((means, FOR_MEANS + FOR_BALLS * (inputs.source is None)), *own)
         trusted, regions = [*trusted, in_inputs], regions + own
         if inputs.names is not None:
-            moved = moved_columns(means, [inputs.names[j] for j in profile.features], LEVEL)
+            names, units = (
+                [inputs.names[j] for j in profile.features],
+                confirmed_units(inputs, profile, comparison.prior),
+            )
+            broken = np.array([name in units for name in names]) | (np.abs(means.effects) > BROKEN) * (not units)
+            if 0 < broken.sum() <= len(names) / 2:
+                means = compare_means(without_broken(comparison, profile, target, broken), profile, target)
+            moved = moved_columns(means, names, LEVEL)
 
     unknown = max((tests.surplus for tests, share in regions if _alarms(_strongest((tests, share)))), default=0)
-    return _Remainder(in_scores, in_inputs, trusted, moved, unknown)
+    return _Remainder(in_scores, in_inputs, trusted, moved, unknown, units)
 
 
 def _strongest(*families: tuple[Tests, float]) -> Difference:
@@ -103,23 +144,3 @@ def _strongest(*families: tuple[Tests, float]) -> Difference:
 
 def _alarms(difference: Difference) -> bool:
     return difference.p_value < LEVEL and difference.effect_size >= LEAST_EFFECT
-
-
-def _advice(verdict: Verdict, left: _Remainder) -> str:
-    if verdict == "no_shift":
-        return "No difference from the source was found that is large enough to matter. Check again on new rows."
-    if verdict == "label_shift":
-        return "New class proportions explain how the target differs from the source. Use the adapted model."
-    if verdict == "inconclusive":
-        return "There are too few independent rows to tell. Add rows, or groups, to the smaller of source and target."
-    checks = []
-    if moved := [column.name for column in left.moved if abs(column.shift) >= LEAST_EFFECT]:
-        checks.append(f"what changed in {quoted(moved, 3)}")
-    if left.unknown_share >= 0.01:
-        checks.append(
-            f"whether there is a new class: about {left.unknown_share:.0%} of the rows look like no known one"
-        )
-    first = f"Check {', and '.join(checks)}. Then label" if checks else "Label"
-    return (
-        f"New class proportions do not explain the target. {first} some target rows and pass them as `target_labeled`."
-    )

@@ -3,11 +3,9 @@
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
-from reprior.io.columns import Column
+from reprior.io.columns import FEATURE_TYPES, Column
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
-
-FEATURE_TYPES = ("number", "category", "text", "date", "score")
 
 
 def feature_columns(source: Summary, options: JobOptions) -> list[Column]:

@@ -15,6 +15,9 @@ from reprior.io.table import Table
 
 # Each becomes a column of its own, so this bounds a model's width.
 MAX_CATEGORIES = 128
+FEATURE_TYPES = ("number", "category", "text", "date", "score")
+# Reasons to ignore a column that other rows could overturn.
+UNINFORMATIVE = EMPTY, CONSTANT = "it is empty", "every row has the same value"
 INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|key|index|no|nr|number))|.*[a-z](Id|ID)")
 _SURE_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](Id|ID)")
@@ -35,7 +38,7 @@ class Column(BaseModel):
     """How a column was read."""
 
     name: str
-    type: ColumnType | Literal["label", "id", "group", "score", "ignored"]
+    type: ColumnType | Literal["label", "id", "group", "domain", "score", "ignored"]
     missing: int = 0
     reason: str | None = None
 
@@ -50,7 +53,7 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple
 
     if wanted is None:
         if present.is_empty():
-            return ignored("empty_column", "it is empty")
+            return ignored("empty_column", EMPTY)
         if INDEX_NAME.fullmatch(name):
             return ignored("index_column", "it has no name, like a saved row index")
         if _mostly(present, _DATE) or (_TIME_NAME.fullmatch(name) and _mostly(present, _TIME_NUMBER)):
@@ -67,7 +70,7 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple
         values = numbers.values if numbers and kind == "number" else read_categories(text)
     if wanted is None:
         if table.rows > 1 and values.eq_missing(values[0]).all():
-            return ignored("constant_column", "every row has the same value")
+            return ignored("constant_column", CONSTANT)
         if kind != "text" and _is_identifier(name, values):
             return ignored("id_column", "it looks like an identifier, which would give away the order of the rows")
 

@@ -28,6 +28,7 @@ class Summary(BaseModel):
         None, description="[features] or [height, width, channels]; for an archive, the median size."
     )
     groups: int | None = Field(None, description="How many groups the rows form, if they have any.")
+    domains: int | None = Field(None, description="How many domains the rows come from, if they name any.")
     metadata_columns: list[str] | None = Field(None, description="For an archive with `metadata`.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if the numbers show one.")
     warnings: list[Notice] = []
@@ -45,6 +46,7 @@ class Dataset:
     labels: pl.Series | None = None  # null for a row with no label
     ids: pl.Series | None = None
     groups: np.ndarray | None = None  # a number for each row, from 0
+    domains: pl.Series | None = None  # each row's site or period, with the empty name for none
     metadata: Table | None = None  # for pictures: a row for each
     # Columns that are not features, by the table's own spelling.
     roles: dict[str, Column] = field(default_factory=dict)
@@ -82,6 +84,7 @@ class Dataset:
         """Goes through every column or picture, so that a fault shows now and not in the middle of a job."""
         summary = Summary(kind=self.kind, rows=len(self), class_counts=self.class_counts, warnings=self.warnings)
         summary.groups = None if self.groups is None else int(self.groups.max()) + 1
+        summary.domains = None if self.domains is None else self.domains.n_unique()
         summary.metadata_columns = self.metadata.names if self.metadata else None
         if isinstance(self.content, Table):
             table = self.content

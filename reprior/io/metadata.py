@@ -24,7 +24,7 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
     rows, warnings = _row_of_each_picture(table, paths.to_list())
     dataset.metadata = Table(table.names, len(paths), lambda position: table.load(position).gather(rows))
     described = dataset_from_table(dataset.metadata, dataset.options, source)
-    dataset.groups = described.groups
+    dataset.groups, dataset.domains = described.groups, described.domains
     if described.ids is not None:
         dataset.ids = described.ids.zip_with(described.ids != "", paths)
     if any(role.type == "label" for role in described.roles.values()):

@@ -52,7 +52,7 @@ REFUSED = {
     b"\x80\x04": "a pickle, which is never loaded. Save it as Parquet or NPZ",
     b"\x80\x05": "a pickle, which is never loaded. Save it as Parquet or NPZ",
 }
-ROLE_FIELDS = ("label_column", "id_column", "group_column")
+ROLE_FIELDS = ("label_column", "id_column", "group_column", "domain_column")
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)
 
 
@@ -87,12 +87,13 @@ def read_dataset(
     if metadata is not None:
         _add_metadata(dataset, metadata, source, settings)
     attach(dataset, as_cells(labels), as_cells(groups))
-    if options.group_column and dataset.groups is None:
-        raise InvalidInputError(
-            "missing_column",
-            f"There is no column {options.group_column!r} (the group_column). "
-            "Pictures take it from `metadata`, and an NPZ file from an array of that name.",
-        )
+    for field, found in (("group_column", dataset.groups), ("domain_column", dataset.domains)):
+        if (wanted := getattr(options, field)) and found is None:
+            raise InvalidInputError(
+                "missing_column",
+                f"There is no column {wanted!r} (the {field}). "
+                "Pictures take it from `metadata`, and an NPZ file from an array of that name.",
+            )
     if dataset.labels is not None:
         settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels")
     if isinstance(dataset.content, Table) and dataset.kind == "scores":

@@ -1,17 +1,17 @@
-"""Give a table's columns their roles: label, id, group, score, ignored or feature."""
+"""Give a table's columns their roles: label, id, group, domain, score, ignored or feature."""
 
 import polars as pl
 
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ReadOptions
-from reprior.io.cells.categories import read_groups, read_labels
+from reprior.io.cells.categories import read_domains, read_groups, read_labels
 from reprior.io.columns import Column
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 
 
 def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions | None = None) -> Dataset:
-    """A target takes its source's label, id and group columns too, where it has them."""
+    """A target takes its source's label, id, group and domain columns too, where it has them."""
     if not table.rows:
         raise InvalidInputError("no_rows", "The table has no rows.")
     source = source or ReadOptions()
@@ -26,6 +26,11 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
         dataset.roles[name] = Column(name=name, type="id")
         if dataset.ids.n_unique() < table.rows:
             dataset.warnings.append(Notice(code="duplicate_ids", message=f"Some ids in {name!r} stand more than once."))
+
+    if name := _named(table, options.domain_column, source.domain_column, "the domain_column"):
+        dataset.domains, warnings = read_domains(table.column(name))
+        dataset.roles[name] = Column(name=name, type="domain")
+        dataset.warnings += warnings if options.domain_column else []
 
     if name := _named(table, options.group_column, source.group_column, "the group_column"):
         dataset.groups, warnings = read_groups(table.column(name))

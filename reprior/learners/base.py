@@ -50,6 +50,8 @@ class Learner(ABC):
     trains: ClassVar[bool] = True
     uses_torch: ClassVar[bool] = False
     reflects_single_rows: ClassVar[bool] = False
+    # Flexible, yet with scores that change gradually. Such learners suffer least when the inputs drift.
+    is_smooth: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:

@@ -19,9 +19,7 @@ def auto(run: TrainingRun) -> Outcome:
     ratio = run.options.chosen_ratio if run.target_rows else 0
     ratios = [share * ratio for share in run.plan.rounds] if run.plan.students and ratio else []
     run.expect(len(run.plan.pool) + len(ratios) * len(run.plan.students))
-    ensemble = run.cross_fit(
-        run.plan.pool, run.source.reweighted(run.source.class_totals(len(run.classes)) ** -BALANCE)
-    )
+    ensemble = run.cross_fit(run.plan.pool, run.source.balanced(BALANCE))
     first = run.estimate(ensemble.scores(run.classes))
     rounds, kept, prior_from = [TrainedRound(0, ensemble, first, ensemble.held_out_loss(first.prior))], 0, 0
 

@@ -42,3 +42,8 @@ class Outcome:
     row_weights: np.ndarray | None = None
     chosen: dict[str, float] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def first_ensemble(self) -> Ensemble:
+        """The one that has learned from no pseudo-label."""
+        return self.round_log.rounds[0].ensemble if self.round_log else self.ensemble

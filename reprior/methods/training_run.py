@@ -36,6 +36,8 @@ class TrainingRun:
     groups: np.ndarray | None = None
     # The class counts of `target_labeled`, when that is a random sample.
     sampled_counts: np.ndarray | None = None
+    # How much each learner of the pool counts, where the source's domains have shown that.
+    mix: np.ndarray | None = None
 
     @property
     def target_rows(self) -> int:
@@ -62,7 +64,8 @@ class TrainingRun:
     def cross_fit(self, learners: list[Learner], rows: Labeled) -> Ensemble:
         folds = self.folds(rows)
         members = [self.trainer.cross_fit("cross-fitting", learner, rows, folds) for learner in learners]
-        return Ensemble(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target))
+        mix = self.mix if learners is self.plan.pool else None
+        return Ensemble(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target), mix)
 
     def estimate(self, scores: Scores) -> Estimate:
         if self.options.target_prior is not None:

@@ -19,8 +19,8 @@ class Adaptation:
     result : Result
     model : Model
     predictions : polars.DataFrame or None
-        The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`.
-        None with no target.
+        The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`,
+        `novelty`. None with no target.
     weights : polars.DataFrame or None
         The source's rows in order: `id`, `weight`. None for a job from a model.
     options : JobOptions

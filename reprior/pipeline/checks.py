@@ -12,7 +12,7 @@ from reprior.features.schema import ArraySchema, ImageSchema
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
 
-FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed"}
+FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed", "assume"}
 
 
 def check_job(
@@ -30,7 +30,9 @@ def check_job(
     if source is not None:
         _check_source(source, options, settings)
         _check_labeled(source, target_labeled, options)
-        classes, columns, shape = [*(source.class_counts or ())], _column_names(source, options), source.shape
+        labelled = [summary.class_counts or {} for summary in (source, target_labeled) if summary]
+        classes = list(dict.fromkeys(name for counts in labelled for name in counts))
+        columns, shape = _column_names(source, options), source.shape
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
@@ -43,6 +45,12 @@ def check_job(
     if target is not None:
         _check_same_form(columns, shape, target, "target")
         _check_segments(target, options)
+
+
+def check_one_source(source: object) -> None:
+    """For a job that has `sources`."""
+    if source is not None:
+        raise InvalidInputError("source_or_model", "A job takes either `source` or `sources`, and not both.")
 
 
 def _check_source(source: Summary, options: JobOptions, settings: Settings) -> None:
@@ -89,9 +97,12 @@ def _check_labeled(source: Summary, target_labeled: Summary | None, options: Job
         raise _mismatch("Only the methods `auto` and `diw` learn from target_labeled.")
     if not target_labeled.class_counts:
         raise InvalidInputError("no_labels", "The target_labeled dataset has no labels. Name its label_column.")
-    if unknown := sorted(target_labeled.class_counts.keys() - (source.class_counts or {}).keys()):
+    unknown = sorted(target_labeled.class_counts.keys() - (source.class_counts or {}).keys())
+    if unknown and (source.kind == "scores" or options.method == "diw"):
         raise InvalidInputError(
-            "unknown_class", f"target_labeled has classes that the source lacks: {quoted(unknown)}. Remove them."
+            "unknown_class",
+            f"target_labeled has classes that the source lacks: {quoted(unknown)}. "
+            "Only the method `auto` can learn new classes, and not from a model's scores. Remove them.",
         )
 
 
@@ -113,7 +124,7 @@ def _check_model(model: Manifest, target_labeled: Summary | None, options: JobOp
 def _check_segments(target: Summary, options: JobOptions) -> None:
     if options.by is None:
         return
-    if options.method in ("none", "cbst") or not options.assumes_label_shift:
+    if not options.estimates_prior:
         raise _mismatch(f"The method `{options.method}` estimates no proportions, so it takes no `by`.")
     names = [column.name for column in target.columns or () if column.type != "label"] + (target.metadata_columns or [])
     if name_key(options.by) not in map(name_key, names):

@@ -1,23 +1,34 @@
 """A job with a source: prepare its rows, run its method, assess the outcome, and package the model."""
 
 from collections.abc import Callable, MutableMapping
+from dataclasses import replace
 
 import numpy as np
 
 from reprior.artifact.model import Model
-from reprior.assessment.assess import ClassifierOutputs, assess, assess_known_prior
+from reprior.assessment.assess import assess, assess_known_prior, examine
+from reprior.assessment.backtest import run_backtest
+from reprior.assessment.correction import doubts_label_shift
+from reprior.assessment.outputs import ClassifierOutputs
 from reprior.core.catalogue import LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, imported
+from reprior.core.correction import Backtest
 from reprior.core.errors import Notice
+from reprior.core.findings import Diagnosis
 from reprior.core.options import JobOptions, MethodName
 from reprior.core.settings import Settings
+from reprior.diagnosis.drift import measure_shift
 from reprior.diagnosis.inputs import Inputs, profile_inputs
+from reprior.diagnosis.leaks import in_sample_warnings, repeated_row_warnings
 from reprior.features.naming import feature_names
+from reprior.features.units import rescaled_columns
 from reprior.io.dataset import Dataset
+from reprior.learners.models.given import GivenScores
 from reprior.methods.outcome import Outcome
+from reprior.methods.robustness import DomainFit, cross_fit_by_domain, favour_smooth_learners
 from reprior.methods.training_run import TrainingRun
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.method_details import source_row_weights, with_method_details
-from reprior.pipeline.packaging import package, voting_members
+from reprior.pipeline.packaging import package, voting_learners
 from reprior.pipeline.preparation import prepare
 from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
 from reprior.training.progress import ProgressMeter
@@ -35,37 +46,88 @@ def fit_and_adapt(
     checkpoints: MutableMapping[str, bytes],
 ) -> Adaptation:
     run, warnings = prepare(source, target, target_labeled, options, settings, meter, checkpoints)
+    by_domain, notices = (None, []) if source.domains is None else cross_fit_by_domain(run, source.domains)
+    run = replace(run, mix=by_domain.mix()) if by_domain else run
     outcome = METHODS[options.method](run)
 
     meter.begin(1, 2)
     meter.show("diagnosing")
-    counts = np.array([(source.summary.class_counts or {})[name] for name in run.classes])
-    outputs = _classifier_outputs(run, outcome, counts / counts.sum(), warnings)
+    counts = np.array([(source.summary.class_counts or {}).get(name, 0) for name in run.classes])
+    outputs, backtest = _classifier_outputs(run, outcome, counts / counts.sum(), warnings + notices), None
+    if by_domain:
+        backtest, outputs = _backtest(by_domain, outcome, outputs, options)
     if target is None:
-        result, predictions = assess_known_prior(outputs, options), None
+        result, predictions, model_prior = assess_known_prior(outputs, options), None, outputs.prior
     else:
-        assessment = assess(outputs, target, options)
-        result = with_method_details(assessment.result, run, outcome, counts)
+        examined = examine(outputs, options)
+        outcome, outputs = _for_a_weaker_correction(run, outcome, outputs, examined.diagnosis)
+        assessment = assess(outputs, examined, target, options)
+        result, model_prior = with_method_details(assessment.result, run, outcome, counts), assessment.model_prior
         predictions = predictions_table(target, assessment)
         if picked := outcome.picked:
             labels = [run.classes[k] for k in picked.selection.labels]
             predictions = with_pseudo_labels(predictions, picked.selection.rows, labels, picked.weights)
+    result.backtest = backtest
+
     meter.advance("packaging")
-    model = Model(package(run, outcome, outputs, result, source), settings)
+    model = Model(package(run, outcome, outputs, result, source, model_prior), settings)
     meter.advance("packaging")
     weights = weights_table(source, result, source_row_weights(run, outcome))
     return Adaptation(result, model, predictions, weights, options)
 
 
+def _backtest(
+    by_domain: DomainFit, outcome: Outcome, outputs: ClassifierOutputs, options: JobOptions
+) -> tuple[Backtest | None, ClassifierOutputs]:
+    inputs = outputs.inputs
+    features = None if inputs is None or inputs.source is None else inputs.source[:, inputs.profile["features"]]
+    backtest, rule, warnings = run_backtest(
+        by_domain.scored_by(outcome.first_ensemble),
+        outputs.scores,
+        features,
+        options.chosen_estimator,
+        options.chosen_assumption,
+    )
+    return backtest, replace(outputs, learned_rule=rule, warnings=outputs.warnings + warnings)
+
+
+def _for_a_weaker_correction(
+    run: TrainingRun, outcome: Outcome, outputs: ClassifierOutputs, diagnosis: Diagnosis
+) -> tuple[Outcome, ClassifierOutputs]:
+    """A model that was trained with the full correction cannot give it back. The calibrated ensemble can."""
+    assume = run.options.chosen_assumption
+    doubts = doubts_label_shift(assume, diagnosis, outputs.learned_rule)
+    if outcome.estimate is None or not (doubts or assume == "covariate_shift"):
+        return outcome, outputs
+    ensemble = outcome.ensemble
+    if doubts and run.mix is None:
+        ensemble = favour_smooth_learners(ensemble, measure_shift(outputs.scores, outputs.inputs).drift)
+    outcome = replace(
+        outcome, classifier=ensemble.adjusted(outputs.prior), unadapted=ensemble.unadapted, ensemble=ensemble
+    )
+    return outcome, replace(
+        outputs,
+        best_scores=run.calibrated(ensemble),
+        logits=outcome.classifier.target,
+        unadapted=outcome.unadapted.target,
+        learners=voting_learners(outcome.classifier),
+    )
+
+
 def _classifier_outputs(
     run: TrainingRun, outcome: Outcome, source_prior: np.ndarray, warnings: list[Notice]
 ) -> ClassifierOutputs:
-    first = outcome.round_log.rounds[0].ensemble if outcome.round_log else outcome.ensemble
+    first = outcome.first_ensemble
     scores, inputs = run.calibrated(first), None
     if run.plan.schema.kind != "scores":
         features = run.trainer.views[run.plan.representation]
         own, names = features[run.source.rows], feature_names(run.plan.schema, features.shape[1])
-        inputs = Inputs(features[run.trainer.target], profile_inputs(own, scores), names, own)
+        theirs, is_source = features[run.trainer.target], run.source.rows < run.source_rows
+        inputs = Inputs(theirs, profile_inputs(own, scores), names, own, rescaled_columns(run.plan.schema, theirs))
+        if not is_source.all():
+            warnings = warnings + repeated_row_warnings(own[is_source], own[~is_source])
+    elif run.target_rows and isinstance(first.members[0].learner, GivenScores):
+        warnings = warnings + in_sample_warnings(first.scores(run.classes))
     trained_on = np.bincount(run.source.labels, outcome.row_weights)
     return ClassifierOutputs(
         scores=scores,
@@ -76,6 +138,6 @@ def _classifier_outputs(
         estimate=outcome.estimate,
         logits=outcome.classifier.target,
         unadapted=outcome.unadapted.target,
-        learners=list(dict.fromkeys(member.learner.name for member, _ in voting_members(outcome.classifier))),
+        learners=voting_learners(outcome.classifier),
         warnings=warnings + outcome.warnings,
     )

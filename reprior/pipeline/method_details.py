@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reprior.assessment.priors import by_class
+from reprior.assessment.priors import by_class, weights_by_class
 from reprior.core.results import ClassPseudoLabels, Intermediate, PseudoLabels, Result, Round, Rounds, RowWeights
 from reprior.diagnosis.conditioning import conditioning
 from reprior.methods.alignment import Picked
@@ -19,7 +19,7 @@ def with_method_details(result: Result, run: TrainingRun, outcome: Outcome, coun
         totals = counts + np.bincount(outcome.picked.selection.labels, outcome.picked.weights, len(counts))
         shares, prior = totals / totals.sum(), outcome.estimate.prior
         result.intermediate = Intermediate(
-            prior=by_class(run.classes, shares), importance_weights=by_class(run.classes, prior / shares)
+            prior=by_class(run.classes, shares), importance_weights=weights_by_class(run.classes, prior, shares)
         )
         quantities = conditioning(run.calibrated(outcome.ensemble), shares, prior)
         result.diagnosis = result.diagnosis.model_copy(update={"intermediate": quantities})

@@ -7,7 +7,9 @@ from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
-from reprior.assessment.assess import ClassifierOutputs
+from reprior.assessment.outputs import ClassifierOutputs
+from reprior.assessment.priors import by_class
+from reprior.core.decisions import LEAST_PRIOR, log_weights
 from reprior.core.results import Result
 from reprior.diagnosis.inputs import profile_inputs
 from reprior.features.columns import CategoryFeature
@@ -32,11 +34,16 @@ def voting_members(classifier: Classifier) -> list[tuple[Member, float]]:
     return [(member, scale) for member, scale in members if scale] or members[:1]
 
 
+def voting_learners(classifier: Classifier) -> list[str]:
+    return list(dict.fromkeys(member.learner.name for member, _ in voting_members(classifier)))
+
+
 def package(
-    run: TrainingRun, outcome: Outcome, outputs: ClassifierOutputs, result: Result, source: Dataset
+    run: TrainingRun, outcome: Outcome, outputs: ClassifierOutputs, result: Result, source: Dataset, prior: np.ndarray
 ) -> Artifact:
+    """`prior` is what the model is to assume."""
     members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run)
-    logits = emitter.logits(outcome.classifier)
+    logits = emitter.logits(outcome.classifier, log_weights(prior.clip(LEAST_PRIOR), outputs.prior))
     values = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
     if run.options.reference:
         values["fold_logits"] = emitter.fold_logits(outcome.ensemble.unadapted)
@@ -53,7 +60,8 @@ def package(
         input=schema,
         source_kind=source.kind,
         source_prior=result.source_prior,
-        prior=result.target_prior,
+        prior=by_class(run.classes, prior),
+        correction_rule=outputs.learned_rule,
         has_reference=run.options.reference,
         learners=result.learners,
         options=run.options.model_dump(mode="json"),
@@ -109,9 +117,9 @@ class _Emitter:
             self._values[view] = view.emit(self.graph)
         return self._values[view]
 
-    def logits(self, classifier: Classifier) -> str:
+    def logits(self, classifier: Classifier, shift: np.ndarray) -> str:
         terms = [(m, params, scale / len(m.fits)) for m, scale in voting_members(classifier) for params in m.fits]
-        return self._sum(terms, classifier.calibration.bias)
+        return self._sum(terms, classifier.calibration.bias + shift)
 
     def fold_logits(self, classifier: Classifier) -> str:
         members, bias = voting_members(classifier), classifier.calibration.bias

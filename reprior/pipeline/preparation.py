@@ -11,6 +11,7 @@ from reprior.core.settings import Settings
 from reprior.features.tensors import Tensors
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
+from reprior.io.joining import joined_groups
 from reprior.learners.base import choose_device
 from reprior.learners.planning import Plan, make_plan
 from reprior.learners.views.plain import View
@@ -35,7 +36,8 @@ def prepare(
     checkpoints: MutableMapping[str, bytes],
 ) -> tuple[TrainingRun, list[Notice]]:
     assert source.labels is not None
-    by_appearance = source.labels.drop_nulls().unique(maintain_order=True).to_list()
+    labels = [data.labels for data in (source, target_labeled) if data is not None and data.labels is not None]
+    by_appearance = pl.concat(labels).drop_nulls().unique(maintain_order=True).to_list()
     classes = in_reading_order(by_appearance)
     codes = np.array([by_appearance.index(name) for name in classes])
     plan = make_plan(source, by_appearance, options, settings, choose_device(settings.device))
@@ -47,25 +49,18 @@ def prepare(
         extra, is_random = _labeled(target_labeled, classes, len(source)), options.target_labeled_sampling == "random"
         weight = np.clip(len(rows) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
         # Rows that someone chose to label are not typical of their class, so they only train.
+        # But a class that the source lacks has no other rows to be measured on.
+        are_typical = is_random | ~np.isin(extra.labels, rows.labels)
         rows = rows.extended(
-            Labeled(extra.rows, extra.labels, extra.weights * weight, extra.estimation_weights * is_random)
+            Labeled(extra.rows, extra.labels, extra.weights * weight, extra.estimation_weights * are_typical)
         )
         counts = np.bincount(extra.labels, minlength=len(classes)) if is_random else None
 
     total = sum(len(part.dataset) for part in tensors.values())
     views = _compute_views(plan, list(tensors.values()), progress)
     trainer = Trainer(views, slice(total - len(target or ()), total), codes, options.seed, progress, checkpoints)
-    groups = _groups([part.dataset for part in tensors.values()])
+    groups = joined_groups([part.dataset for part in tensors.values()])
     return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), _warnings(source, tensors)
-
-
-def _groups(datasets: list[Dataset]) -> np.ndarray | None:
-    """No group spans two datasets."""
-    if all(dataset.groups is None for dataset in datasets):
-        return None
-    starts = np.cumsum([0, *map(len, datasets[:-1])])
-    own = (np.arange(len(dataset)) if dataset.groups is None else dataset.groups for dataset in datasets)
-    return np.concatenate([groups + start for groups, start in zip(own, starts, strict=True)])
 
 
 def _labeled(dataset: Dataset, classes: list[str], first_row: int) -> Labeled:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from reprior.artifact.model import Model
-from reprior.assessment.assess import ClassifierOutputs, assess, assess_known_prior
+from reprior.assessment.assess import assess, assess_known_prior, examine
+from reprior.assessment.outputs import ClassifierOutputs
 from reprior.core.decisions import LEAST_PRIOR, prior_vector
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
@@ -13,6 +14,7 @@ from reprior.diagnosis.inputs import Inputs
 from reprior.estimators import estimate
 from reprior.estimators.scores import Estimate, Scores
 from reprior.features.naming import feature_names
+from reprior.features.units import rescaled_columns
 from reprior.io.dataset import Dataset
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.tables import predictions_table
@@ -36,7 +38,7 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         outputs = ClassifierOutputs(
             scores, scores, None, source_prior, found.prior, found, none, none, manifest.learners, []
         )
-        result, predictions = assess_known_prior(outputs, options), None
+        result, predictions, model_prior = assess_known_prior(outputs, options), None, known
     else:
         progress.show("scoring")
         scored = model.outputs(target)
@@ -44,15 +46,27 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         scores = Scores(*held_out, scored.fold_logits, reference.groups, target.groups)
         found = estimate(scores, options.chosen_estimator)
         names = feature_names(manifest.input, scored.representation.shape[1])
-        inputs = Inputs(scored.representation, reference.profile, names) if reference.profile else None
+        rescaled = rescaled_columns(manifest.input, scored.representation)
+        inputs = Inputs(scored.representation, reference.profile, names, None, rescaled) if reference.profile else None
         logits = scored.logits + model.log_shift(found.prior.clip(LEAST_PRIOR))
         unadapted, warnings = scored.logits + model.log_shift(source_prior), scored.warnings
         outputs = ClassifierOutputs(
-            scores, scores, inputs, source_prior, found.prior, found, logits, unadapted, manifest.learners, warnings
+            scores,
+            scores,
+            inputs,
+            source_prior,
+            found.prior,
+            found,
+            logits,
+            unadapted,
+            manifest.learners,
+            warnings,
+            manifest.correction_rule,
         )
-        assessment = assess(outputs, target, options)
+        assessment = assess(outputs, examine(outputs, options), target, options)
         result, predictions = assessment.result, predictions_table(target, assessment)
-    revised = model.revised(found.prior, **decision_fields(result, options))
+        model_prior = assessment.model_prior
+    revised = model.revised(model_prior, **decision_fields(result, options))
     progress.advance("packaging", 2)
     return Adaptation(result, revised, predictions, None, options)
 

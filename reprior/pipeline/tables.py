@@ -15,7 +15,10 @@ def predictions_table(target: Dataset, assessment: Assessment) -> pl.DataFrame:
     table = predictions_frame(
         target.row_ids, pl.Series(classes).gather(assessment.labels), classes, assessment.probabilities
     )
-    return table.with_columns(pseudo_label=pl.lit(None, pl.String), pseudo_weight=pl.lit(None, pl.Float64))
+    novelty = pl.lit(None, pl.Float64) if assessment.novelty is None else pl.Series(assessment.novelty)
+    return table.with_columns(
+        pseudo_label=pl.lit(None, pl.String), pseudo_weight=pl.lit(None, pl.Float64), novelty=novelty
+    )
 
 
 def with_pseudo_labels(table: pl.DataFrame, rows: np.ndarray, labels: list[str], weights: np.ndarray) -> pl.DataFrame:

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from reprior.core.correction import DomainTrial
 from reprior.core.errors import quoted
-from reprior.core.results import Priors, Result
+from reprior.core.results import Priors, Result, Segment
 from reprior.report.figures import count, number, percent, span
 
 FEW_CLASSES = 20
@@ -38,7 +39,7 @@ def finding_of(result: Result) -> Finding:
     else:
         headline = "The kind of shift was not checked."
     cost = _cost(result) if result.costs else []
-    return Finding(headline, [*_proportions(result), *_segments(result), _accuracy(result), *cost])
+    return Finding(headline, [*_proportions(result), *_evidence(result), *_segments(result), _accuracy(result), *cost])
 
 
 def is_given(priors: Priors) -> bool:
@@ -52,8 +53,13 @@ def is_estimated(priors: Priors) -> bool:
 
 
 def is_doubtful(result: Result) -> bool:
-    """The diagnosis speaks against what every estimate assumes."""
-    return result.diagnosis is not None and result.diagnosis.verdict == "other_shift"
+    """The diagnosis speaks against label shift, and the figures make no allowance for that."""
+    return result.diagnosis is not None and result.diagnosis.verdict == "other_shift" and not allows_for_drift(result)
+
+
+def allows_for_drift(result: Result | Segment) -> bool:
+    correction = result.correction
+    return correction is not None and correction.basis != "assumed" and correction.strength < 1
 
 
 def most_changed(priors: Priors, most: int) -> list[str]:
@@ -62,6 +68,11 @@ def most_changed(priors: Priors, most: int) -> list[str]:
         return priors.classes
     ranked = sorted(priors.classes, key=lambda name: -abs(priors.target_prior[name] - priors.source_prior[name]))
     return ranked[:most]
+
+
+def furthest_off(trial: DomainTrial) -> str:
+    """Of two classes both are equally far off, and rounding must not choose between them."""
+    return max(trial.true_prior, key=lambda name: round(abs(trial.true_prior[name] - trial.estimated_prior[name]), 9))
 
 
 def _proportions(result: Result) -> list[str]:
@@ -73,6 +84,8 @@ def _proportions(result: Result) -> list[str]:
         return []
     sentences = _changes(result) or ["No class's share differs from the source's by more than its uncertainty."]
     doubt = "The estimated proportions and their intervals assume that nothing else changed, so they may be wrong."
+    if result.correction and result.correction.strength == 0:
+        doubt = "The estimate assumes that only the inputs changed, so it may be wrong."
     return [doubt, *sentences] if is_doubtful(result) else sentences
 
 
@@ -91,6 +104,27 @@ def _changes(result: Result) -> list[str]:
                 f"Class {quoted([name])} is {word} from {percent(source[name])} of the source "
                 f"to an estimated {percent(target[name])} of the target{interval}."
             )
+    return sentences
+
+
+def _evidence(result: Result) -> list[str]:
+    sentences = []
+    if result.correction and allows_for_drift(result):
+        sentences.append(
+            f"The correction for label shift was applied at {result.correction.strength:.0%} of its full strength, "
+            "and the intervals allow for drift."
+        )
+    if backtest := result.backtest:
+        sentences.append(
+            f"With each of {count(len(backtest.domains))} source domains left out in turn, the estimated proportions "
+            f"were off by {percent(backtest.distance)} of the rows on average, and by "
+            f"{percent(backtest.unadapted_distance)} with no correction."
+        )
+    if result.novelty and result.novelty.interval[0]:
+        sentences.append(
+            f"About {percent(result.novelty.share)} of the rows belong to no known class (95% interval "
+            f"{span(result.novelty.interval)}), and are counted among the classes that they are most like."
+        )
     return sentences
 
 
@@ -113,9 +147,11 @@ def _accuracy(result: Result) -> str:
         )
     if is_doubtful(result) or not (estimate := result.estimated_accuracy):
         return "Accuracy on this target cannot be known without labelling some of it."
+    condition = "Allowing for drift" if allows_for_drift(result) else "If only the proportions changed"
+    interval = f" (95% interval {span(estimate.interval)})" if estimate.interval else ""
     return (
-        "If only the proportions changed, accuracy is an estimated "
-        f"{percent(estimate.unadapted)} before adaptation and {percent(estimate.adapted)} after."
+        f"{condition}, accuracy is an estimated "
+        f"{percent(estimate.unadapted)} before adaptation and {percent(estimate.adapted)} after{interval}."
     )
 
 

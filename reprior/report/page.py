@@ -10,7 +10,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
 from reprior.report import figures
-from reprior.report.finding import FEW_CLASSES, VERDICTS, finding_of, is_doubtful, is_estimated, is_given, most_changed
+from reprior.report.finding import (
+    FEW_CLASSES,
+    VERDICTS,
+    allows_for_drift,
+    finding_of,
+    furthest_off,
+    is_doubtful,
+    is_estimated,
+    is_given,
+    most_changed,
+)
 from reprior.report.plots import Axis, confusions
 
 STYLE = files("reprior.report").joinpath("templates/report.css").read_text(encoding="utf-8")
@@ -50,7 +60,9 @@ def _templates() -> Environment:
         "policy": CONTENT_SECURITY_POLICY,
         "verdicts": VERDICTS,
         "Axis": Axis,
+        "allows_for_drift": allows_for_drift,
         "confusions": confusions,
+        "furthest_off": furthest_off,
         "most_changed": most_changed,
     }
     templates.filters |= {

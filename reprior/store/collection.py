@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Generic
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, and_, cast, or_, select
 
 from reprior.core.errors import ConflictError, InvalidInputError, NotFoundError, quoted
 from reprior.store.blobs import Blobs
@@ -50,6 +50,8 @@ class Collection(Generic[R]):
     def _require_no_live_job(self, connection: Connection, object_id: str) -> None:
         """The connection must come from `in_workspace`, under which jobs are created."""
         needs_it = or_(*(jobs.c[role] == object_id for role in ("source", "model", "target", "target_labeled")))
+        # An id is hex of one length, so finding it in the list's text is finding it in the list.
+        needs_it |= cast(jobs.c.sources, Text).contains(object_id)
         if users := connection.scalars(select(jobs.c.id).where(jobs.c.state.in_(LIVE_STATES), needs_it)).all():
             raise ConflictError(
                 f"{self.noun}_in_use",

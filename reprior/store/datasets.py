@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from reprior.core.domains import domain_names
+from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.io.dataset import Summary
 from reprior.io.stored_cells import write_cells
@@ -57,3 +59,11 @@ class Datasets(Collection[DatasetRecord]):
                 raise not_found(self.noun, dataset_id)
             self._require_no_live_job(connection, dataset_id)
         self._blobs.discard(keys.dataset_folder(dataset_id))
+
+
+def by_domain(records: list[DatasetRecord]) -> dict[str, DatasetRecord]:
+    """A job's `sources`, each under the name of its domain."""
+    ids = [record.id for record in records]
+    if len(set(ids)) < len(ids):
+        raise InvalidInputError("repeated_source", "`sources` holds a dataset twice. Give each once.")
+    return dict(zip(domain_names([record.name for record in records], ids), records, strict=True))

@@ -91,7 +91,7 @@ class Jobs(Collection[JobRecord]):
         """The predictions or weights, verbatim. Raises ConflictError unless the job has succeeded."""
         if name == "predictions" and job.target is None:
             raise NotFoundError("no_output", "A job with no target has no predictions. Send rows to its model.")
-        if name == "weights" and job.source is None:
+        if name == "weights" and job.model is not None:
             raise NotFoundError(
                 "no_output", "A job from a model has no source rows to weigh. Use its result's importance_weights."
             )

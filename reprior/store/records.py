@@ -59,6 +59,9 @@ class Order(BaseModel, frozen=True):
     """What a job asks of the service, beside its options."""
 
     source: str | None = Field(None, description="The id of a dataset with labels.")
+    sources: list[str] | None = Field(
+        None, min_length=1, max_length=500, description="Several such ids, in place of `source`. Each is a domain."
+    )
     model: str | None = Field(None, description="A model's id or name, in place of `source`. Nothing is trained.")
     target: str | None = Field(None, description="The id of the dataset to adapt to. Its labels only score the result.")
     target_labeled: str | None = Field(None, description="The id of a few labelled target rows to learn from.")
@@ -66,7 +69,9 @@ class Order(BaseModel, frozen=True):
 
     @property
     def dataset_ids(self) -> list[str]:
-        return [name for name in (self.source, self.target, self.target_labeled) if name is not None]
+        return [
+            name for name in (self.source, *(self.sources or ()), self.target, self.target_labeled) if name is not None
+        ]
 
 
 class JobRecord(Order, frozen=True):

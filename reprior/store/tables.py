@@ -34,6 +34,7 @@ datasets = owned_table(
 jobs = owned_table(
     "jobs",
     Column("source", Text),
+    Column("sources", Json),
     Column("model", Text),
     Column("target", Text),
     Column("target_labeled", Text),

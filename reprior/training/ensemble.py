@@ -37,10 +37,21 @@ class Ensemble:
     rows: Labeled
     groups: np.ndarray | None = None
     target_groups: np.ndarray | None = None
+    # Fixes how much the first members count beside one another, where that is better known than held-out rows can tell.
+    mix: np.ndarray | None = None
 
     @cached_property
     def calibration(self) -> Calibration:
-        return calibrate([member.held_out for member in self.members], self.rows.labels, self.rows.estimation_weights)
+        logits, labels, weights = (
+            [member.held_out for member in self.members],
+            self.rows.labels,
+            self.rows.estimation_weights,
+        )
+        if self.mix is None:
+            return calibrate(logits, labels, weights)
+        mixed = Calibration(self.mix, np.zeros(logits[0].shape[1]))(logits[: len(self.mix)])
+        fitted = calibrate([mixed, *logits[len(self.mix) :]], labels, weights)
+        return Calibration(np.r_[fitted.scales[0] * self.mix, fitted.scales[1:]], fitted.bias)
 
     @cached_property
     def held_out(self) -> np.ndarray:

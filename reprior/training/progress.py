@@ -14,6 +14,10 @@ class ProgressMeter:
     def begin(self, until: float, units: float) -> None:
         self._start, self._end, self._done, self._units = self._end, until, 0.0, units
 
+    def begin_part(self, share: float, units: float) -> None:
+        """A phase that takes this share of what is left."""
+        self.begin(self._end + share * (1 - self._end), units)
+
     def advance(self, stage: str, units: float = 1) -> None:
         self._done += units
         self.show(stage)

@@ -24,5 +24,9 @@ class Labeled:
     def reweighted(self, class_weights: np.ndarray) -> "Labeled":
         return replace(self, weights=self.weights * class_weights[self.labels])
 
+    def balanced(self, power: float) -> "Labeled":
+        """A power of 1 makes all classes weigh the same, and 0 changes nothing."""
+        return replace(self, weights=self.weights * np.bincount(self.labels, self.weights)[self.labels] ** -power)
+
     def class_totals(self, classes: int) -> np.ndarray:
         return np.bincount(self.labels, self.weights, classes)

@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from reprior import __version__
 from reprior.core.settings import Settings
 from reprior.store import Store
 from reprior_service.access import DOCS_ASSETS, Gate, read_keys
@@ -37,7 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
 
     app = FastAPIOffline(
         title="Reprior",
-        version=__version__,
+        version=version("reprior"),
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,

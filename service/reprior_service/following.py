@@ -39,7 +39,7 @@ class OpenStream:
 _opened: WeakKeyDictionary[Installation, OrderedDict[tuple[str, str], OpenStream]] = WeakKeyDictionary()
 
 
-async def build_follower(context: Installation, model: ModelRecord, options: StreamOptions) -> Stepper:
+async def build_stepper(context: Installation, model: ModelRecord, options: StreamOptions) -> Stepper:
     return await context.compute(Stepper, model.manifest, await context.served.reference(model), options)
 
 
@@ -48,7 +48,7 @@ async def open_stream(context: Installation, workspace: str, stream_id: str) -> 
     if key not in opened:
         record = await to_thread.run_sync(context.store.streams.get, workspace, stream_id)
         model = await context.served.find(workspace, record.model_id)
-        opened.setdefault(key, OpenStream(stream_id, model, await build_follower(context, model, record.options)))
+        opened.setdefault(key, OpenStream(stream_id, model, await build_stepper(context, model, record.options)))
     opened.move_to_end(key)
     if len(opened) > OPEN_STREAMS:
         opened.popitem(last=False)

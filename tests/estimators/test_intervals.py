@@ -38,7 +38,7 @@ def test_a_small_source_widens_the_interval_however_large_the_target():
 
 def test_counts_and_weights_follow_from_the_prior():
     scores = replace(simulate([75, 25], [30, 70]), classes=["10", "9"])
-    report = report_priors(scores, scores.source_prior, np.array([0.3, 0.7]), np.full(2, 0.1 / 1.96), [])
+    report = report_priors(scores, scores.source_prior, np.array([0.3, 0.7]), np.array([[0.2, 0.4], [0.6, 0.8]]), [])
     assert report.importance_weights == pytest.approx({"10": 0.4, "9": 2.8})
     assert report.importance_weights_interval["9"] == pytest.approx((2.4, 3.2))
     assert report.target_counts_interval["10"] == pytest.approx((20, 40))

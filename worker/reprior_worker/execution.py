@@ -19,12 +19,14 @@ from reprior.core.logs import log_context
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
+from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
 from reprior.io.stored_cells import read_cells
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
-from reprior.store.records import Output, model_id_of
+from reprior.store.datasets import by_domain
+from reprior.store.records import DatasetRecord, Output, model_id_of
 from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Message, Progressed
 from reprior_worker.saved import Cache, Checkpoints
 
@@ -93,15 +95,15 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
         return files.enter_context(blobs.local_copy(key))
 
     def read(dataset_id: str | None, like: ReadOptions | None) -> Dataset | None:
-        if dataset_id is None:
-            return None
-        record = assignment.datasets[dataset_id]
+        return None if dataset_id is None else read_record(assignment.datasets[dataset_id], like)
+
+    def read_record(record: DatasetRecord, like: ReadOptions | None) -> Dataset:
         metadata = local(keys.metadata(record.id)) if record.has_metadata else None
         cells = keys.cells(record.id)
         content = read_cells(local(cells)) if blobs.exists(cells) else local(keys.upload(record.id))
         dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
         dataset.summary = record.summary
-        dataset.cache = Cache(blobs, keys.dataset_cache(record.id, str(job.source or job.model)))
+        dataset.cache = Cache(blobs, keys.dataset_cache(record.id, job.source or job.model or job.id))
         return dataset
 
     stages("reading", 0)
@@ -109,6 +111,9 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
         files.enter_context(_memory_limit(settings.max_model_memory_bytes))
     model = load(local(keys.artifact(job.model)), settings) if job.model else None
     source = read(job.source, None)
+    if job.sources:
+        parts = by_domain([assignment.datasets[name] for name in job.sources])
+        source = join_sources({name: read_record(record, None) for name, record in parts.items()})
     like = model.manifest.read_options if model else source.settled_options if source else None
     adaptation = run_job(
         source,

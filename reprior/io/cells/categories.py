@@ -93,6 +93,13 @@ def read_groups(cells: pl.Series) -> tuple[np.ndarray, list[Notice]]:
     return groups, [Notice(code="missing_groups", message=message)] if missing.any() else []
 
 
+def read_domains(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
+    """Rows with no value are one more domain, with the empty name."""
+    names = read_categories(cells, keep_zeros=True).fill_null("")
+    message = f"{(names == '').sum()} rows have no domain. Together they count as one more."
+    return names, [Notice(code="missing_domains", message=message)] if (names == "").any() else []
+
+
 def in_reading_order(classes: Iterable[str]) -> list[str]:
     names = list(classes)
     if all(_PLAIN_NUMBER.fullmatch(name) for name in names):

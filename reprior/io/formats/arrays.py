@@ -13,7 +13,7 @@ import polars as pl
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.categories import read_groups, read_labels
+from reprior.io.cells.categories import read_domains, read_groups, read_labels
 from reprior.io.dataset import Dataset
 from reprior.io.table import cell_text
 
@@ -35,7 +35,7 @@ def read_npz(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
         labels = options.label_column if options.label_column in found else "y"
         groups = options.group_column if options.group_column in found else "groups"
         arrays = {}
-        for name in found.keys() & {"x", labels, groups, options.id_column}:
+        for name in found.keys() & {"x", labels, groups, options.id_column, options.domain_column}:
             # Unpacked to disk and mapped, since a small file may hold more than fits in memory.
             with archive.open(found[name]) as file, tempfile.NamedTemporaryFile() as unpacked:
                 _check_header(file, f"Array {name}", found[name].file_size)
@@ -45,6 +45,10 @@ def read_npz(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
                 arrays[name] = _mapped(unpacked.name)
     dataset = dataset_from_array(arrays["x"], options, settings)
     attach(dataset, arrays.get(labels), arrays.get(groups))
+    if options.domain_column in arrays:
+        cells = _one_for_each_row(arrays[options.domain_column], len(dataset), options.domain_column, "bad_domains")
+        dataset.domains, warnings = read_domains(cells)
+        dataset.warnings += warnings
     if options.id_column in arrays:
         dataset.ids = _one_for_each_row(arrays[options.id_column], len(dataset), options.id_column, "bad_ids")
     return dataset

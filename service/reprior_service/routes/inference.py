@@ -1,10 +1,10 @@
+from importlib.metadata import version
 from typing import Any, Self
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from reprior import __version__
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import NotFoundError
 from reprior.store import ModelRecord
@@ -73,7 +73,7 @@ class ModelReadiness(BaseModel):
     ready: bool
 
 
-SERVER = ServerMetadata(name="reprior", version=__version__, extensions=["binary_tensor_data"])
+SERVER = ServerMetadata(name="reprior", version=version("reprior"), extensions=["binary_tensor_data"])
 DESCRIBED = answers(ModelMetadata.of("pets", MODEL.id, MODEL.manifest))
 READY = answers(ModelReadiness(name="pets", ready=True))
 INFERRED = {

@@ -12,9 +12,11 @@ from reprior.core.answers import Page
 from reprior.core.errors import RepriorError
 from reprior.core.options import JobOptions
 from reprior.io.export import write_csv
-from reprior.pipeline.checks import check_job
+from reprior.io.joining import joined_summary
+from reprior.pipeline.checks import check_job, check_one_source
 from reprior.report import CONTENT_SECURITY_POLICY, render_report
 from reprior.store import JobRecord, Order, Store
+from reprior.store.datasets import by_domain
 from reprior.store.records import LIVE_STATES, JobState, Output
 from reprior.store.webhooks import require_allowed
 from reprior_service import examples
@@ -32,7 +34,7 @@ IdempotencyKey = Annotated[
 ]
 EXAMPLE = {"source": examples.SOURCE_ID, "target": examples.TARGET_ID}
 EVENTS = "".join(f"data: {job.model_dump_json()}\n\n" for job in (examples.QUEUED, examples.SUCCEEDED))
-PREDICTIONS = "id,predicted_label,p_cat,p_dog,pseudo_label,pseudo_weight\n0,dog,0.02,0.98,dog,1.1\n1,cat,0.6,0.4,,\n"
+PREDICTIONS = "id,predicted_label,p_cat,p_dog,pseudo_label,pseudo_weight,novelty\n0,dog,0.02,0.98,dog,1.1,0.1\n"
 WEIGHTS = "id,weight\n0,0.4\n1,2.8\n"
 REPORT = "<!doctype html><html>…</html>"
 POLL_SECONDS = 0.1
@@ -52,7 +54,7 @@ class JobRequest(JobOptions, Order, frozen=True, extra="forbid"):
 async def create_job(
     request: Request, response: Response, context: Context, workspace: Workspace, idempotency_key: IdempotencyKey = None
 ) -> Job:
-    """Adapt a model from a `source` or a `model`, to a `target` or a `target_prior`.
+    """Adapt a model from a `source`, several `sources` or a `model`, to a `target` or a `target_prior`.
 
     What can be known to be wrong now is a 422.
     """
@@ -114,7 +116,7 @@ def follow_job(job_id: JobId, context: Context, workspace: Workspace) -> Respons
 
 @router.get("/{job_id}/predictions", **describe_download("csv", "parquet", example=PREDICTIONS))
 def download_predictions(job_id: JobId, context: Context, workspace: Workspace, format: Format = "csv") -> Response:
-    """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`."""
+    """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`."""
     return _output(context.store, context.store.jobs.get(workspace, job_id), "predictions", format)
 
 
@@ -140,6 +142,10 @@ def _submit(store: Store, workspace: str, order: JobRequest, idempotency_key: st
         None if name is None else store.datasets.get(workspace, name).summary
         for name in (order.source, order.target, order.target_labeled)
     )
+    if order.sources:
+        check_one_source(source)
+        parts = by_domain([store.datasets.get(workspace, name) for name in order.sources])
+        source = joined_summary({name: record.summary for name, record in parts.items()})
     model = None if order.model is None else store.models.resolve(workspace, order.model)
     check_job(source, target, labeled, order, store.settings, model.manifest if model else None)
     if order.webhook is not None:

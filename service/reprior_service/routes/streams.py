@@ -65,7 +65,7 @@ async def create_stream(request: Request, response: Response, context: Context, 
     body = await read_json(request, StreamRequest)
     model = await context.served.find(workspace, body.model)
     options = StreamOptions(**body.model_dump(include=set(StreamOptions.model_fields)))
-    stepper = await following.build_follower(context, model, options)
+    stepper = await following.build_stepper(context, model, options)
     new = NewStream(
         **dict(body), model_id=model.id, classes=stepper.classes, options=options, warnings=stepper.warnings
     )

@@ -21,6 +21,7 @@ export async function showJob(view, id, signal) {
     const inputs = Object.entries(ROLES).map(
       ([role, kind]) => job[role] && [" · ", link(`${kind}/${job[role]}`, role)],
     );
+    inputs.unshift(...(job.sources ?? []).map((id, i) => [" · ", link(`datasets/${id}`, `source ${i + 1}`)]));
     fill(
       heading,
       h("h1", {}, "Job ", stateOf(job)),
@@ -47,7 +48,7 @@ function outputs(job) {
     saves("Save the report", `jobs/${job.id}/report`, "report.html"),
     saves("Download the model", `${model}/artifact`, "model.zip"),
     job.target && saves("Predictions", `jobs/${job.id}/predictions`, "predictions.csv"),
-    job.source && saves("Weights", `jobs/${job.id}/weights`, "weights.csv"),
+    !job.model && saves("Weights", `jobs/${job.id}/weights`, "weights.csv"),
   );
 }
 

@@ -5,7 +5,9 @@ import { describeDataset } from "./dataset.js";
 import { failure, field, fill, h, quiet, row, select } from "./dom.js";
 import { titleOf, when } from "./figures.js";
 
-const TYPES = ["number", "category", "text", "date", "id", "group", "ignored"];
+const TYPES = ["number", "category", "text", "date", "id", "group", "domain", "ignored"];
+// One column at most has each of these.
+const ROLES = ["id", "group", "domain"];
 const MORE_FIELDS = {
   kind: [
     "Holds",
@@ -113,7 +115,7 @@ export class Picker {
       value: this.#types.get(name) ?? type,
       ariaLabel: `Read ${name} as`,
       onchange: ({ target: { value } }) => {
-        const others = [...this.#types].filter(([, other]) => other !== value || !["id", "group"].includes(value));
+        const others = [...this.#types].filter(([, other]) => other !== value || !ROLES.includes(value));
         this.#read(this.#fields, new Map([...others, [name, value]]));
       },
     });
@@ -132,10 +134,11 @@ export class Picker {
 
 function typeFields(types) {
   const named = (wanted) => [...types].filter(([, type]) => type === wanted).map(([name]) => name);
-  const features = [...types].filter(([, type]) => !["id", "group", "ignored"].includes(type));
+  const features = [...types].filter(([, type]) => ![...ROLES, "ignored"].includes(type));
   return {
     id_column: named("id")[0],
     group_column: named("group")[0],
+    domain_column: named("domain")[0],
     ignore_columns: named("ignored").join(),
     column_types: JSON.stringify(Object.fromEntries(features)),
   };

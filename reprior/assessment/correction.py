@@ -1,0 +1,134 @@
+"""Correct for label shift as far as the evidence goes, with intervals that allow for the rest.
+
+docs/real-shifts.md explains the formulas, and how their constants were fitted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.assessment.priors import by_class
+from reprior.core.correction import Basis, Correction, CorrectionRule
+from reprior.core.errors import Notice
+from reprior.core.findings import Diagnosis
+from reprior.core.options import Assumption
+from reprior.diagnosis.drift import Shift, measure_shift
+from reprior.diagnosis.inputs import Inputs
+from reprior.estimators.scores import Estimate, Scores
+from reprior.estimators.shrinkage import with_counts
+from reprior.estimators.tempering import tempered_model_prior, tempered_prior
+from reprior.estimators.uncertainty import INFLATION, Z_95, intervals
+from reprior.numerics.simplex import normalised
+
+# A typical move of the scores on real shifts, and a drift too small to measure. They set the scale of the odds.
+USUAL_MOVE, LEAST_DRIFT = 0.3, 0.05
+# What drift adds to each side of an interval, in radians, for two classes and a typical correction and drift.
+PAD = 0.27
+# Beyond the estimate, an interval also reaches this share of the way from no correction to the full one.
+OUTWARD = 0.6
+
+
+@dataclass(frozen=True)
+class Corrected:
+    prior: np.ndarray  # (K,)
+    bounds: np.ndarray  # (K, 2)
+    model_prior: np.ndarray  # (K,): what the adapted classifier's logits are moved to
+    summary: Correction
+    # None where label shift, or covariate shift, is taken to hold.
+    rule: CorrectionRule | None = None
+
+
+def doubts_label_shift(assume: Assumption, diagnosis: Diagnosis, learned: CorrectionRule | None) -> bool:
+    """Domains also show shifts that the diagnosis cannot see, so a backtest counts whatever the verdict."""
+    return assume == "auto" and (learned is not None or diagnosis.verdict == "other_shift")
+
+
+def correct(
+    scores: Scores,
+    found: Estimate,
+    inputs: Inputs | None,
+    diagnosis: Diagnosis,
+    assume: Assumption,
+    learned: CorrectionRule | None,
+) -> Corrected:
+    """`scores` are calibrated, and `found` is the estimate under label shift."""
+    logits = scores.target.mean(axis=0)
+    unadapted = tempered_prior(logits, scores.implied_prior, 0)
+
+    def summary(strength: float, basis: Basis) -> Correction:
+        ends = (by_class(scores.classes, end) for end in (found.prior, unadapted))
+        return Correction(strength=strength, basis=basis, label_shift_prior=next(ends), unadapted_prior=next(ends))
+
+    if assume == "covariate_shift":
+        bounds = covariate_intervals(logits, 1 / scores.target_size + 1 / scores.class_sizes.sum())
+        return Corrected(unadapted, bounds, scores.implied_prior, summary(0, "assumed"))
+    if not doubts_label_shift(assume, diagnosis, learned):
+        basis: Basis = "diagnosis" if assume == "auto" else "assumed"
+        return Corrected(found.prior, intervals(found.prior, found.standard_error), found.prior, summary(1, basis))
+
+    shift, rule = measure_shift(scores, inputs), learned or CorrectionRule()
+    strength = strength_for(shift, rule)
+    prior = partly_corrected(shift, found, strength)
+    bounds = drift_intervals(shift, found, prior, rule.width)
+    if found.sampled_counts is not None:
+        prior, bounds = _with_counts(prior, bounds, found.sampled_counts, scores.draws)
+    model_prior = tempered_model_prior(prior, shift.assumed, strength)
+    return Corrected(prior, bounds, model_prior, summary(strength, "backtest" if learned else "diagnosis"), rule)
+
+
+def strength_for(shift: Shift, rule: CorrectionRule) -> float:
+    """Higher the further the scores moved, and the more of the inputs' move new proportions explain."""
+    odds = rule.trust * (shift.in_scores / USUAL_MOVE * shift.explained / (shift.drift + LEAST_DRIFT)) ** 2
+    return rule.least_strength + (1 - rule.least_strength) * odds / (1 + odds)
+
+
+def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarray:
+    """Tempered EM's estimate. Near full strength it is bent to end at the job's own estimator's."""
+    tempered = tempered_prior(shift.logits, shift.assumed, strength)
+    return normalised(np.maximum(tempered + strength**4 * (found.prior - shift.full_prior), tempered / 10))
+
+
+def drift_intervals(shift: Shift, found: Estimate, prior: np.ndarray, width: float) -> np.ndarray:
+    """(K, 2). On the arcsine scale, where an error of one size is as likely for a rare class as for a common one."""
+    moves = _angle(shift.full_prior) - _angle(shift.unadapted_prior)
+    size = (np.abs(shift.full_prior - shift.unadapted_prior).sum() / 2 + 0.05) / 0.15
+    pad = width * PAD * (size / (len(prior) / 2)) ** 0.9 * ((shift.drift + 0.1) / 0.4) ** 0.3
+    sampling = _angle(prior[:, None] + Z_95 * found.standard_error[:, None] * [-1, 1]) - _angle(prior)[:, None]
+    reach = np.hypot(sampling, pad) + min(width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
+    low, high = np.sin((_angle(prior)[:, None] + reach * [-1, 1]).clip(0, np.pi / 2)).T ** 2
+    return np.c_[np.minimum(low, prior), np.maximum(np.minimum(high, 1 - (low.sum() - low)), prior)]
+
+
+def covariate_intervals(logits: np.ndarray, noise: float) -> np.ndarray:
+    """(K, 2), if each row's class is a draw from its probabilities. `noise` is one over the number of rows."""
+    probabilities = softmax(logits.astype(float), axis=1)
+    errors = np.sqrt((probabilities * (1 - probabilities)).mean(axis=0) * INFLATION * noise) + 0.5 / len(logits)
+    return intervals(probabilities.mean(axis=0), errors)
+
+
+def _angle(shares: np.ndarray) -> np.ndarray:
+    return np.arcsin(np.sqrt(shares.clip(0, 1)))
+
+
+def _with_counts(
+    prior: np.ndarray, bounds: np.ndarray, counts: np.ndarray, rows: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of a random sample hold under any shift, so they count for more as the estimate gets vaguer."""
+    variances = (np.abs(bounds - prior[:, None]).max(axis=1) / Z_95) ** 2
+    centring = np.eye(len(prior)) - 1 / len(prior)
+    spread = centring @ np.diag(variances * len(prior) / (len(prior) - 1)) @ centring
+    prior, spread = with_counts(prior, spread, counts, rows)
+    return prior, intervals(prior, np.sqrt(np.diag(spread).clip(0)))
+
+
+def other_shift_warnings(diagnosis: Diagnosis, corrected: Corrected | None) -> list[Notice]:
+    if diagnosis.verdict != "other_shift" or (corrected and corrected.summary.strength == 0 and not corrected.rule):
+        return []
+    consequence = (
+        "The correction is weakened and the intervals are widened for that. Only target labels can narrow them."
+        if corrected and corrected.rule
+        else "The proportions, their intervals and the estimated accuracy assume otherwise, so they may be wrong."
+    )
+    message = f"The target differs from the source by more than its class proportions. {consequence} See `diagnosis`."
+    return [Notice(code="other_shift", message=message)]

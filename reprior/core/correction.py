@@ -1,0 +1,47 @@
+"""What a job reports of its correction's strength, and of the evidence for it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Basis = Literal["assumed", "diagnosis", "backtest", "audit"]
+
+
+class Correction(BaseModel):
+    strength: float = Field(description="From 0, no correction, to 1, the full one that label shift calls for.")
+    basis: Basis = Field(description="What chose the strength.")
+    label_shift_prior: dict[str, float] = Field(description="The estimate if only the proportions changed.")
+    unadapted_prior: dict[str, float] = Field(
+        description="The mean of the unadapted probabilities: the estimate if only the inputs changed."
+    )
+
+
+class DomainTrial(BaseModel):
+    """One source domain, treated as the target by models that did not learn from it."""
+
+    rows: int
+    true_prior: dict[str, float]
+    estimated_prior: dict[str, float]
+    distance: float = Field(description="The total variation between the two.")
+    accuracy: float
+
+
+class Backtest(BaseModel):
+    """The figures are means over the domains."""
+
+    domains: dict[str, DomainTrial]
+    distance: float
+    unadapted_distance: float = Field(description="For the mean of the unadapted probabilities.")
+    coverage: float = Field(description="The share of the 95% intervals that held the truth.")
+
+
+class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
+    """How far to trust label shift where it does not quite hold. A backtest learns these, and its model keeps them.
+
+    The defaults are for a source with no domains. docs/real-shifts.md says how they were fitted.
+    """
+
+    trust: float = Field(1.5, gt=0, le=1e6, description="Scales the odds that a shift is one of proportions.")
+    least_strength: float = Field(0.35, ge=0, le=1)
+    width: float = Field(1, ge=0, le=100, description="Scales what drift adds to an interval.")
+    accuracy_gap: float = Field(0.03, ge=-1, le=1, description="How far the model overrates its accuracy under drift.")

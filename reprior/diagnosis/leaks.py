@@ -1,0 +1,48 @@
+"""Signs that labelled rows are not what they are taken for."""
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.core.errors import Notice
+from reprior.estimators.scores import Scores
+
+# Scores that expect fewer mistakes than this on the target would make a spotless source no surprise.
+LEAST_DOUBT = 0.04
+# The model must doubt the target this many times as much as the source, and that many times its mistakes there.
+MORE_DOUBT, FEWER_MISTAKES = 1.3, 3
+# Of `target_labeled`, beyond what the source's own repeats explain.
+REPEATED_SHARE = 0.2
+
+
+def in_sample_warnings(scores: Scores) -> list[Notice]:
+    """A model is surer of its own training rows, and far more often right about them. The scores must be the user's."""
+    target = softmax(scores.stacked_target.astype(float), axis=1)
+    source = softmax(scores.source.astype(float), axis=1)
+    # By class, since other proportions alone can make a target harder.
+    shares, doubt = target.mean(axis=0), 1 - target.max(axis=1).mean()
+    source_doubt = shares @ (scores.class_averager @ (1 - source.max(axis=1)))
+    mistakes = shares @ (scores.class_averager @ (source.argmax(axis=1) != scores.labels))
+    is_enough = min(len(source), len(target)) >= 50
+    if not (is_enough and doubt > max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes)):
+        return []
+    message = (
+        f"The model is wrong on {mistakes:.1%} of the source's rows, but its scores expect {doubt:.0%} on the target. "
+        "If it was trained on those source rows, the estimate is too near its raw predictions and the intervals are "
+        "too narrow. Send scores of rows that it has not seen, as from cross_val_predict."
+    )
+    return [Notice(code="in_sample_scores", message=message)]
+
+
+def repeated_row_warnings(source: np.ndarray, labeled: np.ndarray) -> list[Notice]:
+    """Both are prepared features, a row each."""
+    if not len(labeled):
+        return []
+    known = {hash(row.tobytes()) for row in source}
+    repeated = sum(hash(row.tobytes()) in known for row in labeled)
+    if repeated / len(labeled) <= REPEATED_SHARE + 2 * (1 - len(known) / len(source)):
+        return []
+    message = (
+        f"{repeated} of the {len(labeled)} rows of target_labeled are rows of the source. They teach nothing about the "
+        "target, and make the model look better than it is. Send labelled rows of the target."
+    )
+    return [Notice(code="repeated_source_rows", message=message)]

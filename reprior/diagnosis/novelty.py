@@ -1,0 +1,163 @@
+"""Find target rows of a class that the source lacks.
+
+Such a row is far from its nearest source rows, and near to other target rows. Source rows are scored in the same way,
+so they show how many target rows would pass any threshold if there were no new class. The surplus is its share.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.core.findings import Novelty
+from reprior.diagnosis.comparison import Comparison, group_correlations, totals
+from reprior.diagnosis.drift import ClassMoments
+from reprior.diagnosis.geometry import sketch, whitening
+from reprior.diagnosis.inputs import Inputs
+from reprior.diagnosis.profile import WIDTH, Profile
+from reprior.diagnosis.regions import compare_shares
+from reprior.estimators.scores import Scores
+from reprior.estimators.tempering import tempered_prior
+from reprior.estimators.uncertainty import Z_95
+from reprior.numerics.gram import at_most, row_blocks, squared_distances
+from reprior.numerics.simplex import normalised
+
+# Neighbours in the source and in the target, and how much the second count. They were chosen on Letter, Dry Bean and
+# Insects with one class left out of the source, where the choice mattered little.
+SOURCE_NEIGHBOURS, TARGET_NEIGHBOURS, CLUSTERING = 3, 25, 0.5
+# The thresholds to try, as the shares of the target that lie above them.
+TAILS = np.geomspace(0.01, 0.7, 20)
+# For any one threshold. It is strict, since a new class worth reporting is far beyond it.
+LEVEL = 1e-4
+# A smaller surplus is a handful of outliers.
+LEAST_SHARE = 0.02
+# Rows times neighbours that are searched, in scoring a large target. It bounds that to a few seconds.
+MOST_PAIRS, FEWEST_NEIGHBOURS = 3e8, 300
+# The other rows have drifted too if this much of the drift is left without the strange ones, and it is this large.
+DRIFT_LEFT, LEAST_DRIFT = 0.5, 0.08
+# Some of a new class looks like a known one, so the share can be this much larger than what is seen.
+HIDDEN = 1.2
+
+
+@dataclass(frozen=True)
+class _Rows:
+    points: np.ndarray
+    groups: np.ndarray | None
+
+    def at_most(self, most: int) -> "_Rows":
+        rows = at_most(np.arange(len(self.points)), most)
+        return _Rows(self.points[rows], None if self.groups is None else self.groups[rows])
+
+
+def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> tuple[Novelty, np.ndarray]:
+    """The share, and a score for each target row: about 0 for a typical one, and higher for stranger ones."""
+    sampled, rows = comparison.scores, comparison.target_rows
+    logits = scores.calibration([scores.target[0]])
+    logits[rows] = sampled.target[0]
+    spaces = [_score_space(sampled.source, logits)]
+    if inputs is not None and inputs.source is not None:
+        spaces.append(_input_space(inputs.source[comparison.source_rows], inputs.target, sampled.labels))
+    source_points, target_points = (np.hstack(side, dtype=np.float32) for side in zip(*spaces, strict=True))
+    source, everyone = _Rows(source_points, sampled.groups), _Rows(target_points, scores.target_groups)
+    target = _Rows(target_points[rows], sampled.target_groups)
+
+    shift = sampled.log_weights(comparison.prior)
+
+    def strangeness(rows: _Rows, logits: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+        neighbours = source.at_most(most), target.at_most(most)
+        own = _strangeness(source, *neighbours, is_source=True)
+        # A class with few source rows is far from them everywhere, so rows are compared with their own class's.
+        usual = (totals(own[:, None], sampled.labels, len(shift))[:, 0] + own.mean()) / (
+            np.bincount(sampled.labels) + 1
+        )
+        others = _strangeness(rows, *neighbours, is_source=False) - softmax(logits + shift, axis=1) @ usual
+        return own - softmax(sampled.source + shift, axis=1) @ usual, others
+
+    of_source, of_target = strangeness(target, logits[rows], len(source_points) + len(rows))
+    novelty = _surplus(comparison, of_source, of_target)
+    if novelty.share and (novelty.share > 0.5 or _has_drifted(comparison, inputs, of_target, novelty.share)):
+        novelty = Novelty(share=novelty.share, interval=(0, novelty.interval[1]))
+    if len(rows) < len(logits):
+        of_target = strangeness(everyone, logits, max(int(MOST_PAIRS / len(logits) / 2), FEWEST_NEIGHBOURS))[1]
+    return novelty, of_target
+
+
+def _score_space(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _on_one_scale(*(sketch(side - side.mean(axis=1, keepdims=True), WIDTH) for side in (source, target)))
+
+
+def _input_space(source: np.ndarray, target: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distances are measured against how rows vary within a class."""
+    source = sketch(source, WIDTH)
+    centres = totals(source, labels, labels.max() + 1) / np.bincount(labels)[:, None]
+    axes = whitening(source - centres[labels]).astype(np.float32)
+    blocks = [sketch(target[block], WIDTH).astype(np.float32) @ axes for block in row_blocks(len(target), WIDTH)]
+    return _on_one_scale(source @ axes, np.concatenate(blocks))
+
+
+def _on_one_scale(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre, scale = source.mean(axis=0), np.sqrt(source.var(axis=0).sum()) + 1e-6
+    return ((source - centre) / scale).astype(np.float32), ((target - centre) / scale).astype(np.float32)
+
+
+def _strangeness(rows: _Rows, source: _Rows, target: _Rows, is_source: bool) -> np.ndarray:
+    to_source = _log_distance(rows, source, SOURCE_NEIGHBOURS, shares_groups=is_source)
+    return to_source - CLUSTERING * _log_distance(rows, target, TARGET_NEIGHBOURS, shares_groups=not is_source)
+
+
+def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: bool) -> np.ndarray:
+    """The mean over the nearest rows. A row's copies and the rest of its group are no evidence, and do not count."""
+    count, means = min(neighbours, len(among.points) - 1), []
+    for block in row_blocks(len(rows.points), len(among.points)):
+        squares = squared_distances(rows.points[block], among.points)
+        is_same = squares < 1e-5 * (1 + np.square(rows.points[block]).sum(axis=1, keepdims=True))
+        if shares_groups and rows.groups is not None and among.groups is not None:
+            is_same |= rows.groups[block, None] == among.groups
+        squares[is_same] = 1e3
+        squares.partition(count, axis=1)
+        means.append(np.log(squares[:, :count]).mean(axis=1) / 2)
+    return np.concatenate(means).astype(float)
+
+
+def _surplus(comparison: Comparison, of_source: np.ndarray, of_target: np.ndarray) -> Novelty:
+    scores, thresholds = comparison.scores, np.quantile(of_target, 1 - TAILS) + 1e-6
+    in_source, in_target = ((side[:, None] > thresholds).astype(np.float32) for side in (of_source, of_target))
+    shares, correlations = (
+        scores.class_averager @ in_source,
+        group_correlations(in_source, scores.labels, scores.groups),
+    )
+    tests = compare_shares(comparison, shares, correlations, in_target)
+
+    # The estimate counts new rows among the known classes, so the known rows' proportions come from below a threshold.
+    probabilities = softmax(scores.target[0] + scores.log_weights(comparison.prior), axis=1)
+    priors = normalised(((1 - in_target).T @ probabilities + 1e-9) / (1 - shares.T).clip(0.2))
+    expected = (priors * shares.T).sum(axis=1).clip(max=0.99)
+    surplus = (in_target.mean(axis=0) - expected) / (1 - expected)
+    sizes = comparison.class_sizes
+    smoothed = (shares.T * sizes + 0.5) / (sizes + 1)
+    variances = (priors**2 * smoothed * (1 - smoothed) / sizes).sum(axis=1) + expected * (1 - expected) / len(of_target)
+    errors = np.sqrt(variances) / (1 - expected)
+
+    # Every threshold gives a lower bound, since some new rows lie below it. The best one is taken.
+    best = np.argmax(surplus - errors)
+    share, reach = float(np.clip(surplus[best], 0, 1)), Z_95 * errors[best]
+    highest = min(HIDDEN * share + reach, 1)
+    if share < LEAST_SHARE or tests.p_values.min() > LEVEL or (surplus - 3 * errors).max() <= 0:
+        return Novelty(share=0, interval=(0, highest))
+    return Novelty(share=share, interval=(max(share - reach, share / 10), highest))
+
+
+def _has_drifted(comparison: Comparison, inputs: Inputs | None, strangeness: np.ndarray, share: float) -> bool:
+    """A new class leaves the other rows as they were. Drift moves them too."""
+    if inputs is None:
+        return False
+    scores = comparison.scores
+    profile = Profile.checked(inputs.profile, len(scores.classes), inputs.target.shape[1])
+    moments, x = ClassMoments.of_profile(profile, scores), inputs.target[comparison.target_rows][:, profile.features]
+
+    def drift(rows: np.ndarray) -> float:
+        prior = tempered_prior(scores.target[0, rows], scores.implied_prior, 1)
+        return moments.split_move(x[rows].mean(axis=0, dtype=float), rows.sum(), prior)[1]
+
+    familiar = strangeness <= np.quantile(strangeness, 1 - share)
+    return drift(familiar) > max(DRIFT_LEFT * drift(np.ones(len(x), bool)), LEAST_DRIFT)
