@@ -32,7 +32,7 @@ LABEL_SHIFT_METHODS = ["fix", "fth", "ftfwh", "rogd", "flh-ftl", "uogd", "atlas"
 
 
 @dataclass
-class Ensemble:
+class Pool:
     """A model, and its scores of the rows that streams are drawn from. A stream is an array (steps, rows) of these."""
 
     model: reprior.Model
@@ -40,13 +40,12 @@ class Ensemble:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, model: reprior.Model, rows: Any, labels: np.ndarray) -> "Ensemble":
+    def of(cls, model: reprior.Model, rows: Any, labels: np.ndarray) -> "Pool":
         return cls(model, model.outputs(rows), np.array([model.classes.index(name) for name in labels]))
 
     def batch(self, rows: np.ndarray) -> Scored:
         scored = self.scored
-        width = None if self.model.reference.representation is not None else 0
-        return Scored(scored.logits[rows], scored.fold_logits[:, rows], scored.representation[rows, :width], [])
+        return Scored(scored.logits[rows], scored.fold_logits[:, rows], scored.representation[rows], [])
 
     def states(self, stream: Iterable[np.ndarray], stepper: Stepper) -> Iterator[State]:
         state = stepper.start
@@ -98,15 +97,15 @@ def trained(run: Any, name: str, rows: Any, labels: np.ndarray, **options: Any) 
     return reprior.load(path)
 
 
-def image_pool(run: Any, name: str) -> Ensemble:
+def image_pool(run: Any, name: str) -> Pool:
     task, (x, y) = run.streams.training_task(name), run.tasks.load(name)
-    return Ensemble.of(trained(run, name, task.source, task.source_labels), x[len(y) // 2 :], y[len(y) // 2 :])
+    return Pool.of(trained(run, name, task.source, task.source_labels), x[len(y) // 2 :], y[len(y) // 2 :])
 
 
-def table_pool(run: Any, name: str, source_rows: int, **options: Any) -> Ensemble:
+def table_pool(run: Any, name: str, source_rows: int, **options: Any) -> Pool:
     x, y = run.tasks.load(name)
     source, rest = np.split(np.random.default_rng(0).permutation(len(y)), [source_rows])
-    return Ensemble.of(trained(run, name, x.iloc[source], y[source], **options), x.iloc[rest], y[rest])
+    return Pool.of(trained(run, name, x.iloc[source], y[source], **options), x.iloc[rest], y[rest])
 
 
 def with_gap(table: pd.DataFrame, *methods: str) -> pd.DataFrame:
@@ -185,7 +184,7 @@ def recorded(run: Any) -> pd.DataFrame:
     for name in ("insects", "elec2"):
         x, y = run.tasks.load(name)
         x, cut = x.drop(columns="group"), len(y) // 5
-        pool = Ensemble.of(trained(run, name, x[:cut], y[:cut], keep_inputs=True), x[cut:], y[cut:])
+        pool = Pool.of(trained(run, name, x[:cut], y[:cut], keep_inputs=True), x[cut:], y[cut:])
         stream = np.arange(len(pool.labels) // 10 * 10).reshape(-1, 10)
         results[f"{name}, {len(stream)} steps"] = {method: pool.error(stream, method) for method in METHODS}
     return pd.DataFrame(results)
@@ -212,7 +211,7 @@ def drift(run: Any) -> pd.DataFrame:
             centres = 10 + 70 * run.streams.mixing(pattern, steps, rng).repeat(10)
             pictures = turned(rows, centres + rng.uniform(-10, 10, len(rows)))
             for learner, model in models.items():
-                pool = Ensemble.of(model, pictures, y[rows])
+                pool = Pool.of(model, pictures, y[rows])
                 results[name, learner, pattern] = {m: pool.error(stream, m) for m in ("fix", "auto", "accous")}
     return pd.DataFrame(results).T.sort_index()
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
-from reprior.assessment.correction import covariate_intervals, drift_intervals, partly_corrected, strength_for
+from reprior.assessment.correction import covariate_intervals, drift_intervals, partly_corrected
 from reprior.assessment.priors import by_class
 from reprior.core.correction import Backtest, CorrectionRule, DomainTrial
 from reprior.core.decisions import log_weights
@@ -131,7 +131,7 @@ def run_backtest(
 def _answer(trial: _Trial, rule: CorrectionRule, assume: Assumption) -> tuple[float, np.ndarray, np.ndarray]:
     """The strength, the proportions and the intervals that a job would give."""
     if assume == "auto":
-        prior = partly_corrected(trial.shift, trial.found, strength := strength_for(trial.shift, rule))
+        prior = partly_corrected(trial.shift, trial.found, strength := rule.strength(trial.shift.move))
         return strength, prior, drift_intervals(trial.shift, trial.found, prior, rule.width)
     if assume == "label_shift":
         return 1, trial.found.prior, intervals(trial.found.prior, trial.found.standard_error)
@@ -179,7 +179,7 @@ class _Outcomes:
         self._distances = np.array([self._distance_by_rule(trial) for trial in trials])
         chosen, coverages, gaps = self._weigh_rules(self._says), [], []
         for trial in trials:
-            prior = partly_corrected(trial.shift, trial.found, strength := strength_for(trial.shift, chosen))
+            prior = partly_corrected(trial.shift, trial.found, strength := chosen.strength(trial.shift.move))
             coverages.append([trial.coverage(drift_intervals(trial.shift, trial.found, prior, w)) for w in WIDTHS])
             gaps.append(np.diff(trial.accuracies(prior, strength))[0])
         self._coverages, self._gaps = np.array(coverages), np.array(gaps)
@@ -209,4 +209,4 @@ class _Outcomes:
     @staticmethod
     def _distance_by_rule(trial: _Trial) -> np.ndarray:
         distances = [trial.distance(partly_corrected(trial.shift, trial.found, strength)) for strength in STRENGTHS]
-        return np.interp([strength_for(trial.shift, rule) for rule in RULES], STRENGTHS, distances)
+        return np.interp([rule.strength(trial.shift.move) for rule in RULES], STRENGTHS, distances)

@@ -21,8 +21,6 @@ from reprior.estimators.tempering import tempered_model_prior, tempered_prior
 from reprior.estimators.uncertainty import INFLATION, Z_95, intervals
 from reprior.numerics.simplex import normalised
 
-# A typical move of the scores on real shifts, and a drift too small to measure. They set the scale of the odds.
-USUAL_MOVE, LEAST_DRIFT = 0.3, 0.05
 # What drift adds to each side of an interval, in radians, for two classes and a typical correction and drift.
 PAD = 0.27
 # Beyond the estimate, an interval also reaches this share of the way from no correction to the full one.
@@ -68,19 +66,13 @@ def correct(
         return Corrected(found.prior, intervals(found.prior, found.standard_error), found.prior, summary(1, basis))
 
     shift, rule = measure_shift(scores, inputs), learned or CorrectionRule()
-    strength = strength_for(shift, rule)
+    strength = rule.strength(shift.move)
     prior = partly_corrected(shift, found, strength)
     bounds = drift_intervals(shift, found, prior, rule.width)
     if found.sampled_counts is not None:
         prior, bounds = _with_counts(prior, bounds, found.sampled_counts, scores.draws)
     model_prior = tempered_model_prior(prior, shift.assumed, strength)
     return Corrected(prior, bounds, model_prior, summary(strength, "backtest" if learned else "diagnosis"), rule)
-
-
-def strength_for(shift: Shift, rule: CorrectionRule) -> float:
-    """Higher the further the scores moved, and the more of the inputs' move new proportions explain."""
-    odds = rule.trust * (shift.in_scores / USUAL_MOVE * shift.explained / (shift.drift + LEAST_DRIFT)) ** 2
-    return rule.least_strength + (1 - rule.least_strength) * odds / (1 + odds)
 
 
 def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarray:
@@ -93,7 +85,7 @@ def drift_intervals(shift: Shift, found: Estimate, prior: np.ndarray, width: flo
     """(K, 2). On the arcsine scale, where an error of one size is as likely for a rare class as for a common one."""
     moves = _angle(shift.full_prior) - _angle(shift.unadapted_prior)
     size = (np.abs(shift.full_prior - shift.unadapted_prior).sum() / 2 + 0.05) / 0.15
-    pad = width * PAD * (size / (len(prior) / 2)) ** 0.9 * ((shift.drift + 0.1) / 0.4) ** 0.3
+    pad = width * PAD * (size / (len(prior) / 2)) ** 0.9 * ((shift.move.drift + 0.1) / 0.4) ** 0.3
     sampling = _angle(prior[:, None] + Z_95 * found.standard_error[:, None] * [-1, 1]) - _angle(prior)[:, None]
     reach = np.hypot(sampling, pad) + min(width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
     low, high = np.sin((_angle(prior)[:, None] + reach * [-1, 1]).clip(0, np.pi / 2)).T ** 2

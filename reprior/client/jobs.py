@@ -131,7 +131,7 @@ class Jobs(Collection[JobInfo]):
         return self._transport.send("GET", self._at(job, "/report")).text
 
     def predictions(self, job: Id) -> "pl.DataFrame":
-        """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`."""
+        """The target's rows: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`."""
         return self._frame(self._at(job, "/predictions"))
 
     def weights(self, job: Id) -> "pl.DataFrame":

@@ -1,8 +1,11 @@
 """What a job reports of its correction's strength, and of the evidence for it."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
+
+# A typical move of the scores on real shifts, and a drift too small to measure. They set the scale of the odds.
+USUAL_MOVE, LEAST_DRIFT = 0.3, 0.05
 
 Basis = Literal["assumed", "diagnosis", "backtest", "audit"]
 
@@ -35,6 +38,14 @@ class Backtest(BaseModel):
     coverage: float = Field(description="The share of the 95% intervals that held the truth.")
 
 
+class Move(NamedTuple):
+    """How far a target lies from its source, in standard deviations."""
+
+    in_scores: float  # of the mean probabilities
+    explained: float  # of the inputs' means, by new proportions
+    drift: float  # of the inputs' means, beyond that
+
+
 class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
     """How far to trust label shift where it does not quite hold. A backtest learns these, and its model keeps them.
 
@@ -45,3 +56,8 @@ class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
     least_strength: float = Field(0.35, ge=0, le=1)
     width: float = Field(1, ge=0, le=100, description="Scales what drift adds to an interval.")
     accuracy_gap: float = Field(0.03, ge=-1, le=1, description="How far the model overrates its accuracy under drift.")
+
+    def strength(self, move: Move) -> float:
+        """Higher the further the scores moved, and the more of the inputs' move new proportions explain."""
+        odds = self.trust * (move.in_scores / USUAL_MOVE * move.explained / (move.drift + LEAST_DRIFT)) ** 2
+        return self.least_strength + (1 - self.least_strength) * odds / (1 + odds)

@@ -1,17 +1,20 @@
 """How large a shift is, and how much of it new class proportions leave unexplained."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
+from reprior.core.correction import Move
 from reprior.diagnosis.comparison import totals
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
 from reprior.estimators.calibration import implied_prior
 from reprior.estimators.scores import Scores
 from reprior.estimators.tempering import tempered_prior
+from reprior.numerics.simplex import normalised
 
 # Of the mean variance. It keeps a feature that hardly varies within classes from ruling the sums.
 RIDGE = 0.03
@@ -39,16 +42,22 @@ class ClassMoments:
             profile.means.astype(float), profile.variances.astype(float), scores.class_sizes, scores.source_prior
         )
 
+    @cached_property
+    def relevance(self) -> np.ndarray:
+        """(c,): how well each feature tells the classes apart, as shares. Drift in the others does no harm."""
+        return normalised(self.prior @ (self.means - self.prior @ self.means) ** 2 / self._scales + 1e-12)
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        within = self.prior @ self.variances
+        return within + RIDGE * within.mean() + 1e-12
+
     def split_move(self, mean: np.ndarray, rows: float, prior: np.ndarray) -> tuple[float, float]:
         """The move of the features' `mean` that `prior` explains, and the rest, less what chance would give.
 
-        Both are in standard deviations within a class. Features count by how well they tell the classes apart, since
-        drift in the others does not mislead the classifier.
+        Both are in standard deviations within a class. Features count by their relevance.
         """
-        within, before = self.prior @ self.variances, self.prior @ self.means
-        scales = within + RIDGE * within.mean() + 1e-12
-        relevance = self.prior @ (self.means - before) ** 2 / scales + 1e-12
-        relevance /= relevance.sum() * scales
+        within, before, relevance = self.prior @ self.variances, self.prior @ self.means, self.relevance / self._scales
         expected, chance = prior @ self.means, within * (1 / rows + prior**2 @ (1 / self.sizes))
         rest = relevance @ ((mean - expected) ** 2 - chance)
         return float(np.sqrt(relevance @ (expected - before) ** 2)), float(np.sqrt(max(rest, 0)))
@@ -60,11 +69,7 @@ class Shift:
     assumed: np.ndarray  # (K,): the prior that they are calibrated for
     unadapted_prior: np.ndarray  # (K,)
     full_prior: np.ndarray  # (K,): by EM
-    # How far the mean probabilities moved, in their standard deviations on the source.
-    in_scores: float
-    # In the inputs: see `ClassMoments.split_move`.
-    explained: float
-    drift: float
+    move: Move
 
 
 def measure_shift(scores: Scores, inputs: Inputs | None) -> Shift:
@@ -89,4 +94,4 @@ def shift_of(
     spread = np.cov(softmax(held_out.astype(float), axis=1).T, aweights=weights, ddof=0) + 1e-5 * np.eye(size)
     in_scores = float(np.sqrt((unadapted - assumed) @ np.linalg.solve(spread, unadapted - assumed) / (size - 1)))
     explained, drift = features[0].split_move(features[1], rows, full) if features else (in_scores, USUAL_DRIFT)
-    return Shift(logits, assumed, unadapted, full, in_scores, explained, drift)
+    return Shift(logits, assumed, unadapted, full, Move(in_scores, explained, drift))

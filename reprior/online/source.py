@@ -14,9 +14,9 @@ LEAST_SINGULAR_VALUE = 0.02
 class Source:
     def __init__(self, reference: Reference, classes: list[str]) -> None:
         self.reference = reference
-        self._scores = Scores(classes, reference.logits, reference.labels, reference.weights, reference.logits[None])
-        self.prior = self._scores.source_prior
-        self._log_assumed = np.log(self._scores.implied_prior)
+        self.scores = Scores(classes, reference.logits, reference.labels, reference.weights, reference.logits[None])
+        self.prior = self.scores.source_prior
+        self._log_assumed = np.log(self.scores.implied_prior)
 
     def likelihoods(self, fold_logits: np.ndarray) -> np.ndarray:
         """(folds, rows, K): p(row | class), up to a factor for each row.
@@ -37,5 +37,5 @@ class Source:
     def _confusion(self) -> tuple[np.ndarray, np.ndarray]:
         """P(predicted i | class j) at [i, j], and its inverse."""
         votes = np.eye(len(self.prior), dtype=np.float32)[self.reference.logits.argmax(axis=1)]
-        confusion = (self._scores.class_averager @ votes).T
+        confusion = (self.scores.class_averager @ votes).T
         return confusion, np.linalg.pinv(confusion, rcond=LEAST_SINGULAR_VALUE)

@@ -21,7 +21,7 @@ def rows_of(state: State) -> int:
 
 def outlook(state: State) -> State:
     """The small part of a state that a prediction rests on."""
-    small = {name: state[name] for name in ("target_prior", "head") if name in state}
+    small = {name: state[name] for name in ("target_prior", "head", "strength") if name in state}
     return small | {"times": state["times"][-1:]}
 
 

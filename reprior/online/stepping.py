@@ -8,14 +8,16 @@ from scipy.special import softmax
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
-from reprior.core.decisions import cost_matrix, decide, log_weights, prior_vector
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import Notice, TooLargeError
 from reprior.core.options import Costs
 from reprior.core.stream_options import StreamMethodName, StreamOptions
+from reprior.estimators.tempering import tempered_model_prior
 from reprior.online import history
 from reprior.online.accous import Accous
 from reprior.online.atlas import Atlas, AtlasAda, Uogd
 from reprior.online.averages import FollowTheHistory, FollowTheLeadingHistory, FollowTheWindow
+from reprior.online.drift_watch import DriftWatch
 from reprior.online.filtering import Filter
 from reprior.online.heads import head_inputs
 from reprior.online.method import Auto, Method, Step
@@ -58,6 +60,9 @@ class Stepper:
         self._source = Source(reference, self.classes)
         self._filter = Filter(self._source.prior, first)
         self._method = METHODS[options.method](self._source, first, options)
+        is_watched = options.method == "auto" and bool(reference.profile)
+        self._watch = DriftWatch(reference, self._source.scores, manifest.correction_rule) if is_watched else None
+        self._first = first
         self._width = 0 if reference.representation is None else reference.representation.shape[1]
         self._learned_width = self._width if options.method == "accous" else 0
         self.warnings = _warnings(manifest, reference, options)
@@ -67,18 +72,34 @@ class Stepper:
             )
         waiting = {"waiting_logits": np.empty((0, 0, 0), np.float32), "waiting_inputs": np.empty((0, 0), np.float32)}
         parts = self._filter.start() | self._method.start() | history.start(first) | waiting
-        self.start = parts | {"target_prior": first}
+        self.start = self.completed(parts | {"target_prior": first})
+
+    def completed(self, state: State) -> State:
+        """With the parts that a state from release 1 lacks."""
+        return self._watch.start | state if self._watch else state
 
     def learn(self, state: State, rows: ScoredRows) -> State:
-        logits, inputs = rows.fold_logits, rows.representation[:, : self._learned_width]
-        if len(state["waiting_inputs"]):
+        state, logits, inputs = self.completed(state), rows.fold_logits, rows.representation[:, : self._learned_width]
+        waiting = len(state["waiting_inputs"])
+        if waiting:
             logits = np.concatenate([state["waiting_logits"], logits], axis=1)
             inputs = np.concatenate([state["waiting_inputs"], inputs])
         size = self.options.step_rows or len(inputs)
         closed = len(inputs) - len(inputs) % size
         for start in range(0, closed, size):
+            state = self._watched(state, rows.representation[max(start - waiting, 0) : start + size - waiting])
             state = self._step(state, logits[:, start : start + size], inputs[start : start + size])
+        state = self._watched(state, rows.representation[max(closed - waiting, 0) :])
         return state | {"waiting_logits": logits[:, closed:], "waiting_inputs": inputs[closed:]}
+
+    def warnings_at(self, state: State) -> list[Notice]:
+        if (strength := float(state.get("strength", 1))) > 0.9:
+            return self.warnings
+        message = (
+            f"The inputs have drifted in a way that new proportions do not explain, so the stream corrects at only "
+            f"{strength:.0%} of full strength. `target_prior` leans to where it started. Run a job to see what moved."
+        )
+        return [*self.warnings, Notice(code="other_shift", message=message)]
 
     def predict(
         self,
@@ -98,16 +119,29 @@ class Stepper:
         labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
         return labels, probabilities, dict(zip(self.classes, prior.tolist(), strict=True))
 
+    def _watched(self, state: State, representation: np.ndarray) -> State:
+        """Add rows to the open step's totals."""
+        if self._watch is None:
+            return state
+        watched = representation.take(self._watch.features, axis=1, mode="clip")
+        return state | {"open_totals": state["open_totals"] + watched.sum(axis=0, dtype=float)}
+
     def _step(self, state: State, fold_logits: np.ndarray, inputs: np.ndarray) -> State:
         number, old, cap = step_of(state) + 1, state["target_prior"], self.options.max_move
         # The filter runs beside every method. It finds the change points, and is the prior of those that keep none.
-        filtered, surprise = self._filter.step(state, self._source.likelihoods(fold_logits), number)
+        likelihoods = self._source.likelihoods(fold_logits)
+        filtered, surprise = self._filter.step(state, likelihoods, number)
         state = state | filtered
         state |= history.watch(state, surprise, number)
         # A head follows q̂, so that is where its cap must hold.
         estimate = _towards(old, state["estimate"], cap) if cap and "head" in state else None
         state |= self._method.step(state, Step(number, self._source, fold_logits, inputs, estimate))
-        state["target_prior"] = _towards(old, state.get("prior", state["estimate"]), cap)
+        prior = state.get("prior", state["estimate"])
+        if self._watch:
+            state |= self._watch.step(state, likelihoods)
+            if (strength := float(state["strength"])) < 1:
+                prior = tempered_model_prior(prior, self._first.clip(LEAST_PRIOR), strength)
+        state["target_prior"] = _towards(old, prior, cap)
         return state | history.record(state, number, len(inputs))
 
 

@@ -110,7 +110,7 @@ class Stream:
         state = self._stepper.learn(self._state, scored) if learn else self._state
         labels, probabilities, prior = self._stepper.predict(state, scored, target_prior, costs)
         self._state = state
-        warnings = scored.warnings + self._stepper.warnings
+        warnings = scored.warnings + self._stepper.warnings_at(state)
         return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior)
 
     def history(self) -> History:
@@ -139,6 +139,7 @@ class Stream:
         if not np.array_equal(fingerprint, _fingerprint(model)):
             raise InvalidInputError("wrong_model", "The stream was saved with another model. Load it with that one.")
         stream = cls(model, **dict(options))
+        state = stream._stepper.completed(state)
         if state.keys() != stream._state.keys():
             raise damaged()
         stream._state = state

@@ -101,7 +101,7 @@ def _for_a_weaker_correction(
         return outcome, outputs
     ensemble = outcome.ensemble
     if doubts and run.mix is None:
-        ensemble = favour_smooth_learners(ensemble, measure_shift(outputs.scores, outputs.inputs).drift)
+        ensemble = favour_smooth_learners(ensemble, measure_shift(outputs.scores, outputs.inputs).move.drift)
     outcome = replace(
         outcome, classifier=ensemble.adjusted(outputs.prior), unadapted=ensemble.unadapted, ensemble=ensemble
     )
