@@ -41,11 +41,15 @@ RULE_CHANCES = -0.5 * np.array(
         for rule in RULES
     ]
 )
-WIDTHS = np.geomspace(0.1, 4, 25)
+WIDTHS = np.geomspace(0.1, 20, 33)
 # Of the tried domains' intervals. It is the nominal level.
 COVERAGE = 0.95
 # The default width and accuracy gap count as this many large domains.
 DEFAULT_SAY = 3
+# A few domains show the needed width only roughly, so even many move it just this far, in the exponent.
+WIDTH_TRUST = 0.75
+# A shift far larger than any between the domains must still be corrected, so the tilted trials count this many times.
+TILT_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
@@ -189,13 +193,13 @@ class _Outcomes:
         real = says * ~self._is_tilted
         share = real.sum() / (real.sum() + DEFAULT_SAY)
         covers = self._means(self._coverages, says).mean(axis=0) >= COVERAGE
-        width = WIDTHS[covers.argmax() if covers.any() else -1] ** share * DEFAULT.width ** (1 - share)
+        width = WIDTHS[covers.argmax() if covers.any() else -1] ** (WIDTH_TRUST * share)
         gap = share * (real @ self._gaps) / real.sum() + (1 - share) * DEFAULT.accuracy_gap
         return self._weigh_rules(says).model_copy(update={"width": float(width), "accuracy_gap": float(gap)})
 
     def _weigh_rules(self, says: np.ndarray) -> CorrectionRule:
         """The mean rule, each weighed by how well it did. Each real domain is one piece of evidence."""
-        losses = np.log(self._means(self._distances, says) + 0.005).sum(axis=0)
+        losses = [TILT_WEIGHT, 1] @ np.log(self._means(self._distances, says) + 0.005)
         chances = softmax(RULE_CHANCES - (says @ ~self._is_tilted) * losses)
         return CorrectionRule(
             trust=np.exp(chances @ np.log([rule.trust for rule in RULES])),

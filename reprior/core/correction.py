@@ -52,8 +52,8 @@ class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
     The defaults are for a source with no domains. docs/real-shifts.md says how they were fitted.
     """
 
-    trust: float = Field(1.5, gt=0, le=1e6, description="Scales the odds that a shift is one of proportions.")
-    least_strength: float = Field(0.35, ge=0, le=1)
+    trust: float = Field(2, gt=0, le=1e6, description="Scales the odds that a shift is one of proportions.")
+    least_strength: float = Field(0.45, ge=0, le=1)
     width: float = Field(1, ge=0, le=100, description="Scales what drift adds to an interval.")
     accuracy_gap: float = Field(0.03, ge=-1, le=1, description="How far the model overrates its accuracy under drift.")
 

@@ -9,7 +9,6 @@ from reprior.core.findings import MovedColumn
 from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
-from reprior.numerics.gram import at_most
 from reprior.numerics.simplex import solve_on_simplex
 
 # As many as a person will read.
@@ -18,6 +17,10 @@ MOST_MOVED = 10
 LEAST_DEVIATION = 0.25
 # A little under what the smallest change of unit that is looked for does to a column's variance.
 LEAST_VARIANCE_RATIO = 3
+# In standard deviations: a column that has clearly drifted, and one that moved so far that it is taken to be broken.
+DRIFTED, BROKEN = 0.3, 1.5
+# Factors that drift seldom reaches: in any column, and in one that is mostly a single value.
+SURE_FACTOR, SPARSE_FACTOR = 8, 50
 
 
 def compare_means(comparison: Comparison, profile: Profile, target: np.ndarray) -> Tests:
@@ -52,19 +55,46 @@ def moved_columns(tests: Tests, names: list[str], level: float) -> list[MovedCol
     return list(moved.values())
 
 
-def confirmed_units(inputs: Inputs, profile: Profile, prior: np.ndarray) -> dict[str, float]:
-    """Those of the rescaled columns that a change of proportions would not have moved so."""
-    if not (inputs.rescaled and inputs.names):
-        return {}
-    means, target = profile.means.astype(float), at_most(inputs.target, 5000)[:, profile.features]
+def column_findings(
+    comparison: Comparison, profile: Profile, inputs: Inputs, means: Tests, level: float
+) -> tuple[list[MovedColumn], dict[str, float]]:
+    """The columns that moved, and those that are in another unit, with their factors."""
+    if inputs.names is None:
+        return [], {}
+    target, names = inputs.target[comparison.target_rows], [inputs.names[j] for j in profile.features]
+    units = _confirmed_units(comparison, profile, target, names, inputs.rescaled, means.corrected < level)
+    broken = np.array([name in units for name in names]) if units else np.abs(means.effects) > BROKEN
+    if 0 < broken.sum() <= len(names) / 2:
+        means = compare_means(_without_broken(comparison, profile, target, broken), profile, target)
+    drifted = ((means.corrected < level) & (np.abs(means.effects) > DRIFTED))[~broken]
+    if drifted.sum() > len(drifted) / 10:
+        # Where much has drifted, a sensor's gain may have too. Only a large factor in a few columns is then a unit.
+        units = {name: f for name, f in units.items() if len(units) <= 3 and max(f, 1 / f) > SURE_FACTOR}
+    return moved_columns(means, names, level), units
+
+
+def _confirmed_units(
+    comparison: Comparison,
+    profile: Profile,
+    target: np.ndarray,
+    names: list[str],
+    rescaled: dict[str, float],
+    has_moved: np.ndarray,
+) -> dict[str, float]:
+    """Those of the rescaled columns that neither chance nor a change of proportions would have moved so."""
+    prior, means, confirmed = comparison.prior, profile.means.astype(float), {}
     variances = prior @ (profile.variances + (means - prior @ means) ** 2) + 1e-12
-    has_moved = (target.mean(axis=0) - prior @ means) ** 2 > variances
-    is_rescaled = np.abs(np.log(target.var(axis=0) / variances + 1e-12)) > np.log(LEAST_VARIANCE_RATIO)
-    names = {inputs.names[j] for j in profile.features[has_moved | is_rescaled]}
-    return {name: factor for name, factor in inputs.rescaled.items() if name in names}
+    for j in (j for j, name in enumerate(names) if name in rescaled):
+        values = target[:, profile.features[j]]
+        # The spread of a column that is mostly one value, such as a blank pixel, rests on a few rows.
+        is_varied = np.unique(values, return_counts=True)[1].max() < len(values) / 2
+        has_spread = abs(np.log(values.var() / variances[j] + 1e-12)) > np.log(LEAST_VARIANCE_RATIO)
+        if (is_varied and has_spread) or (has_moved[j] and (is_varied or rescaled[names[j]] > SPARSE_FACTOR)):
+            confirmed[names[j]] = rescaled[names[j]]
+    return confirmed
 
 
-def without_broken(comparison: Comparison, profile: Profile, target: np.ndarray, broken: np.ndarray) -> Comparison:
+def _without_broken(comparison: Comparison, profile: Profile, target: np.ndarray, broken: np.ndarray) -> Comparison:
     """A broken column misleads the model, and so the estimate, and then sound columns seem to have moved too.
 
     This finds the proportions again, from the means of the other columns alone.

@@ -6,7 +6,7 @@ import numpy as np
 
 from reprior.core.findings import Diagnosis, Difference, MovedColumn, Novelty, Verdict
 from reprior.diagnosis.advice import advise
-from reprior.diagnosis.columns import compare_means, confirmed_units, moved_columns, without_broken
+from reprior.diagnosis.columns import column_findings, compare_means
 from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.conditioning import conditioning
 from reprior.diagnosis.geometry import principal_axes
@@ -28,8 +28,6 @@ LEAST_EFFECT = 0.15
 FEWEST_ROWS, ENOUGH_ROWS = 20, 50
 # An estimate that may be this far off cannot show that nothing changed.
 VAGUE = 0.25
-# In standard deviations. A few columns that moved this far are taken to be broken, and not to have drifted.
-BROKEN = 1.5
 UNTESTED = Difference(p_value=1, effect_size=0)
 UNKNOWN = Novelty(share=0, interval=(0, 1))
 
@@ -120,15 +118,7 @@ def _remainder(comparison: Comparison | None, inputs: Inputs | None) -> _Remaind
             own.append((scan(comparison, points if comparison.repeats_source else np.c_[points, by_scores]), FOR_BALLS))
         in_inputs = _strongest((means, FOR_MEANS + FOR_BALLS * (inputs.source is None)), *own)
         trusted, regions = [*trusted, in_inputs], regions + own
-        if inputs.names is not None:
-            names, units = (
-                [inputs.names[j] for j in profile.features],
-                confirmed_units(inputs, profile, comparison.prior),
-            )
-            broken = np.array([name in units for name in names]) | (np.abs(means.effects) > BROKEN) * (not units)
-            if 0 < broken.sum() <= len(names) / 2:
-                means = compare_means(without_broken(comparison, profile, target, broken), profile, target)
-            moved = moved_columns(means, names, LEVEL)
+        moved, units = column_findings(comparison, profile, inputs, means, LEVEL)
 
     unknown = max((tests.surplus for tests, share in regions if _alarms(_strongest((tests, share)))), default=0)
     return _Remainder(in_scores, in_inputs, trusted, moved, unknown, units)

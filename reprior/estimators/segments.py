@@ -8,7 +8,7 @@ from reprior.core.options import EstimatorName
 from reprior.estimators import ESTIMATORS, estimate, settled
 from reprior.estimators.scores import Estimate, Scores
 from reprior.estimators.shrinkage import shrink_together
-from reprior.estimators.uncertainty import covariance
+from reprior.estimators.uncertainty import Z_95, covariance
 
 # More rows of one group tell little more of its class, and each costs a pass over all groups.
 ROWS_FROM_A_GROUP = 5
@@ -17,12 +17,15 @@ ROWS_FROM_A_GROUP = 5
 def estimate_segments(parts: list[Scores], estimator: EstimatorName) -> list[tuple[Estimate, np.ndarray]]:
     """For each part: the estimate among its rows, and the proportions to expect of its next rows."""
     fits = [ESTIMATORS[estimator](part) for part in parts]
-    covariances = [covariance(part, fit) for part, fit in zip(parts, fits, strict=True)]
-    shrunk = shrink_together([fit.prior for fit in fits], covariances, np.array([part.draws for part in parts]))
-    return [
-        (settled(part, fit, prior, variance), expected)
-        for part, fit, (prior, variance, expected) in zip(parts, fits, shrunk, strict=True)
-    ]
+    # The source's noise moves all parts alike. Counted as theirs, it would make real differences look like chance.
+    own = [covariance(part, fit, of_source=False) for part, fit in zip(parts, fits, strict=True)]
+    shrunk = shrink_together([fit.prior for fit in fits], own, np.array([part.draws for part in parts]))
+    estimates = []
+    for part, fit, own_covariance, (prior, variance, expected) in zip(parts, fits, own, shrunk, strict=True):
+        variance = variance + np.diag(covariance(part, fit) - own_covariance).clip(0)
+        # The interval always holds what the part's own scores say.
+        estimates.append((settled(part, fit, prior, np.maximum(variance, ((prior - fit.prior) / Z_95) ** 2)), expected))
+    return estimates
 
 
 def estimate_groups(scores: Scores, estimator: EstimatorName) -> tuple[Estimate, int]:

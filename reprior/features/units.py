@@ -34,7 +34,8 @@ def rescaled_columns(schema: Schema, representation: np.ndarray) -> dict[str, fl
 
 
 def _factor(center: float, scale: float, mean: float, deviation: float) -> float | None:
-    by_spread = deviation / scale
+    if not (by_spread := deviation / scale) > 0:
+        return None
     if abs(center) < scale / 2:
         return by_spread if abs(np.log(by_spread)) > np.log(LEAST_FACTOR_OF_SPREAD) else None
     by_mean = mean / center

@@ -23,7 +23,7 @@ from reprior.training.trainer import Member
 FEWEST_TRAINING_ROWS = 20
 # The share of a job's remaining time that the cross-fit by domain takes.
 TIME_SHARE = 0.4
-# With no domains to learn from, up to this share of the vote goes to the smooth learners, and more as drift grows.
+# Up to this share of the vote moves to the smooth learners as drift grows. Domains have moved some already: then half.
 MOST_SMOOTHING = 0.5
 
 
@@ -90,11 +90,11 @@ def cross_fit_by_domain(run: TrainingRun, names: pl.Series) -> tuple[DomainFit |
     return DomainFit(listed, domains, folds, rows.labels, members, balance), []
 
 
-def favour_smooth_learners(ensemble: Ensemble, drift: float) -> Ensemble:
-    """For a target that has drifted, from a source with no domains. Only a pool with trees in it gains."""
+def favour_smooth_learners(ensemble: Ensemble, drift: float, has_domains: bool) -> Ensemble:
+    """For a target that has drifted. Only a pool with trees in it gains."""
     is_smooth = np.array([member.learner.is_smooth for member in ensemble.members])
     if not (is_smooth.any() and any(member.learner.reflects_single_rows for member in ensemble.members)):
         return ensemble
     spreads = np.array([member.held_out.std(axis=1).mean() for member in ensemble.members]).clip(1e-6)
-    votes, share = ensemble.calibration.scales * spreads, min(drift, MOST_SMOOTHING)
+    votes, share = ensemble.calibration.scales * spreads, min(drift, MOST_SMOOTHING) / (1 + has_domains)
     return replace(ensemble, mix=((1 - share) * votes + share * votes.sum() * is_smooth / is_smooth.sum()) / spreads)

@@ -100,8 +100,9 @@ def _for_a_weaker_correction(
     if outcome.estimate is None or not (doubts or assume == "covariate_shift"):
         return outcome, outputs
     ensemble = outcome.ensemble
-    if doubts and run.mix is None:
-        ensemble = favour_smooth_learners(ensemble, measure_shift(outputs.scores, outputs.inputs).move.drift)
+    if doubts and diagnosis.verdict == "other_shift":
+        drift = measure_shift(outputs.scores, outputs.inputs).move.drift
+        ensemble = favour_smooth_learners(ensemble, drift, has_domains=run.mix is not None)
     outcome = replace(
         outcome, classifier=ensemble.adjusted(outputs.prior), unadapted=ensemble.unadapted, ensemble=ensemble
     )
