@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
-from reprior.assessment.correction import covariate_intervals, drift_intervals, partly_corrected
+from reprior.assessment.correction import covariate_intervals, drift_intervals, least_visible_width, partly_corrected
 from reprior.assessment.priors import by_class
 from reprior.core.correction import Backtest, CorrectionRule, DomainTrial
 from reprior.core.decisions import log_weights
@@ -41,13 +41,15 @@ RULE_CHANCES = -0.5 * np.array(
         for rule in RULES
     ]
 )
-WIDTHS = np.geomspace(0.1, 20, 33)
-# Of the tried domains' intervals. It is the nominal level.
-COVERAGE = 0.95
+WIDTHS = np.geomspace(0.05, 20, 33)
+# Of the tried domains' intervals. At the nominal 95%, one or two trials would decide the width.
+COVERAGE = 0.92
 # The default width and accuracy gap count as this many large domains.
 DEFAULT_SAY = 3
 # A few domains show the needed width only roughly, so even many move it just this far, in the exponent.
 WIDTH_TRUST = 0.75
+# Where it starts from. Learners that were chosen on unseen domains miss by a little less.
+DOMAIN_WIDTH = 0.9
 # A shift far larger than any between the domains must still be corrected, so the tilted trials count this many times.
 TILT_WEIGHT = 1.5
 
@@ -158,8 +160,12 @@ def _trials(
             for rows in [own, *copies]:
                 logits = domains.logits[rows]
                 inputs = (moments, features[rows].mean(axis=0)) if moments and features is not None else None
-                shift = shift_of(logits, scores.source[others] + to_fold, np.ones(len(others)), inputs, len(rows))
-                found = estimate(scores.with_target((logits - to_fold)[None]), estimator)
+                # The copies of a row are a group, so that they do not count as independent.
+                as_target = scores.with_target((logits - to_fold)[None], rows)
+                shift = shift_of(
+                    logits, scores.source[others] + to_fold, np.ones(len(others)), inputs, as_target.target_size
+                )
+                found = estimate(as_target, estimator)
                 trials.append(_Trial(domain, rows is not own, scores.labels[rows], shift, found))
     return sorted(trials, key=lambda trial: trial.domain)
 
@@ -181,11 +187,13 @@ class _Outcomes:
         self._says = np.array([trial.say for trial in trials])
         self._is_tilted = np.array([trial.is_tilted for trial in trials])
         self._distances = np.array([self._distance_by_rule(trial) for trial in trials])
-        chosen, coverages, gaps = self._weigh_rules(self._says), [], []
+        chosen, coverages, gaps, least = self._weigh_rules(self._says), [], [], []
         for trial in trials:
             prior = partly_corrected(trial.shift, trial.found, strength := chosen.strength(trial.shift.move))
             coverages.append([trial.coverage(drift_intervals(trial.shift, trial.found, prior, w)) for w in WIDTHS])
             gaps.append(np.diff(trial.accuracies(prior, strength))[0])
+            least.append(least_visible_width(trial.shift, trial.found, prior))
+        self._least_width = float(np.median(least))
         self._coverages, self._gaps = np.array(coverages), np.array(gaps)
 
     def rule(self, without: int | None = None) -> CorrectionRule:
@@ -193,7 +201,9 @@ class _Outcomes:
         real = says * ~self._is_tilted
         share = real.sum() / (real.sum() + DEFAULT_SAY)
         covers = self._means(self._coverages, says).mean(axis=0) >= COVERAGE
-        width = WIDTHS[covers.argmax() if covers.any() else -1] ** (WIDTH_TRUST * share)
+        needed = max(WIDTHS[covers.argmax() if covers.any() else -1], min(self._least_width, 1))
+        # Domains that need far wider intervals are believed more readily than those that need narrower ones.
+        width = max(DOMAIN_WIDTH * needed ** (WIDTH_TRUST * share), share * (needed - 1))
         gap = share * (real @ self._gaps) / real.sum() + (1 - share) * DEFAULT.accuracy_gap
         return self._weigh_rules(says).model_copy(update={"width": float(width), "accuracy_gap": float(gap)})
 

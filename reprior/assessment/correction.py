@@ -22,12 +22,13 @@ from reprior.estimators.uncertainty import INFLATION, Z_95, intervals
 from reprior.numerics.simplex import normalised
 
 # What drift adds to each side of an interval, in radians, for two classes and a shift of the usual size.
-PAD = 0.185
+PAD = 0.2
 # The usual size: the total variation between the two ends, and the inputs' move that proportions explain.
 USUAL_GAP, USUAL_EXPLAINED = 0.1, 0.3
 # Beyond the estimate, an interval also reaches this share of the way from no correction to the full one.
 OUTWARD = 0.8
-# In standard deviations. Nearly all real shifts drift by more. With less, an interval narrows towards label shift's.
+# In standard deviations. Nearly all real shifts drift by more. With less, an interval narrows further if the
+# source's domains allow a narrow one.
 CLEAR_DRIFT = 0.08
 
 
@@ -87,16 +88,28 @@ def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarr
 
 def drift_intervals(shift: Shift, found: Estimate, prior: np.ndarray, width: float) -> np.ndarray:
     """(K, 2). On the arcsine scale, where an error of one size is as likely for a rare class as for a common one."""
+    width *= np.interp(shift.move.drift, [0, CLEAR_DRIFT], [min(width, 1), 1])
     moves = _angle(shift.full_prior) - _angle(shift.unadapted_prior)
-    gap, (_, explained, drift) = np.abs(shift.full_prior - shift.unadapted_prior).sum() / 2, shift.move
-    width *= np.interp(drift, [0, CLEAR_DRIFT], [0.2, 1])
-    # Neither factor falls to 0, since a shift that does not show can still be there.
-    size = (2 * gap / USUAL_GAP + 1) / 3 * np.sqrt((3 * explained / USUAL_EXPLAINED + 1) / 4)
-    pad = width * PAD * size * 2 / len(prior)
-    sampling = _angle(prior[:, None] + Z_95 * found.standard_error[:, None] * [-1, 1]) - _angle(prior)[:, None]
-    reach = np.hypot(sampling, pad) + min(width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
+    outward = min(width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
+    reach = np.hypot(_sampling_reach(found, prior), width * _pad(shift)) + outward
     low, high = np.sin((_angle(prior)[:, None] + reach * [-1, 1]).clip(0, np.pi / 2)).T ** 2
     return np.c_[np.minimum(low, prior), np.maximum(np.minimum(high, 1 - (low.sum() - low)), prior)]
+
+
+def least_visible_width(shift: Shift, found: Estimate, prior: np.ndarray) -> float:
+    """An error under half of the sampling noise would not show, so a small domain cannot vouch for a narrower width."""
+    return float(_sampling_reach(found, prior).mean() / 2 / _pad(shift))
+
+
+def _pad(shift: Shift) -> float:
+    gap = np.abs(shift.full_prior - shift.unadapted_prior).sum() / 2
+    # Neither factor falls to 0, since a shift that does not show can still be there.
+    size = (2 * gap / USUAL_GAP + 1) / 3 * np.sqrt((3 * shift.move.explained / USUAL_EXPLAINED + 1) / 4)
+    return float(PAD * size * 2 / len(shift.assumed))
+
+
+def _sampling_reach(found: Estimate, prior: np.ndarray) -> np.ndarray:
+    return np.abs(_angle(prior[:, None] + Z_95 * found.standard_error[:, None] * [-1, 1]) - _angle(prior)[:, None])
 
 
 def covariate_intervals(logits: np.ndarray, noise: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """An estimate straight from the scores of a user's own model, with no job."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -50,16 +51,13 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
         counts_votes = request.estimator in ("bbse", "bbse-soft", "rlls")
         logits = log_probabilities(np.eye(len(classes)), "") if counts_votes else label_log_likelihoods(source, labels)
         source, target = source @ logits, target @ logits
-    listed = in_reading_order(classes)
-    columns = np.array([classes.index(name) for name in listed])
-    scores = Scores(
-        listed, source[:, columns], columns.argsort()[labels], np.ones(len(labels)), target[None][..., columns]
-    )
+    scores = Scores(classes, source, labels, np.ones(len(labels)), target[None])
     found = estimate(scores, request.estimator)
     warnings = found.warnings + ([] if request.score_type == "label" else in_sample_warnings(scores))
-    return report_priors(
-        scores, scores.source_prior, found.prior, intervals(found.prior, found.standard_error), warnings
-    )
+    # The result lists the classes in reading order, whatever the order of the request's columns.
+    listed = np.array([classes.index(name) for name in in_reading_order(classes)])
+    values = scores.source_prior[listed], found.prior[listed], intervals(found.prior, found.standard_error)[listed]
+    return report_priors(replace(scores, classes=in_reading_order(classes)), *values, warnings)
 
 
 def _name(label: Any) -> str:

@@ -43,5 +43,5 @@ class Diagnosis(BaseModel):
 class Novelty(BaseModel):
     """Target rows of no known class."""
 
-    share: float = Field(description="0 unless some are found beyond chance.")
-    interval: tuple[float, float] = Field(description="95%. It starts at 0 where drift could explain those rows too.")
+    share: float = Field(description="0 unless neither chance nor drift can explain them.")
+    interval: tuple[float, float] = Field(description="95%. Under drift it is wide, and starts at 0.")

@@ -53,7 +53,9 @@ def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) 
     """The share, and a score for each target row: about 0 for a typical one, and higher for stranger ones."""
     sampled, rows = comparison.scores, comparison.target_rows
     logits = scores.calibration([scores.target[0]])
-    logits[rows] = sampled.target[0]
+    # Copies of a row get one fold's logits, so that they are seen to be copies.
+    _, firsts, copies = np.unique(logits[rows], axis=0, return_index=True, return_inverse=True)
+    logits[rows] = sampled.target[0, firsts[copies.ravel()]]
     spaces = [_score_space(sampled.source, logits)]
     if inputs is not None and inputs.source is not None:
         spaces.append(_input_space(inputs.source[comparison.source_rows], inputs.target, sampled.labels))
@@ -75,8 +77,8 @@ def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) 
 
     of_source, of_target = strangeness(target, logits[rows], len(source_points) + len(rows))
     novelty = _surplus(comparison, of_source, of_target)
-    if novelty.share and (novelty.share > 0.5 or _has_drifted(comparison, inputs, of_target, novelty.share)):
-        novelty = Novelty(share=novelty.share, interval=(0, novelty.interval[1]))
+    if novelty.share and _has_drifted(comparison, inputs, of_target, novelty.share):
+        novelty = Novelty(share=0, interval=(0, novelty.interval[1]))
     if len(rows) < len(logits):
         of_target = strangeness(everyone, logits, max(int(MOST_PAIRS / len(logits) / 2), FEWEST_NEIGHBOURS))[1]
     return novelty, of_target
@@ -148,9 +150,9 @@ def _surplus(comparison: Comparison, of_source: np.ndarray, of_target: np.ndarra
 
 
 def _has_drifted(comparison: Comparison, inputs: Inputs | None, strangeness: np.ndarray, share: float) -> bool:
-    """A new class leaves the other rows as they were. Drift moves them too."""
-    if inputs is None:
-        return False
+    """A new class leaves the other rows as they were. Drift moves them too, or leaves too few to tell."""
+    if inputs is None or share > 0.9:
+        return share > 0.5
     scores = comparison.scores
     profile = Profile.checked(inputs.profile, len(scores.classes), inputs.target.shape[1])
     moments, x = ClassMoments.of_profile(profile, scores), inputs.target[comparison.target_rows][:, profile.features]

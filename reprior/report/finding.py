@@ -120,7 +120,7 @@ def _evidence(result: Result) -> list[str]:
             f"were off by {percent(backtest.distance)} of the rows on average, and by "
             f"{percent(backtest.unadapted_distance)} with no correction."
         )
-    if result.novelty and result.novelty.interval[0]:
+    if result.novelty and result.novelty.share:
         sentences.append(
             f"About {percent(result.novelty.share)} of the rows belong to no known class (95% interval "
             f"{span(result.novelty.interval)}), and are counted among the classes that they are most like."

@@ -19,7 +19,9 @@ def test_intervals_cover_without_being_useless(name):
         scores = simulate(rng.multinomial(400, rng.dirichlet([4] * 4)) + 5, counts, rng.uniform(1.5, 3.5), seed)
         found = estimate(scores, name)
         bounds = intervals(found.prior, found.standard_error)
-        report = report_priors(scores, scores.source_prior, found.prior, found.standard_error, [])
+        report = report_priors(
+            scores, scores.source_prior, found.prior, intervals(found.prior, found.standard_error), []
+        )
         wider = np.array([*report.population_prior_interval.values()])
         among_rows.append((bounds[:, 0] <= counts / 500) & (counts / 500 <= bounds[:, 1]))
         in_population.append((wider[:, 0] <= population) & (population <= wider[:, 1]))
@@ -71,3 +73,22 @@ def test_a_rare_class_that_the_scores_cannot_tell_from_zero_is_not_put_at_zero()
     shares = [estimate(simulate([1500, 500], [19_960, 40], 1.5, seed), "auto").prior[1] for seed in range(12)]
     assert min(shares) > 0.002 / 4
     assert np.median(shares) < 0.002 * 3
+
+
+def test_one_week_that_rises_is_not_pulled_back_to_the_others():
+    sick = [10] * 11 + [60]
+    whole = simulate([3000, 1000], [24_000, sum(sick)], 1.6)
+    ill = np.split(24_000 + np.arange(sum(sick)), np.cumsum(sick)[:-1])
+    parts = [whole.of_target_rows(np.r_[np.arange(2000) + 2000 * week, rows]) for week, rows in enumerate(ill)]
+    found = [estimate for estimate, _ in estimate_segments(parts, "auto")]
+    assert found[-1].prior[1] > 0.8 * ESTIMATORS["auto"](parts[-1]).prior[1] > 0.015
+    misses = [
+        abs(week.prior[1] - rows / (2000 + rows)) / week.standard_error[1]
+        for week, rows in zip(found, sick, strict=True)
+    ]
+    assert max(misses) < 1.96
+
+
+def test_weak_scores_are_pulled_towards_the_source_and_not_towards_equal_classes():
+    shares = [estimate(simulate([450, 50], [170, 30], 0.4, seed), "auto").prior[1] for seed in range(10)]
+    assert np.median(shares) < 0.2

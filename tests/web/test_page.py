@@ -8,6 +8,7 @@ from selenium.webdriver.support.select import Select
 import reprior
 from tests.cli.commands import write_pets
 from tests.cli.service import KEY
+from tests.real_shifts.sites import site
 from tests.report.results import HOSTILE
 from tests.support.waiting import wait_until
 from tests.web.browser import find
@@ -163,3 +164,23 @@ def test_the_page_needs_no_key_and_allows_nothing_from_elsewhere(service):
         assert "default-src 'none'" in policy and "unsafe" not in policy and "http" not in policy
         assert http.get("/static/main.js").headers["content-type"].startswith("text/javascript")
         assert http.get("/static/app.py").json()["code"] == "not_found"
+
+
+def test_more_sources_give_a_backtest(browser, service, client, tmp_path):
+    for seed, share in enumerate([0.2, 0.4, 0.5, 0.8]):
+        site(share, 200, seed).write_csv(tmp_path / f"{seed}.csv")
+    first, *others, target = (client.datasets.upload(tmp_path / f"{seed}.csv") for seed in range(4))
+    browser.get("about:blank")
+    browser.get(service.url)
+    choose(browser, "#source select", first.id)
+    choose(browser, "#target select", target.id)
+    find(browser, "summary", "More sources").click()
+    for dataset in others:
+        find(browser, f"[name=sources][value='{dataset.id}']").click()
+    for name, value in (QUICK | {"assume": "auto"}).items():
+        choose(browser, f"[name={name}]", str(value))
+    find(browser, "button", "Start").click()
+    browser.switch_to.frame(find(browser, "iframe"))
+    assert "2.csv" in find(browser, "#backtest").text
+    assert "chosen by the backtest" in find(browser, "#correction").text
+    browser.switch_to.default_content()

@@ -1,0 +1,95 @@
+"""A new class, a changed unit, and labelled rows that are not what they seem."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
+
+import reprior
+from tests.real_shifts.sites import COLUMNS, adapt, codes, site
+
+SOURCE = site(0.3, 1500, 0)
+
+
+def newcomers(rows, seed):
+    return site(0, rows, seed, np.array([0, 0, 0, 0, 4, -3])).with_columns(label=pl.lit("new"))
+
+
+WITH_NEW = pl.concat([site(0.5, 1275, 1), newcomers(225, 2)])
+
+
+def test_a_new_class_gets_its_share_and_its_rows_score_high():
+    adapted = adapt(SOURCE, WITH_NEW)
+    novelty, diagnosis = adapted.result.novelty, adapted.result.diagnosis
+    assert novelty.share == pytest.approx(0.15, abs=0.03) and 0 < novelty.interval[0] < 0.15 < novelty.interval[1]
+    assert roc_auc_score(WITH_NEW["label"] == "new", adapted.predictions["novelty"]) > 0.98
+    assert diagnosis.verdict == "other_shift" and "new class" in diagnosis.advice
+    assert sum(adapted.result.target_prior.values()) == pytest.approx(1)
+
+
+def test_every_row_of_a_large_target_is_scored():
+    target = pl.concat([site(0.5, 5400, 1), newcomers(600, 2)])
+    assert roc_auc_score(target["label"] == "new", adapt(SOURCE, target).predictions["novelty"]) > 0.98
+
+
+def test_label_shift_repeated_rows_and_drift_are_no_new_class():
+    for seed in range(5):
+        assert adapt(site(0.05, 600, seed), site(0.8, 1000, 10 + seed)).result.novelty.share == 0
+    assert adapt(SOURCE, pl.concat([site(0.5, 300, 1)] * 4)).result.novelty.share == 0
+    drifted = adapt(SOURCE, site(0.3, 1500, 1, np.array([1, -1, 1, -1, 1, 0]))).result
+    assert drifted.novelty.interval[0] == 0 and "new class" not in drifted.diagnosis.advice
+
+
+def test_a_class_that_only_target_labeled_holds_joins_the_classes():
+    adapted = adapt(SOURCE, WITH_NEW, target_labeled=pl.concat([newcomers(30, 3), site(0.5, 20, 4)]))
+    result = adapted.result
+    assert result.classes == adapted.model.classes == ["new", "sick", "well"]
+    assert result.source_prior["new"] == 0 and result.target_prior["new"] == pytest.approx(0.15, abs=0.02)
+    assert list(result.importance_weights) == list(result.importance_weights_interval) == ["sick", "well"]
+    assert result.to_frame()["importance_weights"][0] is None and "new" in adapted.report()
+    later = reprior.adapt(adapted.model, pl.concat([site(0.5, 600, 5), newcomers(400, 6)]))
+    assert later.result.target_prior["new"] == pytest.approx(0.4, abs=0.03)
+    assert reprior.Stream(later.model).predict(newcomers(50, 7)).labels.count("new") > 45
+
+
+@pytest.mark.parametrize(("factor", "words"), [(1000, "1000 times"), (0.01, "1/100 of"), (2.20462, "2.2 times")])
+def test_a_column_in_another_unit_is_named_and_the_others_are_not_blamed(factor, words):
+    target = site(0.5, 1000, 1).with_columns(pl.col("a") * factor)
+    first = adapt(SOURCE, target)
+    for result in first.result, reprior.adapt(first.model, target).result:
+        diagnosis = result.diagnosis
+        assert f"'a' is about {words}" in diagnosis.advice and "ignore_columns" in diagnosis.advice
+        assert [column.name for column in diagnosis.moved_columns] == ["a"]
+        assert diagnosis.unknown_share == result.novelty.share == 0
+
+
+def test_a_column_that_is_nearly_always_zero_is_not_taken_for_another_unit():
+    source, target = (
+        site(0.3, 1000, seed).with_columns(pixel=pl.Series([value] * count + [0] * (1000 - count)))
+        for seed, value, count in ((0, 1, 1), (1, 12, 3))
+    )
+    assert adapt(source, target).result.diagnosis.verdict == "no_shift"
+
+
+def test_no_shift_is_not_claimed_where_none_could_be_seen():
+    blind = adapt(SOURCE.select("e", "f", "label"), site(0.3, 1000, 1)).result
+    lone = adapt(pl.concat([SOURCE, newcomers(1, 3)]), site(0.3, 1000, 1)).result
+    assert blind.diagnosis.verdict == lone.diagnosis.verdict == "inconclusive"
+
+
+def test_scores_of_a_models_own_training_rows_get_a_warning():
+    x, y, target = SOURCE.select(COLUMNS).to_numpy(), SOURCE["label"].to_numpy(), site(0.6, 800, 1).select(COLUMNS)
+    forest = RandomForestClassifier(40, random_state=0).fit(x, y)
+    held_out = cross_val_predict(forest, x, y, method="predict_proba")
+    target_scores = forest.predict_proba(target.to_numpy())
+    for scores, is_warned in (forest.predict_proba(x), True), (held_out, False):
+        result = reprior.adapt((scores, y), target_scores, kind="scores").result
+        assert ("in_sample_scores" in codes(result)) == is_warned
+
+
+def test_source_rows_sent_as_target_labeled_get_a_warning():
+    for labeled, is_warned in (SOURCE.sample(40, seed=0), True), (site(0.5, 40, 7), False):
+        result = adapt(SOURCE, site(0.5, 300, 1), target_labeled=labeled).result
+        assert ("repeated_source_rows" in codes(result)) == is_warned
