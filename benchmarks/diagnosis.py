@@ -21,7 +21,7 @@ from reprior.core.settings import Settings
 from reprior.io.reading import read_dataset
 from reprior.pipeline.running import run_job
 
-SOURCE_ROWS, TARGET_ROWS = 2000, 1500
+SOURCE_ROWS, TARGET_ROWS, NEW_SHARE = 2000, 1500, 0.15
 
 
 def take(x: Any, rows: np.ndarray) -> Any:
@@ -38,7 +38,7 @@ def drifted(rows: Any, source: Any, rng: np.random.Generator) -> Any:
 
 
 def cases(x: Any, y: np.ndarray, targets: int, rng: np.random.Generator) -> Iterator[tuple[str, Any]]:
-    """The source first. With more than two classes, it lacks one. No target holds a row twice."""
+    """The source first. With more than two classes, it lacks one. Each target comes with its share of that."""
     classes = rng.permutation(np.unique(y))
     known = classes[: max(len(classes) - 1, 2)]
     first, second = np.array_split(rng.permutation(len(y)), 2)
@@ -54,12 +54,12 @@ def cases(x: Any, y: np.ndarray, targets: int, rng: np.random.Generator) -> Iter
     source = sample(first, own := new_prior(), SOURCE_ROWS)
     yield "source", (take(x, source), y[source])
     for number in range(targets):
-        yield "none or label shift", take(x, sample(second, new_prior() if number else own, TARGET_ROWS))
-        yield "drift", drifted(take(x, sample(second, new_prior(), TARGET_ROWS)), take(x, source), rng)
+        yield "none or label shift", (take(x, sample(second, new_prior() if number else own, TARGET_ROWS)), 0)
+        yield "drift", (drifted(take(x, sample(second, new_prior(), TARGET_ROWS)), take(x, source), rng), 0)
         if len(known) < len(classes):
-            rows = sample(second, new_prior(), TARGET_ROWS * 9 // 10)
-            new = rng.permutation(second[y[second] == classes[-1]])[: len(rows) // 9]
-            yield "new class", take(x, np.r_[rows, new])
+            rows = sample(second, new_prior(), round(TARGET_ROWS * (1 - NEW_SHARE)))
+            new = rng.permutation(second[y[second] == classes[-1]])[: round(len(rows) * NEW_SHARE / (1 - NEW_SHARE))]
+            yield "new class", (take(x, np.r_[rows, new]), len(new) / (len(rows) + len(new)))
 
 
 def main() -> None:
@@ -77,15 +77,16 @@ def main() -> None:
         for seed in range(arguments.sources):
             (_, source), *targets = cases(x, y, arguments.targets, np.random.default_rng(seed))
             source, fits = read_dataset(source), {}
-            for kind, target in targets:
+            for kind, (target, new_share) in targets:
                 job = run_job(source, read_dataset(target), JobOptions(ratio=0), Settings(), checkpoints=fits)
                 diagnosis = job.result.diagnosis
-                found = {"alarms": diagnosis.verdict == "other_shift", "unknown share": diagnosis.unknown_share}
+                found = {"alarms": diagnosis.verdict == "other_shift", "share": job.result.novelty.share}
+                found["share is right"] = abs(found["share"] - new_share) <= 0.05 if new_share else not found["share"]
                 results.append({"data": name, "kind": kind, "seed": seed} | found)
                 print(json.dumps(results[-1]), file=sys.stderr, flush=True)
     table = pd.DataFrame(results)
     print(table.pivot_table("alarms", "data", "kind", ["sum", "count"], margins=True, sort=False).to_string())
-    print(table[table["alarms"]].groupby("kind")["unknown share"].median().round(3).to_string())
+    print(table.pivot_table("share is right", "data", "kind", "sum", sort=False).to_string())
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ from reprior.assessment.priors import report_priors
 from reprior.assessment.segments import count_groups, report_segments, segment_rows
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights
 from reprior.core.errors import Notice
-from reprior.core.findings import Diagnosis, Novelty
+from reprior.core.findings import Diagnosis
 from reprior.core.options import JobOptions
 from reprior.core.results import Priors, Result
+from reprior.diagnosis.novelty import Strangers
 from reprior.diagnosis.verdict import diagnose_with_novelty
 from reprior.estimators import estimate
 from reprior.estimators.scores import Estimate, Scores
@@ -56,8 +57,7 @@ class Examination:
 
     estimate: Estimate  # the best one under label shift, whatever the job's own estimator
     diagnosis: Diagnosis
-    novelty: Novelty
-    row_novelty: np.ndarray | None
+    strangers: Strangers
 
 
 def examine(outputs: ClassifierOutputs, options: JobOptions) -> Examination:
@@ -98,7 +98,7 @@ def assess(outputs: ClassifierOutputs, examined: Examination, target: Dataset, o
         learners=outputs.learners,
         costs=options.costs,
         correction=corrected.summary if corrected else None,
-        novelty=examined.novelty,
+        novelty=examined.strangers.novelty,
         estimated_accuracy=accuracy if options.assumes_label_shift else None,
         estimated_performance=performance if options.assumes_label_shift else None,
         confusion_matrix=_confusion_matrix(scores),
@@ -108,7 +108,7 @@ def assess(outputs: ClassifierOutputs, examined: Examination, target: Dataset, o
         diagnosis=diagnosis,
         evaluation=evaluation,
     )
-    return Assessment(result, probabilities, labels, examined.row_novelty, model_prior)
+    return Assessment(result, probabilities, labels, examined.strangers.scores, model_prior)
 
 
 def _priors(

@@ -42,16 +42,16 @@ RULE_CHANCES = -0.5 * np.array(
     ]
 )
 WIDTHS = np.geomspace(0.05, 20, 33)
-# Of the tried domains' intervals. At the nominal 95%, one or two trials would decide the width.
-COVERAGE = 0.92
+# Of the tried domains' intervals. It is the nominal level.
+COVERAGE = 0.95
 # The default width and accuracy gap count as this many large domains.
 DEFAULT_SAY = 3
 # A few domains show the needed width only roughly, so even many move it just this far, in the exponent.
 WIDTH_TRUST = 0.75
-# Where it starts from. Learners that were chosen on unseen domains miss by a little less.
-DOMAIN_WIDTH = 0.9
 # A shift far larger than any between the domains must still be corrected, so the tilted trials count this many times.
 TILT_WEIGHT = 1.5
+# Label shift has held if this share of its intervals did, on domains with enough rows for a miss to show.
+HELD, CONVINCING_ROWS = 0.8, 100
 
 
 @dataclass(frozen=True)
@@ -193,6 +193,10 @@ class _Outcomes:
             coverages.append([trial.coverage(drift_intervals(trial.shift, trial.found, prior, w)) for w in WIDTHS])
             gaps.append(np.diff(trial.accuracies(prior, strength))[0])
             least.append(least_visible_width(trial.shift, trial.found, prior))
+        self._plain_coverages = np.array([t.coverage(intervals(t.found.prior, t.found.standard_error)) for t in trials])
+        self._are_convincing = (
+            np.median([len(trial.labels) for trial in trials if not trial.is_tilted]) >= CONVINCING_ROWS
+        )
         self._least_width = float(np.median(least))
         self._coverages, self._gaps = np.array(coverages), np.array(gaps)
 
@@ -203,9 +207,11 @@ class _Outcomes:
         covers = self._means(self._coverages, says).mean(axis=0) >= COVERAGE
         needed = max(WIDTHS[covers.argmax() if covers.any() else -1], min(self._least_width, 1))
         # Domains that need far wider intervals are believed more readily than those that need narrower ones.
-        width = max(DOMAIN_WIDTH * needed ** (WIDTH_TRUST * share), share * (needed - 1))
+        width = max(needed ** (WIDTH_TRUST * share), share * (needed - 1))
         gap = share * (real @ self._gaps) / real.sum() + (1 - share) * DEFAULT.accuracy_gap
-        return self._weigh_rules(says).model_copy(update={"width": float(width), "accuracy_gap": float(gap)})
+        held = self._are_convincing and real @ self._plain_coverages >= HELD * real.sum()
+        learned = {"width": float(width), "accuracy_gap": float(gap), "label_shift_held": bool(held)}
+        return self._weigh_rules(says).model_copy(update=learned)
 
     def _weigh_rules(self, says: np.ndarray) -> CorrectionRule:
         """The mean rule, each weighed by how well it did. Each real domain is one piece of evidence."""

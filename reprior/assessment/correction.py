@@ -43,8 +43,8 @@ class Corrected:
 
 
 def doubts_label_shift(assume: Assumption, diagnosis: Diagnosis, learned: CorrectionRule | None) -> bool:
-    """Domains also show shifts that the diagnosis cannot see, so a backtest counts whatever the verdict."""
-    return assume == "auto" and (learned is not None or diagnosis.verdict == "other_shift")
+    """Domains also show shifts that the diagnosis cannot see, so either may raise the doubt."""
+    return assume == "auto" and (diagnosis.verdict == "other_shift" or bool(learned and not learned.label_shift_held))
 
 
 def correct(
@@ -63,11 +63,11 @@ def correct(
         ends = (by_class(scores.classes, end) for end in (found.prior, unadapted))
         return Correction(strength=strength, basis=basis, label_shift_prior=next(ends), unadapted_prior=next(ends))
 
+    basis: Basis = "assumed" if assume != "auto" else "backtest" if learned else "diagnosis"
     if assume == "covariate_shift":
         bounds = covariate_intervals(logits, 1 / scores.target_size + 1 / scores.class_sizes.sum())
-        return Corrected(unadapted, bounds, scores.implied_prior, summary(0, "assumed"))
+        return Corrected(unadapted, bounds, scores.implied_prior, summary(0, basis))
     if not doubts_label_shift(assume, diagnosis, learned):
-        basis: Basis = "diagnosis" if assume == "auto" else "assumed"
         return Corrected(found.prior, intervals(found.prior, found.standard_error), found.prior, summary(1, basis))
 
     shift, rule = measure_shift(scores, inputs), learned or CorrectionRule()
@@ -77,7 +77,7 @@ def correct(
     if found.sampled_counts is not None:
         prior, bounds = _with_counts(prior, bounds, found.sampled_counts, scores.draws)
     model_prior = tempered_model_prior(prior, shift.assumed, strength)
-    return Corrected(prior, bounds, model_prior, summary(strength, "backtest" if learned else "diagnosis"), rule)
+    return Corrected(prior, bounds, model_prior, summary(strength, basis), rule)
 
 
 def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarray:
@@ -90,7 +90,7 @@ def drift_intervals(shift: Shift, found: Estimate, prior: np.ndarray, width: flo
     """(K, 2). On the arcsine scale, where an error of one size is as likely for a rare class as for a common one."""
     width *= np.interp(shift.move.drift, [0, CLEAR_DRIFT], [min(width, 1), 1])
     moves = _angle(shift.full_prior) - _angle(shift.unadapted_prior)
-    outward = min(width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
+    outward = min(2 * width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
     reach = np.hypot(_sampling_reach(found, prior), width * _pad(shift)) + outward
     low, high = np.sin((_angle(prior)[:, None] + reach * [-1, 1]).clip(0, np.pi / 2)).T ** 2
     return np.c_[np.minimum(low, prior), np.maximum(np.minimum(high, 1 - (low.sum() - low)), prior)]

@@ -55,6 +55,7 @@ class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
     trust: float = Field(2, gt=0, le=1e6, description="Scales the odds that a shift is one of proportions.")
     least_strength: float = Field(0.45, ge=0, le=1)
     width: float = Field(1, ge=0, le=100, description="Scales what drift adds to an interval.")
+    label_shift_held: bool = Field(False, description="Whether its narrow intervals held on the source's domains.")
     accuracy_gap: float = Field(0.03, ge=-1, le=1, description="How far the model overrates its accuracy under drift.")
 
     def strength(self, move: Move) -> float:

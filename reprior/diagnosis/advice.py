@@ -21,7 +21,7 @@ TOO_VAGUE = (
 )
 
 
-def advise(verdict: Verdict, is_vague: bool, units: dict[str, float], moved: list[str], novelty: Novelty | None) -> str:
+def advise(verdict: Verdict, is_vague: bool, units: dict[str, float], moved: list[str], novelty: Novelty) -> str:
     if verdict == "inconclusive":
         return TOO_VAGUE if is_vague else TOO_FEW_ROWS
     if verdict != "other_shift":
@@ -33,7 +33,7 @@ def advise(verdict: Verdict, is_vague: bool, units: dict[str, float], moved: lis
             f"again with {quoted(units, 5)} in the source's ignore_columns."
         )
     checks = [f"what changed in {quoted(moved, 3)}"] if moved else []
-    if novelty and novelty.share:
+    if novelty.share:
         checks.insert(0, f"whether there is a new class: about {novelty.share:.0%} of the rows look like no known one")
     first = f"Check {', and '.join(checks)}. Then label" if checks else "Label"
     return (

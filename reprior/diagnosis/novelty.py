@@ -5,6 +5,7 @@ so they show how many target rows would pass any threshold if there were no new 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -49,8 +50,15 @@ class _Rows:
         return _Rows(self.points[rows], None if self.groups is None else self.groups[rows])
 
 
-def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> tuple[Novelty, np.ndarray]:
-    """The share, and a score for each target row: about 0 for a typical one, and higher for stranger ones."""
+class Strangers(NamedTuple):
+    novelty: Novelty
+    # (m,): about 0 for a typical row, and higher for stranger ones. None where there are too few rows to tell.
+    scores: np.ndarray | None
+    # There are more strange rows than chance gives, whether from a new class or from drift.
+    are_many: bool
+
+
+def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> Strangers:
     sampled, rows = comparison.scores, comparison.target_rows
     logits = scores.calibration([scores.target[0]])
     # Copies of a row get one fold's logits, so that they are seen to be copies.
@@ -77,11 +85,11 @@ def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) 
 
     of_source, of_target = strangeness(target, logits[rows], len(source_points) + len(rows))
     novelty = _surplus(comparison, of_source, of_target)
-    if novelty.share and _has_drifted(comparison, inputs, of_target, novelty.share):
+    if (are_many := novelty.share > 0) and _has_drifted(comparison, inputs, of_target, novelty.share):
         novelty = Novelty(share=0, interval=(0, novelty.interval[1]))
     if len(rows) < len(logits):
         of_target = strangeness(everyone, logits, max(int(MOST_PAIRS / len(logits) / 2), FEWEST_NEIGHBOURS))[1]
-    return novelty, of_target
+    return Strangers(novelty, of_target, are_many)
 
 
 def _score_space(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

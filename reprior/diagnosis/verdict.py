@@ -11,7 +11,7 @@ from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.conditioning import conditioning
 from reprior.diagnosis.geometry import principal_axes
 from reprior.diagnosis.inputs import Inputs
-from reprior.diagnosis.novelty import find_novelty
+from reprior.diagnosis.novelty import Strangers, find_novelty
 from reprior.diagnosis.profile import Profile
 from reprior.diagnosis.proportions import compare_proportions
 from reprior.diagnosis.regions import compare_shares, scan
@@ -29,7 +29,7 @@ FEWEST_ROWS, ENOUGH_ROWS = 20, 50
 # An estimate that may be this far off cannot show that nothing changed.
 VAGUE = 0.25
 UNTESTED = Difference(p_value=1, effect_size=0)
-UNKNOWN = Novelty(share=0, interval=(0, 1))
+UNKNOWN = Strangers(Novelty(share=0, interval=(0, 1)), None, are_many=False)
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,16 @@ class _Remainder:
 
 def diagnose(scores: Scores, estimate: Estimate, inputs: Inputs | None) -> Diagnosis:
     """Without the search for a new class, which costs too much to run for every segment."""
-    return _judge(scores, estimate, _remainder(_compared(scores, estimate), inputs), None)
+    return _judge(scores, estimate, _remainder(_compared(scores, estimate), inputs), UNKNOWN)
 
 
-def diagnose_with_novelty(
-    scores: Scores, estimate: Estimate, inputs: Inputs | None
-) -> tuple[Diagnosis, Novelty, np.ndarray | None]:
-    """Also each target row's novelty, if there are enough rows to tell."""
+def diagnose_with_novelty(scores: Scores, estimate: Estimate, inputs: Inputs | None) -> tuple[Diagnosis, Strangers]:
     comparison = _compared(scores, estimate)
     left = _remainder(comparison, inputs)
-    novelty, strangeness = (UNKNOWN, None) if comparison is None else find_novelty(scores, comparison, inputs)
-    # A column in another unit makes every row look new.
-    novelty = UNKNOWN if left.units else novelty
-    return _judge(scores, estimate, left, novelty), novelty, strangeness
+    strangers = UNKNOWN if comparison is None else find_novelty(scores, comparison, inputs)
+    if left.units:  # A column in another unit makes every row look new.
+        strangers = strangers._replace(novelty=UNKNOWN.novelty)
+    return _judge(scores, estimate, left, strangers), strangers
 
 
 def _compared(scores: Scores, estimate: Estimate) -> Comparison | None:
@@ -68,12 +65,12 @@ def _compared(scores: Scores, estimate: Estimate) -> Comparison | None:
     return Comparison.of(scores, estimate) if is_enough else None
 
 
-def _judge(scores: Scores, estimate: Estimate, left: _Remainder, novelty: Novelty | None) -> Diagnosis:
+def _judge(scores: Scores, estimate: Estimate, left: _Remainder, strangers: Strangers) -> Diagnosis:
     change = compare_proportions(scores, estimate)
     is_few = change.draws < (FEWEST_ROWS if change.matters else ENOUGH_ROWS)
     is_vague = np.bincount(scores.labels).min() == 1 or Z_95 * estimate.standard_error.max() > VAGUE
     verdict: Verdict = "label_shift" if change.matters else "no_shift"
-    if any(map(_alarms, left.trusted)) or left.units or (novelty and novelty.share):
+    if any(map(_alarms, left.trusted)) or left.units or strangers.are_many:
         verdict = "other_shift"
     elif is_few or (is_vague and not change.matters):
         verdict = "inconclusive"
@@ -84,7 +81,7 @@ def _judge(scores: Scores, estimate: Estimate, left: _Remainder, novelty: Novelt
     moved = [column.name for column in left.moved if abs(column.shift) >= LEAST_EFFECT]
     return Diagnosis(
         verdict=verdict,
-        advice=advise(verdict, not is_few, left.units, moved, novelty),
+        advice=advise(verdict, not is_few, left.units, moved, strangers.novelty),
         any_shift=Difference(
             p_value=min(len(p_values) * min(p_values), 1), effect_size=np.hypot(change.effect_size, beyond)
         ),

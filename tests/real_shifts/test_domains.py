@@ -13,7 +13,7 @@ MISCALIBRATED = sites([0.3] * 6, np.outer([-0.5, 0.5, -0.3, 0.3, -0.4, 0.4], GAP
 
 @pytest.fixture(scope="module")
 def alike():
-    return adapt(ALIKE, site(0.8, 1500, 50), domain_column="site")
+    return adapt(ALIKE, site(0.8, 1500, 51), domain_column="site")
 
 
 def test_the_backtest_estimates_each_domain_without_its_labels(alike):
@@ -51,7 +51,7 @@ def test_several_files_are_the_domains_whatever_their_spelling(alike, tmp_path):
     parts = {name: rows.drop("site") for (name,), rows in ALIKE.partition_by("site", as_dict=True).items()}
     parts["s1"].select(reversed(parts["s1"].columns)).write_csv(tmp_path / "s1.csv", separator=";", decimal_comma=True)
     parts["s2"] = parts["s2"].rename({"a": "A "}).with_columns(hospital=pl.lit("north"))
-    joined = adapt(None, site(0.8, 1500, 50), sources=parts | {"s1": tmp_path / "s1.csv"})
+    joined = adapt(None, site(0.8, 1500, 51), sources=parts | {"s1": tmp_path / "s1.csv"})
     assert joined.result.target_prior == pytest.approx(alike.result.target_prior, abs=1e-4)
     assert joined.result.backtest.domains.keys() == parts.keys()
 
