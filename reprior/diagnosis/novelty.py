@@ -149,7 +149,7 @@ def _surplus(comparison: Comparison, of_source: np.ndarray, of_target: np.ndarra
     errors = np.sqrt(variances) / (1 - expected)
 
     # Every threshold gives a lower bound, since some new rows lie below it. The best one is taken.
-    best = np.argmax(surplus - errors)
+    best = np.argmax(surplus - 1.5 * errors)
     share, reach = float(np.clip(surplus[best], 0, 1)), Z_95 * errors[best]
     highest = min(HIDDEN * share + reach, 1)
     if share < LEAST_SHARE or tests.p_values.min() > LEVEL or (surplus - 3 * errors).max() <= 0:

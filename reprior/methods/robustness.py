@@ -36,7 +36,6 @@ class DomainFit:
     folds: np.ndarray  # (n,)
     labels: np.ndarray  # (n,)
     members: list[Member]
-    balance: float
 
     @property
     def training_counts(self) -> np.ndarray:
@@ -59,9 +58,6 @@ class DomainFit:
         """Combined and calibrated as the job's own ensemble is, which is how a real target meets it."""
         priors = normalised(self.training_counts + 0.5)
         logits = ensemble.calibration([member.held_out for member in self.members])
-        # The calibration undoes the balancing for the whole source, and each fold was balanced for its own rows.
-        whole = normalised(np.bincount(self.labels, minlength=priors.shape[1]) + 0.5)
-        logits = logits + self.balance * np.log(priors / whole)[self.folds]
         return UnseenDomains(self.names, self.domains, self.folds, logits, priors)
 
 
@@ -87,7 +83,7 @@ def cross_fit_by_domain(run: TrainingRun, names: pl.Series) -> tuple[DomainFit |
     trainer = replace(run.trainer, target=slice(0, 0))
     trainer.progress.begin_part(TIME_SHARE, len(learners) * len(others))
     members = [trainer.cross_fit("leaving domains out", learner, rows.balanced(balance), folds) for learner in learners]
-    return DomainFit(listed, domains, folds, rows.labels, members, balance), []
+    return DomainFit(listed, domains, folds, rows.labels, members), []
 
 
 def favour_smooth_learners(ensemble: Ensemble, drift: float, has_domains: bool) -> Ensemble:

@@ -38,9 +38,12 @@ def test_domains_that_differ_only_in_proportions_leave_a_strong_correction(alike
 
 def test_domains_show_a_drift_that_passes_for_label_shift_and_the_model_keeps_that(tmp_path):
     target = site(0.3, 1500, 50, 0.45 * GAP)
-    blind, taught = adapt(MISCALIBRATED.drop("site"), target), adapt(MISCALIBRATED, target, domain_column="site")
+    blind, taught = (
+        adapt(MISCALIBRATED.drop("site"), target, assume="label_shift"),
+        adapt(MISCALIBRATED, target, domain_column="site"),
+    )
     assert blind.result.target_prior_interval["sick"][0] > 0.3 > taught.result.target_prior_interval["sick"][0]
-    assert taught.result.evaluation.prior_distance < blind.result.evaluation.prior_distance
+    assert taught.result.backtest.distance > 0.2
     taught.model.save(tmp_path / "model.zip")
     later = reprior.adapt(reprior.load(tmp_path / "model.zip"), target).result
     assert later.correction.basis == "backtest"
