@@ -1,9 +1,11 @@
 """One job in this process."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from reprior.artifact.model import Model
+from reprior.audit.audit import Audit, read_audit
 from reprior.core.domains import named_sources
 from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import options_from, refusing_unknown
@@ -28,6 +30,7 @@ def adapt(
     labels: Any = None,
     target_labels: Any = None,
     target_labeled: Any = None,
+    audit: Audit | str | os.PathLike[str] | None = None,
     metadata: Any = None,
     target_metadata: Any = None,
     progress: ProgressCallback | None = None,
@@ -81,6 +84,8 @@ def adapt(
         For rows that do not hold their own labels. The target's only ever score the result.
     target_labeled : the same kinds of data, optional
         A few labelled target rows to learn from.
+    audit : Audit, or the path of a saved one, optional
+        An audit of this target. Its labels set the proportions and the calibration, and train the model.
     metadata, target_metadata : path or data frame, optional
         A table about an archive's pictures, with a row for each path.
     progress : callable, optional
@@ -176,6 +181,7 @@ def adapt(
         settings,
         model=model,
         target_labeled=read_target(target_labeled),
+        audit=None if audit is None else audit.state if isinstance(audit, Audit) else read_audit(audit),
         progress=progress,
     )
 

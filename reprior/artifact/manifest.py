@@ -33,6 +33,10 @@ class Manifest(BaseModel):
         description="True when a part reflects single source rows, as the reference, a tree's leaf or a category can."
     )
 
+    @property
+    def score_columns(self) -> list[str]:
+        return self.input.columns if self.input.kind == "scores" else []
+
     @model_validator(mode="after")
     def _priors_name_the_classes(self) -> Self:
         priors = (self.prior, self.source_prior, *self.segment_priors.values())

@@ -165,13 +165,22 @@ class Model:
             raise no_reference()
         return Reference.from_bytes(self._artifact.reference, len(self.classes))
 
-    def revised(self, prior: np.ndarray, head: np.ndarray | None = None, **fields: Any) -> "Model":
+    def revised(
+        self, prior: np.ndarray, head: np.ndarray | None = None, temperature: float = 1, **fields: Any
+    ) -> "Model":
         """The same model for another prior, with other `fields` in its manifest.
 
+        A `temperature` above 1 makes it less sure.
         With a `head`, the logits become [mean of `fold_logits`, `representation` if it has rows for that, 1] @ head.
         """
         graph, outputs = Graph.reopen(self._artifact.graph)
-        if head is None:
+        if temperature != 1:
+            # Only what a row says of its class is scaled, and not the prior.
+            evidence = graph.op(
+                "Mul", graph.op("Add", outputs["logits"], self.log_shift(np.ones(len(prior)))), 1 / temperature
+            )
+            logits = graph.op("Add", evidence, np.log(prior.clip(LEAST_PRIOR)))
+        elif head is None:
             logits = graph.op("Add", outputs["logits"], self.log_shift(prior.clip(LEAST_PRIOR)))
         else:
             x = graph.op("ReduceMean", outputs["fold_logits"], [1], keepdims=0)

@@ -15,9 +15,20 @@ def by_class(classes: list[str], values: np.ndarray) -> dict:
 def report_priors(
     scores: Scores, source_prior: np.ndarray, prior: np.ndarray, bounds: np.ndarray | None, warnings: list[Notice]
 ) -> Priors:
-    """`bounds` is (K, 2), or None for no intervals. Without target rows there are no counts."""
-    classes, rows = scores.classes, scores.target.shape[1]
-    population = None if bounds is None else by_class(classes, _population(prior, bounds, scores.draws))
+    return priors_by_name(scores.classes, scores.target.shape[1], scores.draws, source_prior, prior, bounds, warnings)
+
+
+def priors_by_name(
+    classes: list[str],
+    rows: int,
+    draws: float,
+    source_prior: np.ndarray,
+    prior: np.ndarray,
+    bounds: np.ndarray | None,
+    warnings: list[Notice],
+) -> Priors:
+    """The target's `rows` are worth `draws` independent ones. `bounds` is (K, 2), or None for no intervals."""
+    population = None if bounds is None else by_class(classes, _population(prior, bounds, draws))
     return Priors(
         classes=classes,
         source_prior=by_class(classes, source_prior),

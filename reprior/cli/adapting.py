@@ -11,7 +11,7 @@ from reprior.cli.output import staging
 from reprior.cli.task import Task, Upload
 from reprior.client import Client
 from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
-from reprior.core.errors import UnavailableError
+from reprior.core.errors import InvalidInputError, UnavailableError
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
 from reprior.core.terminal import ProgressCallback, progress_bar, say
@@ -23,10 +23,15 @@ from reprior.report import render_report
 
 REPORT, RESULT, ARTIFACT = "report.html", "result.json", "model.zip"
 PREDICTIONS, WEIGHTS = "predictions.csv", "weights.csv"
+AUDIT = "audit.json"
 FILES = REPORT, RESULT, PREDICTIONS, WEIGHTS, ARTIFACT
 
 
 def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
+    if (out / AUDIT).exists():
+        raise InvalidInputError("bad_option", f"{out} holds an audit of the job that is there. Choose another --out.")
+    if task.audit and url:
+        raise InvalidInputError("bad_option", "A saved audit is for a job in this process. Leave --url out.")
     with staging(out, FILES, task.inputs) as folder, progress_bar() as report:
         result = _run_here(task, folder, report) if url is None else _run_at(url, task, folder, report)
         (folder / RESULT).write_text(result.model_dump_json(indent=2), encoding="utf-8")
@@ -56,6 +61,7 @@ def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
         source,
         read(task.target, reading) if task.target else None,
         target_labeled=read(task.target_labeled, reading) if task.target_labeled else None,
+        audit=task.audit,
         progress=report,
         **task.options.model_dump(exclude_unset=True),
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from rich import box
 from rich.table import Column, Table
 
+from reprior.core.audits import AuditEstimate
 from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.core.terminal import plain_console, printable, say
@@ -40,6 +41,25 @@ def _proportions(result: Result) -> Table:
         if intervals:
             columns["95% interval"] = [span(intervals[name]) for name in names]
         columns["weight"] = [number(result.importance_weights.get(name)) for name in names]
+    return _table(names, columns)
+
+
+def show_audit(estimate: AuditEstimate) -> None:
+    names = sorted(estimate.target_prior, key=estimate.target_prior.__getitem__, reverse=True)[:MOST_CLASSES]
+    columns = {
+        "audited target": [percent(estimate.target_prior[name]) for name in names],
+        "95% interval": [span(estimate.target_prior_interval[name]) for name in names],
+    }
+    console, verdict = plain_console(stderr=False), "agree with" if estimate.agrees_with_job else "refute"
+    console.print(_table(names, columns))
+    console.print(
+        f"The {estimate.labeled} labels {verdict} the job's proportions. "
+        f"Its accuracy is {percent(estimate.accuracy)} (95% interval {span(estimate.accuracy_interval)}).",
+        soft_wrap=True,
+    )
+
+
+def _table(names: list[str], columns: dict[str, list[str]]) -> Table:
     headers = (Column(header, justify="right", no_wrap=True) for header in columns)
     table = Table(Column("class", overflow="fold"), *headers, box=box.SIMPLE_HEAD)
     for name, *cells in zip(names, *columns.values(), strict=True):

@@ -102,6 +102,7 @@ def adapt(
     ] = None,
     costs: Costs = None,
     target_labeled: Annotated[Path | None, _file_option("A few labelled target rows to learn from.")] = None,
+    audit: Annotated[Path | None, _file_option("An audit.json of TARGET, whose labels the job learns from.")] = None,
     metadata: Annotated[Path | None, _file_option("A table about the source's pictures.")] = None,
     target_metadata: Annotated[Path | None, _file_option("A table about the target's pictures.")] = None,
     fields: Fields = None,
@@ -134,6 +135,7 @@ def adapt(
         Upload(target_labeled, labeled_reading) if target_labeled else None,
         options,
         [Upload(path, reading) for path in more_sources or ()],
+        audit,
     )
 
     from reprior.cli import adapting
@@ -141,6 +143,37 @@ def adapt(
     diagnosis = adapting.adapt(task, url, out, as_json).diagnosis
     if strict and diagnosis and diagnosis.verdict in ("other_shift", "inconclusive"):
         raise typer.Exit(4)
+
+
+@app.command("audit")
+def audit_job(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="What `reprior adapt` wrote.")],
+    target: Annotated[Path, _file("That job's target.")],
+    rows: Annotated[int | None, typer.Option(min=1, help="How many rows to draw, or to add. Default: 100.")] = None,
+    width: Annotated[float | None, typer.Option(help="In place of --rows: the widest interval that will do.")] = None,
+    focus: Annotated[list[str] | None, typer.Option(help="A class that matters most. Give it once for each.")] = None,
+    seed: Annotated[int, typer.Option(help="Another one draws other rows.")] = 0,
+    random_labels: Annotated[
+        bool, typer.Option("--random-labels", help="Take TARGET's own labels, which were picked at random.")
+    ] = False,
+    labels: Annotated[Path | None, _file_option("The items, filled in.")] = None,
+    items: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Where to write the items: CSV, or .json for Label Studio.")
+    ] = None,
+    metadata: Annotated[Path | None, _file_option("A table about the pictures.")] = None,
+    fields: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="How to read TARGET, such as sheet=May.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the audit as JSON, in place of the table.")] = False,
+) -> None:
+    """Draw target rows to label, and estimate from their labels whatever has shifted."""
+    from reprior.cli import auditing
+    from reprior.cli.fields import parse_fields
+    from reprior.core.read_options import ReadOptions
+
+    options = {"rows": rows, "width": width, "focus": focus, "seed": seed, "random_labels": random_labels}
+    reading = ReadOptions.model_validate(parse_fields(fields))
+    auditing.audit(folder, target, metadata, reading, options, labels, items, as_json)
 
 
 @app.command()

@@ -20,8 +20,12 @@ FILES = {
 }
 
 
+# The labels of later.csv, which stand in for a person in the tutorial's audit.
+LATER_LABELS = "later-labels.csv"
+
+
 def write_sample(folder: Path) -> None:
-    if taken := [name for name in FILES if (folder / name).exists()]:
+    if taken := [name for name in (*FILES, LATER_LABELS) if (folder / name).exists()]:
         raise InvalidInputError("file_exists", f"{folder / taken[0]} exists already. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
@@ -34,6 +38,8 @@ def write_sample(folder: Path) -> None:
         frame = pl.concat(parts)
         frame = frame[rng.permutation(len(frame))]
         frame.drop([] if name == "source.csv" else ["label"]).write_csv(folder / name)
+        if name == "later.csv":
+            frame.select("label").write_csv(folder / LATER_LABELS)
         shares = (f"{(frame['label'] == condition).sum() / len(frame):.0%} {condition}" for condition in CONDITIONS)
         say(f"{folder / name}: {len(frame):,} rows, {', '.join(shares)}")
 

@@ -34,6 +34,7 @@ class Task:
     target_labeled: Upload | None
     options: JobOptions
     more_sources: list[Upload]
+    audit: Path | None
 
     @property
     def domains(self) -> dict[str, Upload]:

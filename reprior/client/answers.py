@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from reprior.core import answers
 from reprior.core.answers import Progress
+from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.results import PerClass, Result
 
@@ -39,6 +40,10 @@ class JobInfo(Stored):
 
 class FinishedJob(JobInfo):
     result: Result
+
+
+class AuditInfo(AuditState, Stored):
+    job: str
 
 
 class ModelInfo(Stored):

@@ -27,6 +27,7 @@ class Jobs(Collection[JobInfo]):
         *,
         sources: Sequence[Id] | None = None,
         model: Id | None = None,
+        audit: Id | None = None,
         target_labeled: Id | None = None,
         webhook: str | None = None,
         idempotency_key: str | None = None,
@@ -58,6 +59,8 @@ class Jobs(Collection[JobInfo]):
             In place of `source`. Each is a domain.
         model : str, ModelInfo or NameInfo, optional
             In place of `source`, to estimate again with no training.
+        audit : str or AuditInfo, optional
+            An audit of the target, to learn from.
         webhook : str, optional
             An allowed URL that is told when the job ends.
         idempotency_key : str, optional
@@ -74,7 +77,9 @@ class Jobs(Collection[JobInfo]):
         >>> client.jobs.wait(job, progress=False).result.importance_weights["sick"]
         10.0
         """
-        fields = picked(locals(), ["source", "target", "model", "target_labeled", "webhook", *JobOptions.model_fields])
+        fields = picked(
+            locals(), ["source", "target", "model", "audit", "target_labeled", "webhook", *JobOptions.model_fields]
+        )
         body: dict[str, Any] = {name: id_of(value) for name, value in fields.items()}
         body |= {} if sources is None else {"sources": [id_of(each) for each in sources]}
         return self._ask("POST", self._route, json=body, key=idempotency_key or uuid.uuid4().hex)

@@ -35,9 +35,10 @@ def advise(verdict: Verdict, is_vague: bool, units: dict[str, float], moved: lis
     checks = [f"what changed in {quoted(moved, 3)}"] if moved else []
     if novelty.share:
         checks.insert(0, f"whether there is a new class: about {novelty.share:.0%} of the rows look like no known one")
-    first = f"Check {', and '.join(checks)}. Then label" if checks else "Label"
+    first = f"Check {', and '.join(checks)}. Then run" if checks else "Run"
     return (
-        f"New class proportions do not explain the target. {first} some target rows and pass them as `target_labeled`."
+        f"New class proportions do not explain the target. {first} an audit: a hundred labels give an answer that "
+        "holds. A job learns from them as `audit` or `target_labeled`."
     )
 
 

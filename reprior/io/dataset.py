@@ -1,7 +1,7 @@
 """Rows, their ids and their labels, whatever file they came from."""
 
 from collections.abc import MutableMapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -71,6 +71,24 @@ class Dataset:
     @property
     def settled_options(self) -> ReadOptions:
         return self.summary.settle(self.options)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Some rows' content alone, with no labels, ids or groups."""
+        whole = self.content
+        content: Table | np.ndarray | Pictures
+        if isinstance(whole, Table):
+            content = replace(
+                whole, rows=len(rows), load=lambda position: whole.load(position).gather(rows), values=None
+            )
+            # A few rows may not show the decimal mark that all of them do.
+            content.decimal = whole.decimal or self.summary.decimal
+        elif isinstance(whole, Pictures):
+            content = Pictures(
+                [whole.names[row] for row in rows], lambda row: whole.read(int(rows[row])), whole.settings
+            )
+        else:
+            content = whole[rows]
+        return Dataset(self.kind, content, self.options, roles=self.roles)
 
     def segments(self, column: str) -> pl.Series | None:
         """Each row's value in a column, as a category's name. A missing value is the empty name."""

@@ -1,12 +1,24 @@
 """All that a job gives."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from reprior.artifact.model import Model
+from reprior.audit import steps
+from reprior.audit.audit import Audit, check_same_target, read_audit
+from reprior.audit.population import Population
+from reprior.audit.sheets import with_score_columns
+from reprior.audit.steps import no_target_to_audit
+from reprior.core.audits import AuditOptions
+from reprior.core.keywords import options_from
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
+from reprior.io.dataset import Dataset
 from reprior.report import render_report
 
 
@@ -36,7 +48,55 @@ class Adaptation:
     predictions: pl.DataFrame | None
     weights: pl.DataFrame | None
     options: JobOptions
+    # For an audit: the target as it was read, and each of its rows' class before adaptation, by position.
+    target: Dataset | None = field(default=None, repr=False, compare=False)
+    unadapted_labels: np.ndarray | None = field(default=None, repr=False, compare=False)
 
-    def report(self) -> str:
-        """One self-contained HTML page."""
-        return render_report(self.result, self.options)
+    def audit(
+        self,
+        rows: int | None = None,
+        *,
+        width: float | None = None,
+        focus: Sequence[str] | None = None,
+        seed: int = 0,
+        random_labels: bool = False,
+        resume: str | os.PathLike[str] | None = None,
+    ) -> Audit:
+        """Draw target rows to label, for an estimate that holds under any shift.
+
+        Parameters
+        ----------
+        rows, width : optional
+            How many rows to draw (default 100), or the widest interval that will do.
+        focus : list of str, optional
+            The classes that matter most.
+        seed : int
+        random_labels : bool
+            Draw nothing, and take the labels that the target holds. They must have been picked at random.
+        resume : path, optional
+            A file that `Audit.save` wrote for this job, to go on with.
+
+        Returns
+        -------
+        Audit
+
+        Examples
+        --------
+        >>> len(adapted.audit(rows=50).items)
+        50
+        """
+        options = options_from(locals(), AuditOptions)
+        if self.predictions is None or self.target is None:
+            raise no_target_to_audit()
+        population = Population.of(self.result, self.predictions, self.target)
+        state = steps.start(population, options, self.target.labels) if resume is None else read_audit(resume)
+        check_same_target(state, self.target)
+        return Audit(population, with_score_columns(self.target, self.model.manifest.score_columns), state)
+
+    def report(self, audit: Audit | None = None) -> str:
+        """One self-contained HTML page, with an audit's estimate if one is given."""
+        return render_report(self.result, self.options, audit.estimate if audit else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The target may be an open file, so a pickle leaves it out."""
+        return vars(self) | {"target": None}

@@ -2,6 +2,7 @@
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import no_reference
+from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.catalogue import PIXEL_LEARNERS
 from reprior.core.decisions import cost_matrix, prior_vector
 from reprior.core.errors import InvalidInputError, quoted
@@ -51,6 +52,17 @@ def check_one_source(source: object) -> None:
     """For a job that has `sources`."""
     if source is not None:
         raise InvalidInputError("source_or_model", "A job takes either `source` or `sources`, and not both.")
+
+
+def check_audit(audit: AuditState, has_target: bool, has_labeled: bool, options: JobOptions) -> AuditEstimate:
+    if audit.estimate is None:
+        raise InvalidInputError("no_labels", "The audit has no labels yet. Label its rows first.")
+    if not has_target or has_labeled or options.by or options.assume or not options.estimates_prior:
+        raise _mismatch(
+            "A job with an audit needs that audit's target, and a method that estimates proportions. It takes no "
+            "target_labeled, `by` or `assume`."
+        )
+    return audit.estimate
 
 
 def _check_source(source: Summary, options: JobOptions, settings: Settings) -> None:

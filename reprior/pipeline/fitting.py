@@ -73,7 +73,7 @@ def fit_and_adapt(
     model = Model(package(run, outcome, outputs, result, source, model_prior), settings)
     meter.advance("packaging")
     weights = weights_table(source, result, source_row_weights(run, outcome))
-    return Adaptation(result, model, predictions, weights, options)
+    return Adaptation(result, model, predictions, weights, options, target, outputs.unadapted.argmax(axis=1))
 
 
 def _backtest(

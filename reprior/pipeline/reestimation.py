@@ -68,7 +68,7 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         model_prior = assessment.model_prior
     revised = model.revised(model_prior, **decision_fields(result, options))
     progress.advance("packaging", 2)
-    return Adaptation(result, revised, predictions, None, options)
+    return Adaptation(result, revised, predictions, None, options, target, outputs.unadapted.argmax(axis=1))
 
 
 def decision_fields(result: Result, options: JobOptions) -> dict[str, Any]:

@@ -2,14 +2,19 @@
 
 from collections.abc import MutableMapping
 
+import numpy as np
+
 from reprior.artifact.model import Model
 from reprior.assessment.segments import segment_rows
+from reprior.audit.audit import check_same_target
+from reprior.core.audits import AuditState
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
 from reprior.pipeline.adaptation import Adaptation
-from reprior.pipeline.checks import check_job
+from reprior.pipeline.checks import check_audit, check_job
+from reprior.pipeline.from_audit import split_target, with_audit
 from reprior.pipeline.reestimation import reestimate
 from reprior.training.progress import ProgressMeter
 
@@ -22,10 +27,29 @@ def run_job(
     *,
     model: Model | None = None,
     target_labeled: Dataset | None = None,
+    audit: AuditState | None = None,
     progress: ProgressCallback | None = None,
     checkpoints: MutableMapping[str, bytes] | None = None,
 ) -> Adaptation:
     """Given the `checkpoints` of an earlier attempt at the same job, the fits that it finished are not repeated."""
+    if audit is not None:
+        estimate = check_audit(audit, target is not None, target_labeled is not None, options)
+        assert target is not None
+        check_same_target(audit, target)
+        if model is not None and model.manifest.by:  # The audit's one prior replaces those of the segments.
+            model = model.revised(np.array([model.manifest.prior[name] for name in model.classes]))
+        unscored, target_labeled = split_target(target, audit, options, source)
+        adapted = run_job(
+            source,
+            unscored,
+            options,
+            settings,
+            model=model,
+            target_labeled=target_labeled,
+            progress=progress,
+            checkpoints=checkpoints,
+        )
+        return with_audit(adapted, estimate, unscored, source)
     meter = ProgressMeter(progress)
     meter.show("preparing")
     summaries = [None if dataset is None else dataset.summary for dataset in (source, target, target_labeled)]

@@ -59,7 +59,9 @@ def is_doubtful(result: Result) -> bool:
 
 def allows_for_drift(result: Result | Segment) -> bool:
     correction = result.correction
-    return correction is not None and correction.basis != "assumed" and correction.strength < 1
+    return correction is not None and (
+        correction.basis == "audit" or (correction.basis != "assumed" and correction.strength < 1)
+    )
 
 
 def most_changed(priors: Priors, most: int) -> list[str]:
@@ -109,7 +111,9 @@ def _changes(result: Result) -> list[str]:
 
 def _evidence(result: Result) -> list[str]:
     sentences = []
-    if result.correction and allows_for_drift(result):
+    if result.correction and result.correction.basis == "audit":
+        sentences.append("The proportions come from an audit's labels, and hold whatever has shifted.")
+    elif result.correction and allows_for_drift(result):
         sentences.append(
             f"The correction for label shift was applied at {result.correction.strength:.0%} of its full strength, "
             "and the intervals allow for drift."

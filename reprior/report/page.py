@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from reprior.core.audits import AuditEstimate
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
 from reprior.report import figures
@@ -29,7 +30,7 @@ CONTENT_SECURITY_POLICY = f"default-src 'none'; style-src {STYLE_HASH}; base-uri
 MOST_CLASSES = 120
 
 
-def render_report(result: Result, options: JobOptions | None = None) -> str:
+def render_report(result: Result, options: JobOptions | None = None, audit: AuditEstimate | None = None) -> str:
     """A page with no script, that loads nothing."""
     return (
         _templates()
@@ -37,6 +38,7 @@ def render_report(result: Result, options: JobOptions | None = None) -> str:
         .render(
             result=result,
             options=options,
+            audit=audit,
             finding=finding_of(result),
             classes=most_changed(result, MOST_CLASSES),
             detailed=most_changed(result, FEW_CLASSES),

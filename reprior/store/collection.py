@@ -8,7 +8,7 @@ from reprior.core.errors import ConflictError, InvalidInputError, NotFoundError,
 from reprior.store.blobs import Blobs
 from reprior.store.database import Database
 from reprior.store.records import LIVE_STATES, Page, R, is_id
-from reprior.store.tables import jobs
+from reprior.store.tables import audits, jobs
 
 
 class Collection(Generic[R]):
@@ -41,15 +41,20 @@ class Collection(Generic[R]):
             raise not_found(self.noun, object_id)
         return and_(self.table.c.workspace == workspace, self.table.c.id == object_id)
 
-    def _delete_record(self, workspace: str, object_id: str) -> None:
-        if not self._database.run(
-            self.table.delete().where(self._owned(workspace, object_id)).returning(self.table.c.id)
-        ):
-            raise not_found(self.noun, object_id)
+    def _require_no_audit(self, connection: Connection, object_id: str) -> None:
+        """Labels are people's work, and mean nothing without their rows."""
+        if found := connection.scalars(
+            select(audits.c.id).where(or_(audits.c.job == object_id, audits.c.target == object_id))
+        ).all():
+            raise ConflictError(
+                f"{self.noun}_in_use", f"The {self.noun} is needed by audit {quoted(found, 3)}. Delete that first."
+            )
 
     def _require_no_live_job(self, connection: Connection, object_id: str) -> None:
         """The connection must come from `in_workspace`, under which jobs are created."""
-        needs_it = or_(*(jobs.c[role] == object_id for role in ("source", "model", "target", "target_labeled")))
+        needs_it = or_(
+            *(jobs.c[role] == object_id for role in ("source", "model", "target", "target_labeled", "audit"))
+        )
         # An id is hex of one length, so finding it in the list's text is finding it in the list.
         needs_it |= cast(jobs.c.sources, Text).contains(object_id)
         if users := connection.scalars(select(jobs.c.id).where(jobs.c.state.in_(LIVE_STATES), needs_it)).all():

@@ -1,15 +1,20 @@
 """Uploads: the original file, and how it was read."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from reprior.core.domains import domain_names
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
-from reprior.io.dataset import Summary
-from reprior.io.stored_cells import write_cells
+from reprior.core.settings import Settings
+from reprior.io.dataset import Dataset, Summary
+from reprior.io.reading import read_dataset
+from reprior.io.stored_cells import read_cells, write_cells
 from reprior.io.table import Table
 from reprior.store import keys
+from reprior.store.blobs import Blobs
 from reprior.store.collection import Collection, not_found
 from reprior.store.records import DatasetRecord, new_id
 from reprior.store.tables import datasets
@@ -58,6 +63,7 @@ class Datasets(Collection[DatasetRecord]):
             if not connection.execute(delete).rowcount:
                 raise not_found(self.noun, dataset_id)
             self._require_no_live_job(connection, dataset_id)
+            self._require_no_audit(connection, dataset_id)
         self._blobs.discard(keys.dataset_folder(dataset_id))
 
 
@@ -67,3 +73,18 @@ def by_domain(records: list[DatasetRecord]) -> dict[str, DatasetRecord]:
     if len(set(ids)) < len(ids):
         raise InvalidInputError("repeated_source", "`sources` holds a dataset twice. Give each once.")
     return dict(zip(domain_names([record.name for record in records], ids), records, strict=True))
+
+
+@contextmanager
+def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settings: Settings) -> Iterator[Dataset]:
+    """An upload's rows, as it parsed and judged them. `like` is how the source was read, for a target."""
+    with ExitStack() as files:
+
+        def local(key: str) -> Path:
+            return files.enter_context(blobs.local_copy(key))
+
+        metadata, cells = local(keys.metadata(record.id)) if record.has_metadata else None, keys.cells(record.id)
+        content = read_cells(local(cells)) if blobs.exists(cells) else local(keys.upload(record.id))
+        dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
+        dataset.summary = record.summary
+        yield dataset

@@ -11,6 +11,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.audits import AuditState
 from reprior.core.errors import ConflictError, Notice
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
@@ -65,6 +66,7 @@ class Order(BaseModel, frozen=True):
     model: str | None = Field(None, description="A model's id or name, in place of `source`. Nothing is trained.")
     target: str | None = Field(None, description="The id of the dataset to adapt to. Its labels only score the result.")
     target_labeled: str | None = Field(None, description="The id of a few labelled target rows to learn from.")
+    audit: str | None = Field(None, description="An audit of the target, whose labels the job learns from.")
     webhook: str | None = Field(None, max_length=2000, description="An allowed URL that is told when the job ends.")
 
     @property
@@ -100,6 +102,16 @@ class JobRecord(Order, frozen=True):
                 "job_not_succeeded", f"Only a job that has succeeded has {wanted}. This is {self.state}."
             )
         return self.result
+
+
+class AuditRecord(BaseModel, frozen=True):
+    id: str
+    workspace: str
+    created_at: datetime
+    job: str
+    target: str
+    reading: ReadOptions  # How the job's source was read. The source itself may be gone.
+    state: AuditState
 
 
 class ModelRecord(BaseModel, frozen=True):

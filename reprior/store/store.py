@@ -5,6 +5,7 @@ from collections.abc import Callable
 from reprior.core.errors import UnavailableError
 from reprior.core.settings import Settings
 from reprior.store.attempts import Attempts
+from reprior.store.audits import Audits
 from reprior.store.blobs import Blobs
 from reprior.store.database import Database
 from reprior.store.datasets import Datasets
@@ -31,6 +32,7 @@ class Store:
         self.queue = Queue(settings)
         self.datasets = Datasets(self.database, self.blobs)
         self.jobs = Jobs(self.database, self.blobs, self.queue, settings)
+        self.audits = Audits(self.database, self.blobs)
         self.attempts = Attempts(self.database, self.queue, settings)
         self.models = Models(self.database, self.blobs)
         self.names = Names(self.database)

@@ -38,6 +38,7 @@ jobs = owned_table(
     Column("model", Text),
     Column("target", Text),
     Column("target_labeled", Text),
+    Column("audit", Text),
     Column("options", Json, nullable=False),
     Column("idempotency_hash", Text),
     Column("model_as_sent", Text),
@@ -61,6 +62,14 @@ jobs = owned_table(
     Index("jobs_by_state", "state", "id"),
     Index("jobs_by_webhook", "webhook_state"),
     Index("jobs_by_idempotency", "workspace", "idempotency_hash", unique=True),
+)
+
+audits = owned_table(
+    "audits",
+    Column("job", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("reading", Json, nullable=False),
+    Column("state", Json, nullable=False),
 )
 
 models = owned_table(

@@ -13,7 +13,19 @@ from reprior_service.access import DOCS_ASSETS, Gate, read_keys
 from reprior_service.context import V1_DEPENDENCIES, Installation
 from reprior_service.observation import Observer
 from reprior_service.problems import PROBLEM_RESPONSES, handle_problems
-from reprior_service.routes import datasets, estimates, inference, jobs, models, names, pages, probes, streams, workers
+from reprior_service.routes import (
+    audits,
+    datasets,
+    estimates,
+    inference,
+    jobs,
+    models,
+    names,
+    pages,
+    probes,
+    streams,
+    workers,
+)
 
 DESCRIPTION = """
 Adapt a classifier to new class proportions, with no new labels.
@@ -47,7 +59,7 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.installation, app.state.settings = installation, settings
-    for resource in (datasets, jobs, models, names, estimates, streams, workers, inference):
+    for resource in (datasets, jobs, audits, models, names, estimates, streams, workers, inference):
         app.include_router(resource.router, dependencies=V1_DEPENDENCIES)
     for public in (inference.probes, probes.router, pages.router):
         app.include_router(public)

@@ -12,6 +12,7 @@ from fastapi.security import HTTPBearer
 
 from reprior.core.errors import quoted
 from reprior.store import Store
+from reprior_service.auditing import Auditing
 from reprior_service.metrics import Metrics
 from reprior_service.prediction.serving import ServedModels
 from reprior_service.problems import invalid_request
@@ -25,6 +26,7 @@ class Installation:
         self.store, self.settings = store, store.settings
         self.metrics = Metrics(store)
         self.served = ServedModels(store)
+        self.auditing = Auditing(store)
         self._threads = CapacityLimiter(COMPUTATIONS_AT_ONCE)
 
     async def compute(self, function: Callable[..., T], *arguments: Any) -> T:

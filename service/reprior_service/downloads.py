@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 MEDIA_TYPES = {
     "csv": "text/csv",
     "parquet": "application/vnd.apache.parquet",
+    "json": "application/json",
     "zip": "application/zip",
     "events": "text/event-stream",
 }

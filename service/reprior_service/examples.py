@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.answers import History, Page, Point, Predictions, Progress
+from reprior.core.audits import AuditItem
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import EstimatedAccuracy, Priors, Result
@@ -18,10 +19,10 @@ from reprior.io.columns import Column
 from reprior.store import WorkerRecord
 from reprior.store.names import StableName
 from reprior_service.stream_views import Snapshot, Stream, StreamPredictions
-from reprior_service.views import Dataset, Job, Model
+from reprior_service.views import Audit, Dataset, Job, Model
 
-SOURCE_ID, TARGET_ID, JOB_ID, MODEL_ID, WORKER_ID, STREAM_ID, SNAPSHOT_ID = (
-    f"0663839a8b3751{digit * 18}" for digit in "abcde12"
+SOURCE_ID, TARGET_ID, JOB_ID, MODEL_ID, WORKER_ID, STREAM_ID, SNAPSHOT_ID, AUDIT_ID = (
+    f"0663839a8b3751{digit * 18}" for digit in "abcde123"
 )
 DatasetId = Annotated[str, Path(examples=[SOURCE_ID])]
 JobId = Annotated[str, Path(examples=[JOB_ID])]
@@ -132,6 +133,19 @@ HISTORY = History(
     classes=PRIORS.classes,
     points=[Point(step=0, rows=0, target_prior=MODEL.prior), Point(step=1, rows=1, target_prior=STEP.target_prior)],
     change_points=[],
+)
+
+
+AuditId = Annotated[str, Path(examples=[AUDIT_ID])]
+AUDIT = Audit(
+    id=AUDIT_ID,
+    created_at=TIME,
+    job=JOB_ID,
+    classes=PRIORS.classes,
+    target_rows=1000,
+    focus=[],
+    seed=0,
+    items=[AuditItem(row=17, id="17", chance=0.21)],
 )
 
 

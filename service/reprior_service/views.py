@@ -8,13 +8,14 @@ from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.answers import Progress
+from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import PerClass, Result
 from reprior.io.dataset import Summary
 from reprior.store import DatasetRecord, JobRecord, ModelRecord, Order
-from reprior.store.records import JobState, WebhookState
+from reprior.store.records import AuditRecord, JobState, WebhookState
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
@@ -74,3 +75,13 @@ class Model(Stored):
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
         return cls(**dict(record), classes=record.manifest.classes, prior=record.manifest.prior)
+
+
+class Audit(AuditState):
+    id: str
+    created_at: datetime
+    job: str
+
+    @classmethod
+    def of(cls, record: AuditRecord) -> Self:
+        return cls(**dict(record.state), id=record.id, created_at=record.created_at, job=record.job)

@@ -22,7 +22,7 @@ from reprior.core.stream_options import StreamOptions
 from reprior.store import Order
 from reprior_service.stream_views import StepForm, StreamRequest
 
-MODULES = [*reprior._HOMES, *(f"reprior.client.{name}" for name in ("datasets", "jobs", "models", "streams"))]
+MODULES = [*reprior._HOMES, *(f"reprior.client.{name}" for name in ("audits", "datasets", "jobs", "models", "streams"))]
 
 
 def patients(sick, well):

@@ -66,6 +66,8 @@ def test_the_tutorial(run, tmp_path):
     verdicts = [result["diagnosis"]["verdict"] for result in (june, july, miscalibrated)]
     assert verdicts == ["label_shift", "label_shift", "other_shift"]
     assert "temperature" in [column["name"] for column in miscalibrated["diagnosis"]["moved_columns"]]
+    audited = json.loads((tmp_path / "miscalibrated/audit.json").read_text())["estimate"]
+    assert audited["target_prior"] == pytest.approx(LATER, abs=0.1)
     assert '[\n  "broken"\n]' in printed and last_object(printed) == pytest.approx(TARGET, abs=0.07)
 
 
@@ -79,5 +81,5 @@ def test_the_python_page(run):
 def test_the_command_line_page_names_every_flag():
     page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
     commands = get_command(app).commands
-    flags = {flag for name in ("adapt", "predict") for each in commands[name].params for flag in each.opts}
+    flags = {flag for name in ("adapt", "audit", "predict") for each in commands[name].params for flag in each.opts}
     assert not [flag for flag in flags if flag.startswith("--") and not re.search(rf"`{flag}[` ]", page)]

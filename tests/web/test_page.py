@@ -184,3 +184,30 @@ def test_more_sources_give_a_backtest(browser, service, client, tmp_path):
     assert "2.csv" in find(browser, "#backtest").text
     assert "chosen by the backtest" in find(browser, "#correction").text
     browser.switch_to.default_content()
+
+
+def test_an_audit_is_labelled_by_keys_with_skip_and_undo(browser, service, client, pets):
+    job = client.adapt(*pets, label_column="pet", id_column="tag", progress=False, **QUICK)
+    browser.get(f"{service.url}/#/jobs/{job.id}")
+    find(browser, "button", "Audit 100 rows").click()
+    find(browser, "#item td", COLUMN)
+    (audit,) = client.audits.list(job=job.id)
+    assert "pet" not in find(browser, "#item").text
+
+    def press(key, then_shows):
+        find(browser, "body").send_keys(key)
+        find(browser, "#item h2", f"Row {audit.items[then_shows].row}:")
+
+    for key, then_shows in ("1", 1), ("s", 2), ("2", 3), ("u", 2), ("1", 3):
+        press(key, then_shows)
+    items = client.audits.get(audit).items
+    assert [(item.label, item.skipped) for item in items[:4]] == [
+        (HOSTILE, False),
+        (None, True),
+        (HOSTILE, False),
+        (None, False),
+    ]
+    assert (
+        "2 of 100 labelled" in find(browser, "#estimate").text and "skipped" in find(browser, "#estimate .warning").text
+    )
+    assert_no_markup_came_through(browser)

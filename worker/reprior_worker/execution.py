@@ -20,12 +20,10 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 from reprior.io.joining import join_sources
-from reprior.io.reading import read_dataset
-from reprior.io.stored_cells import read_cells
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
-from reprior.store.datasets import by_domain
+from reprior.store.datasets import by_domain, opened
 from reprior.store.records import DatasetRecord, Output, model_id_of
 from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Message, Progressed
 from reprior_worker.saved import Cache, Checkpoints
@@ -91,25 +89,18 @@ def explain(error: BaseException) -> Failed:
 def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStack) -> Finished:
     job, blobs, stages = assignment.job, Blobs(settings), Stages(tell)
 
-    def local(key: str) -> Path:
-        return files.enter_context(blobs.local_copy(key))
-
     def read(dataset_id: str | None, like: ReadOptions | None) -> Dataset | None:
         return None if dataset_id is None else read_record(assignment.datasets[dataset_id], like)
 
     def read_record(record: DatasetRecord, like: ReadOptions | None) -> Dataset:
-        metadata = local(keys.metadata(record.id)) if record.has_metadata else None
-        cells = keys.cells(record.id)
-        content = read_cells(local(cells)) if blobs.exists(cells) else local(keys.upload(record.id))
-        dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
-        dataset.summary = record.summary
+        dataset = files.enter_context(opened(blobs, record, like, settings))
         dataset.cache = Cache(blobs, keys.dataset_cache(record.id, job.source or job.model or job.id))
         return dataset
 
     stages("reading", 0)
     if assignment.model and assignment.model.imported:
         files.enter_context(_memory_limit(settings.max_model_memory_bytes))
-    model = load(local(keys.artifact(job.model)), settings) if job.model else None
+    model = load(files.enter_context(blobs.local_copy(keys.artifact(job.model))), settings) if job.model else None
     source = read(job.source, None)
     if job.sources:
         parts = by_domain([assignment.datasets[name] for name in job.sources])
@@ -122,6 +113,7 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
         settings,
         model=model,
         target_labeled=read(job.target_labeled, like),
+        audit=assignment.audit,
         progress=stages,
         checkpoints=Checkpoints(blobs, job, assignment.checkpoints, lambda name: tell(Checkpointed(name=name))),
     )

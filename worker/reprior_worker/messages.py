@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from reprior.artifact.manifest import Manifest
+from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.store import DatasetRecord, JobRecord, ModelRecord
@@ -15,6 +16,7 @@ class Assignment(BaseModel):
     datasets: dict[str, DatasetRecord]  # By id.
     model: ModelRecord | None
     checkpoints: dict[str, int]
+    audit: AuditState | None = None
 
 
 class Ready(BaseModel):

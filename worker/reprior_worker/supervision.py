@@ -76,6 +76,7 @@ class Supervision:
         job, store = self._job, self._store
         return Assignment(
             job=job,
+            audit=store.audits.get(job.workspace, job.audit).state if job.audit else None,
             datasets={name: store.datasets.get(job.workspace, name) for name in job.dataset_ids},
             model=store.models.get(job.workspace, job.model) if job.model else None,
             checkpoints=self._checkpoints,

@@ -9,11 +9,11 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from reprior.core.answers import Page
-from reprior.core.errors import RepriorError
+from reprior.core.errors import InvalidInputError, RepriorError
 from reprior.core.options import JobOptions
 from reprior.io.export import write_csv
 from reprior.io.joining import joined_summary
-from reprior.pipeline.checks import check_job, check_one_source
+from reprior.pipeline.checks import check_audit, check_job, check_one_source
 from reprior.report import CONTENT_SECURITY_POLICY, render_report
 from reprior.store import JobRecord, Order, Store
 from reprior.store.datasets import by_domain
@@ -82,7 +82,7 @@ def get_job(job_id: JobId, context: Context, workspace: Workspace) -> Job:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(job_id: JobId, context: Context, workspace: Workspace) -> None:
-    """This also stops the work. The job's model stays."""
+    """This also stops the work. The job's model stays. A 409 while the job has an audit."""
     context.store.jobs.delete(workspace, job_id)
 
 
@@ -131,7 +131,9 @@ def get_report(job_id: JobId, context: Context, workspace: Workspace) -> Respons
     """The result in words and plots, as one page that loads nothing and runs no script."""
     job = context.store.jobs.get(workspace, job_id)
     policy = f"{CONTENT_SECURITY_POLICY}; frame-ancestors 'self'; sandbox"
-    page = render_report(job.require_result("a report"), job.options)
+    audits = context.store.audits.list(workspace, job=job.id).items
+    fullest = max((audit.state for audit in audits), key=lambda state: state.labeled, default=None)
+    page = render_report(job.require_result("a report"), job.options, fullest.estimate if fullest else None)
     return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 
@@ -148,6 +150,13 @@ def _submit(store: Store, workspace: str, order: JobRequest, idempotency_key: st
         source = joined_summary({name: record.summary for name, record in parts.items()})
     model = None if order.model is None else store.models.resolve(workspace, order.model)
     check_job(source, target, labeled, order, store.settings, model.manifest if model else None)
+    if order.audit is not None:
+        audit = store.audits.get(workspace, order.audit)
+        check_audit(audit.state, target is not None, labeled is not None, order)
+        if audit.target != order.target:
+            raise InvalidInputError(
+                "wrong_target", f"The audit is of the dataset {audit.target}. Give that as `target`."
+            )
     if order.webhook is not None:
         require_allowed(order.webhook, store.settings)
     # Asked first: nothing may fail between accepting a job and saying so.

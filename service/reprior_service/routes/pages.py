@@ -13,7 +13,7 @@ FILES = {path.name: path for path in (Path(__file__).parents[1] / "static").iter
 HEADERS = {
     # A report is shown in a frame, which inherits this policy.
     "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self' {STYLE_HASH}; "
-    "connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
 

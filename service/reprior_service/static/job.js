@@ -4,7 +4,7 @@ import { download, post, send, watch } from "./api.js";
 import { button, card, failure, fill, h, link, quiet, row, warnings } from "./dom.js";
 import { when } from "./figures.js";
 
-const ROLES = { source: "datasets", model: "models", target: "datasets" };
+const ROLES = { source: "datasets", model: "models", target: "datasets", audit: "audits" };
 
 export const stateOf = (job) => h("span", { className: `state ${job.state}` }, job.state);
 
@@ -42,9 +42,11 @@ export async function showJob(view, id, signal) {
 
 function outputs(job) {
   const model = `models/${job.result.model_id}`;
+  const audit = async () => (location.hash = `#/audits/${(await post("audits", { job: job.id })).id}`);
   const saves = (text, route, name) => button(text, () => download(route, name));
   return row(
     h("a", { href: `#/${model}`, className: "button primary" }, "Try a prediction"),
+    job.target && button("Audit 100 rows", audit),
     saves("Save the report", `jobs/${job.id}/report`, "report.html"),
     saves("Download the model", `${model}/artifact`, "model.zip"),
     job.target && saves("Predictions", `jobs/${job.id}/predictions`, "predictions.csv"),

@@ -23,6 +23,12 @@ const LISTS = {
     headers: ["State", "Method", "Diagnosis"],
     cells: (job) => [stateOf(job), job.options.method, job.result?.diagnosis?.verdict.replace("_", " ")],
   },
+  audits: {
+    title: "Audits",
+    empty: ["An audit checks a job with a few labels. Start one from one of the ", "jobs", "jobs"],
+    headers: ["Labelled", "Drawn"],
+    cells: ({ labeled, items }) => [count(labeled), count(items.length)],
+  },
   models: {
     title: "Models",
     empty: ["Each job makes one. Start it under ", "Adapt", ""],

@@ -1,5 +1,6 @@
 // The part of the address after # chooses the view: #/jobs, or #/jobs/ID.
 
+import { showAudit } from "./audit.js";
 import { showDataset } from "./dataset.js";
 import { failure, fill, h } from "./dom.js";
 import { showJob } from "./job.js";
@@ -8,13 +9,13 @@ import { showModel } from "./model.js";
 import { showStart } from "./start.js";
 import { showStream } from "./stream.js";
 
-const VIEWS = { datasets: showDataset, jobs: showJob, models: showModel, streams: showStream };
+const VIEWS = { datasets: showDataset, jobs: showJob, audits: showAudit, models: showModel, streams: showStream };
 let leaving = new AbortController();
 
 async function show() {
   leaving.abort();
   leaving = new AbortController();
-  const [, kind = "", id] = location.hash.match(/^#\/(datasets|jobs|models|streams)(?:\/(\w[\w.-]*))?$/) ?? [];
+  const [, kind = "", id] = location.hash.match(/^#\/(datasets|jobs|audits|models|streams)(?:\/(\w[\w.-]*))?$/) ?? [];
   for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#/${kind}` ? "page" : null;
   // Each view has an element of its own, so a late answer cannot draw over the next one.
   const view = h("div");

@@ -1,0 +1,152 @@
+"""Proportions and accuracy from the model's probabilities on all rows, and its mistakes on the labelled ones.
+
+A total is the sum of the probabilities, plus each labelled row's error over its chance of being labelled. That is right
+on average however wrong the model is, and its interval rests only on how the rows were drawn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from reprior.assessment.priors import by_class
+from reprior.audit.population import Part, Population
+from reprior.audit.recalibration import Recalibration, recalibrate
+from reprior.core.audits import AuditedPriors, AuditEstimate, AuditItem
+from reprior.core.errors import Notice, quoted
+from reprior.estimators.uncertainty import Z_95
+from reprior.numerics.simplex import normalised
+
+# How much of Wilson's allowance for mistakes that were not drawn is made. docs/audits.md has the coverage with it.
+UNSEEN = 0.5
+# And this much more for a class with no labelled row, which makes its upper end the rule of three.
+UNSEEN_CLASS = 0.6
+# Skipped rows that stand for less of the target than this cannot move the estimate by more.
+HARMLESS_SKIPS = 0.02
+
+
+@dataclass(frozen=True)
+class _Sample:
+    rows: np.ndarray
+    weights: np.ndarray  # how many target rows each stands for
+    truth: np.ndarray  # (n, K + 1), as `Population.outcomes`
+    errors: np.ndarray  # (n, K + 1): the truth less the recalibrated probabilities
+
+
+def estimate_audit(population: Population, items: list[AuditItem], classes: list[str]) -> AuditEstimate | None:
+    """`classes` are the job's, and then any new ones."""
+    if not (labeled := [item for item in items if item.label is not None]):
+        return None
+    positions = {name: k for k, name in enumerate(classes)}
+    rows, labels = np.array([(item.row, positions[str(item.label)]) for item in labeled]).T
+    weights = 1 / np.array([item.chance for item in labeled]) * len(items) / len(labeled)
+    mean = np.pad(population.whole.totals[:-1], (0, len(classes) - len(population.result.classes))) / len(population)
+    mend = recalibrate(_padded(population, rows, classes), labels, weights, mean)
+    truth = population.outcomes(np.eye(len(classes))[labels], rows)
+    sample = _Sample(rows, weights, truth, truth - population.outcomes(mend(_padded(population, rows, classes)), rows))
+
+    whole = _of_part(population, population.whole, sample, mend, classes)
+    segments = {name: _of_part(population, part, sample, mend, classes) for name, part in population.segments.items()}
+    return AuditEstimate(
+        **dict(whole),
+        agrees_with_job=_agrees(whole, population.result.target_prior),
+        temperature=1 / max(mend.sharpness, 0.01),
+        segments=segments or None,
+        warnings=_warnings(items, classes[len(population.result.classes) :]),
+    )
+
+
+def reach(variances: np.ndarray, units: np.ndarray | float) -> np.ndarray:
+    """How far an interval goes to one side, in rows. One more mistake that way would count as `units` rows.
+
+    As in Wilson's interval, the variance is taken at the interval's end, so it is not 0 where no mistake was drawn.
+    """
+    half = Z_95**2 * UNSEEN * units / 2
+    return half + np.sqrt(half**2 + Z_95**2 * variances)
+
+
+def _padded(population: Population, rows: np.ndarray, classes: list[str]) -> np.ndarray:
+    """A new class has a probability of 0."""
+    return np.pad(population.probabilities[rows], ((0, 0), (0, len(classes) - len(population.result.classes))))
+
+
+def _of_part(
+    population: Population, part: Part, sample: _Sample, mend: Recalibration, classes: list[str]
+) -> AuditedPriors:
+    size, given = len(part.rows), _padded(population, part.sample, classes)
+    mended = population.outcomes(mend(given), part.sample)
+    totals = np.insert(part.totals, [-1] * (len(classes) + 1 - len(part.totals)), 0)
+    totals = totals + size * (mended - population.outcomes(given, part.sample)).mean(axis=0)
+
+    own = part.rows[np.searchsorted(part.rows, sample.rows).clip(max=size - 1)] == sample.rows
+    truth, errors, unlabeled = sample.truth[own], sample.errors[own], size - own.sum()
+    confirmed = truth.sum(axis=0)
+    # The labelled rows are known. The rest get the model's probabilities, and then the errors that the sample shows.
+    modelled = (totals + errors.sum(axis=0)).clip(confirmed, confirmed + unlabeled)
+    low, high = confirmed, confirmed + unlabeled
+    counts = modelled
+    if (excess := sample.weights[own] - 1).sum() > 1e-9 and unlabeled:
+        excess *= unlabeled / excess.sum()
+        unbiased, rows = modelled + excess @ errors, len(excess)
+        variances = (excess * (excess + 1)) @ (errors - excess @ errors / unlabeled) ** 2 * rows / max(rows - 2, 0.5)
+        # A mistake that was not drawn would count as much as the rows among which it could hide.
+        units = [
+            (excess**2 @ side + excess @ excess / rows) / (excess @ side + unlabeled / rows)
+            for side in (truth, 1 - truth)
+        ]
+        counts = _blend(modelled, unbiased, reach(variances, 0) + np.mean(units, axis=0))
+        ends = (
+            unbiased - reach(variances, units[0]),
+            unbiased + reach(variances, units[1] * (1 + UNSEEN_CLASS / (1 + confirmed))),
+        )
+        low, high = (end.clip(confirmed, confirmed + unlabeled) for end in ends)
+
+    counts = counts.clip(confirmed, confirmed + unlabeled)
+    counts[:-1] = confirmed[:-1] + unlabeled * normalised(counts[:-1] - confirmed[:-1] + 1e-12)
+    bounds = np.c_[np.minimum(low, counts), np.maximum(high, counts)]
+    return AuditedPriors(
+        rows=size,
+        labeled=size - unlabeled,
+        target_prior=by_class(classes, counts[:-1] / size),
+        target_prior_interval=by_class(classes, bounds[:-1] / size),
+        target_counts=by_class(classes, counts[:-1]),
+        target_counts_interval=by_class(classes, bounds[:-1]),
+        accuracy=counts[-1] / size,
+        accuracy_interval=tuple(bounds[-1] / size),
+    )
+
+
+def _blend(modelled: np.ndarray, unbiased: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The model's total is steadier, and is kept as far as the labels' own lies within chance of it."""
+    gaps = unbiased - modelled
+    return modelled + gaps * gaps**2 / (gaps**2 + (noise / Z_95) ** 2 / 2 + 1e-12)
+
+
+def _agrees(found: AuditedPriors, claimed: dict[str, float]) -> bool:
+    """Of many classes one would miss by chance, so the intervals are first stretched to hold for all together."""
+    size = len(found.target_prior)
+    stretch = ndtri(1 - 0.025 / (size if size > 2 else 1)) / Z_95
+    for name, share in found.target_prior.items():
+        low, high = share + stretch * (np.array(found.target_prior_interval[name]) - share)
+        # A class that the job does not know refutes it, and counts are whole numbers.
+        if name not in claimed or not low - 0.5 / found.rows <= claimed[name] <= high + 0.5 / found.rows:
+            return False
+    return True
+
+
+def _warnings(items: list[AuditItem], new_classes: list[str]) -> list[Notice]:
+    """The items are in a random order, so stopping early is harmless. Picking among them may not be."""
+    warnings, last = [], max(place for place, item in enumerate(items) if item.label is not None)
+    passed = [item for place, item in enumerate(items) if item.label is None and (item.skipped or place < last)]
+    reached = [item for item in items if item.label is not None] + passed
+    if (share := sum(1 / item.chance for item in passed) / sum(1 / item.chance for item in reached)) > HARMLESS_SKIPS:
+        message = (
+            f"{len(passed)} rows were skipped or passed over, and stand for {share:.0%} of the target. The estimate "
+            "takes them to be like the others. If they were left because they are hard, or of one class, it may be "
+            "off by up to that much. Label them as well as you can."
+        )
+        warnings.append(Notice(code="skipped_rows", message=message))
+    if new_classes:
+        message = f"The labels hold classes that the job does not know: {quoted(new_classes)}."
+        warnings.append(Notice(code="new_classes", message=message))
+    return warnings

@@ -1,0 +1,62 @@
+"""The target rows that an audit is about, as its job saw them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from reprior.assessment.segments import segment_rows
+from reprior.core.results import Result
+from reprior.io.dataset import Dataset
+from reprior.numerics.gram import at_most
+
+# A recalibration's effect on a large target is measured on this many rows, shared among its segments.
+SAMPLE_ROWS, FEWEST_SAMPLE_ROWS = 20_000, 500
+
+
+@dataclass(frozen=True)
+class Part:
+    """The whole target or one segment, in a size that does not grow with it."""
+
+    rows: np.ndarray
+    sample: np.ndarray
+    totals: np.ndarray  # (K + 1,): the sums of each class's probability, and of the predicted label's
+
+
+@dataclass(frozen=True)
+class Population:
+    result: Result
+    ids: pl.Series
+    probabilities: np.ndarray  # (m, K)
+    predicted: np.ndarray  # (m,)
+    segment_rows: dict[str, np.ndarray] | None
+
+    @classmethod
+    def of(cls, result: Result, predictions: pl.DataFrame, target: Dataset) -> Self:
+        classes, segments = result.classes, segment_rows(target, result.by) if result.by and result.segments else None
+        probabilities = predictions.select(pl.nth(range(2, 2 + len(classes)))).cast(pl.Float32).to_numpy(order="c")
+        predicted = predictions["predicted_label"].replace_strict(classes, range(len(classes)), return_dtype=pl.Int64)
+        return cls(result, predictions["id"], probabilities, predicted.to_numpy(), segments)
+
+    def __len__(self) -> int:
+        return len(self.predicted)
+
+    @cached_property
+    def whole(self) -> Part:
+        return self._part(np.arange(len(self)), SAMPLE_ROWS)
+
+    @cached_property
+    def segments(self) -> dict[str, Part]:
+        parts = self.segment_rows or {}
+        return {
+            name: self._part(rows, max(SAMPLE_ROWS // len(parts), FEWEST_SAMPLE_ROWS)) for name, rows in parts.items()
+        }
+
+    def outcomes(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """What an audit counts: a column for each class, and a last one for the predicted label being right."""
+        return np.c_[probabilities, probabilities[np.arange(len(rows)), self.predicted[rows]]]
+
+    def _part(self, rows: np.ndarray, most: int) -> Part:
+        return Part(rows, at_most(rows, most), self.outcomes(self.probabilities[rows], rows).sum(axis=0, dtype=float))

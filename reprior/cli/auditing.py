@@ -1,0 +1,68 @@
+"""`reprior audit`: an audit of the job that `reprior adapt` wrote to a folder."""
+
+from pathlib import Path
+from typing import Any
+
+from reprior.artifact.model import load
+from reprior.cli.adapting import ARTIFACT, AUDIT, REPORT, RESULT
+from reprior.cli.display import show_audit, show_warnings
+from reprior.cli.output import staging
+from reprior.core.errors import InvalidInputError
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.results import Result
+from reprior.core.terminal import say
+from reprior.io.export import predictions_frame
+from reprior.pipeline.adaptation import Adaptation
+
+
+def audit(
+    folder: Path,
+    target: Path,
+    metadata: Path | None,
+    reading: ReadOptions,
+    options: dict[str, Any],
+    labels: Path | None,
+    items: Path | None,
+    as_json: bool,
+) -> None:
+    """The first call draws rows. Later ones take `labels`, or draw more if `options` give a size."""
+    adapted, saved = _job_in(folder, target, metadata, reading), folder / AUDIT
+    is_new, size = not saved.exists(), {name: options[name] for name in ("rows", "width") if options[name]}
+    if not is_new and (options["focus"] or options["seed"] or options["random_labels"]):
+        raise InvalidInputError("bad_option", f"{saved} is under way, so its plan is fixed. Remove it to start again.")
+    found = adapted.audit(**options) if is_new else adapted.audit(resume=saved)
+    if labels:
+        found.label(labels)
+    if size and not is_new:
+        found.extend(**size)
+
+    items = items or folder / f"items-{len(found.items)}.csv"
+    is_wanted = found.state.labeled < len(found.items) and not items.exists()  # It may hold labels not yet handed in.
+    with staging(folder, [AUDIT, REPORT], filter(None, (target, metadata, labels))) as scratch:
+        found.save(scratch / AUDIT)
+        (scratch / REPORT).write_text(adapted.report(found), encoding="utf-8")
+        if is_wanted:
+            found.write_items(items)
+    if as_json:
+        print(found.state.model_dump_json())
+    elif found.estimate:
+        show_audit(found.estimate)
+    show_warnings(found.estimate.warnings if found.estimate else [])
+    if waiting := len(found.items) - found.state.labeled:
+        say(f"{waiting} rows wait for a label. Fill in {items}, and run this again with --labels.")
+
+
+def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOptions) -> Adaptation:
+    if not (folder / RESULT).is_file() or not (folder / ARTIFACT).is_file():
+        raise InvalidInputError("no_such_file", f"{folder} has no {RESULT} and {ARTIFACT}. Run `reprior adapt` first.")
+    result, model = Result.model_validate_json((folder / RESULT).read_bytes()), load(folder / ARTIFACT)
+    rows = model.read(target, reading, metadata)
+    if result.target_counts is None or round(sum(result.target_counts.values())) != len(rows):
+        raise InvalidInputError(
+            "wrong_target", f"The job in {folder} was not run on the {len(rows):,} rows of {target}."
+        )
+    # From the model, since predictions.csv may have been through a spreadsheet.
+    found = model.predict(rows)
+    predictions = predictions_frame(rows.row_ids, found.labels, found.classes, found.probabilities)
+    return Adaptation(result, model, predictions, None, JobOptions.model_validate(model.manifest.options), rows)

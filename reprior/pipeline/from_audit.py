@@ -1,0 +1,113 @@
+"""A job that learns from an audit: its rows train, and its estimate sets the prior and the calibration."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.special import softmax
+
+from reprior.assessment.evaluation import evaluate
+from reprior.assessment.performance import estimate_performance
+from reprior.assessment.priors import priors_by_name
+from reprior.core.audits import AuditEstimate, AuditState
+from reprior.core.correction import Correction
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide
+from reprior.core.errors import Notice, quoted
+from reprior.core.options import JobOptions
+from reprior.core.results import EstimatedAccuracy
+from reprior.io.dataset import Dataset
+from reprior.io.export import predictions_frame
+from reprior.numerics.gram import at_most
+from reprior.numerics.simplex import normalised
+from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.tables import weights_table
+
+# Warnings about an estimate that the audit's has replaced.
+OUTDATED = ("other_shift", "unknown_target_classes", "ungrouped_target", "indistinguishable_classes")
+
+
+def split_target(
+    target: Dataset, audit: AuditState, options: JobOptions, source: Dataset | None
+) -> tuple[Dataset, Dataset | None]:
+    """The target without the audited rows' own labels, and those rows to train on if the job can."""
+    labeled = [item for item in audit.items if item.label is not None]
+    rows = np.array([item.row for item in labeled])
+    left = None if target.labels is None else target.labels.clone().scatter(np.sort(rows), None)
+    rest = replace(target, labels=left if left is not None and left.count() else None)
+    rest.summary = target.summary
+    if source is None or source.kind == "scores" or options.method != "auto":
+        return rest, None
+    return rest, replace(target.take(rows), labels=pl.Series([item.label for item in labeled]))
+
+
+def with_audit(adapted: Adaptation, audit: AuditEstimate, target: Dataset, source: Dataset | None) -> Adaptation:
+    """The audit's estimate comes from another job's model, which never saw these labels, so it is not flattered."""
+    result, classes, table = adapted.result, adapted.result.classes, adapted.predictions
+    assert table is not None and adapted.unadapted_labels is not None
+    unadapted = adapted.unadapted_labels
+    known = sum(audit.target_prior.get(name, 0) for name in classes) or 1
+    prior = normalised(np.array([audit.target_prior.get(name, 0) for name in classes]) + LEAST_PRIOR)
+    bounds = (np.array([audit.target_prior_interval.get(name, (0, 0)) for name in classes]) / known).clip(0, 1)
+    assumed = np.array([adapted.model.manifest.prior[name] for name in classes]).clip(LEAST_PRIOR)
+    evidence = np.log(table.select(pl.nth(range(2, 2 + len(classes)))).to_numpy().clip(1e-300)) - np.log(assumed)
+    evidence /= audit.temperature
+    model_prior = _matching_prior(evidence, prior)
+    probabilities, costs = softmax(evidence + np.log(model_prior), axis=1), cost_matrix(adapted.options.costs, classes)
+    labels = decide(probabilities, costs)
+
+    warnings = [notice for notice in result.warnings if notice.code not in OUTDATED] + audit.warnings
+    if unlearned := [name for name in audit.target_prior if name not in classes]:
+        message = (
+            f"This job cannot learn the audit's new classes, {quoted(unlearned)}. The known ones share their rows."
+        )
+        warnings.append(Notice(code="classes_not_learned", message=message))
+    source_prior = np.array([result.source_prior[name] for name in classes])
+    priors = priors_by_name(classes, len(target), len(target), source_prior, prior, bounds, warnings)
+    accuracy, performance = estimate_performance(classes, probabilities / len(labels), labels, unadapted, costs)
+    evaluation, notices = evaluate(target.labels, labels, unadapted, priors, costs)
+    result = result.model_copy(
+        update=dict(priors)
+        | {
+            "warnings": warnings + notices,
+            "correction": result.correction and _as_strength(result.correction, prior, classes),
+            "estimated_accuracy": _with_audits_error(accuracy, audit),
+            "estimated_performance": performance,
+            "group_counts": None,
+            "by": None,
+            "segments": None,
+            "evaluation": evaluation,
+        }
+    )
+    model = adapted.model.revised(model_prior, temperature=audit.temperature)
+    predictions = table.with_columns(
+        predictions_frame(table["id"], pl.Series(classes).gather(labels), classes, probabilities)
+    )
+    weights = adapted.weights if source is None else weights_table(source, result, None)
+    return replace(adapted, result=result, model=model, predictions=predictions, weights=weights)
+
+
+def _matching_prior(evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The prior for the model to assume, so that its mean probabilities on the target are `prior`."""
+    assumed, evidence = prior, at_most(evidence, 20_000)
+    for _ in range(200):
+        mean = softmax(evidence + np.log(assumed), axis=1).mean(axis=0)
+        if np.abs(mean - prior).max() < 1e-4:
+            break
+        assumed = normalised(assumed * prior / mean.clip(LEAST_PRIOR)).clip(LEAST_PRIOR)
+    return assumed
+
+
+def _as_strength(correction: Correction, prior: np.ndarray, classes: list[str]) -> Correction:
+    """Where the audit's estimate lies between the two ends."""
+    none, full = (
+        np.array([end[name] for name in classes]) for end in (correction.unadapted_prior, correction.label_shift_prior)
+    )
+    strength = (prior - none) @ (full - none) / (np.square(full - none).sum() + 1e-12)
+    return correction.model_copy(update={"strength": float(np.clip(strength, 0, 1)), "basis": "audit"})
+
+
+def _with_audits_error(accuracy: EstimatedAccuracy, audit: AuditEstimate) -> EstimatedAccuracy:
+    """No label scores the new model, so its interval also holds the audited model's."""
+    low, high = np.array(audit.accuracy_interval) + accuracy.adapted - audit.accuracy
+    interval = max(min(low, audit.accuracy_interval[0]), 0), min(max(high, audit.accuracy_interval[1]), 1)
+    return accuracy.model_copy(update={"interval": (float(interval[0]), float(interval[1]))})

@@ -1,0 +1,74 @@
+"""Audits of a service's jobs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
+
+from reprior.audit import steps
+from reprior.audit.population import Population
+from reprior.audit.sheets import with_score_columns
+from reprior.core.audits import AuditOptions, AuditState
+from reprior.core.errors import ConflictError, NotFoundError
+from reprior.core.read_options import ReadOptions
+from reprior.io.dataset import Dataset
+from reprior.store import JobRecord, Store
+from reprior.store.datasets import opened
+from reprior.store.records import AuditRecord
+
+# Jobs whose predictions stay in memory, so that a label on a large target is answered at once.
+OPEN_JOBS = 4
+
+
+class Auditing:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._population = lru_cache(OPEN_JOBS)(self._read_population)
+
+    def start(self, workspace: str, job_id: str, options: AuditOptions) -> AuditRecord:
+        job = self._store.jobs.get(workspace, job_id)
+        if job.target is None:
+            raise steps.no_target_to_audit()
+        job.require_result("rows to audit")
+        reading = self._reading_of(job)
+        try:
+            with self._target(workspace, job.target, reading) as target:
+                labels = target.labels
+        except NotFoundError as error:
+            raise ConflictError(
+                "target_deleted", "The job's target has been deleted, so it has no rows to label."
+            ) from error
+        population = self._population(workspace, job.id, reading.model_dump_json())
+        return self._store.audits.create(job, reading, steps.start(population, options, labels))
+
+    def change(
+        self, workspace: str, audit_id: str, step: Callable[[Population, AuditState], AuditState]
+    ) -> AuditRecord:
+        audit = self._store.audits.get(workspace, audit_id)
+        population = self._population(workspace, audit.job, audit.reading.model_dump_json())
+        return self._store.audits.change(workspace, audit_id, lambda state: step(population, state))
+
+    def target_of(self, audit: AuditRecord) -> AbstractContextManager[Dataset]:
+        return self._target(audit.workspace, audit.target, audit.reading)
+
+    @contextmanager
+    def _target(self, workspace: str, dataset_id: str, reading: ReadOptions) -> Iterator[Dataset]:
+        store = self._store
+        with opened(store.blobs, store.datasets.get(workspace, dataset_id), reading, store.settings) as target:
+            yield with_score_columns(target, reading.score_columns)
+
+    def _read_population(self, workspace: str, job_id: str, reading: str) -> Population:
+        """`reading` is JSON, so that it can be part of a key."""
+        job = self._store.jobs.get(workspace, job_id)
+        with self._target(workspace, str(job.target), ReadOptions.model_validate_json(reading)) as target:
+            return Population.of(
+                job.require_result("rows to audit"), self._store.jobs.output(job, "predictions"), target
+            )
+
+    def _reading_of(self, job: JobRecord) -> ReadOptions:
+        """It says which of the target's columns hold labels and scores, which a labeller must not see."""
+        try:
+            manifest = self._store.models.get(job.workspace, str(job.require_result("a model").model_id)).manifest
+        except NotFoundError as error:
+            message = "The job's model has been deleted. Run the job again, and audit that."
+            raise ConflictError("model_deleted", message) from error
+        return manifest.read_options.model_copy(update={"score_columns": manifest.score_columns})

@@ -1,0 +1,152 @@
+// Label an audit's rows one at a time. The model's guess is never shown, since it would sway the labels.
+
+import { download, formOf, get, post } from "./api.js";
+import { button, card, failure, field, fill, h, link, quiet, row, table, warnings } from "./dom.js";
+import { count, percent } from "./figures.js";
+
+// One for each class, in order. U and S are taken.
+const KEYS = "1234567890abcdefghijklmnopqrtvwxyz";
+const span = ([low, high]) => `${percent(low)} to ${percent(high)}`;
+
+export async function showAudit(view, id, signal) {
+  const route = `audits/${id}`;
+  let audit = await get(route);
+  let current;
+  // The answers that this visit has replaced, the latest last.
+  const replaced = [];
+  const [shown, answers, estimate, problem] = ["item", "answers", "estimate", "problem"].map((id) => h("div", { id }));
+  let isBusy = false;
+
+  /** A key that is pressed before the next row shows would label a row that nobody has seen. */
+  async function act(work) {
+    if (isBusy) return;
+    isBusy = true;
+    fill(problem);
+    try {
+      await work();
+    } catch (error) {
+      fill(problem, failure(error));
+    } finally {
+      isBusy = false;
+    }
+  }
+
+  async function draw(wanted) {
+    const isWaiting = (each) => !each.label && !each.skipped;
+    const item = audit.items.find(wanted === undefined ? isWaiting : (each) => each.row === wanted);
+    const content = item && (await get(`${route}/items/${item.row}`));
+    current = item;
+    fill(shown, item ? describe(content) : h("p", {}, "No row is waiting for a label."));
+    const choices = audit.classes.map((name, i) =>
+      button([KEYS[i] && h("kbd", {}, KEYS[i]), " ", h("bdi", {}, name)], () => answer({ label: name })),
+    );
+    const other = h("input", { name: "new_class" });
+    other.onkeydown = ({ key }) => key === "Enter" && other.value.trim() && answer({ label: other.value });
+    fill(
+      answers,
+      item && row(choices),
+      row(
+        item && button([h("kbd", {}, "S"), " Skip"], () => answer({ skipped: true })),
+        replaced.length > 0 && button([h("kbd", {}, "U"), " Undo"], undo),
+        !item && audit.items.some((each) => each.skipped) && button("Show the skipped rows again", unskip),
+        item && field("Another class, then Enter", other),
+      ),
+    );
+    fill(estimate, summary(audit));
+  }
+
+  const answer = (given) =>
+    act(async () => {
+      if (!current) return;
+      const { row, label, skipped } = current;
+      audit = await post(`${route}/labels`, { labels: [{ row, ...given }] });
+      replaced.push({ row, label, skipped });
+      await draw();
+    });
+
+  const undo = () =>
+    act(async () => {
+      if (!replaced.length) return;
+      audit = await post(`${route}/labels`, { labels: replaced.slice(-1) });
+      await draw(replaced.pop().row);
+    });
+
+  const change = (action, body) =>
+    act(async () => {
+      audit = await post(`${route}/${action}`, body);
+      await draw();
+    });
+
+  const unskip = () =>
+    change("labels", { labels: audit.items.filter((each) => each.skipped).map(({ row }) => ({ row })) });
+
+  addEventListener(
+    "keydown",
+    (event) => {
+      if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+      const key = event.key.toLowerCase();
+      const label = key.length === 1 && audit.classes[KEYS.indexOf(key)];
+      if (key === "s") answer({ skipped: true });
+      else if (key === "u") undo();
+      else if (label) answer({ label });
+    },
+    { signal },
+  );
+
+  const upload = h("input", { type: "file", name: "labels" });
+  upload.onchange = () => change("labels", formOf({ file: upload.files[0] })).then(() => (upload.value = ""));
+  const learn = async () => {
+    const { source, sources, model, target } = await get(`jobs/${audit.job}`);
+    location.hash = `#/jobs/${(await post("jobs", { source, sources, model, target, audit: id })).id}`;
+  };
+  await draw();
+  fill(
+    view,
+    h("h1", {}, "Audit"),
+    quiet("Of ", link(`jobs/${audit.job}`, "this job"), ". You can stop at any row, and others can label at once."),
+    card(shown, answers, problem),
+    card(estimate),
+    card(
+      row(
+        button("Draw 50 more", () => change("extend", { rows: 50 })),
+        button("Download as CSV", () => download(`${route}/items`, "items.csv")),
+        button("Download for Label Studio", () => download(`${route}/items?format=label-studio`, "items.json")),
+        button("Run a job that learns from it", learn),
+      ),
+      row(field("Send a filled-in file", upload)),
+    ),
+  );
+}
+
+function describe({ row, id, image, ...columns }) {
+  const cells = Object.entries(columns).map(([name, value]) => [h("bdi", {}, name), h("bdi", {}, String(value ?? ""))]);
+  const isPicture = image?.startsWith?.("data:image/jpeg;");
+  if (image !== undefined && !isPicture) cells.push(["image", h("bdi", {}, String(image ?? ""))]);
+  return [
+    // A picture's id is its path, whose folder may name its class.
+    h("h2", {}, `Row ${row}`, !isPicture && id !== String(row) && [": ", h("bdi", {}, id)]),
+    isPicture && h("img", { src: image, alt: "The picture to label" }),
+    cells.length > 0 && table(["Column", "Value"], cells),
+  ];
+}
+
+function summary({ labeled, items, estimate }) {
+  const heading = h("h2", {}, `${count(labeled)} of ${count(items.length)} labelled`);
+  if (!estimate) return [heading, quiet("The estimate shows after the first label.")];
+  const rows = Object.entries(estimate.target_prior).map(([name, share]) => [
+    h("bdi", {}, name),
+    percent(share),
+    span(estimate.target_prior_interval[name]),
+  ]);
+  return [
+    heading,
+    table(["Class", "Share of the target", "95% interval"], rows),
+    h(
+      "p",
+      {},
+      `The labels ${estimate.agrees_with_job ? "agree with" : "refute"} the job's proportions. `,
+      `Its accuracy is ${percent(estimate.accuracy)} (${span(estimate.accuracy_interval)}).`,
+    ),
+    warnings(estimate.warnings),
+  ];
+}
