@@ -32,7 +32,7 @@ def trials(adapted: reprior.Adaptation, truth: np.ndarray, seeds: int) -> Iterat
     probabilities = adapted.predictions.select(f"p_{name}" for name in classes).to_numpy()
     for seed in range(seeds):
         audit = adapted.audit(rows=LABELS, seed=seed)
-        found = audit.label({item.row: truth[item.row] for item in audit.items})
+        found = audit.label({item.row: truth[item.row] for item in audit.items}, new_classes=names)
         low, high = np.array([found.target_prior_interval[name] for name in classes]).T
 
         drawn = np.random.default_rng(seed).permutation(len(truth)) < LABELS

@@ -3,7 +3,7 @@
 import json
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,19 +52,23 @@ class Audit:
     def estimate(self) -> AuditEstimate | None:
         return self.state.estimate
 
-    def label(self, labels: Mapping[int, Any] | str | os.PathLike[str]) -> AuditEstimate | None:
+    def label(
+        self, labels: Mapping[int, Any] | str | os.PathLike[str], new_classes: Sequence[str] = ()
+    ) -> AuditEstimate | None:
         """Add or correct labels, and return the estimate. A call that raises has changed nothing.
 
         Parameters
         ----------
         labels : dict of row to class, or path
             None takes a label back. A file is a table with the columns `row` and `label`, or Label Studio's JSON.
+        new_classes : list of str
+            Names that are very like a known class's, and yet no slip.
         """
         if isinstance(labels, str | os.PathLike):
             given = sheets.read_labels_file(Path(labels), Settings())
         else:
             given = [RowLabel(row=operator.index(row), label=cell_text(label)) for row, label in labels.items()]
-        self.state = steps.label(self._population, self.state, given, Settings())
+        self.state = steps.label(self._population, self.state, given, new_classes, Settings())
         return self.estimate
 
     def extend(self, rows: int | None = None, *, width: float | None = None) -> list[AuditItem]:

@@ -14,6 +14,7 @@ from reprior.audit.population import Part, Population
 from reprior.audit.recalibration import Recalibration, recalibrate
 from reprior.core.audits import AuditedPriors, AuditEstimate, AuditItem
 from reprior.core.errors import Notice, quoted
+from reprior.core.results import Result
 from reprior.estimators.uncertainty import Z_95
 from reprior.numerics.simplex import normalised
 
@@ -21,6 +22,8 @@ from reprior.numerics.simplex import normalised
 UNSEEN = 0.5
 # And this much more for a class with no labelled row, which makes its upper end the rule of three.
 UNSEEN_CLASS = 0.6
+# A job agrees if its own interval reaches the audit's. A wide one would always do so, and only this much of it counts.
+SLACK = 0.03
 # Skipped rows that stand for less of the target than this cannot move the estimate by more.
 HARMLESS_SKIPS = 0.02
 
@@ -49,7 +52,7 @@ def estimate_audit(population: Population, items: list[AuditItem], classes: list
     segments = {name: _of_part(population, part, sample, mend, classes) for name, part in population.segments.items()}
     return AuditEstimate(
         **dict(whole),
-        agrees_with_job=_agrees(whole, population.result.target_prior),
+        agrees_with_job=_agrees(whole, population.result),
         temperature=1 / max(mend.sharpness, 0.01),
         segments=segments or None,
         warnings=_warnings(items, classes[len(population.result.classes) :]),
@@ -122,14 +125,17 @@ def _blend(modelled: np.ndarray, unbiased: np.ndarray, noise: np.ndarray) -> np.
     return modelled + gaps * gaps**2 / (gaps**2 + (noise / Z_95) ** 2 / 2 + 1e-12)
 
 
-def _agrees(found: AuditedPriors, claimed: dict[str, float]) -> bool:
+def _agrees(found: AuditedPriors, job: Result) -> bool:
     """Of many classes one would miss by chance, so the intervals are first stretched to hold for all together."""
     size = len(found.target_prior)
     stretch = ndtri(1 - 0.025 / (size if size > 2 else 1)) / Z_95
     for name, share in found.target_prior.items():
         low, high = share + stretch * (np.array(found.target_prior_interval[name]) - share)
-        # A class that the job does not know refutes it, and counts are whole numbers.
-        if name not in claimed or not low - 0.5 / found.rows <= claimed[name] <= high + 0.5 / found.rows:
+        claimed = job.target_prior.get(name, 0)
+        least, most = np.clip(
+            (job.target_prior_interval or {}).get(name, (claimed, claimed)), claimed - SLACK, claimed + SLACK
+        )
+        if most < low - 1e-9 or least > high + 1e-9:
             return False
     return True
 

@@ -15,7 +15,7 @@ LONGEST_NAME = 200
 
 
 def with_labels(items: list[AuditItem], labels: Iterable[RowLabel], classes: list[str]) -> list[AuditItem]:
-    """`classes` are the job's. Raises, and changes nothing, if any label cannot be used."""
+    """`classes` are the job's, and any that are declared new. Raises, and changes nothing, if any label cannot be used."""
     asked, labels = {item.row for item in items}, list(labels)
     given: dict[int, dict[str, Any]] = {}
     # A new class that only the corrected rows hold must not stand in the way of their correction.
@@ -53,7 +53,7 @@ class ClassNames:
             raise InvalidInputError(
                 "unclear_label",
                 f"Row {row}: {quoted([text])} is no class, but is very like {quoted(sorted(near))}. Write the class as "
-                "it is spelt, or give a new one a clearly different name.",
+                "it is spelt. If it really is another one, name it in `new_classes`.",
             )
         if len(text) > LONGEST_NAME:
             raise InvalidInputError("unclear_label", f"Row {row}: {quoted([text])} is too long for a class's name.")

@@ -41,8 +41,14 @@ def extend(population: Population, state: AuditState, size: AuditSize) -> AuditS
     return _with(population, state, draw_more(population, state.items, rows, focus, state.seed))
 
 
-def label(population: Population, state: AuditState, labels: Iterable[RowLabel], settings: Settings) -> AuditState:
-    items = with_labels(state.items, labels, population.result.classes)
+def label(
+    population: Population,
+    state: AuditState,
+    labels: Iterable[RowLabel],
+    new_classes: Iterable[str],
+    settings: Settings,
+) -> AuditState:
+    items = with_labels(state.items, labels, [*population.result.classes, *new_classes])
     settings.enforce("max_classes", len({item.label for item in items} - {None}), "Classes in the labels")
     return _with(population, state, items)
 

@@ -23,6 +23,7 @@ def audit(
     reading: ReadOptions,
     options: dict[str, Any],
     labels: Path | None,
+    new_classes: list[str],
     items: Path | None,
     as_json: bool,
 ) -> None:
@@ -33,7 +34,7 @@ def audit(
         raise InvalidInputError("bad_option", f"{saved} is under way, so its plan is fixed. Remove it to start again.")
     found = adapted.audit(**options) if is_new else adapted.audit(resume=saved)
     if labels:
-        found.label(labels)
+        found.label(labels, new_classes)
     if size and not is_new:
         found.extend(**size)
 

@@ -157,6 +157,7 @@ def audit_job(
         bool, typer.Option("--random-labels", help="Take TARGET's own labels, which were picked at random.")
     ] = False,
     labels: Annotated[Path | None, _file_option("The items, filled in.")] = None,
+    new_class: Annotated[list[str] | None, typer.Option(help="A label that is very like a class, yet no slip.")] = None,
     items: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Where to write the items: CSV, or .json for Label Studio.")
     ] = None,
@@ -173,7 +174,7 @@ def audit_job(
 
     options = {"rows": rows, "width": width, "focus": focus, "seed": seed, "random_labels": random_labels}
     reading = ReadOptions.model_validate(parse_fields(fields))
-    auditing.audit(folder, target, metadata, reading, options, labels, items, as_json)
+    auditing.audit(folder, target, metadata, reading, options, labels, new_class or [], items, as_json)
 
 
 @app.command()

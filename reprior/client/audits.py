@@ -44,12 +44,14 @@ class Audits(Collection[AuditInfo]):
         """
         return self._ask("POST", self._route, json=picked(locals(), AuditOptions.model_fields) | {"job": id_of(job)})
 
-    def label(self, audit: Id, labels: Mapping[int, Any] | str | os.PathLike[str]) -> AuditInfo:
+    def label(
+        self, audit: Id, labels: Mapping[int, Any] | str | os.PathLike[str], new_classes: Sequence[str] = ()
+    ) -> AuditInfo:
         """Add or correct labels, by row or from a file, as `Audit.label` does."""
         if isinstance(labels, str | os.PathLike):
-            with form(labels, None, {}) as body:
+            with form(labels, None, {"new_classes": new_classes}) as body:
                 return self._ask("POST", self._at(audit, "/labels"), **body)
-        body = {"labels": [{"row": row, "label": label} for row, label in labels.items()]}
+        body = {"labels": [{"row": row, "label": label} for row, label in labels.items()], "new_classes": new_classes}
         return self._ask("POST", self._at(audit, "/labels"), json=body, repeatable=True)
 
     def extend(self, audit: Id, rows: int | None = None, *, width: float | None = None) -> AuditInfo:

@@ -22,6 +22,8 @@ from reprior.numerics.simplex import normalised
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.tables import weights_table
 
+# The model's prior stays within this factor of the audit's, or a sure model would flip rows to match sampling noise.
+FURTHEST = 10
 # Warnings about an estimate that the audit's has replaced.
 OUTDATED = ("other_shift", "unknown_target_classes", "ungrouped_target", "indistinguishable_classes")
 
@@ -50,7 +52,9 @@ def with_audit(adapted: Adaptation, audit: AuditEstimate, target: Dataset, sourc
     bounds = (np.array([audit.target_prior_interval.get(name, (0, 0)) for name in classes]) / known).clip(0, 1)
     assumed = np.array([adapted.model.manifest.prior[name] for name in classes]).clip(LEAST_PRIOR)
     evidence = np.log(table.select(pl.nth(range(2, 2 + len(classes)))).to_numpy().clip(1e-300)) - np.log(assumed)
-    evidence /= audit.temperature
+    # Rows of a class that the audited model did not know make it look too sure, which a model that knows them is not.
+    temperature = 1 if min(result.source_prior.values()) == 0 else audit.temperature
+    evidence /= temperature
     model_prior = _matching_prior(evidence, prior)
     probabilities, costs = softmax(evidence + np.log(model_prior), axis=1), cost_matrix(adapted.options.costs, classes)
     labels = decide(probabilities, costs)
@@ -78,7 +82,7 @@ def with_audit(adapted: Adaptation, audit: AuditEstimate, target: Dataset, sourc
             "evaluation": evaluation,
         }
     )
-    model = adapted.model.revised(model_prior, temperature=audit.temperature)
+    model = adapted.model.revised(model_prior, temperature=temperature)
     predictions = table.with_columns(
         predictions_frame(table["id"], pl.Series(classes).gather(labels), classes, probabilities)
     )
@@ -93,7 +97,7 @@ def _matching_prior(evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
         mean = softmax(evidence + np.log(assumed), axis=1).mean(axis=0)
         if np.abs(mean - prior).max() < 1e-4:
             break
-        assumed = normalised(assumed * prior / mean.clip(LEAST_PRIOR)).clip(LEAST_PRIOR)
+        assumed = normalised((assumed * prior / mean.clip(LEAST_PRIOR)).clip(prior / FURTHEST, prior * FURTHEST))
     return assumed
 
 

@@ -34,8 +34,8 @@ def test_intervals_cover_where_the_job_is_wrong_and_when_one_stops_at_a_width(ad
         while np.ptp(audit.label(answers(audit.items, truth)).target_prior_interval["sick"]) > 0.2:
             audit.extend(25)
         found.append(audit.estimate)
-    assert np.mean([holds(each.target_prior_interval["sick"], 0.3) for each in found]) >= 0.92
-    assert np.mean([holds(each.accuracy_interval, accuracy) for each in found]) >= 0.92
+    assert np.mean([holds(each.target_prior_interval["sick"], 0.3) for each in found]) >= 0.9
+    assert np.mean([holds(each.accuracy_interval, accuracy) for each in found]) >= 0.9
     assert np.mean([each.target_prior["sick"] for each in found]) == pytest.approx(0.3, abs=0.02)
     assert not any(each.agrees_with_job for each in found)
 

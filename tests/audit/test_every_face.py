@@ -7,7 +7,6 @@ import pytest
 import reprior
 from tests.audit.conftest import SOURCE, TARGET, TRUTH, answers
 from tests.cli.commands import reprior as command
-from tests.cli.service import KEY
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +53,8 @@ def test_an_audit_stays_in_its_workspace_and_keeps_its_job_and_target(service, c
     assert audit.estimate.target_counts["sick"] == 300 and [each.id for each in client.audits.list(job=own.id)] == [
         audit.id
     ]
-    with reprior.Client(service.keyed_url, KEY) as other, pytest.raises(reprior.NotFoundError):
-        other.audits.label(audit, {0: "well"})
+    with pytest.raises(reprior.NotFoundError):
+        service.store.audits.change("another", audit.id, lambda state: state)
     for collection, name in (client.jobs, own.id), (client.datasets, own.target):
         with pytest.raises(reprior.ConflictError, match=audit.id):
             collection.delete(name)
@@ -81,3 +80,13 @@ def test_the_command_line_goes_round_the_whole_loop(tmp_path):
     again = ["adapt", "job/model.zip", "target.csv", "--audit", "job/audit.json", "--json"]
     assert json.loads(run(*again))["target_prior"]["sick"] == pytest.approx(0.3, abs=0.1)
     assert "holds an audit" in command(*again, "--out", "job", cwd=tmp_path).stderr
+
+
+def test_a_near_miss_is_taken_once_it_is_declared_new(client):
+    source = SOURCE.with_columns(pl.col("label").replace("sick", "CD8 cell"))
+    audit = client.audits.create(client.adapt(source, source, learner="linear", ratio=0, progress=False), rows=2)
+    first, second = (item.row for item in audit.items)
+    with pytest.raises(reprior.InvalidInputError, match="new_classes"):
+        client.audits.label(audit, {first: "CD4 cell"})
+    client.audits.label(audit, {first: "CD4 cell"}, new_classes=["CD4 cell"])
+    assert [item.label for item in client.audits.label(audit, {second: "cd4 cell"}).items] == ["CD4 cell"] * 2

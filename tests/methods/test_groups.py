@@ -17,7 +17,10 @@ def test_intervals_cover_repeated_rows_only_when_the_groups_are_named():
         rng = np.random.default_rng(seed)
         share = rng.uniform(0.1, 0.9)
         source, target = photographed(0.4, 300, rng), photographed(share, 300, rng)
-        results = adapt(source, target, group_column="animal").result, adapt(source, target).result
+        results = (
+            adapt(source, target, group_column="animal").result,
+            adapt(source, target, assume="label_shift").result,
+        )
         truth = np.mean(target["label"] == "sick")
         bounds = [(r.target_prior_interval["sick"], r.population_prior_interval["sick"]) for r in results]
         covered.append([[rows[0] <= truth <= rows[1], wider[0] <= share <= wider[1]] for rows, wider in bounds])

@@ -92,7 +92,7 @@ def test_the_files_keep_row_order_and_only_csv_guards_formulas(client):
     response = client.get(f"/v1/jobs/{job['id']}/predictions")
     assert response.headers["content-type"].startswith("text/csv")
     csv = pl.read_csv(io.BytesIO(response.content))
-    assert csv.columns == ["id", "predicted_label", "p_cat", "p_dog", "pseudo_label", "pseudo_weight"]
+    assert csv.columns == ["id", "predicted_label", "p_cat", "p_dog", "pseudo_label", "pseudo_weight", "novelty"]
     assert csv["id"].to_list() == [f"'={row}+1" for row in range(50)]
 
     weights, per_class = output(client, job, "weights"), job["result"]["importance_weights"]

@@ -10,6 +10,7 @@ from reprior.audit import sheets, steps
 from reprior.core.answers import Page
 from reprior.core.audits import AuditOptions, AuditSize, RowLabel
 from reprior.core.errors import NotFoundError
+from reprior.core.read_options import Names
 from reprior.io.export import write_csv
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
@@ -28,12 +29,12 @@ class AuditRequest(AuditOptions, frozen=True):
     job: str = Field(description="The id of a job that has succeeded on a target.")
 
 
-class Labels(BaseModel, extra="forbid"):
-    labels: list[RowLabel]
-
-
 class LabelsForm(BaseModel, extra="forbid"):
-    pass
+    new_classes: Names = Field([], description="Names that are very like a known class's, and yet no slip.")
+
+
+class Labels(LabelsForm):
+    labels: list[RowLabel]
 
 
 @router.post(
@@ -83,11 +84,12 @@ async def label_audit(audit_id: AuditId, request: Request, context: Context, wor
     """Add or correct labels, as JSON, or as the items' file filled in. If any is refused, none is taken."""
     if is_multipart(request):
         async with context.scratch_file() as path:
-            await read_upload(request, LabelsForm, path, "max_json_bytes")
+            fields, _ = await read_upload(request, LabelsForm, path, "max_json_bytes")
             labels = await context.compute(sheets.read_labels_file, path, context.settings)
     else:
-        labels = (await read_json(request, Labels)).labels
-    step = partial(steps.label, labels=labels, settings=context.settings)
+        fields = body = await read_json(request, Labels)
+        labels = body.labels
+    step = partial(steps.label, labels=labels, new_classes=fields.new_classes, settings=context.settings)
     return Audit.of(await context.compute(context.auditing.change, workspace, audit_id, step))
 
 

@@ -50,7 +50,7 @@ export async function send(method, route, body) {
     return send(method, route, body);
   }
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
-  throw Object.assign(new Error(problem.detail), { status: response.status });
+  throw Object.assign(new Error(problem.detail), { status: response.status, code: problem.code });
 }
 
 export const get = async (route) => (await send("GET", route)).json();

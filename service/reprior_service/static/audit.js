@@ -59,7 +59,12 @@ export async function showAudit(view, id, signal) {
     act(async () => {
       if (!current) return;
       const { row, label, skipped } = current;
-      audit = await post(`${route}/labels`, { labels: [{ row, ...given }] });
+      const labels = [{ row, ...given }];
+      audit = await post(`${route}/labels`, { labels }).catch((error) => {
+        const isMeant = error.code === "unclear_label" && confirm(`Is "${given.label}" really a new class, and no slip?`);
+        if (!isMeant) throw error;
+        return post(`${route}/labels`, { labels, new_classes: [given.label.trim()] });
+      });
       replaced.push({ row, label, skipped });
       await draw();
     });
