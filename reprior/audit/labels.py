@@ -15,7 +15,7 @@ LONGEST_NAME = 200
 
 
 def with_labels(items: list[AuditItem], labels: Iterable[RowLabel], classes: list[str]) -> list[AuditItem]:
-    """`classes` are the job's, and any that are declared new. Raises, and changes nothing, if any label cannot be used."""
+    """`classes` are the job's, and any that are declared new. Raises if any label cannot be used."""
     asked, labels = {item.row for item in items}, list(labels)
     given: dict[int, dict[str, Any]] = {}
     # A new class that only the corrected rows hold must not stand in the way of their correction.

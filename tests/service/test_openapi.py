@@ -9,6 +9,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
+from reprior.core.audits import AuditItem, AuditState
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior_service.app import create_app
@@ -34,7 +35,9 @@ def real_ids(client):
     model = serve(store_of(client), linear(), "red").id
     client.post(f"/v1/jobs/{job}/cancel")  # Else its events would never end.
     client.put("/v1/names/live", json={"model": model}).raise_for_status()
-    ids = {"dataset_id": dataset, "job_id": job, "model_id": model, "name": "live", "version": "1"}
+    ids = {"dataset_id": dataset, "job_id": job, "model_id": model, "name": "live", "version": "1", "row": 0}
+    state = AuditState(classes=["a", "b"], target_rows=6, focus=[], seed=0, items=[AuditItem(row=0, id="0", chance=1)])
+    ids["audit_id"] = store_of(client).audits.create(store_of(client).jobs.get("red", job), ReadOptions(), state).id
     ids["stream_id"] = stream = created(client.post("/v1/streams", json={"model": model}))
     ids["snapshot_id"] = created(client.post(f"/v1/streams/{stream}/snapshots"))
     return ids | {"source": dataset, "target": dataset, "model": model}

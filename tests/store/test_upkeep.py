@@ -1,5 +1,8 @@
+from reprior.core.audits import AuditState
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
 from reprior.store import keys
-from reprior.store.records import new_id
+from reprior.store.records import Order, new_id
 from reprior.store.tables import datasets, jobs
 from reprior.store.upkeep import apply_retention, remove_orphans
 from tests.store.working import expire_leases, import_model, publish, store_files
@@ -65,3 +68,27 @@ def test_a_wrong_database_does_not_make_every_file_an_orphan(open_store, install
     assert store.blobs.exists(keys.upload(dataset.id))
     store.blobs.write_bytes(keys.upload(new_id()), b"orphan")
     assert remove_orphans(all_settled(open_store(**AT_ONCE))) == 1
+
+
+def test_retention_spares_an_audited_job_and_its_target(open_store):
+    store = open_store(retention_days=1)
+    job = submit(store)
+    publish(store, store.attempts.claim("w").job)
+    audit = store.audits.create(job, ReadOptions(), AuditState(classes=["a", "b"], target_rows=2, focus=[], seed=0))
+    store.database.run(jobs.update().values(finished_at=0))
+    store.database.run(datasets.update().values(used_at=0))
+    apply_retention(store)
+    assert (ids(store.jobs), ids(store.datasets)) == ({job.id}, {job.target})
+    changed = store.audits.change(WORKSPACE, audit.id, lambda state: state.model_copy(update={"seed": 7}))
+    assert open_store().audits.get(WORKSPACE, audit.id) == changed != audit
+    store.audits.delete(WORKSPACE, audit.id)
+    assert apply_retention(store) == 2
+
+
+def test_retention_spares_the_sources_of_a_waiting_job(open_store):
+    store = open_store(retention_days=1)
+    earlier = store.jobs.cancel(WORKSPACE, submit(store).id)
+    store.jobs.create(WORKSPACE, Order(sources=[earlier.source]), JobOptions())
+    store.database.run(datasets.update().values(used_at=0))
+    apply_retention(store)
+    assert ids(store.datasets) == {earlier.source}
