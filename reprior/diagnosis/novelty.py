@@ -32,7 +32,7 @@ TAILS = np.geomspace(0.01, 0.7, 20)
 LEVEL = 1e-4
 # A smaller surplus is a handful of outliers.
 LEAST_SHARE = 0.02
-# Rows times neighbours that are searched, in scoring a large target. It bounds that to a few seconds.
+# Rows times neighbours that are searched, in scoring a large target. A million rows take about 15 s.
 MOST_PAIRS, FEWEST_NEIGHBOURS = 3e8, 300
 # The other rows have drifted too if this much of the drift is left without the strange ones, and it is this large.
 DRIFT_LEFT, LEAST_DRIFT = 0.5, 0.08

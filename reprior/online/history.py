@@ -7,8 +7,8 @@ from reprior.online.state import State, rows_of
 
 # The most points and change points that are kept, and the most numbers in either. Every request writes them.
 POINTS, CHANGES, CELLS = 500, 100, 10_000
-# The rows must be 10,000 times likelier with a jump than without.
-ALARM = np.log(1e4)
+# The rows must be this many times likelier with a jump than without. Long streams with no shift reached 80.
+ALARM = np.log(300)
 # A change matters when it moves this much in all, or when a class grows or shrinks by this factor and this much.
 LEAST_MOVE, LEAST_FACTOR, LEAST_SHARE = 0.02, 1.5, 0.001
 
