@@ -30,6 +30,7 @@ TILTS = 16
 
 DEFAULT = CorrectionRule()
 STRENGTHS = np.linspace(0, 1, 7)
+# A wider range of trust fits the domains better and a new target worse.
 RULES = [
     CorrectionRule(trust=DEFAULT.trust * 2.0**step, least_strength=least)
     for step, least in product(range(-4, 5), np.linspace(0, 0.9, 7))
@@ -127,11 +128,25 @@ def run_backtest(
     backtest = Backtest(
         domains=table, distance=distance, unadapted_distance=np.mean(unadapted), coverage=np.mean(coverages)
     )
-    message = (
-        f"The backtest shows the {len(tried)} largest of {len(sizes)} domains. It leaves out those with under "
-        f"{FEWEST_ROWS} labelled rows, and any past the first {most}. The model learned from them all."
-    )
-    return backtest, outcomes.rule(), [Notice(code="domains_not_tried", message=message)] * (len(tried) < len(sizes))
+    return backtest, outcomes.rule(), _warnings(backtest, len(sizes), most)
+
+
+def _warnings(backtest: Backtest, domains: int, most: int) -> list[Notice]:
+    warnings = []
+    if len(backtest.domains) < domains:
+        message = (
+            f"The backtest shows the {len(backtest.domains)} largest of {domains} domains. It leaves out those with "
+            f"under {FEWEST_ROWS} labelled rows, and any past the first {most}. The model learned from them all."
+        )
+        warnings.append(Notice(code="domains_not_tried", message=message))
+    if backtest.distance > backtest.unadapted_distance + max(backtest.unadapted_distance / 4, 0.02):
+        message = (
+            f"On the source's domains, correcting did harm: the estimate was off by {backtest.distance:.1%}, and by "
+            f"{backtest.unadapted_distance:.1%} with no correction. If the target's proportions can have moved no "
+            "more than theirs do, use assume=covariate_shift."
+        )
+        warnings.append(Notice(code="correction_harms", message=message))
+    return warnings
 
 
 def _answer(trial: _Trial, rule: CorrectionRule, assume: Assumption) -> tuple[float, np.ndarray, np.ndarray]:

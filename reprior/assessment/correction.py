@@ -27,8 +27,8 @@ PAD = 0.2
 USUAL_GAP, USUAL_EXPLAINED = 0.1, 0.3
 # Beyond the estimate, an interval also reaches this share of the way from no correction to the full one.
 OUTWARD = 0.8
-# In standard deviations. Nearly all real shifts drift by more. With less, an interval narrows further if the
-# source's domains allow a narrow one.
+# In standard deviations. Nearly all real shifts drift by more. With less, an interval narrows towards label
+# shift's, unless the source's domains have shown errors that need a wide one.
 CLEAR_DRIFT = 0.08
 
 
@@ -88,7 +88,8 @@ def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarr
 
 def drift_intervals(shift: Shift, found: Estimate, prior: np.ndarray, width: float) -> np.ndarray:
     """(K, 2). On the arcsine scale, where an error of one size is as likely for a rare class as for a common one."""
-    width *= np.interp(shift.move.drift, [0, CLEAR_DRIFT], [min(width, 1), 1])
+    if width <= 1:
+        width *= np.clip((shift.move.drift / CLEAR_DRIFT) ** 2, 0.05, 1)
     moves = _angle(shift.full_prior) - _angle(shift.unadapted_prior)
     outward = min(2 * width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
     reach = np.hypot(_sampling_reach(found, prior), width * _pad(shift)) + outward

@@ -43,7 +43,7 @@ def test_domains_show_a_drift_that_passes_for_label_shift_and_the_model_keeps_th
         adapt(MISCALIBRATED, target, domain_column="site"),
     )
     assert blind.result.target_prior_interval["sick"][0] > 0.3 > taught.result.target_prior_interval["sick"][0]
-    assert taught.result.backtest.distance > 0.2
+    assert "correction_harms" in codes(taught.result)
     taught.model.save(tmp_path / "model.zip")
     later = reprior.adapt(reprior.load(tmp_path / "model.zip"), target).result
     assert later.correction.basis == "backtest"

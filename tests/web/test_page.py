@@ -3,6 +3,7 @@ import csv
 import httpx
 import polars as pl
 import pytest
+from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 import reprior
@@ -198,7 +199,7 @@ def test_an_audit_is_labelled_by_keys_with_skip_and_undo(browser, service, clien
         find(browser, "body").send_keys(key)
         find(browser, "#item h2", f"Row {audit.items[then_shows].row}:")
 
-    for key, then_shows in ("1", 1), ("s", 2), ("2", 3), ("u", 2), ("1", 3):
+    for key, then_shows in ("1", 1), (Keys.RIGHT, 2), ("2", 3), (Keys.LEFT, 2), ("1", 3):
         press(key, then_shows)
     items = client.audits.get(audit).items
     assert [(item.label, item.skipped) for item in items[:4]] == [

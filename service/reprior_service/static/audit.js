@@ -4,9 +4,16 @@ import { download, formOf, get, post } from "./api.js";
 import { button, card, failure, field, fill, h, link, quiet, row, table, warnings } from "./dom.js";
 import { count, percent } from "./figures.js";
 
-// One for each class, in order. U and S are taken.
-const KEYS = "1234567890abcdefghijklmnopqrtvwxyz";
+const KEYS = [..."1234567890abcdefghijklmnopqrstuvwxyz"];
 const span = ([low, high]) => `${percent(low)} to ${percent(high)}`;
+
+/** Classes such as digits are their own keys, since 1 for the class 0 would invite slips. */
+function keysOf(classes) {
+  const own = classes.map((name) => name.toLowerCase());
+  const isOwn = (name) => KEYS.includes(name) && own.indexOf(name) === own.lastIndexOf(name);
+  const free = KEYS.filter((key) => !own.includes(key));
+  return own.map((name) => (isOwn(name) ? name : free.shift()));
+}
 
 export async function showAudit(view, id, signal) {
   const route = `audits/${id}`;
@@ -37,8 +44,9 @@ export async function showAudit(view, id, signal) {
     const content = item && (await get(`${route}/items/${item.row}`));
     current = item;
     fill(shown, item ? describe(content) : h("p", {}, "No row is waiting for a label."));
+    const keys = keysOf(audit.classes);
     const choices = audit.classes.map((name, i) =>
-      button([KEYS[i] && h("kbd", {}, KEYS[i]), " ", h("bdi", {}, name)], () => answer({ label: name })),
+      button([keys[i] && h("kbd", {}, keys[i]), " ", h("bdi", {}, name)], () => answer({ label: name })),
     );
     const other = h("input", { name: "new_class" });
     other.onkeydown = ({ key }) => key === "Enter" && other.value.trim() && answer({ label: other.value });
@@ -46,8 +54,8 @@ export async function showAudit(view, id, signal) {
       answers,
       item && row(choices),
       row(
-        item && button([h("kbd", {}, "S"), " Skip"], () => answer({ skipped: true })),
-        replaced.length > 0 && button([h("kbd", {}, "U"), " Undo"], undo),
+        item && button([h("kbd", {}, "→"), " Skip"], () => answer({ skipped: true })),
+        replaced.length > 0 && button([h("kbd", {}, "←"), " Undo"], undo),
         !item && audit.items.some((each) => each.skipped) && button("Show the skipped rows again", unskip),
         item && field("Another class, then Enter", other),
       ),
@@ -90,9 +98,9 @@ export async function showAudit(view, id, signal) {
     (event) => {
       if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
       const key = event.key.toLowerCase();
-      const label = key.length === 1 && audit.classes[KEYS.indexOf(key)];
-      if (key === "s") answer({ skipped: true });
-      else if (key === "u") undo();
+      const label = audit.classes[keysOf(audit.classes).indexOf(key)];
+      if (key === "arrowright") answer({ skipped: true });
+      else if (key === "arrowleft") undo();
       else if (label) answer({ label });
     },
     { signal },
