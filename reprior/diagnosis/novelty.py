@@ -66,7 +66,8 @@ def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) 
     logits[rows] = sampled.target[0, firsts[copies.ravel()]]
     spaces = [_score_space(sampled.source, logits)]
     if inputs is not None and inputs.source is not None:
-        spaces.append(_input_space(inputs.source[comparison.source_rows], inputs.target, sampled.labels))
+        predicted = (np.r_[sampled.source, logits[rows]] + sampled.log_weights(comparison.prior)).argmax(axis=1)
+        spaces.append(_input_space(inputs.source[comparison.source_rows], inputs.target, rows, predicted))
     source_points, target_points = (np.hstack(side, dtype=np.float32) for side in zip(*spaces, strict=True))
     source, everyone = _Rows(source_points, sampled.groups), _Rows(target_points, scores.target_groups)
     target = _Rows(target_points[rows], sampled.target_groups)
@@ -96,13 +97,19 @@ def _score_space(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np
     return _on_one_scale(*(sketch(side - side.mean(axis=1, keepdims=True), WIDTH) for side in (source, target)))
 
 
-def _input_space(source: np.ndarray, target: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Distances are measured against how rows vary within a class."""
-    source = sketch(source, WIDTH)
-    centres = totals(source, labels, labels.max() + 1) / np.bincount(labels)[:, None]
-    axes = whitening(source - centres[labels]).astype(np.float32)
+def _input_space(
+    source: np.ndarray, target: np.ndarray, rows: np.ndarray, predicted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distances are measured against how rows vary within a class.
+
+    The source and the target's `rows` both shape that measure, by their `predicted` classes. Fitted to the source
+    alone, it would put every other row further out.
+    """
+    both = sketch(np.r_[source, target[rows]], WIDTH)
+    centres = totals(both, predicted, predicted.max() + 1) / np.bincount(predicted).clip(1)[:, None]
+    axes = whitening(both - centres[predicted]).astype(np.float32)
     blocks = [sketch(target[block], WIDTH).astype(np.float32) @ axes for block in row_blocks(len(target), WIDTH)]
-    return _on_one_scale(source @ axes, np.concatenate(blocks))
+    return _on_one_scale(both[: len(source)] @ axes, np.concatenate(blocks))
 
 
 def _on_one_scale(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

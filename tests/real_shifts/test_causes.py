@@ -93,3 +93,12 @@ def test_source_rows_sent_as_target_labeled_get_a_warning():
     for labeled, is_warned in (SOURCE.sample(40, seed=0), True), (site(0.5, 40, 7), False):
         result = adapt(SOURCE, site(0.5, 300, 1), target_labeled=labeled).result
         assert ("repeated_source_rows" in codes(result)) == is_warned
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(30, 200), (100, 500), (384, 1000)])
+def test_many_columns_beside_few_rows_make_no_new_class(columns, rows):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(4, size=rows + 1000)
+    x = rng.normal(size=(4, columns))[labels] * 2 / np.sqrt(columns) + rng.normal(size=(len(labels), columns))
+    result = adapt(x[:rows], x[rows:], labels=labels[:rows], effort=0.3).result
+    assert result.novelty.share == 0 and result.diagnosis.verdict != "other_shift"
