@@ -73,7 +73,8 @@ def correct(
     shift, rule = measure_shift(scores, inputs), learned or CorrectionRule()
     strength = rule.strength(shift.move)
     prior = partly_corrected(shift, found, strength)
-    bounds = drift_intervals(shift, found, prior, rule.width)
+    width = learned.width if learned else float(np.clip(shift.move.drift / CLEAR_DRIFT, 0.2, 1))
+    bounds = drift_intervals(shift, found, prior, width)
     if found.sampled_counts is not None:
         prior, bounds = _with_counts(prior, bounds, found.sampled_counts, scores.draws)
     model_prior = tempered_model_prior(prior, shift.assumed, strength)
@@ -88,8 +89,7 @@ def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarr
 
 def drift_intervals(shift: Shift, found: Estimate, prior: np.ndarray, width: float) -> np.ndarray:
     """(K, 2). On the arcsine scale, where an error of one size is as likely for a rare class as for a common one."""
-    if width <= 1:
-        width *= np.clip((shift.move.drift / CLEAR_DRIFT) ** 2, 0.05, 1)
+    width *= np.interp(shift.move.drift, [0, CLEAR_DRIFT], [min(width, 1), 1])
     moves = _angle(shift.full_prior) - _angle(shift.unadapted_prior)
     outward = min(2 * width, 1) * OUTWARD * np.c_[-moves, moves].clip(0)
     reach = np.hypot(_sampling_reach(found, prior), width * _pad(shift)) + outward

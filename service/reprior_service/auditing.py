@@ -40,12 +40,10 @@ class Auditing:
         population = self._population(workspace, job.id, reading.model_dump_json())
         return self._store.audits.create(job, reading, steps.start(population, options, labels))
 
-    def change(
-        self, workspace: str, audit_id: str, step: Callable[[Population, AuditState], AuditState]
-    ) -> AuditRecord:
-        audit = self._store.audits.get(workspace, audit_id)
-        population = self._population(workspace, audit.job, audit.reading.model_dump_json())
-        return self._store.audits.change(workspace, audit_id, lambda state: step(population, state))
+    def change(self, audit: AuditRecord, step: Callable[[Population, AuditState], AuditState]) -> AuditRecord:
+        """The step gets the latest state, which may be newer than this record's."""
+        population = self._population(audit.workspace, audit.job, audit.reading.model_dump_json())
+        return self._store.audits.change(audit.workspace, audit.id, lambda state: step(population, state))
 
     def target_of(self, audit: AuditRecord) -> AbstractContextManager[Dataset]:
         return self._target(audit.workspace, audit.target, audit.reading)

@@ -3,7 +3,9 @@ import asyncio
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from reprior.core.audits import AuditItem, AuditState
 from reprior.core.errors import InvalidInputError
+from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior_service.access import PUBLIC_FOLDERS, PUBLIC_PATHS, check_exposure, read_keys
 from tests.service.samples import created, refusal, submit, upload
@@ -42,6 +44,9 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
     stream = created(api.post("/v1/streams", json={"model": "pets"}))
     ids = {"dataset_id": upload(api), "job_id": submit(api), "stream_id": stream, "name": "pets", "version": "1"}
     ids["snapshot_id"] = created(api.post(f"/v1/streams/{stream}/snapshots"))
+    state = AuditState(classes=["a", "b"], target_rows=1, focus=[], seed=0, items=[AuditItem(row=0, id="0", chance=1)])
+    audit = store_of(api).audits.create(store_of(api).jobs.get("red", ids["job_id"]), ReadOptions(), state)
+    ids |= {"audit_id": audit.id, "row": 0}
     with_id = {
         (method, path.format(**ids, model_id=id_or_name))
         for method, path in routes(api)
@@ -56,12 +61,14 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
     use_key(api, "blue-key")
     for method, path in with_id:
         assert refusal(request(method, path)) == (404, "not_found"), (method, path)
-    for collection in ("datasets", "jobs", "models", "names", "streams"):
+    for collection in ("datasets", "jobs", "audits", "models", "names", "streams"):
         assert api.get(f"/v1/{collection}").json() == {"items": [], "next_cursor": None}
     own = upload(api)
     for role in ("source", "target", "target_labeled"):
         job = {"source": own, "target": own, role: ids["dataset_id"]}
         assert refusal(api.post("/v1/jobs", json=job)) == (404, "not_found")
+    assert refusal(api.post("/v1/audits", json={"job": ids["job_id"]})) == (404, "not_found")
+    assert refusal(api.post("/v1/jobs", json={"source": own, "target": own, "audit": audit.id})) == (404, "not_found")
     for foreign in ({"model": model}, {"model": "pets"}):
         assert refusal(api.post("/v1/jobs", json=foreign | {"target": own})) == (404, "not_found")
         assert refusal(api.post("/v1/streams", json=foreign)) == (404, "not_found")

@@ -82,6 +82,7 @@ def delete_audit(audit_id: AuditId, context: Context, workspace: Workspace) -> N
 )
 async def label_audit(audit_id: AuditId, request: Request, context: Context, workspace: Workspace) -> Audit:
     """Add or correct labels, as JSON, or as the items' file filled in. If any is refused, none is taken."""
+    audit = await context.compute(context.store.audits.get, workspace, audit_id)
     if is_multipart(request):
         async with context.scratch_file() as path:
             fields, _ = await read_upload(request, LabelsForm, path, "max_json_bytes")
@@ -90,7 +91,7 @@ async def label_audit(audit_id: AuditId, request: Request, context: Context, wor
         fields = body = await read_json(request, Labels)
         labels = body.labels
     step = partial(steps.label, labels=labels, new_classes=fields.new_classes, settings=context.settings)
-    return Audit.of(await context.compute(context.auditing.change, workspace, audit_id, step))
+    return Audit.of(await context.compute(context.auditing.change, audit, step))
 
 
 @router.post(
@@ -98,8 +99,9 @@ async def label_audit(audit_id: AuditId, request: Request, context: Context, wor
 )
 async def extend_audit(audit_id: AuditId, request: Request, context: Context, workspace: Workspace) -> Audit:
     """Draw `rows` more, or as many as intervals no wider than `width` are expected to need."""
+    audit = await context.compute(context.store.audits.get, workspace, audit_id)
     step = partial(steps.extend, size=await read_json(request, AuditSize))
-    return Audit.of(await context.compute(context.auditing.change, workspace, audit_id, step))
+    return Audit.of(await context.compute(context.auditing.change, audit, step))
 
 
 @router.get("/{audit_id}/items", **describe_download("csv", "json", example="row,id,age,label\n17,17,4,\n"))
