@@ -90,7 +90,7 @@ def check_photos(tmp_path, settings, **fields):
 
 def check_texts(settings, columns=("note", "price"), **fields):
     source, target = (notes(*counts).select(*columns, "label") for counts in ((40, 20), (10, 30)))
-    adaptation = reprior.adapt(source, target, settings=settings, **QUICK, **fields)
+    adaptation = reprior.adapt(source, target, settings=settings, **QUICK | fields)
     assert adaptation.result.evaluation.accuracy > 0.85
     model = reloaded(adaptation)
     assert model.manifest.input.texts == ["note"]
@@ -111,7 +111,7 @@ def test_text_beside_other_columns_gets_the_encoder_and_the_artifact_takes_raw_t
 
 def test_a_fine_tuned_encoder_is_in_the_artifact(settings):
     learner = {"name": "pretrained", "finetune": True}
-    adaptation = check_texts(settings, ["note"], learner=learner, method="reweight")
+    adaptation = check_texts(settings, ["note"], learner=learner, method="reweight", effort=0.3)
     assert adaptation.result.learners == ["fine-tuned"]
 
 
