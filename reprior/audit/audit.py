@@ -1,6 +1,5 @@
 """An audit in this process."""
 
-import json
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -17,7 +16,6 @@ from reprior.core.errors import InvalidInputError, describe_validation
 from reprior.core.keywords import options_from
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
-from reprior.io.export import write_csv
 from reprior.io.table import cell_text
 
 
@@ -84,10 +82,7 @@ class Audit:
     def write_items(self, path: str | os.PathLike[str]) -> None:
         """Write a CSV to fill in, or Label Studio's tasks if the name ends in `.json`."""
         with Path(path).open("wb") as file:
-            if Path(path).suffix.lower() == ".json":
-                file.write(json.dumps(sheets.label_studio_tasks(self.items, self._target), default=str).encode())
-            else:
-                write_csv(self.to_frame(), file)
+            sheets.write_items(self.items, self._target, file, for_label_studio=Path(path).suffix.lower() == ".json")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as JSON, for `Adaptation.audit(resume=path)`. A crash leaves the earlier file whole."""

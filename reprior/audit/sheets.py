@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.cells.categories import as_text, canonical
 from reprior.io.dataset import Dataset
+from reprior.io.export import write_csv
 from reprior.io.formats.text_files import open_text
 from reprior.io.pictures import Pictures, each_picture
 from reprior.io.reading import read_content
@@ -71,6 +72,13 @@ def label_studio_tasks(items: list[AuditItem], target: Dataset) -> list[dict[str
             {"data": data | {"item": data.get("image", text)}, "annotations": [{"result": [choice]}] * bool(item.label)}
         )
     return tasks
+
+
+def write_items(items: list[AuditItem], target: Dataset, file: BinaryIO, for_label_studio: bool) -> None:
+    if for_label_studio:
+        file.write(json.dumps(label_studio_tasks(items, target), default=str).encode())
+    else:
+        write_csv(items_frame(items, target), file)
 
 
 def read_labels_file(path: Path, settings: Settings) -> list[RowLabel]:

@@ -1,5 +1,4 @@
 import io
-import json
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -11,7 +10,6 @@ from reprior.core.answers import Page
 from reprior.core.audits import AuditOptions, AuditSize, RowLabel
 from reprior.core.errors import NotFoundError
 from reprior.core.read_options import Names
-from reprior.io.export import write_csv
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.downloads import describe_download, download
@@ -109,10 +107,7 @@ def download_items(audit_id: AuditId, context: Context, workspace: Workspace, fo
     """`row`, `id`, each row's own columns, and its `label` so far. The model's guess is not shown."""
     audit, file = context.store.audits.get(workspace, audit_id), io.BytesIO()
     with context.auditing.target_of(audit) as target:
-        if format == "csv":
-            write_csv(sheets.items_frame(audit.state.items, target), file)
-        else:
-            file.write(json.dumps(sheets.label_studio_tasks(audit.state.items, target), default=str).encode())
+        sheets.write_items(audit.state.items, target, file, for_label_studio=format == "label-studio")
     return download(file, f"audit-{audit.id}", "csv" if format == "csv" else "json")
 
 
