@@ -7,7 +7,7 @@ from reprior.core.correction import CorrectionRule
 from reprior.core.results import ClassPerformance, EstimatedAccuracy, EstimatedPerformance
 from reprior.estimators.uncertainty import INFLATION, Z_95
 
-# How far below and above its estimate the accuracy lay on real shifts, in all but about one case in twenty.
+# How far below and above its estimate the accuracy lies on most real shifts. docs/real-shifts.md gives the coverage.
 DRIFT_REACH = 0.2, 0.08
 
 

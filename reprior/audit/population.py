@@ -18,7 +18,7 @@ SAMPLE_ROWS, FEWEST_SAMPLE_ROWS = 20_000, 500
 
 @dataclass(frozen=True)
 class Part:
-    """The whole target or one segment, in a size that does not grow with it."""
+    """The whole target or one segment."""
 
     rows: np.ndarray
     sample: np.ndarray

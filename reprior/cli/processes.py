@@ -17,7 +17,7 @@ from reprior.core.errors import UnavailableError
 from reprior.core.settings import Settings
 from reprior.core.terminal import say
 
-# -P keeps a `service` or `worker` in the user's own folder from being run in place of ours.
+# -P keeps a module of the same name in the user's own folder from being run in place of ours.
 WORKER_COMMAND = [sys.executable, "-P", "-m", "reprior_worker"]
 STOP_SECONDS = 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
