@@ -40,6 +40,12 @@ def test_the_service_gives_what_the_library_does_and_a_job_learns_from_it(client
     assert len(client.audits.extend(audit, 20).items) == 100
 
 
+def test_the_service_writes_label_studios_tasks(client, job, tmp_path):
+    audit = client.audits.create(job, rows=40)
+    client.audits.write_items(audit, path := tmp_path / "tasks.json")
+    assert [task["data"]["row"] for task in json.loads(path.read_text())] == [item.row for item in audit.items]
+
+
 def test_people_who_label_at_once_lose_nothing(client, job):
     audit = client.audits.create(job, rows=40)
     with ThreadPoolExecutor(8) as people:
