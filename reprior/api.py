@@ -4,8 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from reprior.artifact.model import Model
 from reprior.audit.audit import Audit, read_audit
+from reprior.core.classifiers import ClassifierOptions
 from reprior.core.domains import named_sources
 from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import options_from, refusing_unknown
@@ -14,11 +17,15 @@ from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
+from reprior.io.formats.arrays import flattened
 from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
+from reprior.io.splitting import split_by_label
+from reprior.io.table import cell_text
 from reprior.pipeline.adaptation import Adaptation
-from reprior.pipeline.checks import check_one_source
+from reprior.pipeline.checks import check_one_dataset, check_one_source
 from reprior.pipeline.running import run_job
+from reprior.wrapping.own import own_classifier
 
 
 @refusing_unknown("invalid_options")
@@ -27,6 +34,12 @@ def adapt(
     target: Any = None,
     *,
     sources: Sequence[Any] | Mapping[str, Any] | None = None,
+    dataset: Any = None,
+    classifier: Any = None,
+    prefit: bool = False,
+    classes: Sequence[Any] | None = None,
+    pixel_mean: Sequence[float] | None = None,
+    pixel_std: Sequence[float] | None = None,
     labels: Any = None,
     target_labels: Any = None,
     target_labeled: Any = None,
@@ -47,6 +60,7 @@ def adapt(
     target_labeled_sampling: Literal["unknown", "random"] = "unknown",
     target_prior: Mapping[str, float] | None = None,
     costs: Costs | None = None,
+    coverage: float | None = None,
     by: str | None = None,
     reference: bool = True,
     keep_inputs: bool = False,
@@ -68,6 +82,7 @@ def adapt(
     score_type: ScoreType | None = None,
     score_columns: Sequence[str] | None = None,
     positive_class: str | None = None,
+    confidence_column: str | None = None,
 ) -> Adaptation:
     """Estimate a target's class proportions, and adapt a classifier to them.
 
@@ -80,6 +95,16 @@ def adapt(
         The rows to adapt to. Give either this or `target_prior`.
     sources : list, or dict by name, of the same kinds of data, optional
         In place of `source`: one for each site or period. Each holds its own labels, and is a domain.
+    dataset : the same kinds of data, optional
+        In place of `source` and `target`: its rows with a label are the source, and the others the target.
+    classifier : estimator, torch module, path of an ONNX graph, or name of a hub's model, optional
+        Your own, in place of `learner`. An estimator or a module is cloned and cross-fitted.
+    prefit : bool
+        Use the estimator or the module as it is. The source must then be rows that it was not trained on.
+    classes : list, optional
+        The labels that a fitted classifier's outputs stand for, in order. By default its own, or else sorted.
+    pixel_mean, pixel_std : list of float, optional
+        For a graph that takes (pixel / 255 − mean) / std.
     labels, target_labels : array-like of shape (rows,), optional
         For rows that do not hold their own labels. The target's only ever score the result.
     target_labeled : the same kinds of data, optional
@@ -114,6 +139,8 @@ def adapt(
         Known proportions, in place of a target.
     costs : dict, optional
         `{true class: {predicted class: cost}}`. Labels then minimise the expected cost.
+    coverage : float, optional
+        Such as 0.9. Each row then also gets a set of classes, which holds its true class that often.
     by : str, optional
         A target column. Each of its values gets its own proportions.
     reference, keep_inputs : bool
@@ -137,6 +164,8 @@ def adapt(
         For a file that leaves them open.
     score_type, score_columns, positive_class : optional
         With `kind="scores"`: `probability`, `logit` or `label`; their columns; the class that a single one speaks for.
+    confidence_column : str, optional
+        With predicted labels: a number or a word that says how sure the labeller was.
 
     Returns
     -------
@@ -155,36 +184,53 @@ def adapt(
     0.4
     """
     reading, options = options_from(locals(), ReadOptions), options_from(locals(), JobOptions)
-    settings = settings or Settings()
-    if sources is not None:
-        check_one_source(source)
-        source = join_sources(
-            {name: read_dataset(rows, reading, settings=settings) for name, rows in named_sources(sources).items()}
+    settings, own = settings or Settings(), None
+    fields = {"classes": None if classes is None else [cell_text(name) for name in classes]}
+    naming = options_from(
+        locals() | fields | {"score_type": None if kind == "scores" else score_type}, ClassifierOptions
+    )
+    if classifier is not None:
+        own = own_classifier(classifier, prefit, naming, settings)
+    elif prefit or naming.model_dump(exclude={"score_type"}, exclude_defaults=True):
+        raise InvalidInputError(
+            "invalid_options", "`prefit`, `classes`, `pixel_mean` and `pixel_std` need a `classifier`."
         )
-    if source is None:
-        raise InvalidInputError("source_or_model", "A job needs a `source`, which may be a model, or `sources`.")
-    if isinstance(source, Model):
-        model, dataset, own, inherited = source, None, reading, source.manifest.read_options
+    model = source if isinstance(source, Model) else None
+    takes_tensors = (own is not None and own.estimator is not None) or (model is not None and model.takes_tensors)
+
+    def read(
+        rows: Any, labels: Any, metadata: Any, fields: ReadOptions | None, like: ReadOptions | None = None
+    ) -> Dataset:
+        if isinstance(rows, Dataset):
+            return rows
+        rows, *beside = rows if isinstance(rows, tuple) and len(rows) in (2, 3) and labels is None else (rows, labels)
+        flat = flattened(rows) if takes_tensors else rows
+        data = read_dataset((flat, *beside), fields, source=like, settings=settings, metadata=metadata)
+        data.given = data.given if flat is rows else np.asarray(rows)
+        return data
+
+    if dataset is not None:
+        check_one_dataset(source, sources, target, target_labels)
+        source, target = split_by_label(read(dataset, labels, metadata, reading))
+    elif sources is not None:
+        check_one_source(source)
+        source = join_sources({name: read(rows, None, None, reading) for name, rows in named_sources(sources).items()})
+    elif source is None:
+        raise InvalidInputError(
+            "source_or_model", "A job needs a `source`, which may be a model, `sources` or a `dataset`."
+        )
     else:
-        dataset = read_dataset(_paired(source, labels), reading, settings=settings, metadata=metadata)
-        model, own, inherited = None, None, dataset.settled_options
-
-    def read_target(rows: Any, labels: Any = None, metadata: Any = None) -> Dataset | None:
-        if rows is None:
-            return None
-        return read_dataset(_paired(rows, labels), own, source=inherited, settings=settings, metadata=metadata)
-
+        source = None if model else read(source, labels, metadata, reading)
+    # With a model, the target is the only file that the fields can be about.
+    of_target = (reading, model.manifest.read_options) if model else (None, source.settled_options)
     return run_job(
-        dataset,
-        read_target(target, target_labels, target_metadata),
+        source,
+        None if target is None else read(target, target_labels, target_metadata, *of_target),
         options,
         settings,
         model=model,
-        target_labeled=read_target(target_labeled),
+        classifier=own,
+        target_labeled=None if target_labeled is None else read(target_labeled, None, None, *of_target),
         audit=None if audit is None else audit.state if isinstance(audit, Audit) else read_audit(audit),
         progress=progress,
     )
-
-
-def _paired(rows: Any, labels: Any) -> Any:
-    return rows if labels is None else (rows, labels)

@@ -21,6 +21,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.keywords import options_from, picked
 from reprior.core.options import Assumption, EstimatorName, JobOptions, LearnerName, MethodName
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
+from reprior.io.formats.arrays import flattened
 from reprior.io.reading import read_dataset
 from reprior.io.table import cell_text
 
@@ -30,6 +31,9 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
+    classifier : estimator or torch module, optional
+        Your own, in place of `learner`. It is cloned and cross-fitted, or with `prefit` used as it is. To keep a fitted
+        one through `clone`, wrap it in scikit-learn's `FrozenEstimator`.
     prior_estimator : str, optional
         The `estimator` of `reprior.adapt`.
     random_state : int, optional
@@ -59,6 +63,8 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         self,
         method: MethodName = "auto",
         *,
+        classifier: Any = None,
+        prefit: bool = False,
         learner: LearnerName = "auto",
         prior_estimator: EstimatorName | None = None,
         assume: Assumption | None = None,
@@ -87,6 +93,8 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.method = method
+        self.classifier = classifier
+        self.prefit = prefit
         self.learner = learner
         self.prior_estimator = prior_estimator
         self.assume = assume
@@ -141,7 +149,11 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         fields = self._fields()
         if "positive_class" in fields:
             fields["positive_class"] = cell_text(fields["positive_class"])
-        source = read_dataset((X, y, groups), options_from({"label_type": "string"} | fields, ReadOptions))
+        reading = options_from({"label_type": "string"} | fields, ReadOptions)
+        source = read_dataset((X if self.classifier is None else flattened(X), y, groups), reading)
+        if self.classifier is not None:
+            source.given = np.asarray(X) if getattr(X, "ndim", 0) > 2 else source.given
+            fields |= {"classifier": self.classifier, "prefit": self.prefit}
         # Reprior's classes are strings, and scikit-learn's are the values of y.
         self._names = [] if source.labels is None else source.labels.gather(first_rows).to_list()
         if len(set(self._names) - {None}) != len(self.classes_):
@@ -175,12 +187,12 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Any:
         """Rows of numbers get scikit-learn's own checks. Frames, texts and pictures are for Reprior's readers."""
         if not hasattr(X, "columns") and (issparse(X) or _holds_numbers(X, self._fields().get("kind") == "scores")):
-            return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+            return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan")
         return validate_data(self, X, skip_check_array=True) if reset else X
 
     def _fields(self) -> dict[str, Any]:
         """The parameters, under the names that `reprior.adapt` has for them."""
-        given = self.get_params() | {"estimator": self.prior_estimator, "seed": self.random_state}
+        given = self.get_params(deep=False) | {"estimator": self.prior_estimator, "seed": self.random_state}
         return picked(given, [*JobOptions.model_fields, *ReadOptions.model_fields]) | dict(self.options or {})
 
     def _run(self, source: Any, target: Any, fields: dict[str, Any]) -> Self:
@@ -198,7 +210,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,13 +1,15 @@
 """Build one ONNX graph from the parts that views and learners emit."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
+
+from reprior.artifact.limits import timed
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
 IR_VERSION = 9
@@ -73,20 +75,25 @@ class Graph:
             self.nodes[-1].attribute.extend(node.attribute)
         return prefix + part.output[0].name
 
-    def finish(self, **outputs: str) -> bytes:
-        """What no output depends on is left out."""
-        nodes = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
-        needed = set(outputs.values())
+    def ancestors(self, values: Iterable[str]) -> tuple[list[onnx.NodeProto], set[str]]:
+        """The nodes that these values depend on, in order, and every name that those use."""
+        nodes, needed = [], set(values)
         for node in reversed(self.nodes):
             if needed.intersection(node.output):
                 needed.update(node.input)
                 nodes.append(node)
+        return nodes[::-1], needed
+
+    def finish(self, **outputs: str) -> bytes:
+        """What no output depends on is left out."""
+        nodes, needed = self.ancestors(outputs.values())
+        nodes += [helper.make_node("Identity", [value], [name]) for name, value in reversed(outputs.items())]
         described = [
             helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, OUTPUT_SHAPES.get(name, ["rows", "classes"]))
             for name in outputs
         ]
         constants = [tensor for name, tensor in self.constants.items() if name in needed]
-        graph = helper.make_graph(nodes[::-1], "reprior", [*self.inputs.values()], described, constants)
+        graph = helper.make_graph(nodes, "reprior", [*self.inputs.values()], described, constants)
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
 
@@ -96,4 +103,5 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     options.log_severity_level = 4
     # Idle threads would otherwise spin, and take the cores from whatever runs next.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    with timed():
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -6,16 +6,25 @@ from pydantic import BaseModel, Field, model_validator
 
 from reprior.core.correction import CorrectionRule
 from reprior.core.decisions import cost_matrix
-from reprior.core.options import Costs
+from reprior.core.options import Costs, Coverage
 from reprior.core.read_options import Kind, ReadOptions
 from reprior.features.schema import Schema
 
-FORMAT_VERSION = 1
+# A model is written with the lowest version that holds it, so that older installations read all that they can.
+FORMAT_VERSIONS = (1, 2)
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
+class TargetEstimate(BaseModel):
+    """What the job found. Under a partial correction, `target_prior` is not the model's `prior`."""
+
+    target_prior: dict[str, Share]
+    standard_error: dict[str, Share]
+    other_shift: bool
+
+
 class Manifest(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     classes: list[str] = Field(min_length=2, description="The order of the graph's output columns.")
     input: Schema
     source_kind: Kind | None = Field(None, description="Pictures may have come as an `array` or as `images`.")
@@ -25,6 +34,9 @@ class Manifest(BaseModel):
     by: str | None = Field(None, description="The column that chooses a row's prior among `segment_priors`.")
     segment_priors: dict[str, dict[str, Share]] = {}
     correction_rule: CorrectionRule | None = Field(None, description="What a backtest of the source's domains taught.")
+    estimate: TargetEstimate | None = Field(None, description="For prediction sets.")
+    coverage: Coverage | None = Field(None, description="If set, predictions come with sets.")
+    classifier: str | None = Field(None, description="The name of the user's own classifier, if it has one inside.")
     has_reference: bool = Field(False, description="Streams, and jobs from this model, need the reference.")
     learners: list[str]
     options: dict[str, Any] = Field(description="The job's options.")
@@ -40,9 +52,19 @@ class Manifest(BaseModel):
     @model_validator(mode="after")
     def _priors_name_the_classes(self) -> Self:
         priors = (self.prior, self.source_prior, *self.segment_priors.values())
-        if any(sorted(prior) != sorted(self.classes) for prior in priors):
+        estimated = (self.estimate.target_prior, self.estimate.standard_error) if self.estimate else ()
+        if any(sorted(prior) != sorted(self.classes) for prior in (*priors, *estimated)):
             raise ValueError("every prior must name the classes")
         if any(abs(sum(prior.values()) - 1) > 0.02 for prior in priors):
             raise ValueError("every prior must sum to 1")
         cost_matrix(self.costs, self.classes)
         return self
+
+
+def lowest_version(schema: Schema, has_wrapped: bool) -> int:
+    is_new = (
+        schema.kind == "sparse"
+        or (schema.kind == "scores" and schema.answers is not None)
+        or (schema.kind == "images" and (schema.crop is not None or schema.resample != "bicubic"))
+    )
+    return 2 if is_new or has_wrapped else 1

@@ -1,32 +1,30 @@
 """An adapted model, run from its artifact with onnxruntime."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from scipy.special import softmax
-from tokenizers import Tokenizer
 
-from reprior.artifact.graph import Graph, open_session
+from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact, File, read_artifact, write_artifact
 from reprior.artifact.reference import Reference
+from reprior.artifact.runner import BATCH_ROWS, GraphRunner
+from reprior.artifact.sets import SetPredictor, Sets
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.options import Costs
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
-from reprior.features.schema import ScoresSchema, TableSchema
-from reprior.features.tensors import Tensors
+from reprior.features.schema import ArraySchema, ScoresSchema
 from reprior.io.dataset import Dataset
+from reprior.io.formats.arrays import as_array, flattened
 from reprior.io.reading import read_dataset
 from reprior.io.table import Table
-
-BATCH_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class Prediction:
     labels: list[str]
     probabilities: np.ndarray  # (rows, classes)
     warnings: list[Notice]
+    sets: Sets | None = field(default=None, kw_only=True)  # with `coverage`: the classes that each row may have
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Model:
         self.manifest = artifact.manifest
         self.classes = artifact.manifest.classes
         self._artifact, self._settings = artifact, settings or Settings()
-        self._sessions: dict[tuple[str, ...], onnxruntime.InferenceSession] = {}
+        self._runner = GraphRunner(artifact)
 
     def __getstate__(self) -> dict[str, Any]:
         """For copies and parallel jobs. A running graph cannot be copied, and is opened again when it is needed."""
@@ -79,12 +78,22 @@ class Model:
         # A model that was pickled with its attributes as they stand has the same two, with underscores.
         Model.__init__(self, *(state.get(name) or state[f"_{name}"] for name in ("artifact", "settings")))
 
+    @property
+    def takes_tensors(self) -> bool:
+        """Whether a row may be an array of any shape, which a user's own network gets as such."""
+        return self.manifest.classifier is not None and isinstance(self.manifest.input, ArraySchema)
+
     def save(self, file: File) -> None:
         """Write the artifact, a zip that `reprior.load` opens, to a path or a binary file."""
         write_artifact(self._artifact, file)
 
     def predict(
-        self, rows: Any, target_prior: Mapping[str, float] | None = None, costs: Costs | None = None
+        self,
+        rows: Any,
+        target_prior: Mapping[str, float] | None = None,
+        costs: Costs | None = None,
+        *,
+        coverage: float | None = None,
     ) -> Prediction:
         """Give each row its probabilities and its label.
 
@@ -96,6 +105,8 @@ class Model:
             Other proportions than the model's own.
         costs : dict, optional
             `{true class: {predicted class: cost}}`, in place of the model's own.
+        coverage : float, optional
+            Such as 0.9: also give `sets` of classes, which hold the true one that often. The default is the job's.
 
         Returns
         -------
@@ -109,8 +120,15 @@ class Model:
         """
         dataset = self.read(rows)
         shift, notices = self._row_shifts(dataset, target_prior)
-        (logits,), warnings = self._run(("logits",), dataset)
-        return self._prediction(logits.astype(float) + shift, costs, warnings + notices)
+        coverage = self.manifest.coverage if coverage is None else coverage
+        if coverage is not None and not self.manifest.has_reference:
+            raise no_reference()
+        (logits, *folds), warnings = self._runner.run(("logits", "fold_logits")[: 1 + (coverage is not None)], dataset)
+        prediction = self._prediction(logits.astype(float) + shift, costs, warnings + notices)
+        if coverage is None:
+            return prediction
+        sets, doubts = self.sets_of(dataset, folds[0].mean(axis=1), coverage, target_prior)
+        return replace(prediction, sets=sets, warnings=prediction.warnings + doubts)
 
     def predict_features(
         self, features: np.ndarray, target_prior: Mapping[str, float] | None = None, costs: Costs | None = None
@@ -118,7 +136,7 @@ class Model:
         """For rows that are already the graph's `features`. They get the overall prior, not a segment's."""
         shift = 0 if target_prior is None else self.log_shift(prior_vector(target_prior, self.classes))
         batches = ({"features": features[start : start + BATCH_ROWS]} for start in range(0, len(features), BATCH_ROWS))
-        logits = np.concatenate([self._run_batch(("logits",), batch)[0] for batch in batches], dtype=float)
+        logits = np.concatenate([self._runner.run_batch(("logits",), batch)[0] for batch in batches], dtype=float)
         return self._prediction(logits + shift, costs, [])
 
     def outputs(self, rows: Any) -> Scored:
@@ -141,7 +159,7 @@ class Model:
         if not self.manifest.has_reference:
             raise no_reference()
         names = ("logits", "fold_logits", "representation")
-        (logits, folds, representation), warnings = self._run(names, self.read(rows))
+        (logits, folds, representation), warnings = self._runner.run(names, self.read(rows))
         return Scored(logits, folds.transpose(1, 0, 2), representation, warnings)
 
     score = outputs  # Its earlier name.
@@ -149,6 +167,8 @@ class Model:
     def read(self, rows: Any, options: ReadOptions | None = None, metadata: Any = None) -> Dataset:
         """The rows, read as the source was."""
         schema, source = self.manifest.input, self.manifest.read_options
+        if self.takes_tensors:
+            rows = flattened(as_array(rows) if isinstance(rows, list) and rows else rows)
         if isinstance(rows, np.ndarray) and isinstance(schema, ScoresSchema):
             rows = rows.tolist()
         if isinstance(rows, list):
@@ -191,6 +211,7 @@ class Model:
             "prior": dict(zip(self.classes, prior.tolist(), strict=True)),
             "by": None,
             "segment_priors": {},
+            "estimate": None,
         } | fields
         manifest = Manifest.model_validate(dict(self.manifest) | fields)
         reference = self._artifact.reference if manifest.has_reference else None
@@ -201,16 +222,32 @@ class Model:
         return log_weights(prior, np.array([self.manifest.prior[name] for name in self.classes]))
 
     def check(self) -> None:
-        """Run a blank row through the graph, to show that it fits the manifest."""
-        batch = self.manifest.input.blank_row()
-        if isinstance(self.manifest.input, TableSchema) and self.manifest.input.texts:
-            if self._tokenizer is None:
-                raise InvalidInputError("bad_artifact", "The model takes text, but the zip has no tokenizer.json.")
-            tokens = np.array([self._tokenizer.encode("a").ids], np.int64)
-            batch |= {f"tokens_{i}": tokens for i in range(len(self.manifest.input.texts))}
-        self._run_batch(("logits",), batch)
+        """Raise if the parts of the artifact do not fit together."""
+        self._runner.check()
         if self.manifest.has_reference:
             _ = self.reference
+
+    def sets_of(
+        self, dataset: Dataset, logits: np.ndarray, coverage: float, target_prior: Mapping[str, float] | None = None
+    ) -> tuple[Sets, list[Notice]]:
+        """`logits` are the mean of the rows' `fold_logits`. Each segment's sets hold their coverage by themselves."""
+        predictor = self._set_predictor
+        prior = predictor.prior if target_prior is None else prior_vector(target_prior, self.classes)
+        members = predictor.members(logits, prior, coverage)
+        segments = dataset.segments(self.manifest.by) if self.manifest.by and target_prior is None else None
+        for name in self.manifest.segment_priors.keys() & set(() if segments is None else segments.unique()):
+            rows, own = np.asarray(segments == name), predictor.vector(self.manifest.segment_priors[name])
+            members[rows] = predictor.members(logits[rows], own, coverage)
+        return predictor.named(members), predictor.warnings
+
+    def with_fields(self, **fields: Any) -> "Model":
+        """The same graph, with other values in its manifest."""
+        manifest = Manifest.model_validate(dict(self.manifest) | fields)
+        return Model(replace(self._artifact, manifest=manifest), self._settings)
+
+    @cached_property
+    def _set_predictor(self) -> SetPredictor:
+        return SetPredictor(self.manifest, self.reference)
 
     def _prediction(self, logits: np.ndarray, costs: Costs | None, warnings: list[Notice]) -> Prediction:
         matrix = cost_matrix(self.manifest.costs if costs is None else costs, self.classes)
@@ -235,41 +272,6 @@ class Model:
         new = sorted(set(values) - known.keys())
         notice = Notice(code="new_segments", message=f"{quoted(new)} in {by!r} are new, so they get the overall prior.")
         return np.array([shifts.get(value, none) for value in values]), [notice] if new else []
-
-    def _run(self, names: tuple[str, ...], dataset: Dataset) -> tuple[list[np.ndarray], list[Notice]]:
-        tensors = Tensors(self.manifest.input, dataset, self._tokenizer)
-        size = 32 if tensors.texts or self.manifest.input.kind == "images" else BATCH_ROWS
-        parts = [self._run_batch(names, batch) for batch in tensors.batches(size)]
-        return [np.concatenate(values) for values in zip(*parts, strict=True)], dataset.warnings + tensors.warnings
-
-    def _run_batch(self, names: tuple[str, ...], batch: dict[str, np.ndarray]) -> list[np.ndarray]:
-        try:
-            values = self._session(names).run(None, batch)
-        except Exception as error:  # onnxruntime's errors share no base class.
-            raise InvalidInputError("model_failed", f"The model's graph cannot run: {str(error)[:300]}") from error
-        rows = len(next(iter(batch.values())))
-        for name, value in zip(names, values, strict=True):
-            shape = np.shape(value)
-            fits = len(shape) == 2 + (name == "fold_logits") and shape[0] == rows and 0 not in shape
-            if not (fits and (name == "representation" or shape[-1] == len(self.classes)) and np.isfinite(value).all()):
-                raise InvalidInputError(
-                    "model_failed", "The model's graph does not give a finite score for each class."
-                )
-        return values
-
-    def _session(self, names: tuple[str, ...]) -> onnxruntime.InferenceSession:
-        """onnxruntime runs every node, whichever outputs are asked for, so the graph is cut down to these."""
-        if names not in self._sessions:
-            graph, outputs = Graph.reopen(self._artifact.graph)
-            self._sessions[names] = open_session(graph.finish(**{name: outputs[name] for name in names}))
-        return self._sessions[names]
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer | None:
-        try:
-            return Tokenizer.from_buffer(self._artifact.tokenizer) if self._artifact.tokenizer else None
-        except ValueError as error:
-            raise InvalidInputError("bad_artifact", f"tokenizer.json is damaged: {error}.") from error
 
 
 def no_reference() -> InvalidInputError:

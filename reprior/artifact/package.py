@@ -3,6 +3,7 @@
 import json
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -11,10 +12,13 @@ from typing import IO
 
 from pydantic import ValidationError
 
-from reprior.artifact.manifest import FORMAT_VERSION, Manifest
+from reprior.artifact.foreign import parse_foreign
+from reprior.artifact.manifest import FORMAT_VERSIONS, Manifest
 from reprior.artifact.screening import screen_graph
+from reprior.artifact.wrapped import Wrapped, WrappedGraphs
 from reprior.core.errors import InvalidInputError, describe_validation
 from reprior.core.settings import Settings
+from reprior.features.feed import Feed
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -26,6 +30,7 @@ class Artifact:
     weights: bytes | None = None
     tokenizer: bytes | None = None
     reference: bytes | None = None
+    wrapped: Wrapped | None = None
 
 
 def write_artifact(artifact: Artifact, file: File) -> None:
@@ -36,6 +41,11 @@ def write_artifact(artifact: Artifact, file: File) -> None:
         "tokenizer.json": artifact.tokenizer,
         "reference.safetensors": artifact.reference,
     }
+    if artifact.wrapped:
+        # Before the file is opened, so that a classifier which cannot be exported leaves an earlier one whole.
+        wrapped = artifact.wrapped.as_graphs()
+        members["classifier.json"] = wrapped.feed.model_dump_json(indent=2).encode()
+        members |= {f"classifier-{fit}.onnx": graph for fit, graph in wrapped.graphs.items()}
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             if content is not None:
@@ -61,12 +71,23 @@ def read_artifact(file: File, settings: Settings) -> Artifact:
             settings.enforce("max_json_bytes", archive.getinfo(paths[names[0]]).file_size, "Bytes in manifest.json")
             manifest, graph = _parse_manifest(archive.read(paths[names[0]])), archive.read(paths[names[1]])
             optional = [archive.read(paths[name]) if name in paths else None for name in names[2:]]
+            wrapped = _read_wrapped(archive, paths, settings) if "classifier.json" in paths else None
     except InvalidInputError:
         raise
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError) as error:
         raise InvalidInputError("bad_artifact", f"The file is not a whole artifact: {error}.") from error
     screen_graph(graph)
-    return Artifact(manifest, graph, *optional)
+    weights, tokenizer, reference = optional
+    return Artifact(manifest, graph, weights, tokenizer, reference, wrapped)
+
+
+def _read_wrapped(archive: zipfile.ZipFile, paths: dict[str, str], settings: Settings) -> WrappedGraphs:
+    settings.enforce("max_json_bytes", archive.getinfo(paths["classifier.json"]).file_size, "Bytes in classifier.json")
+    matches = filter(None, (re.fullmatch(r"classifier-([0-9]{1,6})\.onnx", name) for name in paths))
+    graphs = {int(match[1]): archive.read(paths[match[0]]) for match in matches}
+    for graph in graphs.values():
+        parse_foreign(graph)
+    return WrappedGraphs(Feed.model_validate_json(archive.read(paths["classifier.json"])), graphs)
 
 
 def _parse_manifest(data: bytes) -> Manifest:
@@ -74,10 +95,11 @@ def _parse_manifest(data: bytes) -> Manifest:
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if version is None:
         raise InvalidInputError("bad_artifact", "manifest.json has no format_version, so it is not a model's.")
-    if version != FORMAT_VERSION:
+    if version not in FORMAT_VERSIONS:
         raise InvalidInputError(
             "artifact_version",
-            f"The artifact has format version {version!r}, and this Reprior reads {FORMAT_VERSION}. Upgrade Reprior.",
+            f"The artifact has format version {version!r}, and this Reprior reads up to {FORMAT_VERSIONS[-1]}. "
+            "Upgrade Reprior.",
         )
     try:
         return Manifest.model_validate(fields)

@@ -1,5 +1,7 @@
 """Refuse a graph that could do more than compute: an artifact may come from anyone."""
 
+from collections.abc import Iterator
+
 import onnx
 from google.protobuf.message import DecodeError
 
@@ -42,8 +44,47 @@ def screen_model(model: onnx.ModelProto) -> None:
     if nested or model.functions or model.training_info or graph.sparse_initializer:
         raise _unsafe("holds subgraphs, functions or sparse tensors")
     tensors = [*graph.initializer, *(tensor for a in attributes for tensor in (a.t, *a.tensors))]
-    if any(tensor.external_data or tensor.data_location != onnx.TensorProto.DEFAULT for tensor in tensors):
+    if any(map(_is_external, tensors)):
         raise _unsafe("refers to data in other files")
+
+
+def screen_foreign(model: onnx.ModelProto) -> None:
+    """A user's own classifier may use any standard operator that ends by itself."""
+    graphs = list(all_graphs(model.graph))
+    nodes = [node for graph in graphs for node in graph.node]
+    if model.functions or model.training_info:
+        raise _unsafe_classifier("holds functions of its own. Inline them with onnx.inliner.inline_local_functions")
+    if refused := {f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes if not _is_standard(node)}:
+        raise _unsafe_classifier(f"uses custom operators or loops, which are not allowed: {quoted(sorted(refused))}")
+    attributes = [attribute for node in nodes for attribute in node.attribute]
+    scattered = [t for graph in graphs for t in graph.sparse_initializer]
+    scattered += [tensor for a in attributes for tensor in (a.sparse_tensor, *a.sparse_tensors)]
+    tensors = [t for graph in graphs for t in graph.initializer] + [t for a in attributes for t in (a.t, *a.tensors)]
+    if any(map(_is_external, [*tensors, *(part for tensor in scattered for part in (tensor.values, tensor.indices))])):
+        raise _unsafe_classifier("refers to external data in other files. Export it as one, with external_data=False")
+
+
+def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    yield graph
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        for inner in [*attribute.graphs, *[attribute.g] * attribute.HasField("g")]:
+            yield from all_graphs(inner)
+
+
+def _is_standard(node: onnx.NodeProto) -> bool:
+    """skl2onnx's text models need onnxruntime's own Tokenizer, for which the standard has no operator."""
+    domain = "" if node.domain == "ai.onnx" else node.domain
+    if domain in ("", "ai.onnx.ml"):
+        return node.op_type != "Loop" and onnx.defs.has(node.op_type, domain)
+    return (domain, node.op_type) == ("com.microsoft", "Tokenizer")
+
+
+def _is_external(tensor: onnx.TensorProto) -> bool:
+    return bool(tensor.external_data) or tensor.data_location != onnx.TensorProto.DEFAULT
+
+
+def _unsafe_classifier(reason: str) -> InvalidInputError:
+    return InvalidInputError("unsafe_classifier", f"The classifier {reason}.")
 
 
 def _unsafe(reason: str) -> InvalidInputError:

@@ -8,19 +8,22 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
+from reprior import estimators
 from reprior.assessment.priors import report_priors
-from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.keywords import options_from, refusing_unknown
 from reprior.core.options import EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
+from reprior.core.score_frames import in_class_order
 from reprior.core.settings import Settings
 from reprior.diagnosis.leaks import in_sample_warnings
-from reprior.estimators import estimate
 from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
 from reprior.estimators.uncertainty import intervals
+from reprior.io.answers import Answers
 from reprior.io.cells.categories import in_reading_order
-from reprior.io.scores import as_logits, log_probabilities, one_hot
+from reprior.io.scores import PROBABILITY_FLOOR, as_logits, one_hot
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Label = Annotated[str, Field(strict=True, min_length=1)] | StrictBool | StrictInt | Number
@@ -40,24 +43,81 @@ class EstimateRequest(BaseModel, extra="forbid", frozen=True):
     positive_class: Label | None = Field(None, description="With two classes: the one that a single score speaks for.")
 
 
+@refusing_unknown("invalid_options")
+def estimate(
+    source_scores: Any,
+    source_labels: Any,
+    target_scores: Any,
+    classes: Any = None,
+    *,
+    estimator: EstimatorName = "auto",
+    score_type: ScoreType = "probability",
+    positive_class: Any = None,
+    settings: Settings | None = None,
+) -> Priors:
+    """Estimate a target's class proportions from your own model's scores. This needs no torch.
+
+    Parameters
+    ----------
+    source_scores, target_scores : array-like of shape (rows, classes) or (rows,)
+        The source's must be for rows that the model was not trained on, as from `cross_val_predict`.
+    source_labels : array-like of shape (source rows,)
+    classes : array-like of shape (classes,), optional
+        The order of the scores' columns. The default is the labels in sorted order, as `predict_proba` has them.
+    estimator, score_type, positive_class, settings : optional
+        As for `reprior.adapt`.
+
+    Returns
+    -------
+    Priors
+        Proportions, counts and importance weights, with their intervals: what `POST /v1/estimates` gives.
+
+    Examples
+    --------
+    >>> scores, labels = [[0.99, 0.01], [0.01, 0.99]] * 50, ["no", "yes"] * 50
+    >>> round(reprior.estimate(scores, labels, scores[:2] * 20 + scores[1:2] * 60).target_prior["yes"], 1)
+    0.8
+    """
+    source_labels, positive_class = _listed(source_labels), _listed(positive_class)
+    try:
+        classes = sorted(set(source_labels)) if classes is None else _listed(classes)
+    except TypeError as error:
+        raise InvalidInputError("bad_labels", "source_labels must hold one label a row, all of one type.") from error
+    source_scores, target_scores = (_listed(in_class_order(rows, classes)) for rows in (source_scores, target_scores))
+    return estimate_priors(options_from(locals(), EstimateRequest), settings or Settings())
+
+
 def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
     classes = _classes(request, settings)
     rows = len(request.target_scores)
     settings.enforce("max_estimate_scores", (len(request.source_scores) + rows) * len(classes), "Rows times classes")
     labels = _labels(request, classes)
     source, target = (_read(request, name, classes) for name in ("source_scores", "target_scores"))
+    notices: list[Notice] = []
     if request.score_type == "label":
-        # The confusion estimators count the model's own votes. The others need what each vote says of the classes.
-        counts_votes = request.estimator in ("bbse", "bbse-soft", "rlls")
-        logits = log_probabilities(np.eye(len(classes)), "") if counts_votes else label_log_likelihoods(source, labels)
-        source, target = source @ logits, target @ logits
+        source, target, notices = _answers_as_logits(source, target, labels, classes, request.estimator)
     scores = Scores(classes, source, labels, np.ones(len(labels)), target[None])
-    found = estimate(scores, request.estimator)
-    warnings = found.warnings + ([] if request.score_type == "label" else in_sample_warnings(scores))
+    found = estimators.estimate(scores, request.estimator)
+    warnings = found.warnings + (notices if request.score_type == "label" else in_sample_warnings(scores))
     # The result lists the classes in reading order, whatever the order of the request's columns.
     listed = np.array([classes.index(name) for name in in_reading_order(classes)])
     values = scores.source_prior[listed], found.prior[listed], intervals(found.prior, found.standard_error)[listed]
     return report_priors(replace(scores, classes=in_reading_order(classes)), *values, warnings)
+
+
+def _answers_as_logits(
+    source: pl.Series, target: pl.Series, labels: np.ndarray, classes: list[str], estimator: EstimatorName
+) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
+    answers = Answers.learn(source, classes, "source_scores")
+    (own, _), (theirs, warnings) = (answers.read(texts, classes, "target_scores") for texts in (source, target))
+    if not (answers.others or answers.source_has_rare):
+        one_hot(target, classes, "target_scores")  # A model that gave only classes cannot have given anything else.
+    # The confusion estimators count the model's own votes. The others need what each vote says of the classes.
+    if estimator in ("bbse", "bbse-soft", "rlls"):
+        logits = np.log(np.eye(own.shape[1], len(classes)) + PROBABILITY_FLOOR)
+    else:
+        logits = label_log_likelihoods(own, labels, len(classes))
+    return own @ logits, theirs @ logits, warnings
 
 
 def _name(label: Any) -> str:
@@ -103,14 +163,14 @@ def _labels(request: EstimateRequest, classes: list[str]) -> np.ndarray:
     return members.argmax(axis=1)
 
 
-def _read(request: EstimateRequest, field: str, classes: list[str]) -> np.ndarray:
-    """Logits, or for bare labels one-hot rows."""
+def _read(request: EstimateRequest, field: str, classes: list[str]) -> Any:
+    """Logits, or for bare labels their texts."""
     rows = [row if isinstance(row, list) else [row] for row in getattr(request, field)]
     first = request.source_scores[0]
     is_single = len(classes) == 2 and (not isinstance(first, list) or len(first) == 1)
     _check_rows(request, field, rows, 1 if is_single or request.score_type == "label" else len(classes))
     if request.score_type == "label":
-        return _one_hot([row[0] for row in rows], classes, field)
+        return pl.Series([_name(row[0]) for row in rows], dtype=pl.String)
     # As objects, since JSON's integers can be too large for a float.
     logits = as_logits(np.array(rows, object), request.score_type, field)
     return logits[:, ::-1] if is_single and _positive_column(request, classes) == 0 else logits
@@ -138,3 +198,9 @@ def _positive_column(request: EstimateRequest, classes: list[str]) -> int:
             "positive_class", f"Say in positive_class which of {quoted(classes)} a high score stands for."
         )
     return int(_one_hot([request.positive_class], classes, "positive_class").argmax())
+
+
+def _listed(values: Any) -> Any:
+    array = values.to_numpy() if hasattr(values, "to_numpy") else values
+    array = array.tolist() if hasattr(array, "tolist") else array
+    return [_listed(item) for item in array] if isinstance(array, list | tuple) else array

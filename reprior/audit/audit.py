@@ -101,7 +101,7 @@ def read_audit(path: str | os.PathLike[str]) -> AuditState:
 
 
 def check_same_target(state: AuditState, target: Dataset) -> None:
-    rows = [item.row for item in state.items]
+    rows = target.locate([item.row for item in state.items]).tolist()
     is_same = state.target_rows == len(target) and all(0 <= row < len(target) for row in rows)
     if not (is_same and target.row_ids.gather(rows).to_list() == [item.id for item in state.items]):
         raise InvalidInputError("wrong_target", "The audit was drawn from other rows. Give it its own job's target.")

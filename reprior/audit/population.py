@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from reprior.assessment.segments import segment_rows
+from reprior.core.audits import AuditItem
 from reprior.core.results import Result
 from reprior.io.dataset import Dataset
+from reprior.io.export import probability_columns
 from reprior.numerics.gram import at_most
 
 # A recalibration's effect on a large target is measured on this many rows, shared among its segments.
@@ -32,13 +34,14 @@ class Population:
     probabilities: np.ndarray  # (m, K)
     predicted: np.ndarray  # (m,)
     segment_rows: dict[str, np.ndarray] | None
+    file_rows: np.ndarray | None = None  # (m,), where the target is a part of a file
 
     @classmethod
     def of(cls, result: Result, predictions: pl.DataFrame, target: Dataset) -> Self:
         classes, segments = result.classes, segment_rows(target, result.by) if result.by and result.segments else None
-        probabilities = predictions.select(pl.nth(range(2, 2 + len(classes)))).cast(pl.Float32).to_numpy(order="c")
+        probabilities = probability_columns(predictions, classes).cast(pl.Float32).to_numpy(order="c")
         predicted = predictions["predicted_label"].replace_strict(classes, range(len(classes)), return_dtype=pl.Int64)
-        return cls(result, predictions["id"], probabilities, predicted.to_numpy(), segments)
+        return cls(result, predictions["id"], probabilities, predicted.to_numpy(), segments, target.file_rows)
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -53,6 +56,17 @@ class Population:
         return {
             name: self._part(rows, max(SAMPLE_ROWS // len(parts), FEWEST_SAMPLE_ROWS)) for name, rows in parts.items()
         }
+
+    def from_file(self, items: list[AuditItem]) -> list[AuditItem]:
+        """People count an item's row in their file, and the estimate counts it among the target's."""
+        if self.file_rows is None:
+            return items
+        return [item.model_copy(update={"row": int(self.file_rows.searchsorted(item.row))}) for item in items]
+
+    def to_file(self, items: list[AuditItem]) -> list[AuditItem]:
+        if self.file_rows is None:
+            return items
+        return [item.model_copy(update={"row": int(self.file_rows[item.row])}) for item in items]
 
     def outcomes(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """What an audit counts: a column for each class, and a last one for the predicted label being right."""

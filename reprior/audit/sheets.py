@@ -16,7 +16,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.cells.categories import as_text, canonical
-from reprior.io.dataset import Dataset
+from reprior.io.dataset import Dataset, dense
 from reprior.io.export import write_csv
 from reprior.io.formats.text_files import open_text
 from reprior.io.pictures import Pictures, each_picture
@@ -42,7 +42,7 @@ def items_frame(items: list[AuditItem], target: Dataset) -> pl.DataFrame:
     """`row`, `id`, the rows' own columns, and `label`. The target's labels and the model's scores are left out."""
     rows = pl.Series("row", [item.row for item in items], pl.Int64)
     columns = {"row": rows, "id": pl.Series([item.id for item in items], dtype=pl.String)}
-    for name, cells in _shown_columns(target, rows).items():
+    for name, cells in _shown_columns(target, target.locate(rows.to_list())).items():
         while name_key(name) in OWN_COLUMNS or name in columns:
             name = f"{name} (data)"
         columns[name] = cells
@@ -55,7 +55,8 @@ def row_contents(items: list[AuditItem], target: Dataset) -> list[dict[str, Any]
     content = target.content
     if isinstance(content, Pictures) or (isinstance(content, np.ndarray) and content.ndim == 4):
         for record in records:
-            (picture,) = each_picture(content, range(record["row"], record["row"] + 1), PICTURE_SIDE)
+            (row,) = target.locate([record["row"]])
+            (picture,) = each_picture(content, range(row, row + 1), PICTURE_SIDE)
             picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
             picture.save(file := io.BytesIO(), "JPEG", quality=90)
             record["image"] = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
@@ -94,10 +95,10 @@ def read_labels_file(path: Path, settings: Settings) -> list[RowLabel]:
     return [RowLabel(row=_row_number(row), label=label) for row, label in zip(rows, labels, strict=True) if label]
 
 
-def _shown_columns(target: Dataset, rows: pl.Series) -> dict[str, pl.Series]:
+def _shown_columns(target: Dataset, rows: np.ndarray) -> dict[str, pl.Series]:
     content = target.content
-    if isinstance(content, np.ndarray) and content.ndim == 2:
-        return {str(j): pl.Series(column) for j, column in enumerate(content[rows.to_numpy(), :MOST_NUMBERS].T)}
+    if not isinstance(content, Table | Pictures) and content.ndim == 2:
+        return {str(j): pl.Series(column) for j, column in enumerate(dense(content[rows, :MOST_NUMBERS]).T)}
     table = content if isinstance(content, Table) else target.metadata
     hidden = {name for name, column in target.roles.items() if column.type in ("label", "id", "score")}
     if table is None:
@@ -105,11 +106,9 @@ def _shown_columns(target: Dataset, rows: pl.Series) -> dict[str, pl.Series]:
     if table is target.metadata and target.labels is not None:
         # Metadata keeps no roles, and any of its columns could be the label.
         return {}
-    cells = {name: table.load(position) for position, name in enumerate(table.names) if name not in hidden}
+    cells = {name: table.load(position).gather(rows) for position, name in enumerate(table.names) if name not in hidden}
     return {
-        name: column.gather(rows)
-        for name, column in cells.items()
-        if not (column.dtype.is_nested() or column.dtype == pl.Binary)
+        name: column for name, column in cells.items() if not (column.dtype.is_nested() or column.dtype == pl.Binary)
     }
 
 

@@ -38,7 +38,8 @@ def extend(population: Population, state: AuditState, size: AuditSize) -> AuditS
         surprise = _widest(state) / max(expected_width(population, state.labeled, focus), 1e-9) if state.estimate else 1
         rows = max(rows_for_width(population, size.width / max(surprise, 0.5), focus) - len(state.items), 0)
         rows = rows * (not state.estimate or _widest(state) > size.width)
-    return _with(population, state, draw_more(population, state.items, rows, focus, state.seed))
+    items = draw_more(population, population.from_file(state.items), rows, focus, state.seed)
+    return _with(population, state, population.to_file(items))
 
 
 def label(
@@ -56,7 +57,7 @@ def label(
 def _with(population: Population, state: AuditState, items: list[AuditItem]) -> AuditState:
     labels, known = [item.label for item in items if item.label is not None], population.result.classes
     classes = known + in_reading_order(set(labels).difference(known))
-    estimate = estimate_audit(population, items, classes)
+    estimate = estimate_audit(population, population.from_file(items), classes)
     return state.model_copy(update={"classes": classes, "labeled": len(labels), "items": items, "estimate": estimate})
 
 

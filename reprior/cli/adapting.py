@@ -57,12 +57,16 @@ def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
     else:
         source = load(task.source.path) if task.is_from_model else read(task.source)
     reading = source.manifest.read_options if isinstance(source, Model) else source.settled_options
+    own = task.classifier_options.model_dump(exclude_defaults=True)
     adapted = api.adapt(
-        source,
+        None if task.is_one_dataset else source,
         read(task.target, reading) if task.target else None,
         target_labeled=read(task.target_labeled, reading) if task.target_labeled else None,
+        dataset=source if task.is_one_dataset else None,
+        classifier=task.classifier,
         audit=task.audit,
         progress=report,
+        **own,
         **task.options.model_dump(exclude_unset=True),
     )
     _write_tables(folder, adapted.predictions, adapted.weights)
@@ -79,16 +83,19 @@ def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Res
     with Client(url) as client:
         report("uploading", 0)
         model = client.models.upload(task.source.path) if task.is_from_model else None
+        source, own = None if model or task.domains else send(task.source), task.classifier_options
         queued = client.jobs.submit(
-            None if model or task.domains else send(task.source),
+            None if task.is_one_dataset else source,
             send(task.target) if task.target else None,
             sources=[send(upload, name) for name, upload in task.domains.items()] or None,
+            dataset=source if task.is_one_dataset else None,
+            classifier=client.classifiers.add(task.classifier, **own.model_dump()) if task.classifier else None,
             model=model,
             target_labeled=send(task.target_labeled) if task.target_labeled else None,
             **task.options.model_dump(exclude_unset=True),
         )
         job = _follow(client, queued, report)
-        predictions = client.jobs.predictions(job) if task.target else None
+        predictions = client.jobs.predictions(job) if task.has_target else None
         _write_tables(folder, predictions, None if model else client.jobs.weights(job))
         client.models.download(str(job.result.model_id), folder / ARTIFACT)
         return job.result

@@ -13,6 +13,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
 from reprior.core.terminal import say
 from reprior.io.export import predictions_frame
+from reprior.io.splitting import split_by_label
 from reprior.pipeline.adaptation import Adaptation
 
 
@@ -59,7 +60,10 @@ def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOpti
         raise InvalidInputError("no_such_file", f"{folder} has no {RESULT} and {ARTIFACT}. Run `reprior adapt` first.")
     result, model = Result.model_validate_json((folder / RESULT).read_bytes()), load(folder / ARTIFACT)
     rows = model.read(target, reading, metadata)
-    if result.target_counts is None or round(sum(result.target_counts.values())) != len(rows):
+    count = round(sum((result.target_counts or {}).values()))
+    if rows.labels is not None and rows.labels.null_count() == count > 0:  # The job had it as its --dataset.
+        rows = split_by_label(rows)[1]
+    if count != len(rows):
         raise InvalidInputError(
             "wrong_target", f"The job in {folder} was not run on the {len(rows):,} rows of {target}."
         )

@@ -4,15 +4,18 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from reprior.core.classifiers import ClassifierOptions
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.keywords import picked
-from reprior.core.options import Costs, JobOptions, LearnerOptions
+from reprior.core.options import Costs, Coverage, JobOptions, LearnerOptions
 from reprior.core.read_options import ReadOptions
 
 TARGET_FIELDS = {f"target.{name}": name for name in ReadOptions.model_fields}
+CLASSIFIER_FIELDS = {f"classifier.{name}": name for name in ClassifierOptions.model_fields}
 LEARNER_FIELDS = {"learner": "name", **{f"learner.{name}": name for name in LearnerOptions.model_fields}}
 JSON_FIELDS: dict[str, tuple[Any, str]] = {
     "target_prior": (dict[str, float], '{"cat": 0.3, "dog": 0.7}'),
+    "coverage": (Coverage, "0.9"),
     "costs": (Costs, '{"dog": {"cat": 5}}'),
 }
 
@@ -29,9 +32,9 @@ def parse_fields(settings: list[str] | None, **flags: str | None) -> dict[str, A
     return {name: _from_json(name, text) if name in JSON_FIELDS else text for name, text in fields.items()}
 
 
-def split_options(fields: dict[str, Any]) -> tuple[ReadOptions, ReadOptions, JobOptions]:
-    """How to read the source, how to read the target, and the job."""
-    known = {*ReadOptions.model_fields, *JobOptions.model_fields, *LEARNER_FIELDS}
+def split_options(fields: dict[str, Any]) -> tuple[ReadOptions, ReadOptions, JobOptions, ClassifierOptions]:
+    """How to read the source, how to read the target, the job, and what is said of its classifier."""
+    known = {*ReadOptions.model_fields, *JobOptions.model_fields, *LEARNER_FIELDS, *CLASSIFIER_FIELDS}
     if unknown := sorted(fields.keys() - known - TARGET_FIELDS.keys()):
         raise InvalidInputError("bad_option", f"--set has no {quoted(unknown)}. It has {', '.join(sorted(known))}.")
     reading = picked(fields, ReadOptions.model_fields)
@@ -39,7 +42,8 @@ def split_options(fields: dict[str, Any]) -> tuple[ReadOptions, ReadOptions, Job
     job = picked(fields, JobOptions.model_fields)
     if learner := {LEARNER_FIELDS[name]: value for name, value in fields.items() if name in LEARNER_FIELDS}:
         job["learner"] = learner
-    return ReadOptions.model_validate(reading), ReadOptions.model_validate(target), JobOptions.model_validate(job)
+    own = {CLASSIFIER_FIELDS[name]: value for name, value in fields.items() if name in CLASSIFIER_FIELDS}
+    return ReadOptions(**reading), ReadOptions(**target), JobOptions(**job), ClassifierOptions(**own)
 
 
 def _from_json(name: str, text: str) -> Any:

@@ -30,6 +30,14 @@ Costs = Annotated[
 ]
 
 
+Coverage = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SHARE", help="Such as 0.9: also give each row a set of classes that holds its own that often."
+    ),
+]
+
+
 def _json(description: str) -> Any:
     return typer.Option(metavar="JSON", help=description)
 
@@ -79,8 +87,18 @@ def worker(
 
 @app.command()
 def adapt(
-    source: Annotated[Path, _file("The labelled rows. Or a model.zip, to estimate again with no training.")],
+    source: Annotated[
+        Path | None, _file("The labelled rows. Or a model.zip, to estimate again with no training.")
+    ] = None,
     target: Annotated[Path | None, _file("The rows to adapt to. Any labels in them only score the result.")] = None,
+    dataset: Annotated[
+        Path | None, _file_option("In place of SOURCE and TARGET: one file, in which only some rows have a label.")
+    ] = None,
+    classifier: Annotated[
+        str | None, typer.Option(help="Your own: an ONNX file, or a hub's model that REPRIOR_CLASSIFIERS allows.")
+    ] = None,
+    classes: Annotated[str | None, typer.Option(help="The classifier's outputs in order, such as cat,dog.")] = None,
+    confidence_column: Annotated[str | None, typer.Option(help="How sure a labeller was of each answer.")] = None,
     label: Annotated[str | None, typer.Option(help="The source's label column. Default: label.")] = None,
     id_column: Annotated[str | None, typer.Option(help="The column that names each row in the output.")] = None,
     group_column: Annotated[str | None, typer.Option(help="Rows with one value here belong together.")] = None,
@@ -101,6 +119,7 @@ def adapt(
         str | None, _json('Known proportions, in place of TARGET: {"cat": 0.3, "dog": 0.7}.')
     ] = None,
     costs: Costs = None,
+    coverage: Coverage = None,
     target_labeled: Annotated[Path | None, _file_option("A few labelled target rows to learn from.")] = None,
     audit: Annotated[Path | None, _file_option("An audit.json of TARGET, whose labels the job learns from.")] = None,
     metadata: Annotated[Path | None, _file_option("A table about the source's pictures.")] = None,
@@ -122,8 +141,13 @@ def adapt(
 
     flags = {"label_column": label, "id_column": id_column, "group_column": group_column, "by": by}
     flags |= {"domain_column": domain_column, "assume": assume, "method": method, "learner": learner}
+    flags |= {"confidence_column": confidence_column, "coverage": coverage, "classifier.classes": classes}
     named = parse_fields(fields, target_prior=target_prior, costs=costs, **flags)
-    reading, target_reading, options = split_options(named)
+    reading, target_reading, options, classifier_options = split_options(named)
+    if (source is None) == (dataset is None):
+        raise typer.BadParameter("Give either SOURCE or --dataset.")
+    source = source or dataset
+    assert source is not None
     if is_artifact(source):  # Then the target is the only file that these can be about.
         target_reading = reading.model_copy(update=target_reading.model_dump(exclude_unset=True))
         target_metadata = target_metadata or metadata
@@ -136,6 +160,9 @@ def adapt(
         options,
         [Upload(path, reading) for path in more_sources or ()],
         audit,
+        dataset is not None,
+        classifier,
+        classifier_options,
     )
 
     from reprior.cli import adapting
@@ -183,6 +210,7 @@ def predict(
     rows: Annotated[Path, _file("The rows to label, in any format that a target may have.")],
     target_prior: Annotated[str | None, _json('Replaces the model\'s prior: {"cat": 0.3, "dog": 0.7}.')] = None,
     costs: Costs = None,
+    coverage: Coverage = None,
     metadata: Annotated[Path | None, _file_option("A table about the pictures.")] = None,
     fields: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="How to read the rows, such as sheet=May.")
@@ -193,7 +221,7 @@ def predict(
     """Label a file with a saved model. This needs no server."""
     from reprior.cli.fields import parse_fields
 
-    named = parse_fields(fields, target_prior=target_prior, costs=costs)
+    named = parse_fields(fields, target_prior=target_prior, costs=costs, coverage=coverage)
 
     from reprior.cli import predicting
 

@@ -16,16 +16,18 @@ from reprior.io.export import predictions_frame, write_csv
 def predict(
     artifact: Path, rows: Path, metadata: Path | None, fields: dict[str, Any], out: Path | None, as_json: bool
 ) -> None:
-    target_prior, costs = fields.pop("target_prior", None), fields.pop("costs", None)
+    target_prior, costs, coverage = (fields.pop(name, None) for name in ("target_prior", "costs", "coverage"))
     reading = ReadOptions.model_validate(fields)
 
     def write(file: IO[bytes]) -> None:
         model = load(artifact)
         dataset = model.read(rows, reading, metadata)
-        found = model.predict(dataset, target_prior, costs)
+        found = model.predict(dataset, target_prior, costs, coverage=coverage)
         show_warnings(found.warnings)
         if not as_json:
-            write_csv(predictions_frame(dataset.row_ids, found.labels, found.classes, found.probabilities), file)
+            write_csv(
+                predictions_frame(dataset.row_ids, found.labels, found.classes, found.probabilities, found.sets), file
+            )
             return
         answer = {
             "classes": found.classes,
@@ -33,6 +35,7 @@ def predict(
             "probabilities": found.probabilities.tolist(),
             "ids": dataset.row_ids.to_list(),
             "warnings": list(map(dict, found.warnings)),
+            "sets": found.sets,
         }
         file.write(orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE))
 

@@ -3,9 +3,10 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from reprior.core.classifiers import ClassifierOptions
 from reprior.core.domains import domain_names
 from reprior.core.errors import InvalidInputError
 from reprior.core.options import JobOptions
@@ -35,6 +36,10 @@ class Task:
     options: JobOptions
     more_sources: list[Upload]
     audit: Path | None
+    # The source's rows without a label are the target.
+    is_one_dataset: bool = False
+    classifier: str | None = None
+    classifier_options: ClassifierOptions = field(default_factory=ClassifierOptions)
 
     @property
     def domains(self) -> dict[str, Upload]:
@@ -47,6 +52,10 @@ class Task:
     def inputs(self) -> list[Path]:
         uploads = filter(None, (self.source, *self.more_sources, self.target, self.target_labeled))
         return [path for upload in uploads for path in (upload.path, upload.metadata) if path]
+
+    @property
+    def has_target(self) -> bool:
+        return self.is_one_dataset or self.target is not None
 
     @property
     def is_from_model(self) -> bool:

@@ -46,6 +46,12 @@ class AuditInfo(AuditState, Stored):
     job: str
 
 
+class ClassifierInfo(Stored):
+    name: str | None
+    classes: list[str]
+    hub: str | None
+
+
 class ModelInfo(Stored):
     name: str | None
     job_id: str | None
@@ -78,10 +84,10 @@ class SnapshotInfo(Stored):
 
 class Predictions(answers.Predictions, extra="allow"):
     def to_frame(self) -> "pl.DataFrame":
-        """`id`, `predicted_label` and `p_<class>`…"""
+        """`id`, `predicted_label` and `p_<class>`…, and with `coverage`, `prediction_set`."""
         from reprior.io.export import predictions_frame
 
-        return predictions_frame(self.ids, self.labels, self.classes, self.probabilities)
+        return predictions_frame(self.ids, self.labels, self.classes, self.probabilities, self.sets)
 
 
 class StreamPredictions(Predictions):

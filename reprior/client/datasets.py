@@ -33,6 +33,7 @@ class Datasets(Collection[DatasetInfo]):
         score_type: ScoreType | None = None,
         score_columns: Sequence[str] | None = None,
         positive_class: str | None = None,
+        confidence_column: str | None = None,
     ) -> DatasetInfo:
         """Store rows on the service.
 

@@ -26,6 +26,8 @@ class Jobs(Collection[JobInfo]):
         target: Id | None = None,
         *,
         sources: Sequence[Id] | None = None,
+        dataset: Id | None = None,
+        classifier: Id | None = None,
         model: Id | None = None,
         audit: Id | None = None,
         target_labeled: Id | None = None,
@@ -43,6 +45,7 @@ class Jobs(Collection[JobInfo]):
         target_labeled_sampling: Literal["unknown", "random"] | None = None,
         target_prior: Mapping[str, float] | None = None,
         costs: Mapping[str, Mapping[str, float]] | None = None,
+        coverage: float | None = None,
         by: str | None = None,
         reference: bool | None = None,
         keep_inputs: bool | None = None,
@@ -57,6 +60,10 @@ class Jobs(Collection[JobInfo]):
         source, target, target_labeled : str or DatasetInfo, optional
         sources : list of the same, optional
             In place of `source`. Each is a domain.
+        dataset : str or DatasetInfo, optional
+            In place of `source` and `target`: its labelled rows, and the others.
+        classifier : str or ClassifierInfo, optional
+            Your own, in place of a learner.
         model : str, ModelInfo or NameInfo, optional
             In place of `source`, to estimate again with no training.
         audit : str or AuditInfo, optional
@@ -78,7 +85,18 @@ class Jobs(Collection[JobInfo]):
         10.0
         """
         fields = picked(
-            locals(), ["source", "target", "model", "audit", "target_labeled", "webhook", *JobOptions.model_fields]
+            locals(),
+            [
+                "source",
+                "target",
+                "dataset",
+                "classifier",
+                "model",
+                "audit",
+                "target_labeled",
+                "webhook",
+                *JobOptions.model_fields,
+            ],
         )
         body: dict[str, Any] = {name: id_of(value) for name, value in fields.items()}
         body |= {} if sources is None else {"sources": [id_of(each) for each in sources]}

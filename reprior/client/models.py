@@ -12,7 +12,7 @@ from reprior.client.uploads import form
 from reprior.core.keywords import picked, refusing_unknown
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 
-PREDICT_FIELDS = ("target_prior", "costs", *ReadOptions.model_fields)
+PREDICT_FIELDS = ("target_prior", "costs", "coverage", *ReadOptions.model_fields)
 
 
 class Models(Collection[ModelInfo]):
@@ -25,6 +25,7 @@ class Models(Collection[ModelInfo]):
         metadata: Any = None,
         target_prior: Mapping[str, float] | None = None,
         costs: Mapping[str, Mapping[str, float]] | None = None,
+        coverage: float | None = None,
         kind: Kind | None = None,
         label_column: str | None = None,
         label_type: Literal["auto", "string"] | None = None,
@@ -40,6 +41,7 @@ class Models(Collection[ModelInfo]):
         score_type: ScoreType | None = None,
         score_columns: Sequence[str] | None = None,
         positive_class: str | None = None,
+        confidence_column: str | None = None,
     ) -> Predictions:
         """Predict with a model on the service.
 
@@ -47,7 +49,7 @@ class Models(Collection[ModelInfo]):
         ----------
         model : str, ModelInfo or NameInfo
         rows : list of instances, path, array or data frame
-        target_prior, costs : dict, optional
+        target_prior, costs, coverage : optional
             They replace the model's own for this call. The other parameters say how to read a file, as for
             `reprior.adapt`.
 

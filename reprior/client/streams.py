@@ -69,6 +69,7 @@ class Streams(Collection[StreamInfo]):
         learn: bool | None = None,
         target_prior: Mapping[str, float] | None = None,
         costs: Mapping[str, Mapping[str, float]] | None = None,
+        coverage: float | None = None,
         kind: Kind | None = None,
         label_column: str | None = None,
         label_type: Literal["auto", "string"] | None = None,
@@ -84,6 +85,7 @@ class Streams(Collection[StreamInfo]):
         score_type: ScoreType | None = None,
         score_columns: Sequence[str] | None = None,
         positive_class: str | None = None,
+        confidence_column: str | None = None,
     ) -> StreamPredictions:
         """Learn from the rows once, however often they are sent, and predict them.
 

@@ -10,6 +10,7 @@ import polars as pl
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
+from reprior.io.dataset import dense
 from reprior.io.reading import as_cells, read_content
 from reprior.io.table import Table, cell_text
 
@@ -26,7 +27,7 @@ def write_rows(data: Any, fields: Mapping[str, Any], file: IO[bytes]) -> tuple[s
     if not isinstance(content, Table):
         keys = {"label_column": "y", "group_column": fields.get("group_column", "groups")}
         arrays: dict[str, Any] = {keys[field]: np.array(cells) for field, cells in beside.items()}
-        np.savez(file, x=np.asarray(content.content), **arrays)
+        np.savez(file, x=dense(content.content), **arrays)
         return "array.npz", {}
     columns: dict[str, Any] = {name: content.load(position) for position, name in enumerate(content.names)}
     names = {"label_column": "label", "group_column": "(group)"} | dict(fields)

@@ -30,6 +30,7 @@ class Predictions(BaseModel):
     probabilities: list[list[float]] = Field(description="A row an instance, in the order of `classes`.")
     ids: list[str | None] = Field(description="A row's `id_column`, else its path in the archive, else its number.")
     warnings: list[Notice]
+    sets: list[list[str]] | None = Field(None, description="With `coverage`: the classes that each row may have.")
 
 
 class Point(BaseModel):

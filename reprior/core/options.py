@@ -14,6 +14,8 @@ COSTS_HELP = (
     "A mistake that is left out costs 1, and a right answer 0."
 )
 
+Coverage = Annotated[float, Field(gt=0, lt=1)]
+COVERAGE_HELP = "Such as 0.9. Each row then also gets a set of classes, which holds its true class that often."
 Assumption = Literal["auto", "label_shift", "covariate_shift"]
 RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
 if TYPE_CHECKING:  # A type checker cannot follow names that are computed.
@@ -70,6 +72,7 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     )
     target_prior: dict[str, float] | None = Field(None, description="Known proportions, in place of a target.")
     costs: Costs | None = Field(None, description=COSTS_HELP)
+    coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
     by: str | None = Field(None, min_length=1, description="A target column. Each of its values gets its own prior.")
     reference: bool = Field(
         True,
@@ -100,8 +103,10 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
                 raise ValueError(f"`{name}` does nothing here. {type(self).model_fields[name].description}".rstrip("."))
         if self.assume == "auto" and not self.estimates_prior:
             raise ValueError(f"the method `{self.method}` estimates no proportions, so `assume` has none to correct")
-        if self.keep_inputs and not self.reference:
-            raise ValueError("`keep_inputs` needs `reference`")
+        if (self.keep_inputs or self.coverage) and not self.reference:
+            raise ValueError("`keep_inputs` and `coverage` need `reference`")
+        if self.coverage and not self.estimates_prior:
+            raise ValueError(f"the method `{self.method}` estimates no proportions, which `coverage` needs")
         return self
 
     @property

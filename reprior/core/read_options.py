@@ -1,8 +1,8 @@
 """What a user may say about a file, to override how it is read."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
 from reprior.core.settings import split_commas
@@ -47,3 +47,12 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     score_type: ScoreType | None = Field(None, description="With `kind=scores`. Default: `probability`.")
     score_columns: Names = Field([], description="With `kind=scores`. Default: the columns named by the classes.")
     positive_class: str | None = Field(None, description="The class that a single score column speaks for.")
+    confidence_column: str | None = Field(
+        None, description="With `score_type=label`: a number or a word that says how sure the labeller was."
+    )
+
+    @model_validator(mode="after")
+    def _confidence_is_of_a_label(self) -> Self:
+        if self.confidence_column and (self.score_type not in (None, "label") or self.kind not in (None, "scores")):
+            raise ValueError("`confidence_column` goes with kind=scores and score_type=label")
+        return self

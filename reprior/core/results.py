@@ -128,6 +128,14 @@ class RowWeights(BaseModel):
     chosen: dict[str, float] = Field(description="What the method chose for itself, such as a bandwidth.")
 
 
+class PredictionSets(BaseModel):
+    """Of the target's rows."""
+
+    coverage: float = Field(description="How often a set is meant to hold the true class.")
+    mean_size: float
+    empty_share: float = Field(description="Of rows for which no class is likely enough.")
+
+
 class Evaluation(BaseModel):
     """Against the target's labels, which reach nothing else."""
 
@@ -183,5 +191,6 @@ class Result(Priors):
     group_counts: GroupCounts | None = None
     segments: dict[str, Segment] | None = None
     row_weights: RowWeights | None = None
+    prediction_sets: PredictionSets | None = Field(None, description="With `coverage`, and a target.")
     diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target.")
     evaluation: Evaluation | None = None

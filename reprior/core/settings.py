@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     image_encoders: CommaList = Field(["facebook/dinov2-small"], min_length=1)
     text_encoders: CommaList = Field(["sentence-transformers/all-MiniLM-L6-v2"], min_length=1)
 
+    classifiers: CommaList = []
+
     max_upload_bytes: PositiveInt = 20 * GIB
     max_unpacked_bytes: PositiveInt = 50 * GIB
     max_json_bytes: PositiveInt = 64 * 2**20

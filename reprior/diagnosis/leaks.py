@@ -1,9 +1,10 @@
 """Signs that labelled rows are not what they are taken for."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
+from scipy.stats import rankdata
 
-from reprior.core.errors import Notice
+from reprior.core.errors import Notice, quoted
 from reprior.estimators.scores import Scores
 
 # Scores that expect fewer mistakes than this on the target would make a spotless source no surprise.
@@ -46,3 +47,22 @@ def repeated_row_warnings(source: np.ndarray, labeled: np.ndarray) -> list[Notic
         "target, and make the model look better than it is. Send labelled rows of the target."
     )
     return [Notice(code="repeated_source_rows", message=message)]
+
+
+def misfit_warnings(scores: Scores) -> list[Notice]:
+    """A classifier that gets its inputs, or has its classes named, in another order than it learned still answers."""
+    ranks = rankdata(scores.source - logsumexp(scores.source, axis=1, keepdims=True), axis=0) / (len(scores.labels) + 1)
+    # How far above the middle each class's own rows rank in its score, against what chance would give.
+    lift, chance = (
+        np.diag(scores.class_averager @ ranks) - 0.5,
+        np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12),
+    )
+    if not (blind := (lift < chance) & (scores.class_sizes >= 10)).any():
+        return []
+    message = (
+        f"The classifier's scores for {quoted(np.array(scores.classes, object)[blind])} are no higher on those "
+        "classes' "
+        "rows than on others. Check the order of `classes`, and that the columns are in the order and the units that "
+        "it was trained on."
+    )
+    return [Notice(code="scores_reversed", message=message)]

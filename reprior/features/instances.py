@@ -7,7 +7,7 @@ from typing import Any
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.features.schema import ArraySchema, ImageSchema, Schema, ScoresSchema
+from reprior.features.schema import ImageSchema, Schema, ScoresSchema, VectorSchema
 from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, dataset_from_array
 from reprior.io.formats.records import table_from_instances
@@ -25,7 +25,7 @@ def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> 
         beside = [{k: v for k, v in row.items() if k != "b64"} if isinstance(row, dict) else {} for row in instances]
         metadata = table_from_instances(beside, settings) if any(beside) else None
         return Dataset("images", pictures, ReadOptions(), metadata=metadata)
-    if isinstance(schema, ImageSchema | ArraySchema):
+    if isinstance(schema, ImageSchema | VectorSchema):
         return dataset_from_array(as_array(instances), ReadOptions(), settings)
     if isinstance(schema, ScoresSchema) or len(schema.columns) == 1:
         instances = [_as_record(instance, schema.columns) for instance in instances]

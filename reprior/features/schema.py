@@ -1,14 +1,16 @@
 """What a model takes, and how raw rows become its tensors. The source fixes this; nothing later is guessed again."""
 
 from itertools import accumulate
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from PIL import Image
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
+from scipy import sparse
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.features.columns import (
+    LIMIT,
     CategoryFeature,
     Feature,
     NumberFeature,
@@ -21,13 +23,17 @@ from reprior.features.columns import (
 )
 from reprior.io.cells.categories import read_categories
 from reprior.io.columns import MAX_CATEGORIES, Column
-from reprior.io.dataset import Dataset
+from reprior.io.dataset import Dataset, dense
 from reprior.io.pictures import Pictures, each_picture
 from reprior.io.scores import ScoreLayout, find_score_layout
 from reprior.io.table import Table, name_key
 
 # Numbers are scaled in double precision, this many at a time, so that a large table needs no second copy.
 BLOCK_CELLS = 2**21
+# What the diagnosis sees of a sparse row.
+FOLDED_WIDTH = 256
+# Of a whole job. Filled in, these take 40 MB for each copy.
+MOST_FILLED_CELLS = 10_000_000
 
 
 class TableSchema(BaseModel):
@@ -36,16 +42,18 @@ class TableSchema(BaseModel):
     kind: Literal["table"] = "table"
     features: list[Feature]
     texts: list[str] = []
+    # Columns that only a user's own classifier reads, such as one that is constant in the source.
+    passed: list[str] = []
 
     @property
     def columns(self) -> list[str]:
-        return [feature.name for feature in self.features] + self.texts
+        return [feature.name for feature in self.features] + self.texts + self.passed
 
     def blank_row(self) -> dict[str, np.ndarray]:
         width = sum(feature.width for feature in self.features)
         return {"features": np.zeros((1, width), np.float32)} if width else {}
 
-    def prepare(self, dataset: Dataset) -> Prepared:
+    def table_of(self, dataset: Dataset) -> Table:
         table = dataset.content
         if not isinstance(table, Table):
             raise InvalidInputError(
@@ -55,6 +63,10 @@ class TableSchema(BaseModel):
             raise InvalidInputError(
                 "missing_column", f"The model needs the columns {quoted(missing)}. The rows have {quoted(table.names)}."
             )
+        return table
+
+    def prepare(self, dataset: Dataset) -> Prepared:
+        table = self.table_of(dataset)
         *starts, width = accumulate((feature.width for feature in self.features), initial=0)
         matrix, warnings = np.empty((table.rows, width), np.float32), []
         placed, at_once = list(zip(starts, self.features, strict=True)), 1 + BLOCK_CELLS // table.rows
@@ -106,6 +118,10 @@ class ArraySchema(BaseModel):
     scale: list[Annotated[FiniteFloat, Field(gt=0)]]
     flag_missing: list[NonNegativeInt]
 
+    @property
+    def width(self) -> int:
+        return len(self.center)
+
     @model_validator(mode="after")
     def _fits_center(self) -> Self:
         if len(self.scale) != len(self.center) or max(self.flag_missing, default=0) >= len(self.center):
@@ -116,16 +132,14 @@ class ArraySchema(BaseModel):
         return {"features": np.zeros((1, len(self.center) + len(self.flag_missing)), np.float32)}
 
     def prepare(self, dataset: Dataset) -> Prepared:
-        x = dataset.content
-        if not isinstance(x, np.ndarray) or x.shape[1:] != (len(self.center),):
-            raise InvalidInputError("shape_mismatch", f"The model takes rows of {len(self.center)} numbers each.")
-        width, step = len(self.center), 1 + BLOCK_CELLS // len(self.center)
-        matrix = np.empty((len(x), width + len(self.flag_missing)), np.float32)
-        for start in range(0, len(x), step):
-            rows = slice(start, start + step)
-            matrix[rows, :width] = standardise(x[rows], self.center, self.scale)
-            matrix[rows, width:] = np.isnan(x[rows, self.flag_missing])
-        new = sorted(set(np.isnan(x.min(axis=0)).nonzero()[0].tolist()).difference(self.flag_missing))
+        x, width, step = vectors_of(dataset, self.width), self.width, 1 + BLOCK_CELLS // self.width
+        matrix, has_gaps = np.empty((len(dataset), width + len(self.flag_missing)), np.float32), np.zeros(width, bool)
+        for start in range(0, len(dataset), step):
+            block = dense(x[(rows := slice(start, start + step))])
+            matrix[rows, :width] = standardise(block, self.center, self.scale)
+            matrix[rows, width:] = np.isnan(block[:, self.flag_missing])
+            has_gaps |= np.isnan(block.min(axis=0))
+        new = sorted(set(has_gaps.nonzero()[0].tolist()).difference(self.flag_missing))
         message = f"Features {quoted(new)} have NaN, which they never have in the source. The source's mean stands in."
         return matrix, [Notice(code="new_missing_values", message=message)] if new else []
 
@@ -136,6 +150,52 @@ def array_schema(x: np.ndarray) -> ArraySchema:
     return ArraySchema(center=list(centers), scale=list(scales), flag_missing=flagged.tolist())
 
 
+class SparseSchema(BaseModel):
+    """For rows too wide to fill in. `features` is each row times `scale`, with column j added to column j % 256."""
+
+    kind: Literal["sparse"] = "sparse"
+    width: PositiveInt
+    scale: FiniteFloat
+
+    def blank_row(self) -> dict[str, np.ndarray]:
+        return {"features": np.zeros((1, FOLDED_WIDTH), np.float32)}
+
+    def scaled(self, dataset: Dataset) -> sparse.csr_array:
+        """A missing value counts as 0."""
+        x = sparse.csr_array(vectors_of(dataset, self.width))
+        values = np.nan_to_num(x.data * self.scale).clip(-LIMIT, LIMIT).astype(np.float32)
+        return sparse.csr_array((values, x.indices, x.indptr), x.shape)
+
+    def prepare(self, dataset: Dataset) -> Prepared:
+        x = self.scaled(dataset)
+        return sparse.csr_array(
+            (x.data, x.indices % FOLDED_WIDTH, x.indptr), (len(dataset), FOLDED_WIDTH)
+        ).toarray(), []
+
+
+def sparse_schema(x: sparse.csr_array) -> SparseSchema:
+    """A usual row gets the length 4, as an embedding has."""
+    length = np.sqrt(np.nansum(np.square(x.data.clip(-1e100, 1e100), dtype=float)) / x.shape[0])
+    return SparseSchema(width=x.shape[1], scale=4 / (length or 1))
+
+
+VectorSchema = ArraySchema | SparseSchema
+
+
+def vector_schema(x: Any, job_rows: int) -> VectorSchema:
+    """A sparse source that is small enough gives what the same numbers in a plain array do."""
+    if sparse.issparse(x) and x.shape[1] > FOLDED_WIDTH and job_rows * x.shape[1] > MOST_FILLED_CELLS:
+        return sparse_schema(x)
+    return array_schema(dense(x))
+
+
+def vectors_of(dataset: Dataset, width: int) -> np.ndarray | sparse.csr_array:
+    x = dataset.content
+    if isinstance(x, Table | Pictures) or x.shape[1:] != (width,):
+        raise InvalidInputError("shape_mismatch", f"The model takes rows of {width} numbers each.")
+    return x
+
+
 class ImageSchema(BaseModel):
     """`pixels` is uint8 [rows, height, width, channels]: upright, on white, and resized with bicubic filtering."""
 
@@ -143,6 +203,9 @@ class ImageSchema(BaseModel):
     height: int = Field(gt=0, le=2048)
     width: int = Field(gt=0, le=2048)
     channels: Literal[1, 3]
+    # As a hub's classifier was trained: its filter, and the share of the shorter side that a central crop keeps.
+    resample: Literal["bicubic", "bilinear"] = "bicubic"
+    crop: float | None = Field(None, gt=0, le=1)
 
     def blank_row(self) -> dict[str, np.ndarray]:
         return {"pixels": np.zeros((1, self.height, self.width, self.channels), np.uint8)}
@@ -152,31 +215,41 @@ class ImageSchema(BaseModel):
         rows = range(len(dataset)) if rows is None else rows
         if not isinstance(content, Pictures) and (isinstance(content, Table) or content.ndim != 4):
             raise InvalidInputError("kind_mismatch", f"The model takes pictures, or arrays of shape {list(shape)}.")
-        if isinstance(content, np.ndarray) and content.shape[1:] == shape:
+        if isinstance(content, np.ndarray) and content.shape[1:] == shape and not self.crop:
             return content[rows], []
         pixels = np.empty((len(rows), *shape), np.uint8)
         for row, picture in enumerate(each_picture(content, rows, 2 * max(shape))):
             picture = picture.convert("L" if self.channels == 1 else "RGB")
-            pixels[row] = np.asarray(picture.resize((self.width, self.height), Image.Resampling.BICUBIC)).reshape(shape)
+            pixels[row] = np.asarray(self._resized(picture)).reshape(shape)
         return pixels, []
+
+    def _resized(self, picture: Image.Image) -> Image.Image:
+        box = None
+        if self.crop:
+            side, (width, height) = self.crop * min(picture.size), picture.size
+            box = (width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2
+        return picture.resize((self.width, self.height), Image.Resampling[self.resample.upper()], box)
 
 
 class ScoresSchema(ScoreLayout):
-    """`features` is one column for each of `outputs`: a log-probability, a logit, or 1 for the predicted label."""
+    """`features` is one column for each of `outputs`: a log-probability, a logit, or 1 for the predicted label.
+
+    The columns of `answers` and `confidence` follow.
+    """
 
     kind: Literal["scores"] = "scores"
 
     def blank_row(self) -> dict[str, np.ndarray]:
-        return {"features": np.zeros((1, len(self.outputs)), np.float32)}
+        return {"features": np.zeros((1, self.width), np.float32)}
 
     def prepare(self, dataset: Dataset) -> Prepared:
         if not isinstance(dataset.content, Table):
             raise InvalidInputError("kind_mismatch", f"The model takes the score columns {quoted(self.columns)}.")
-        return self.read(dataset.content), []
+        return self.read(dataset.content)
 
 
 def scores_schema(source: Dataset, table: Table) -> ScoresSchema:
     return ScoresSchema(**dict(find_score_layout(source, table)))
 
 
-Schema = Annotated[TableSchema | ArraySchema | ImageSchema | ScoresSchema, Field(discriminator="kind")]
+Schema = Annotated[TableSchema | ArraySchema | SparseSchema | ImageSchema | ScoresSchema, Field(discriminator="kind")]

@@ -1,6 +1,5 @@
 """The named tensors that a model's graph takes, a batch at a time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,10 +28,6 @@ class Tensors:
             self.features = features.astype(np.float32, copy=False)
         if isinstance(self.schema, TableSchema) and isinstance(table := self.dataset.content, Table):
             self.texts = {f"tokens_{i}": read_texts(table, name) for i, name in enumerate(self.schema.texts)}
-
-    def batches(self, size: int) -> Iterator[dict[str, np.ndarray]]:
-        for start in range(0, len(self.dataset), size):
-            yield self.take(range(start, min(start + size, len(self.dataset))))
 
     def take(self, rows: range) -> dict[str, np.ndarray]:
         if isinstance(self.schema, ImageSchema):

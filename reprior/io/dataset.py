@@ -1,13 +1,14 @@
 """Rows, their ids and their labels, whatever file they came from."""
 
-from collections.abc import MutableMapping
-from dataclasses import dataclass, field, replace
+from collections.abc import MutableMapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
+from scipy import sparse
 
 from reprior.core.errors import Notice
 from reprior.core.read_options import Kind, ReadOptions
@@ -15,6 +16,8 @@ from reprior.io.cells.categories import category_names, in_reading_order
 from reprior.io.columns import Column, describe_column, label_copy_warnings
 from reprior.io.pictures import Pictures, each_picture, has_colour
 from reprior.io.table import Table
+
+Content: TypeAlias = Table | np.ndarray | sparse.csr_array | Pictures
 
 
 class Summary(BaseModel):
@@ -33,15 +36,11 @@ class Summary(BaseModel):
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if the numbers show one.")
     warnings: list[Notice] = []
 
-    def settle(self, options: ReadOptions) -> ReadOptions:
-        """A source's upload fields with what was inferred from its file, for reading later files in the same way."""
-        return options if options.decimal or not self.decimal else options.model_copy(update={"decimal": self.decimal})
-
 
 @dataclass
 class Dataset:
     kind: Kind
-    content: Table | np.ndarray | Pictures
+    content: Content
     options: ReadOptions
     labels: pl.Series | None = None  # null for a row with no label
     ids: pl.Series | None = None
@@ -53,9 +52,15 @@ class Dataset:
     warnings: list[Notice] = field(default_factory=list)
     # Embeddings of these rows. The service keeps them beside the upload.
     cache: MutableMapping[str, bytes] = field(default_factory=dict)
+    # The data frame or the texts that a caller gave, for a classifier of their own.
+    given: Any = None
+    # For a part of a file: where each row stands in the whole, in rising order.
+    file_rows: np.ndarray | None = None
 
     def __len__(self) -> int:
-        return self.content.rows if isinstance(self.content, Table) else len(self.content)
+        if isinstance(self.content, Table):
+            return self.content.rows
+        return len(self.content) if isinstance(self.content, Pictures) else self.content.shape[0]
 
     @property
     def row_ids(self) -> pl.Series:
@@ -70,16 +75,15 @@ class Dataset:
 
     @property
     def settled_options(self) -> ReadOptions:
-        return self.summary.settle(self.options)
+        """A source's upload fields with what was inferred from its file, for reading later files in the same way."""
+        return self.options.model_copy(update={"decimal": self.options.decimal or self.summary.decimal})
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Some rows' content alone, with no labels, ids or groups."""
         whole = self.content
-        content: Table | np.ndarray | Pictures
+        content: Content
         if isinstance(whole, Table):
-            content = replace(
-                whole, rows=len(rows), load=lambda position: whole.load(position).gather(rows), values=None
-            )
+            content = whole.take(rows)
             # A few rows may not show the decimal mark that all of them do.
             content.decimal = whole.decimal or self.summary.decimal
         elif isinstance(whole, Pictures):
@@ -88,7 +92,13 @@ class Dataset:
             )
         else:
             content = whole[rows]
-        return Dataset(self.kind, content, self.options, roles=self.roles)
+        given = None if self.given is None else take_rows(self.given, rows)
+        return Dataset(self.kind, content, self.options, roles=self.roles, given=given)
+
+    def locate(self, file_rows: Sequence[int]) -> np.ndarray:
+        """Where these rows of its file are in this dataset."""
+        rows = np.array(file_rows, np.int64)
+        return rows if self.file_rows is None else np.searchsorted(self.file_rows, rows)
 
     def segments(self, column: str) -> pl.Series | None:
         """Each row's value in a column, as a category's name. A missing value is the empty name."""
@@ -125,3 +135,12 @@ class Dataset:
         else:
             summary.shape = list(self.content.shape[1:])
         return summary
+
+
+def take_rows(given: Any, rows: np.ndarray) -> Any:
+    """Of an array, a sparse matrix, or a pandas or polars frame or series."""
+    return given.iloc[rows] if hasattr(given, "iloc") else given[rows]
+
+
+def dense(rows: np.ndarray | sparse.csr_array) -> np.ndarray:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import IO
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import ArrayLike
 
@@ -31,6 +32,18 @@ def predictions_frame(
     labels: Sequence[str] | pl.Series,
     classes: Sequence[str],
     probabilities: ArrayLike,
+    sets: Sequence[Sequence[str]] | None = None,
 ) -> pl.DataFrame:
     scores = {f"p_{name}": column for name, column in zip(classes, np.transpose(probabilities), strict=True)}
-    return pl.DataFrame({"id": pl.Series(ids, dtype=pl.String), "predicted_label": labels, **scores})
+    frame = pl.DataFrame({"id": pl.Series(ids, dtype=pl.String), "predicted_label": labels, **scores})
+    return frame if sets is None else frame.with_columns(sets_column(sets))
+
+
+def sets_column(sets: Sequence[Sequence[str]]) -> pl.Series:
+    """As JSON lists, since a class's name may hold any separator."""
+    return pl.Series("prediction_set", [orjson.dumps(names).decode() for names in sets], pl.String)
+
+
+def probability_columns(predictions: pl.DataFrame, classes: Sequence[str]) -> pl.DataFrame:
+    """By position, since polars would take some classes' names for patterns."""
+    return predictions.select(pl.nth(range(2, 2 + len(classes))))

@@ -6,12 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.io.cells.categories import as_text, in_reading_order
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column
-from reprior.io.dataset import Dataset, Summary
+from reprior.io.dataset import Content, Dataset, Summary
 from reprior.io.pictures import Pictures
 from reprior.io.table import Table, name_key
 
@@ -95,8 +96,10 @@ def _shared_features(parts: Mapping[str, Summary]) -> list[Column]:
     return features
 
 
-def _joined_content(datasets: list[Dataset], columns: list[Column]) -> Table | np.ndarray | Pictures:
+def _joined_content(datasets: list[Dataset], columns: list[Column]) -> Content:
     contents = [dataset.content for dataset in datasets]
+    if any(map(sparse.issparse, contents)):
+        return sparse.vstack(list(map(sparse.csr_array, contents)), format="csr")
     if arrays := [content for content in contents if isinstance(content, np.ndarray)]:
         return np.concatenate(arrays)
     if archives := [content for content in contents if isinstance(content, Pictures)]:

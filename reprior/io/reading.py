@@ -71,7 +71,9 @@ def read_dataset(
     if isinstance(data, Dataset):
         return data
     options, settings = options or ReadOptions(), settings or Settings()
-    if source and source.kind == "scores" and options.kind is None:
+    if options.confidence_column:
+        options = options.model_copy(update={"score_type": options.score_type or "label"})
+    if options.kind is None and (options.confidence_column or (source and source.kind == "scores")):
         options = options.model_copy(update={"kind": "scores"})
     data, labels, groups = (
         (*data, None, None)[:3] if isinstance(data, tuple) and len(data) in (2, 3) else (data, None, None)
@@ -80,6 +82,10 @@ def read_dataset(
     content = read_content(data, options.model_copy(update=inherited), settings)
     dataset = dataset_from_table(content, options, source) if isinstance(content, Table) else content
     dataset.options = options
+    if isinstance(content, Table) and (hasattr(data, "iloc") or isinstance(data, pl.DataFrame)):
+        dataset.given = data
+    elif isinstance(content, Table) and _is_texts(data):
+        dataset.given = np.asarray(data, object)
     if options.kind == "scores" and isinstance(dataset.content, np.ndarray) and dataset.content.ndim == 2:
         dataset = replace(dataset, kind="scores", content=_score_table(dataset.content))
     if options.kind not in (None, dataset.kind) or (isinstance(content, Table) and dataset.kind in ("array", "images")):

@@ -9,6 +9,8 @@ from reprior.io.columns import Column
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 
+IGNORED_BY_USER = "named in ignore_columns"
+
 
 def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions | None = None) -> Dataset:
     """A target takes its source's label, id, group and domain columns too, where it has them."""
@@ -19,7 +21,7 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
     dataset = Dataset(options.kind or "table", table, options, warnings=list(table.warnings))
     for wanted in options.ignore_columns:
         ignored = table.require(wanted, "in ignore_columns")
-        dataset.roles[ignored] = Column(name=ignored, type="ignored", reason="named in ignore_columns")
+        dataset.roles[ignored] = Column(name=ignored, type="ignored", reason=IGNORED_BY_USER)
 
     if name := _named(table, options.id_column, source.id_column, "the id_column"):
         dataset.ids = table.column(name).cast(pl.String).fill_null("")

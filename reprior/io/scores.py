@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ScoreType
-from reprior.io.cells.categories import as_text, canonical, in_reading_order, read_categories
+from reprior.io.answers import Answers, Confidence, class_positions
+from reprior.io.cells.categories import as_text, canonical, in_reading_order
 from reprior.io.cells.numbers import read_number_columns
 from reprior.io.columns import INDEX_NAME, Column
 from reprior.io.dataset import Dataset
@@ -29,25 +30,42 @@ class ScoreLayout(BaseModel):
     score_type: ScoreType
     columns: list[str] = Field(min_length=1)
     outputs: list[str]
+    # For labels. Without `answers`, each must be a class. A `confidence` is in the second column.
+    answers: Answers | None = None
+    confidence: Confidence | None = None
 
-    def read(self, table: Table) -> np.ndarray:
+    @property
+    def answer_width(self) -> int:
+        return len(self.outputs) + (len(self.answers.others) + 1 if self.answers else 0)
+
+    @property
+    def width(self) -> int:
+        return self.answer_width + (self.confidence.width if self.confidence else 0)
+
+    def read(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
         """One column for each of `outputs`: a log-probability, a logit, or 1 for the predicted label."""
         if self.score_type == "label":
-            return self._one_hot(table)
+            return self._read_answers(table)
         values, _ = read_number_columns(table, self.columns)
         if len(gaps := np.argwhere(np.isnan(values.T))):
             column, row = gaps[0]
             message = f"Column {self.columns[column]!r} has no finite number in data row {row + 1}."
             raise InvalidInputError("missing_score", message)
-        return self.features(values)
+        return self.features(values), []
 
     def features(self, values: np.ndarray) -> np.ndarray:
         """From finite numbers, one for each of `columns`."""
         return as_logits(values, self.score_type, f"Columns {quoted(self.columns)}")
 
-    def _one_hot(self, table: Table) -> np.ndarray:
-        predicted = as_text(table.column(self.columns[0])).fill_null("")
-        return one_hot(predicted, self.outputs, f"Column {self.columns[0]!r}")
+    def _read_answers(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
+        predicted, what = _answers(table, self.columns[0]), f"Column {self.columns[0]!r}"
+        if self.answers is None:
+            return one_hot(predicted, self.outputs, what), []
+        members, warnings = self.answers.read(predicted, self.outputs, what)
+        if self.confidence is None:
+            return members, warnings
+        sureness, notices = self.confidence.read(table.column(self.columns[-1]), f"Column {self.columns[-1]!r}")
+        return np.c_[members, sureness], warnings + notices
 
 
 def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:
@@ -89,9 +107,11 @@ def log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
 def mark_score_columns(dataset: Dataset, table: Table, is_source: bool) -> None:
     """Only a source's labels give the classes. Elsewhere, any free column may turn out to be a score."""
     columns = [table.require(name, "in score_columns") for name in dataset.options.score_columns]
+    if columns and dataset.options.confidence_column:
+        columns.append(table.require(dataset.options.confidence_column, "the confidence_column"))
     if is_source and len(dataset.class_counts or ()) > 1:
         layout = find_score_layout(dataset, table)
-        dataset.warnings += _order_warnings(layout, layout.read(table), dataset)
+        dataset.warnings += _order_warnings(layout, layout.read(table)[0][:, : len(layout.outputs)], dataset)
         columns = layout.columns
     for name in table.names:
         role = Column(name=name, type="score") if name in columns or not columns else None
@@ -117,12 +137,11 @@ def find_score_layout(source: Dataset, table: Table) -> ScoreLayout:
     options, classes = source.options, in_reading_order(source.class_counts or ())
     score_type = options.score_type or "probability"
     free = [name for name in table.names if name not in source.roles or source.roles[name].type == "score"]
+    free = [name for name in free if name != table.find(options.confidence_column or "")]
     columns = [table.require(name, "in score_columns") for name in options.score_columns]
     columns = columns or _likely_scores(table, [n for n in free if not INDEX_NAME.fullmatch(n)], classes, score_type)
     if score_type == "label":
-        if len(columns) != 1:
-            raise InvalidInputError("score_columns", "Name the one column of predicted labels in score_columns.")
-        return ScoreLayout(score_type=score_type, columns=columns, outputs=classes)
+        return _labeller_layout(source, table, columns, classes)
 
     named = _named_for(classes, columns)
     if shared := [c for c, name in zip(classes, named, strict=True) if name and named.count(name) > 1]:
@@ -152,6 +171,29 @@ def find_score_layout(source: Dataset, table: Table) -> ScoreLayout:
     )
 
 
+def _labeller_layout(source: Dataset, table: Table, columns: list[str], classes: list[str]) -> ScoreLayout:
+    if len(columns) != 1:
+        raise InvalidInputError("score_columns", "Name the one column of predicted labels in score_columns.")
+    assert source.labels is not None
+    has_label = source.labels.is_not_null()
+    answers = Answers.learn(_answers(table, columns[0]).filter(has_label), classes, f"Column {columns[0]!r}")
+    layout = ScoreLayout(score_type="label", columns=columns, outputs=classes, answers=answers)
+    if source.options.confidence_column:
+        layout.columns.append(name := table.require(source.options.confidence_column, "the confidence_column"))
+        layout.confidence = Confidence.learn(table.column(name).filter(has_label))
+    return layout
+
+
+def _answers(table: Table, name: str) -> pl.Series:
+    return as_text(table.column(name)).fill_null("")
+
+
+def _share_of_classes(answers: pl.Series, classes: list[str]) -> float:
+    answers = answers.gather_every(1 + len(answers) // 10_000)
+    positions = class_positions(answers, classes)
+    return float(np.mean([positions[text] is not None for text in answers]))
+
+
 def _named_for(classes: list[str], columns: list[str]) -> list[str | None]:
     """Each class's column, such as `cat` or `p_cat`."""
     by_class = {name_key(canonical(spelling)): name for name in columns for spelling in (_PREFIX.sub("", name), name)}
@@ -161,8 +203,8 @@ def _named_for(classes: list[str], columns: list[str]) -> list[str | None]:
 def _likely_scores(table: Table, columns: list[str], classes: list[str], score_type: ScoreType) -> list[str]:
     """Tells the scores from the columns that travel with them, such as a site or a date."""
     if score_type == "label":
-        known = {canonical(name) for name in classes}
-        return [name for name in columns if set(read_categories(table.column(name)).unique()) <= known] or columns
+        shares = {name: _share_of_classes(_answers(table, name), classes) for name in columns}
+        return [name for name in columns if shares[name] == 1] or [n for n in columns if shares[n] > 0.2] or columns
     named = [name for name in _named_for(classes, columns) if name]
     if len(named) == len(classes):
         return named

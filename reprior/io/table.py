@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -79,6 +80,9 @@ class Table:
                 "missing_column", f"There is no column {name!r} ({purpose}). The columns are {quoted(self.names, 20)}."
             )
         return found
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return replace(self, rows=len(rows), load=lambda position: self.load(position).gather(rows), values=None)
 
     def values_of(self, name: str) -> Sequence[Any] | None:
         found = self.find(name)

@@ -1,8 +1,9 @@
 """What every learner does. A learner holds no trained state: `fit` returns it as plain arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -46,7 +47,7 @@ class Learner(ABC):
     mixed_precision: bool = field(default=False, kw_only=True)
 
     name: ClassVar[str]
-    # False for a user's own scores, which are held out already.
+    # False for a user's own scores or classifier, which never saw the source. Those are not cross-fitted.
     trains: ClassVar[bool] = True
     uses_torch: ClassVar[bool] = False
     reflects_single_rows: ClassVar[bool] = False
@@ -66,9 +67,7 @@ class Learner(ABC):
 
     def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
         """(rows, classes). By default through the emitted graph, so that there is one definition."""
-        graph = Graph()
-        session = open_session(graph.finish(z=self.emit(params, graph, graph.input("x", np.float32, x.shape[1:]))))
-        return np.concatenate([session.run(None, {"x": x[i : i + 8192]})[0] for i in range(0, len(x), 8192)])
+        return run_emitted(partial(self.emit, params), x)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         array = array.astype(np.float32) if array.dtype == np.float64 else array
@@ -76,6 +75,12 @@ class Learner(ABC):
 
     def scaled(self, amount: float) -> int:
         return max(round(amount * self.effort), 2)
+
+
+def run_emitted(emit: Callable[[Graph, str], str], x: np.ndarray) -> np.ndarray:
+    graph = Graph()
+    session = open_session(graph.finish(z=emit(graph, graph.input("x", np.float32, x.shape[1:]))))
+    return np.concatenate([session.run(None, {"x": x[i : i + 8192]})[0] for i in range(0, len(x), 8192)])
 
 
 def to_array(tensor: torch.Tensor) -> np.ndarray:

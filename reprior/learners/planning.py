@@ -1,22 +1,24 @@
 """Choose the input schema and the learners for a source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from tokenizers import Tokenizer
 
+from reprior.artifact.wrapped import Wrapped
 from reprior.core.catalogue import PIXEL_LEARNERS, VECTOR_LEARNERS, imported
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
-from reprior.features.choices import encoder_for, feature_columns
-from reprior.features.schema import ImageSchema, Schema, array_schema, scores_schema, table_schema
+from reprior.features.choices import encoder_for, feature_columns, is_pictures
+from reprior.features.schema import ImageSchema, Schema, scores_schema, table_schema, vector_schema
 from reprior.features.tensors import Tensors
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
+from reprior.learners.models.confident_labels import ConfidentLabels
 from reprior.learners.models.convolutional import Cnn
 from reprior.learners.models.discriminant import Discriminant
 from reprior.learners.models.fine_tuned import FineTuned
@@ -48,13 +50,17 @@ class Plan:
     rounds: tuple[float, ...] = (1,)
     folds: int = 5
     tokenizer: Tokenizer | None = None
+    # For a user's own classifier: its name, what the diagnosis sees, and what makes these fits part of the model.
+    classifier: str | None = None
+    features: View | None = None
+    wrap: Callable[[list[int]], Wrapped] | None = None
 
     @cached_property
     def representation(self) -> View:
         """The rows as vectors, for the diagnosis and for streams."""
         views = [learner.view for learner in self.pool if type(learner.view) is not Pixels]
-        if views:
-            return views[0]
+        if self.features or views:
+            return self.features or views[0]
         assert isinstance(self.schema, ImageSchema)
         return FlatPixels(self.schema)
 
@@ -66,15 +72,18 @@ class Plan:
 
 
 def make_plan(
-    source: Dataset, classes: list[str], options: JobOptions, settings: Settings, device: torch.device
+    datasets: list[Dataset], classes: list[str], options: JobOptions, settings: Settings, device: torch.device
 ) -> Plan:
+    """`datasets` begin with the source."""
+    source, rows = datasets[0], sum(map(len, datasets))
     encoder = encoder_for(source.summary, options, settings)
-    return _Planner(source, classes, options, encoder, device, settings.mixed_precision).plan()
+    return _Planner(source, rows, classes, options, encoder, device, settings.mixed_precision).plan()
 
 
 @dataclass(frozen=True)
 class _Planner:
     source: Dataset
+    job_rows: int
     classes: list[str]
     options: JobOptions
     encoder: str | None
@@ -85,8 +94,8 @@ class _Planner:
         content, summary = self.source.content, self.source.summary
         if isinstance(content, Table):
             return self._scores(content) if self.source.kind == "scores" else self._table(content)
-        if isinstance(content, np.ndarray) and content.ndim == 2:
-            return self._vectors(array_schema(content))
+        if not is_pictures(summary.shape):
+            return self._vectors(vector_schema(content, self.job_rows))
         assert summary.shape is not None
         return self._photos(summary.shape) if self.encoder else self._pixels(summary.shape)
 
@@ -162,10 +171,14 @@ class _Planner:
 
     def _scores(self, table: Table) -> Plan:
         schema = scores_schema(self.source, table)
-        view, name = Features(len(schema.outputs)), self.options.learner.name
+        view, name = Features(schema.width), self.options.learner.name
         if name != "auto":
             return self._alone(schema, self._make(ON_VECTORS[name], view))
         columns = tuple(schema.outputs.index(name) for name in self.classes)
-        is_bare = schema.score_type == "label"
-        given = self._make(GivenLabels, view) if is_bare else self._make(GivenScores, view, columns=columns)
+        if schema.confidence:
+            given = self._make(ConfidentLabels, view, columns=columns, answer_width=schema.answer_width)
+        elif schema.score_type == "label":
+            given = self._make(GivenLabels, view)
+        else:
+            given = self._make(GivenScores, view, columns=columns)
         return Plan(schema, [given], self._make(Linear, view))

@@ -27,7 +27,7 @@ def unaligned(selection: Selection) -> Picked:
 
 
 def align_conditionals(run: TrainingRun, source: Labeled, selection: Selection) -> Picked:
-    x = run.trainer.views[run.plan.pool[0].view]
+    x = run.trainer.views[run.plan.features or run.plan.pool[0].view]
     x = x.reshape(len(x), -1)
     weights, matches = np.ones(len(selection.rows)), {}
     for k in np.intersect1d(selection.labels, source.labels).tolist():

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
+from reprior.artifact.sets import SETS_MAY_MISS, SetPredictor, Sets
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import Notice, TooLargeError
 from reprior.core.options import Costs
@@ -63,6 +64,7 @@ class Stepper:
         is_watched = options.method == "auto" and bool(reference.profile)
         self._watch = DriftWatch(reference, self._source.scores, manifest.correction_rule) if is_watched else None
         self._first = first
+        self._coverage, self._sets = manifest.coverage, SetPredictor(manifest, reference)
         self._width = 0 if reference.representation is None else reference.representation.shape[1]
         self._learned_width = self._width if options.method == "accous" else 0
         self.warnings = _warnings(manifest, reference, options)
@@ -93,11 +95,12 @@ class Stepper:
         return state | {"waiting_logits": logits[:, closed:], "waiting_inputs": inputs[closed:]}
 
     def warnings_at(self, state: State) -> list[Notice]:
-        if (strength := float(state.get("strength", 1))) > 0.9:
+        if not self._has_drifted(state):
             return self.warnings
         message = (
             f"The inputs have drifted in a way that new proportions do not explain, so the stream corrects at only "
-            f"{strength:.0%} of full strength. `target_prior` leans to where it started. Run a job to see what moved."
+            f"{float(state['strength']):.0%} of full strength. `target_prior` leans to where it started. Run a job "
+            "to see what moved."
         )
         return [*self.warnings, Notice(code="other_shift", message=message)]
 
@@ -118,6 +121,18 @@ class Stepper:
         probabilities = softmax(logits, axis=1)
         labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
         return labels, probabilities, dict(zip(self.classes, prior.tolist(), strict=True))
+
+    def sets(
+        self, rows: ScoredRows, prior: Mapping[str, float], coverage: float | None, state: State
+    ) -> tuple[Sets | None, list[Notice]]:
+        """For the `prior` that `predict` gave. The default coverage is the model's."""
+        if (coverage := self._coverage if coverage is None else coverage) is None:
+            return None, []
+        members = self._sets.members(rows.fold_logits.mean(axis=0), self._sets.vector(prior), coverage)
+        return self._sets.named(members), [SETS_MAY_MISS] if self._has_drifted(state) else self._sets.warnings
+
+    def _has_drifted(self, state: State) -> bool:
+        return float(state.get("strength", 1)) <= 0.9
 
     def _watched(self, state: State, representation: np.ndarray) -> State:
         """Add rows to the open step's totals."""

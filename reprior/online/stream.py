@@ -90,13 +90,14 @@ class Stream:
         target_prior: Mapping[str, float] | None = None,
         costs: Costs | None = None,
         *,
+        coverage: float | None = None,
         learn: bool = True,
     ) -> StreamPrediction:
         """Learn from the rows, and then predict them. A call that raises has learned nothing.
 
         Parameters
         ----------
-        rows, target_prior, costs
+        rows, target_prior, costs, coverage
             As for `Model.predict`.
         learn : bool
             False only predicts.
@@ -109,9 +110,10 @@ class Stream:
         scored = self.model.outputs(rows)
         state = self._stepper.learn(self._state, scored) if learn else self._state
         labels, probabilities, prior = self._stepper.predict(state, scored, target_prior, costs)
+        sets, doubts = self._stepper.sets(scored, prior, coverage, state)
         self._state = state
-        warnings = scored.warnings + self._stepper.warnings_at(state)
-        return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior)
+        warnings = scored.warnings + self._stepper.warnings_at(state) + doubts
+        return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior, sets=sets)
 
     def history(self) -> History:
         """The past proportions as `points`, and the `change_points` among them."""

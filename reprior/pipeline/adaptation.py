@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from reprior.artifact.model import Model
+from reprior.assessment.outputs import ClassifierOutputs
 from reprior.audit import steps
 from reprior.audit.audit import Audit, check_same_target, read_audit
 from reprior.audit.population import Population
@@ -23,6 +24,16 @@ from reprior.report import render_report
 
 
 @dataclass(frozen=True)
+class TargetScores:
+    unadapted_labels: np.ndarray  # (m,), by position
+    logits: np.ndarray  # (m, K): the mean of the model's `fold_logits`
+
+    @classmethod
+    def of(cls, outputs: ClassifierOutputs) -> Self:
+        return cls(outputs.unadapted.argmax(axis=1), outputs.best_scores.target.mean(axis=0))
+
+
+@dataclass(frozen=True)
 class Adaptation:
     """All that a job gives.
 
@@ -32,7 +43,7 @@ class Adaptation:
     model : Model
     predictions : polars.DataFrame or None
         The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`,
-        `novelty`. None with no target.
+        `novelty`, and with `coverage` a JSON list in `prediction_set`. None with no target.
     weights : polars.DataFrame or None
         The source's rows in order: `id`, `weight`. None for a job from a model.
     options : JobOptions
@@ -48,9 +59,9 @@ class Adaptation:
     predictions: pl.DataFrame | None
     weights: pl.DataFrame | None
     options: JobOptions
-    # For an audit: the target as it was read, and each of its rows' class before adaptation, by position.
+    # For an audit and for prediction sets: the target as it was read, and what the job's models made of it.
     target: Dataset | None = field(default=None, repr=False, compare=False)
-    unadapted_labels: np.ndarray | None = field(default=None, repr=False, compare=False)
+    scores: TargetScores | None = field(default=None, repr=False, compare=False)
 
     def audit(
         self,

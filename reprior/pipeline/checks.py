@@ -3,17 +3,20 @@
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import no_reference
 from reprior.core.audits import AuditEstimate, AuditState
-from reprior.core.catalogue import PIXEL_LEARNERS
+from reprior.core.catalogue import LABEL_SHIFT_METHODS, PIXEL_LEARNERS
+from reprior.core.classifiers import ClassifierDescription
 from reprior.core.decisions import cost_matrix, prior_vector
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.options import JobOptions
+from reprior.core.options import JobOptions, LearnerOptions
+from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
+from reprior.features.binding import bind_columns, match_classes
 from reprior.features.choices import encoder_for, feature_columns, is_pictures
-from reprior.features.schema import ArraySchema, ImageSchema
+from reprior.features.schema import ImageSchema, VectorSchema
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
 
-FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed", "assume"}
+FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed", "assume", "coverage"}
 
 
 def check_job(
@@ -23,17 +26,24 @@ def check_job(
     options: JobOptions,
     settings: Settings,
     model: Manifest | None = None,
+    classifier: ClassifierDescription | None = None,
 ) -> None:
+    if classifier and source is None:
+        raise InvalidInputError("source_or_model", "A `classifier` needs a `source`: labelled rows to measure it on.")
     if (source is None) == (model is None):
         raise InvalidInputError("source_or_model", "A job needs either a source or a model, and not both.")
     if (target is None) == (options.target_prior is None):
         raise InvalidInputError("target_or_prior", "A job needs either a target or a target_prior, and not both.")
     if source is not None:
-        _check_source(source, options, settings)
-        _check_labeled(source, target_labeled, options)
+        _check_source(source, options)
+        if classifier:
+            columns = _check_classifier(classifier, source, options)
+        else:
+            columns = _check_learner(source, options, settings)
+        _check_labeled(source, columns, target_labeled, options, trains_on_rows(source.kind, classifier))
         labelled = [summary.class_counts or {} for summary in (source, target_labeled) if summary]
         classes = list(dict.fromkeys(name for counts in labelled for name in counts))
-        columns, shape = _column_names(source, options), source.shape
+        shape = source.shape
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
@@ -54,6 +64,18 @@ def check_one_source(source: object) -> None:
         raise InvalidInputError("source_or_model", "A job takes either `source` or `sources`, and not both.")
 
 
+def check_one_dataset(*others: object) -> None:
+    """For a job that has `dataset`."""
+    if any(other is not None for other in others):
+        raise InvalidInputError(
+            "source_or_model", "`dataset` is both the source and the target, so the job takes no other, and no model."
+        )
+
+
+def trains_on_rows(kind: Kind, classifier: ClassifierDescription | None) -> bool:
+    return kind != "scores" and not (classifier and classifier.is_fitted)
+
+
 def check_audit(audit: AuditState, has_target: bool, has_labeled: bool, options: JobOptions) -> AuditEstimate:
     if audit.estimate is None:
         raise InvalidInputError("no_labels", "The audit has no labels yet. Label its rows first.")
@@ -65,7 +87,7 @@ def check_audit(audit: AuditState, has_target: bool, has_labeled: bool, options:
     return audit.estimate
 
 
-def _check_source(source: Summary, options: JobOptions, settings: Settings) -> None:
+def _check_source(source: Summary, options: JobOptions) -> None:
     if not source.class_counts:
         raise InvalidInputError(
             "no_labels",
@@ -88,6 +110,32 @@ def _check_source(source: Summary, options: JobOptions, settings: Settings) -> N
         raise InvalidInputError(
             "one_group", "The source's rows are all in one group, so none can be held out. Check group_column."
         )
+
+
+def _check_classifier(classifier: ClassifierDescription, source: Summary, options: JobOptions) -> list[str] | None:
+    """Gives the columns that it takes."""
+    if source.kind == "scores" or options.learner != LearnerOptions():
+        raise InvalidInputError(
+            "learner_mismatch", "A `classifier` takes the place of the `learner`, and needs rows, not scores."
+        )
+    methods = ("auto", "posthoc", "none") if classifier.is_fitted else LABEL_SHIFT_METHODS
+    if options.method not in methods:
+        state = "fitted" if classifier.is_fitted else "own"
+        raise _mismatch(f"With your {state} classifier, the method is one of {quoted(methods)}.")
+    if classifier.classes:
+        match_classes(classifier.classes, list(source.class_counts or ()))
+    columns = bind_columns(classifier, source, options.by)
+    if columns == []:
+        raise InvalidInputError("no_features", "The source has no column for the classifier.")
+    if options.by and name_key(options.by) in map(name_key, columns or ()):
+        raise InvalidInputError(
+            "bad_segments", f"The classifier takes the column {options.by!r}, so estimates by it would be wrong."
+        )
+    return columns
+
+
+def _check_learner(source: Summary, options: JobOptions, settings: Settings) -> list[str] | None:
+    """Gives the columns that it learns from."""
     if source.kind == "table" and not feature_columns(source, options):
         raise InvalidInputError("no_features", "The source has no column to learn from. See `columns` in its upload.")
     if options.learner.name in PIXEL_LEARNERS and not is_pictures(source.shape):
@@ -97,24 +145,27 @@ def _check_source(source: Summary, options: JobOptions, settings: Settings) -> N
             "learner_mismatch", f"`{options.method}` trains a network, so it takes neither `trees` nor scores."
         )
     encoder_for(source, options, settings)
+    return None if source.columns is None else [column.name for column in feature_columns(source, options)]
 
 
-def _check_labeled(source: Summary, target_labeled: Summary | None, options: JobOptions) -> None:
+def _check_labeled(
+    source: Summary, columns: list[str] | None, target_labeled: Summary | None, options: JobOptions, trains: bool
+) -> None:
     if target_labeled is None:
         if options.method == "diw":
             raise _mismatch("The method `diw` needs a few labelled target rows, in target_labeled.")
         return
-    _check_same_form(_column_names(source, options), source.shape, target_labeled, "target_labeled dataset")
+    _check_same_form(columns, source.shape, target_labeled, "target_labeled dataset")
     if options.method not in ("auto", "diw"):
         raise _mismatch("Only the methods `auto` and `diw` learn from target_labeled.")
     if not target_labeled.class_counts:
         raise InvalidInputError("no_labels", "The target_labeled dataset has no labels. Name its label_column.")
     unknown = sorted(target_labeled.class_counts.keys() - (source.class_counts or {}).keys())
-    if unknown and (source.kind == "scores" or options.method == "diw"):
+    if unknown and (not trains or options.method == "diw"):
         raise InvalidInputError(
             "unknown_class",
             f"target_labeled has classes that the source lacks: {quoted(unknown)}. "
-            "Only the method `auto` can learn new classes, and not from a model's scores. Remove them.",
+            "Only the method `auto` can learn new classes, and not from a model that is given. Remove them.",
         )
 
 
@@ -169,15 +220,11 @@ def _positions(count: int) -> set[str]:
     return set(map(str, range(count))) if count > 1 else {"score"}
 
 
-def _column_names(source: Summary, options: JobOptions) -> list[str] | None:
-    return None if source.columns is None else [column.name for column in feature_columns(source, options)]
-
-
 def _form_of_model(model: Manifest) -> tuple[list[str] | None, list[int] | None]:
     """Its columns, or its shape."""
     if isinstance(schema := model.input, ImageSchema):
         return None, [schema.height, schema.width, schema.channels]
-    return (None, [len(schema.center)]) if isinstance(schema, ArraySchema) else (schema.columns, None)
+    return (None, [schema.width]) if isinstance(schema, VectorSchema) else (schema.columns, None)
 
 
 def _form(shape: list[int] | None) -> str:

@@ -18,7 +18,7 @@ from reprior.core.options import JobOptions, MethodName
 from reprior.core.settings import Settings
 from reprior.diagnosis.drift import measure_shift
 from reprior.diagnosis.inputs import Inputs, profile_inputs
-from reprior.diagnosis.leaks import in_sample_warnings, repeated_row_warnings
+from reprior.diagnosis.leaks import in_sample_warnings, misfit_warnings, repeated_row_warnings
 from reprior.features.naming import feature_names
 from reprior.features.units import rescaled_columns
 from reprior.io.dataset import Dataset
@@ -26,12 +26,14 @@ from reprior.learners.models.given import GivenScores
 from reprior.methods.outcome import Outcome
 from reprior.methods.robustness import DomainFit, cross_fit_by_domain, favour_smooth_learners
 from reprior.methods.training_run import TrainingRun
-from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.adaptation import Adaptation, TargetScores
 from reprior.pipeline.method_details import source_row_weights, with_method_details
 from reprior.pipeline.packaging import package, voting_learners
 from reprior.pipeline.preparation import prepare
 from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
 from reprior.training.progress import ProgressMeter
+from reprior.wrapping.learners import Fitted
+from reprior.wrapping.own import OwnClassifier
 
 METHODS: dict[MethodName, Callable[[TrainingRun], Outcome]] = imported(LABEL_SHIFT_METHODS | OTHER_SHIFT_METHODS)
 
@@ -44,8 +46,9 @@ def fit_and_adapt(
     settings: Settings,
     meter: ProgressMeter,
     checkpoints: MutableMapping[str, bytes],
+    classifier: OwnClassifier | None = None,
 ) -> Adaptation:
-    run, warnings = prepare(source, target, target_labeled, options, settings, meter, checkpoints)
+    run, warnings = prepare(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
     by_domain, notices = (None, []) if source.domains is None else cross_fit_by_domain(run, source.domains)
     run = replace(run, mix=by_domain.mix()) if by_domain else run
     outcome = METHODS[options.method](run)
@@ -73,7 +76,7 @@ def fit_and_adapt(
     model = Model(package(run, outcome, outputs, result, source, model_prior), settings)
     meter.advance("packaging")
     weights = weights_table(source, result, source_row_weights(run, outcome))
-    return Adaptation(result, model, predictions, weights, options, target, outputs.unadapted.argmax(axis=1))
+    return Adaptation(result, model, predictions, weights, options, target, TargetScores.of(outputs))
 
 
 def _backtest(
@@ -127,8 +130,10 @@ def _classifier_outputs(
         inputs = Inputs(theirs, profile_inputs(own, scores), names, own, rescaled_columns(run.plan.schema, theirs))
         if not is_source.all():
             warnings = warnings + repeated_row_warnings(own[is_source], own[~is_source])
-    elif run.target_rows and isinstance(first.members[0].learner, GivenScores):
-        warnings = warnings + in_sample_warnings(first.scores(run.classes))
+    if isinstance(first.members[0].learner, GivenScores | Fitted):
+        given = replace(first, members=first.members[:1], mix=None).scores(run.classes)
+        warnings = warnings + (in_sample_warnings(given) if run.target_rows else [])
+        warnings = warnings + (misfit_warnings(given) if run.plan.classifier else [])
     trained_on = np.bincount(run.source.labels, outcome.row_weights)
     return ClassifierOutputs(
         scores=scores,

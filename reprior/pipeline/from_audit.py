@@ -13,10 +13,9 @@ from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.correction import Correction
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide
 from reprior.core.errors import Notice, quoted
-from reprior.core.options import JobOptions
 from reprior.core.results import EstimatedAccuracy
 from reprior.io.dataset import Dataset
-from reprior.io.export import predictions_frame
+from reprior.io.export import predictions_frame, probability_columns
 from reprior.numerics.gram import at_most
 from reprior.numerics.simplex import normalised
 from reprior.pipeline.adaptation import Adaptation
@@ -28,16 +27,14 @@ FURTHEST = 10
 OUTDATED = ("other_shift", "unknown_target_classes", "ungrouped_target", "indistinguishable_classes")
 
 
-def split_target(
-    target: Dataset, audit: AuditState, options: JobOptions, source: Dataset | None
-) -> tuple[Dataset, Dataset | None]:
-    """The target without the audited rows' own labels, and those rows to train on if the job can."""
+def split_target(target: Dataset, audit: AuditState, trains: bool) -> tuple[Dataset, Dataset | None]:
+    """The target without the audited rows' own labels, and those rows to train on if the job `trains`."""
     labeled = [item for item in audit.items if item.label is not None]
-    rows = np.array([item.row for item in labeled])
+    rows = target.locate([item.row for item in labeled])
     left = None if target.labels is None else target.labels.clone().scatter(np.sort(rows), None)
     rest = replace(target, labels=left if left is not None and left.count() else None)
     rest.summary = target.summary
-    if source is None or source.kind == "scores" or options.method != "auto":
+    if not trains:
         return rest, None
     return rest, replace(target.take(rows), labels=pl.Series([item.label for item in labeled]))
 
@@ -45,13 +42,13 @@ def split_target(
 def with_audit(adapted: Adaptation, audit: AuditEstimate, target: Dataset, source: Dataset | None) -> Adaptation:
     """The audit's estimate comes from another job's model, which never saw these labels, so it is not flattered."""
     result, classes, table = adapted.result, adapted.result.classes, adapted.predictions
-    assert table is not None and adapted.unadapted_labels is not None
-    unadapted = adapted.unadapted_labels
+    assert table is not None and adapted.scores is not None
+    unadapted = adapted.scores.unadapted_labels
     known = sum(audit.target_prior.get(name, 0) for name in classes) or 1
     prior = normalised(np.array([audit.target_prior.get(name, 0) for name in classes]) + LEAST_PRIOR)
     bounds = (np.array([audit.target_prior_interval.get(name, (0, 0)) for name in classes]) / known).clip(0, 1)
     assumed = np.array([adapted.model.manifest.prior[name] for name in classes]).clip(LEAST_PRIOR)
-    evidence = np.log(table.select(pl.nth(range(2, 2 + len(classes)))).to_numpy().clip(1e-300)) - np.log(assumed)
+    evidence = np.log(probability_columns(table, classes).to_numpy().clip(1e-300)) - np.log(assumed)
     # Rows of a class that the audited model did not know make it look too sure, which a model that knows them is not.
     temperature = 1 if min(result.source_prior.values()) == 0 else audit.temperature
     evidence /= temperature

@@ -4,9 +4,10 @@ import numpy as np
 import safetensors.numpy
 
 from reprior.artifact.graph import Graph
-from reprior.artifact.manifest import Manifest
+from reprior.artifact.manifest import Manifest, lowest_version
 from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
+from reprior.artifact.wrapped import wrapped_fits
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.priors import by_class
 from reprior.core.decisions import LEAST_PRIOR, log_weights
@@ -55,7 +56,10 @@ def package(
             weights |= named_arrays(member.fits, f"{position}.{member.learner.name}.")
     has_categories = isinstance(schema, TableSchema) and any(isinstance(f, CategoryFeature) for f in schema.features)
     has_leaves = any(member.learner.reflects_single_rows for member, _ in members)
+    wrapped = run.plan.wrap([*wrapped_fits(emitter.graph.inputs).values()]) if run.plan.wrap else None
     manifest = Manifest(
+        format_version=lowest_version(schema, wrapped is not None),
+        classifier=run.plan.classifier,
         classes=result.classes,
         input=schema,
         source_kind=source.kind,
@@ -75,6 +79,7 @@ def package(
         safetensors.numpy.save(weights) if weights else None,
         run.plan.tokenizer.to_str().encode() if run.plan.tokenizer else None,
         _reference(run, outputs).to_bytes() if run.options.reference else None,
+        wrapped,
     )
 
 

@@ -19,11 +19,21 @@ from reprior.methods.training_run import TrainingRun
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
+from reprior.wrapping.own import OwnClassifier
 
 # Training's cost, in the units of a view's.
 TRAINING_COST = 10
 # Labelled target rows together weigh up to a third of the source, and each at most this many source rows.
 MOST_TARGET_WEIGHT = 8
+# These tell what our own learners make of a column. A user's classifier reads it in its own way.
+OF_OUR_FEATURES = (
+    "constant_column",
+    "empty_column",
+    "date_column",
+    "id_column",
+    "many_categories",
+    "new_missing_values",
+)
 
 
 def prepare(
@@ -34,15 +44,22 @@ def prepare(
     settings: Settings,
     progress: ProgressMeter,
     checkpoints: MutableMapping[str, bytes],
+    classifier: OwnClassifier | None = None,
 ) -> tuple[TrainingRun, list[Notice]]:
     assert source.labels is not None
     labels = [data.labels for data in (source, target_labeled) if data is not None and data.labels is not None]
     by_appearance = pl.concat(labels).drop_nulls().unique(maintain_order=True).to_list()
     classes = in_reading_order(by_appearance)
     codes = np.array([by_appearance.index(name) for name in classes])
-    plan = make_plan(source, by_appearance, options, settings, choose_device(settings.device))
-    datasets = {"source": source, "target_labeled": target_labeled, "target": target}
-    tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items() if data is not None}
+    roles = {"source": source, "target_labeled": target_labeled, "target": target}
+    datasets, device = {role: data for role, data in roles.items() if data is not None}, choose_device(settings.device)
+    if classifier:
+        from reprior.wrapping.planning import plan_for  # It loads pandas, which other jobs do without.
+
+        plan = plan_for(classifier, [*datasets.values()], by_appearance, options, device)
+    else:
+        plan = make_plan([*datasets.values()], by_appearance, options, settings, device)
+    tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
 
     rows, counts = _labeled(source, classes, 0), None
     if target_labeled is not None:
@@ -60,7 +77,8 @@ def prepare(
     views = _compute_views(plan, list(tensors.values()), progress)
     trainer = Trainer(views, slice(total - len(target or ()), total), codes, options.seed, progress, checkpoints)
     groups = joined_groups([part.dataset for part in tensors.values()])
-    return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), _warnings(source, tensors)
+    warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
+    return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), warnings
 
 
 def _labeled(dataset: Dataset, classes: list[str], first_row: int) -> Labeled:

@@ -16,17 +16,19 @@ from reprior.estimators.scores import Estimate, Scores
 from reprior.features.naming import feature_names
 from reprior.features.units import rescaled_columns
 from reprior.io.dataset import Dataset
-from reprior.pipeline.adaptation import Adaptation
+from reprior.pipeline.adaptation import Adaptation, TargetScores
 from reprior.pipeline.tables import predictions_table
 from reprior.training.progress import ProgressMeter
 
 
 def reestimate(model: Model, target: Dataset | None, options: JobOptions, progress: ProgressMeter) -> Adaptation:
-    """The model's costs and segment column carry over, unless the job gives its own."""
+    """The model's costs, coverage and segment column carry over, unless the job gives its own."""
     manifest, reference, classes = model.manifest, model.reference, model.classes
     has_segments = target is not None and manifest.by is not None and target.segments(manifest.by) is not None
     by, costs = manifest.by if has_segments else None, manifest.costs if options.costs is None else options.costs
-    options = options.model_copy(update={"by": options.by or by, "costs": costs})
+    options = options.model_copy(
+        update={"by": options.by or by, "costs": costs, "coverage": options.coverage or manifest.coverage}
+    )
     source_prior = np.array([manifest.source_prior[name] for name in classes])
     held_out = (classes, reference.logits, reference.labels, reference.weights)
 
@@ -68,7 +70,7 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         model_prior = assessment.model_prior
     revised = model.revised(model_prior, **decision_fields(result, options))
     progress.advance("packaging", 2)
-    return Adaptation(result, revised, predictions, None, options, target, outputs.unadapted.argmax(axis=1))
+    return Adaptation(result, revised, predictions, None, options, target, TargetScores.of(outputs))
 
 
 def decision_fields(result: Result, options: JobOptions) -> dict[str, Any]:

@@ -13,10 +13,12 @@ from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
 from reprior.pipeline.adaptation import Adaptation
-from reprior.pipeline.checks import check_audit, check_job
+from reprior.pipeline.checks import check_audit, check_job, trains_on_rows
 from reprior.pipeline.from_audit import split_target, with_audit
+from reprior.pipeline.prediction_sets import with_sets
 from reprior.pipeline.reestimation import reestimate
 from reprior.training.progress import ProgressMeter
+from reprior.wrapping.own import OwnClassifier
 
 
 def run_job(
@@ -26,41 +28,36 @@ def run_job(
     settings: Settings,
     *,
     model: Model | None = None,
+    classifier: OwnClassifier | None = None,
     target_labeled: Dataset | None = None,
     audit: AuditState | None = None,
     progress: ProgressCallback | None = None,
     checkpoints: MutableMapping[str, bytes] | None = None,
 ) -> Adaptation:
     """Given the `checkpoints` of an earlier attempt at the same job, the fits that it finished are not repeated."""
+    meter, described, audited = ProgressMeter(progress), classifier.description if classifier else None, None
     if audit is not None:
-        estimate = check_audit(audit, target is not None, target_labeled is not None, options)
+        audited = check_audit(audit, target is not None, target_labeled is not None, options)
         assert target is not None
         check_same_target(audit, target)
         if model is not None and model.manifest.by:  # The audit's one prior replaces those of the segments.
             model = model.revised(np.array([model.manifest.prior[name] for name in model.classes]))
-        unscored, target_labeled = split_target(target, audit, options, source)
-        adapted = run_job(
-            source,
-            unscored,
-            options,
-            settings,
-            model=model,
-            target_labeled=target_labeled,
-            progress=progress,
-            checkpoints=checkpoints,
-        )
-        return with_audit(adapted, estimate, unscored, source)
-    meter = ProgressMeter(progress)
+        learns = source is not None and trains_on_rows(source.kind, described) and options.method == "auto"
+        target, target_labeled = split_target(target, audit, learns)
     meter.show("preparing")
     summaries = [None if dataset is None else dataset.summary for dataset in (source, target, target_labeled)]
-    check_job(summaries[0], summaries[1], summaries[2], options, settings, model.manifest if model else None)
+    check_job(summaries[0], summaries[1], summaries[2], options, settings, model.manifest if model else None, described)
     if target is not None and options.by:
         segment_rows(target, options.by)  # Too many are refused before the training, not after it.
     if model is not None:
-        return reestimate(model, target, options, meter)
-    assert source is not None
-    # Imported late: it loads torch and LightGBM, which a job from a model does without.
-    from reprior.pipeline.fitting import fit_and_adapt
+        adapted = reestimate(model, target, options, meter)
+    else:
+        assert source is not None
+        # Imported late: it loads torch and LightGBM, which a job from a model does without.
+        from reprior.pipeline.fitting import fit_and_adapt
 
-    checkpoints = {} if checkpoints is None else checkpoints
-    return fit_and_adapt(source, target, target_labeled, options, settings, meter, checkpoints)
+        checkpoints = {} if checkpoints is None else checkpoints
+        adapted = fit_and_adapt(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
+    if audited is not None and target is not None:
+        adapted = with_audit(adapted, audited, target, source)
+    return with_sets(adapted)

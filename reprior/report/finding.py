@@ -124,6 +124,11 @@ def _evidence(result: Result) -> list[str]:
             f"were off by {percent(backtest.distance)} of the rows on average, and by "
             f"{percent(backtest.unadapted_distance)} with no correction."
         )
+    if sets := result.prediction_sets:
+        sentences.append(
+            f"Prediction sets for a coverage of {percent(sets.coverage)} hold {number(sets.mean_size)} classes on "
+            f"average, and {percent(sets.empty_share)} are empty."
+        )
     if result.novelty and result.novelty.share:
         sentences.append(
             f"About {percent(result.novelty.share)} of the rows belong to no known class (95% interval "

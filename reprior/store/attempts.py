@@ -13,7 +13,7 @@ from reprior.core.settings import Settings
 from reprior.store.database import Database
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, JobRecord
-from reprior.store.tables import jobs, models, stage_times
+from reprior.store.tables import classifiers, jobs, models, stage_times
 
 REQUEUED = {"state": "queued", "stage": "queued", "worker_id": None, "lease_until": None}
 
@@ -64,7 +64,9 @@ class Attempts:
             workspace=job.workspace,
             created_at=now,
             job_id=job.id,
-            imported=exists().where(origin.c.id == job.model, origin.c.imported),  # It keeps that model's graph.
+            # It keeps that model's graph, or that classifier's.
+            imported=exists().where(origin.c.id == job.model, origin.c.imported)
+            | exists().where(classifiers.c.id == job.classifier, classifiers.c.size_bytes > 0),
             size_bytes=model_bytes,
             manifest=manifest.model_dump(mode="json"),
         )

@@ -20,12 +20,12 @@ class Audits(Collection[AuditRecord]):
             workspace=job.workspace,
             created_at=self._database.now,
             job=job.id,
-            target=job.target,
+            target=job.target_dataset,
             reading=reading.model_dump(mode="json", exclude_unset=True),
             state=state.model_dump(mode="json"),
         )
         with self._database.in_workspace(job.workspace) as connection:
-            for noun, table, wanted in (("job", jobs, job.id), ("dataset", datasets, str(job.target))):
+            for noun, table, wanted in (("job", jobs, job.id), ("dataset", datasets, str(job.target_dataset))):
                 if not connection.scalar(select(table.c.id).filter_by(id=wanted)):
                     raise not_found(noun, wanted)
             return AuditRecord.model_validate(dict(connection.execute(insert.returning(audits)).mappings().one()))
@@ -44,6 +44,5 @@ class Audits(Collection[AuditRecord]):
     def delete(self, workspace: str, audit_id: str) -> None:
         """Raises ConflictError while a queued or running job needs the audit."""
         with self._database.in_workspace(workspace) as connection:
-            if not connection.execute(audits.delete().where(self._owned(workspace, audit_id))).rowcount:
-                raise not_found(self.noun, audit_id)
+            self._delete_row(connection, workspace, audit_id)
             self._require_no_live_job(connection, audit_id)

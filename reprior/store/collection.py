@@ -10,6 +10,8 @@ from reprior.store.database import Database
 from reprior.store.records import LIVE_STATES, Page, R, is_id
 from reprior.store.tables import audits, jobs
 
+JOB_INPUTS = ("source", "dataset", "model", "classifier", "target", "target_labeled", "audit")
+
 
 class Collection(Generic[R]):
     noun: ClassVar[str]
@@ -41,6 +43,10 @@ class Collection(Generic[R]):
             raise not_found(self.noun, object_id)
         return and_(self.table.c.workspace == workspace, self.table.c.id == object_id)
 
+    def _delete_row(self, connection: Connection, workspace: str, object_id: str) -> None:
+        if not connection.execute(self.table.delete().where(self._owned(workspace, object_id))).rowcount:
+            raise not_found(self.noun, object_id)
+
     def _require_no_audit(self, connection: Connection, object_id: str) -> None:
         """Labels are people's work, and mean nothing without their rows."""
         if found := connection.scalars(
@@ -52,9 +58,7 @@ class Collection(Generic[R]):
 
     def _require_no_live_job(self, connection: Connection, object_id: str) -> None:
         """The connection must come from `in_workspace`, under which jobs are created."""
-        needs_it = or_(
-            *(jobs.c[role] == object_id for role in ("source", "model", "target", "target_labeled", "audit"))
-        )
+        needs_it = or_(*(jobs.c[role] == object_id for role in JOB_INPUTS))
         # An id is hex of one length, so finding it in the list's text is finding it in the list.
         needs_it |= cast(jobs.c.sources, Text).contains(object_id)
         if users := connection.scalars(select(jobs.c.id).where(jobs.c.state.in_(LIVE_STATES), needs_it)).all():

@@ -15,7 +15,7 @@ from reprior.io.stored_cells import read_cells, write_cells
 from reprior.io.table import Table
 from reprior.store import keys
 from reprior.store.blobs import Blobs
-from reprior.store.collection import Collection, not_found
+from reprior.store.collection import Collection
 from reprior.store.records import DatasetRecord, new_id
 from reprior.store.tables import datasets
 
@@ -58,10 +58,8 @@ class Datasets(Collection[DatasetRecord]):
 
     def delete(self, workspace: str, dataset_id: str) -> None:
         """Raises ConflictError while a queued or running job needs the dataset."""
-        delete = datasets.delete().where(self._owned(workspace, dataset_id))
         with self._database.in_workspace(workspace) as connection:
-            if not connection.execute(delete).rowcount:
-                raise not_found(self.noun, dataset_id)
+            self._delete_row(connection, workspace, dataset_id)
             self._require_no_live_job(connection, dataset_id)
             self._require_no_audit(connection, dataset_id)
         self._blobs.discard(keys.dataset_folder(dataset_id))

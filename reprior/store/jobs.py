@@ -17,7 +17,7 @@ from reprior.store.collection import Collection, not_found
 from reprior.store.database import Database
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, JobRecord, JobState, Order, Output, StageTime, is_id, new_id
-from reprior.store.tables import audits, datasets, jobs, models, stage_times
+from reprior.store.tables import audits, classifiers, datasets, jobs, models, stage_times
 
 
 class Jobs(Collection[JobRecord]):
@@ -84,15 +84,14 @@ class Jobs(Collection[JobRecord]):
     def delete(self, workspace: str, job_id: str) -> None:
         """This also stops the work. The job's model stays. Raises ConflictError while it has an audit."""
         with self._database.in_workspace(workspace) as connection:
-            if not connection.execute(jobs.delete().where(self._owned(workspace, job_id))).rowcount:
-                raise not_found(self.noun, job_id)
+            self._delete_row(connection, workspace, job_id)
             self._require_no_audit(connection, job_id)
         self._blobs.discard(keys.job_folder(job_id))
         self._blobs.discard(keys.checkpoint_folder(job_id))
 
     def output_parquet(self, job: JobRecord, name: Output) -> bytes:
         """The predictions or weights, verbatim. Raises ConflictError unless the job has succeeded."""
-        if name == "predictions" and job.target is None:
+        if name == "predictions" and job.target_dataset is None:
             raise NotFoundError("no_output", "A job with no target has no predictions. Send rows to its model.")
         if name == "weights" and job.model is not None:
             raise NotFoundError(
@@ -117,7 +116,11 @@ class Jobs(Collection[JobRecord]):
             use = datasets.update().filter_by(workspace=workspace, id=dataset_id).values(used_at=self._database.now)
             if not (is_id(dataset_id) and connection.execute(use).rowcount):
                 raise not_found("dataset", dataset_id)
-        for noun, table, wanted in (("model", models, order.model), ("audit", audits, order.audit)):
+        for noun, table, wanted in (
+            ("model", models, order.model),
+            ("audit", audits, order.audit),
+            ("classifier", classifiers, order.classifier),
+        ):
             find = select(table.c.id).filter_by(workspace=workspace, id=wanted)
             if wanted is not None and not (is_id(wanted) and connection.scalar(find)):
                 raise not_found(noun, wanted)

@@ -47,6 +47,14 @@ def checkpoint(job_id: str, attempt: int, name: str) -> str:
     return f"{checkpoint_folder(job_id)}/{attempt}/{name}"
 
 
+def classifier_folder(classifier_id: str) -> str:
+    return f"classifiers/{classifier_id}"
+
+
+def classifier_graph(classifier_id: str) -> str:
+    return f"{classifier_folder(classifier_id)}/graph.onnx"
+
+
 def model_folder(model_id: str) -> str:
     return f"models/{model_id}"
 

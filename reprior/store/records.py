@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.audits import AuditState
+from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import ConflictError, Notice
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
@@ -63,6 +64,12 @@ class Order(BaseModel, frozen=True):
     sources: list[str] | None = Field(
         None, min_length=1, max_length=500, description="Several such ids, in place of `source`. Each is a domain."
     )
+    dataset: str | None = Field(
+        None, description="In place of `source` and `target`: its labelled rows are the one, and the rest the other."
+    )
+    classifier: str | None = Field(
+        None, description="The id of your own classifier. The source is then rows that it was not trained on."
+    )
     model: str | None = Field(None, description="A model's id or name, in place of `source`. Nothing is trained.")
     target: str | None = Field(None, description="The id of the dataset to adapt to. Its labels only score the result.")
     target_labeled: str | None = Field(None, description="The id of a few labelled target rows to learn from.")
@@ -71,9 +78,13 @@ class Order(BaseModel, frozen=True):
 
     @property
     def dataset_ids(self) -> list[str]:
-        return [
-            name for name in (self.source, *(self.sources or ()), self.target, self.target_labeled) if name is not None
-        ]
+        named = self.source, *(self.sources or ()), self.dataset, self.target, self.target_labeled
+        return [name for name in named if name is not None]
+
+    @property
+    def target_dataset(self) -> str | None:
+        """The upload that holds the target's rows."""
+        return self.target or self.dataset
 
 
 class JobRecord(Order, frozen=True):
@@ -112,6 +123,14 @@ class AuditRecord(BaseModel, frozen=True):
     target: str
     reading: ReadOptions  # How the job's source was read. The source itself may be gone.
     state: AuditState
+
+
+class ClassifierRecord(BaseModel, frozen=True):
+    id: str
+    workspace: str
+    created_at: datetime
+    size_bytes: int
+    description: ClassifierDescription
 
 
 class ModelRecord(BaseModel, frozen=True):

@@ -7,6 +7,7 @@ from reprior.core.settings import Settings
 from reprior.store.attempts import Attempts
 from reprior.store.audits import Audits
 from reprior.store.blobs import Blobs
+from reprior.store.classifiers import Classifiers
 from reprior.store.database import Database
 from reprior.store.datasets import Datasets
 from reprior.store.jobs import Jobs
@@ -35,6 +36,7 @@ class Store:
         self.audits = Audits(self.database, self.blobs)
         self.attempts = Attempts(self.database, self.queue, settings)
         self.models = Models(self.database, self.blobs)
+        self.classifiers = Classifiers(self.database, self.blobs)
         self.names = Names(self.database)
         self.streams = Streams(self.database, self.blobs)
         self.webhooks = Webhooks(self.database, settings)

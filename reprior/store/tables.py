@@ -39,6 +39,8 @@ jobs = owned_table(
     Column("target", Text),
     Column("target_labeled", Text),
     Column("audit", Text),
+    Column("classifier", Text),
+    Column("dataset", Text),
     Column("options", Json, nullable=False),
     Column("idempotency_hash", Text),
     Column("model_as_sent", Text),
@@ -70,6 +72,10 @@ audits = owned_table(
     Column("target", Text, nullable=False),
     Column("reading", Json, nullable=False),
     Column("state", Json, nullable=False),
+)
+
+classifiers = owned_table(
+    "classifiers", Column("size_bytes", BigInteger, nullable=False), Column("description", Json, nullable=False)
 )
 
 models = owned_table(

@@ -8,10 +8,10 @@ from reprior.core.errors import ConflictError, NotFoundError
 from reprior.store import keys
 from reprior.store.records import LIVE_STATES, is_id, model_id_of
 from reprior.store.store import Store
-from reprior.store.tables import datasets, installation, jobs, models
+from reprior.store.tables import classifiers, datasets, installation, jobs, models
 
 log = logging.getLogger(__name__)
-TOP_FOLDERS = ("datasets", "jobs", "checkpoints", "models")
+TOP_FOLDERS = ("datasets", "jobs", "checkpoints", "models", "classifiers")
 
 
 def apply_retention(store: Store) -> int:
@@ -69,6 +69,7 @@ def _named_folders(store: Store) -> set[str]:
         if job["state"] in LIVE_STATES:
             named |= {keys.checkpoint_folder(job["id"]), keys.model_folder(model_id_of(job["id"], job["attempt"]))}
     named |= {keys.model_folder(row["id"]) for row in store.database.run(select(models.c.id))}
+    named |= {keys.classifier_folder(row["id"]) for row in store.database.run(select(classifiers.c.id))}
     return named | {keys.dataset_folder(row["id"]) for row in store.database.run(select(datasets.c.id))}
 
 

@@ -15,6 +15,7 @@ from reprior_service.observation import Observer
 from reprior_service.problems import PROBLEM_RESPONSES, handle_problems
 from reprior_service.routes import (
     audits,
+    classifiers,
     datasets,
     estimates,
     inference,
@@ -59,7 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.installation, app.state.settings = installation, settings
-    for resource in (datasets, jobs, audits, models, names, estimates, streams, workers, inference):
+    for resource in (datasets, classifiers, jobs, audits, models, names, estimates, streams, workers, inference):
         app.include_router(resource.router, dependencies=V1_DEPENDENCIES)
     for public in (inference.probes, probes.router, pages.router):
         app.include_router(public)

@@ -11,6 +11,7 @@ from reprior.core.audits import AuditOptions, AuditState
 from reprior.core.errors import ConflictError, NotFoundError
 from reprior.core.read_options import ReadOptions
 from reprior.io.dataset import Dataset
+from reprior.io.splitting import split_by_label
 from reprior.store import JobRecord, Store
 from reprior.store.datasets import opened
 from reprior.store.records import AuditRecord
@@ -26,12 +27,12 @@ class Auditing:
 
     def start(self, workspace: str, job_id: str, options: AuditOptions) -> AuditRecord:
         job = self._store.jobs.get(workspace, job_id)
-        if job.target is None:
+        if job.target_dataset is None:
             raise steps.no_target_to_audit()
         job.require_result("rows to audit")
         reading = self._reading_of(job)
         try:
-            with self._target(workspace, job.target, reading) as target:
+            with self._target(job, reading) as target:
                 labels = target.labels
         except NotFoundError as error:
             raise ConflictError(
@@ -46,18 +47,18 @@ class Auditing:
         return self._store.audits.change(audit.workspace, audit.id, lambda state: step(population, state))
 
     def target_of(self, audit: AuditRecord) -> AbstractContextManager[Dataset]:
-        return self._target(audit.workspace, audit.target, audit.reading)
+        return self._target(self._store.jobs.get(audit.workspace, audit.job), audit.reading)
 
     @contextmanager
-    def _target(self, workspace: str, dataset_id: str, reading: ReadOptions) -> Iterator[Dataset]:
-        store = self._store
-        with opened(store.blobs, store.datasets.get(workspace, dataset_id), reading, store.settings) as target:
-            yield with_score_columns(target, reading.score_columns)
+    def _target(self, job: JobRecord, reading: ReadOptions) -> Iterator[Dataset]:
+        store, record = self._store, self._store.datasets.get(job.workspace, str(job.target_dataset))
+        with opened(store.blobs, record, reading, store.settings) as rows:
+            yield with_score_columns(split_by_label(rows)[1] if job.dataset else rows, reading.score_columns)
 
     def _read_population(self, workspace: str, job_id: str, reading: str) -> Population:
         """`reading` is JSON, so that it can be part of a key."""
         job = self._store.jobs.get(workspace, job_id)
-        with self._target(workspace, str(job.target), ReadOptions.model_validate_json(reading)) as target:
+        with self._target(job, ReadOptions.model_validate_json(reading)) as target:
             return Population.of(
                 job.require_result("rows to audit"), self._store.jobs.output(job, "predictions"), target
             )

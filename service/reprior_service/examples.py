@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from reprior.artifact.manifest import Manifest
 from reprior.core.answers import History, Page, Point, Predictions, Progress
 from reprior.core.audits import AuditItem
+from reprior.core.classifiers import GraphInput
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import EstimatedAccuracy, Priors, Result
@@ -19,10 +20,10 @@ from reprior.io.columns import Column
 from reprior.store import WorkerRecord
 from reprior.store.names import StableName
 from reprior_service.stream_views import Snapshot, Stream, StreamPredictions
-from reprior_service.views import Audit, Dataset, Job, Model
+from reprior_service.views import Audit, Classifier, Dataset, Job, Model
 
-SOURCE_ID, TARGET_ID, JOB_ID, MODEL_ID, WORKER_ID, STREAM_ID, SNAPSHOT_ID, AUDIT_ID = (
-    f"0663839a8b3751{digit * 18}" for digit in "abcde123"
+SOURCE_ID, TARGET_ID, JOB_ID, MODEL_ID, WORKER_ID, STREAM_ID, SNAPSHOT_ID, AUDIT_ID, CLASSIFIER_ID = (
+    f"0663839a8b3751{digit * 18}" for digit in "abcde1234"
 )
 DatasetId = Annotated[str, Path(examples=[SOURCE_ID])]
 JobId = Annotated[str, Path(examples=[JOB_ID])]
@@ -146,6 +147,19 @@ AUDIT = Audit(
     focus=[],
     seed=0,
     items=[AuditItem(row=17, id="17", chance=0.21)],
+)
+
+
+ClassifierId = Annotated[str, Path(examples=[CLASSIFIER_ID])]
+CLASSIFIER = Classifier(
+    id=CLASSIFIER_ID,
+    name="pets.onnx",
+    created_at=TIME,
+    size_bytes=41_000,
+    classes=PRIORS.classes,
+    hub=None,
+    takes=None,
+    inputs=[GraphInput(name="age", type="float32", shape=[1]), GraphInput(name="city", type="string", shape=[1])],
 )
 
 

@@ -85,7 +85,10 @@ async def answer(
 
 def _respond(stream: OpenStream, turn: Turn, scored: ScoredRows, query: Query) -> Response:
     labels, probabilities, prior = stream.stepper.predict(turn.state, scored, query.target_prior, query.costs)
-    rows = Answer(labels, probabilities, scored.ids, scored.warnings + stream.stepper.warnings_at(turn.state))
+    sets, doubts = stream.stepper.sets(scored, prior, query.coverage, turn.state)
+    rows = Answer(
+        labels, probabilities, scored.ids, scored.warnings + stream.stepper.warnings_at(turn.state) + doubts, sets
+    )
     return respond(stream.model, rows, step=step_of(turn.state), target_prior=prior, learned=turn.learned)
 
 

@@ -8,7 +8,7 @@ from fastapi import Request
 from pydantic import BaseModel, Field, FiniteFloat, Json
 
 from reprior.core.keywords import options_from
-from reprior.core.options import COSTS_HELP, Costs
+from reprior.core.options import COSTS_HELP, COVERAGE_HELP, Costs, Coverage
 from reprior.core.read_options import ReadOptions
 from reprior_service.bodies import read_json
 from reprior_service.context import Installation
@@ -23,11 +23,13 @@ class PredictRequest(BaseModel, extra="forbid"):
     instances: list[Any] = Field(description='Raw rows: objects by column name, nested lists, or {"b64": …} pictures.')
     target_prior: Prior | None = Field(None, description=PRIOR_HELP)
     costs: Costs | None = Field(None, description=COSTS_HELP)
+    coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
 
 
 class PredictForm(ReadOptions, frozen=True):
     target_prior: Annotated[Json[Prior] | None, Field(description=PRIOR_HELP)] = None
     costs: Annotated[Json[Costs] | None, Field(description=COSTS_HELP)] = None
+    coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
 
 
 Body = TypeVar("Body", bound=PredictRequest)
@@ -42,12 +44,15 @@ async def read_query(
     if not is_multipart(request):
         body = await read_json(request, json)
         context.settings.enforce("max_predict_rows", len(body.instances), "Rows to predict")
-        yield Query(instances=body.instances, target_prior=body.target_prior, costs=body.costs), body
+        yield (
+            Query(instances=body.instances, target_prior=body.target_prior, costs=body.costs, coverage=body.coverage),
+            body,
+        )
         return
     async with context.scratch_file() as path:
         path, metadata = path.absolute(), path.absolute().with_name("metadata")
         fields, _ = await read_upload(request, form, path, "max_upload_bytes", metadata)
-        query = Query(file=path, target_prior=fields.target_prior, costs=fields.costs)
+        query = Query(file=path, target_prior=fields.target_prior, costs=fields.costs, coverage=fields.coverage)
         query.options = options_from(dict(fields), ReadOptions)
         query.metadata = metadata if metadata.exists() else None
         yield query, fields

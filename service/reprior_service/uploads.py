@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
+import orjson
 from anyio import to_thread
 from fastapi import Request
 from pydantic import ValidationError
@@ -13,7 +15,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from reprior.core.errors import InvalidInputError, describe_validation, quoted
-from reprior_service.bodies import Fields, limited_chunks
+from reprior_service.bodies import Fields, limited_chunks, parse_json, read_body
 from reprior_service.problems import invalid_request
 
 MAX_FIELD_BYTES = 2**20
@@ -30,6 +32,23 @@ async def read_upload(
 
     With `metadata`, the form may hold a second file of that name. If it does not, nothing is at that path afterwards.
     """
+    return await _read_form(request, model, path, limit, metadata, needs_file=True)
+
+
+async def read_fields(request: Request, model: type[Fields], path: Path, limit: str) -> tuple[Fields, str]:
+    """As `read_upload`, where the file may be left out. The fields may then come as JSON, or as `curl -d a=b` has
+    them."""
+    if is_multipart(request):
+        return await _read_form(request, model, path, limit, None, needs_file=False)
+    body = await read_body(request)
+    if not body.lstrip().startswith(b"{"):
+        body = orjson.dumps(dict(parse_qsl(body.decode(errors="replace"))))
+    return parse_json(body, model), ""
+
+
+async def _read_form(
+    request: Request, model: type[Fields], path: Path, limit: str, metadata: Path | None, needs_file: bool
+) -> tuple[Fields, str]:
     boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
     if not is_multipart(request) or not boundary:
         raise invalid_request("The body must be multipart/form-data, as from `curl -F file=@data.csv`.")
@@ -44,7 +63,7 @@ async def read_upload(
             raise InvalidInputError("bad_multipart", f"The multipart body is malformed: {error}.") from error
     if not form.is_whole:
         raise InvalidInputError("bad_multipart", "The body ends before its closing boundary. Send it again.")
-    if not path.exists():
+    if needs_file and not path.exists():
         raise invalid_request("file: Field required.")
     try:
         # A browser's form sends the fields that were left blank too.

@@ -1,7 +1,7 @@
 """What the API shows of the store's records."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -9,13 +9,14 @@ from pydantic import BaseModel, Field
 from reprior.artifact.manifest import Manifest
 from reprior.core.answers import Progress
 from reprior.core.audits import AuditState
+from reprior.core.classifiers import ClassifierOptions, GraphInput
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import PerClass, Result
 from reprior.io.dataset import Summary
 from reprior.store import DatasetRecord, JobRecord, ModelRecord, Order
-from reprior.store.records import AuditRecord, JobState, WebhookState
+from reprior.store.records import AuditRecord, ClassifierRecord, JobState, WebhookState
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
@@ -75,6 +76,18 @@ class Model(Stored):
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
         return cls(**dict(record), classes=record.manifest.classes, prior=record.manifest.prior)
+
+
+class Classifier(ClassifierOptions, Stored, frozen=True):
+    hub: str | None
+    takes: Literal["text", "pictures"] | None = Field(description="For a hub's model.")
+    inputs: list[GraphInput] | None = Field(description="For a graph.")
+
+    @classmethod
+    def of(cls, record: ClassifierRecord) -> Self:
+        described = record.description
+        fields = dict(record) | dict(described) | {"inputs": described.signature and described.signature.inputs}
+        return cls(**{name: fields[name] for name in cls.model_fields})
 
 
 class Audit(AuditState):

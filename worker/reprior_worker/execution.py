@@ -1,18 +1,17 @@
 """One attempt, as the child sees it: read the datasets, run the method, store the files."""
 
 import logging
-import resource
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack
 from io import BytesIO
-from pathlib import Path
 from typing import get_args
 
 import polars as pl
 import torch
 
+from reprior.artifact.limits import confined
 from reprior.artifact.model import load
 from reprior.core.errors import Notice, RepriorError
 from reprior.core.logs import log_context
@@ -20,11 +19,14 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 from reprior.io.joining import join_sources
+from reprior.io.splitting import split_by_label
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
 from reprior.store.datasets import by_domain, opened
-from reprior.store.records import DatasetRecord, Output, model_id_of
+from reprior.store.records import ClassifierRecord, DatasetRecord, Output, model_id_of
+from reprior.wrapping.hub import require_allowed_hub
+from reprior.wrapping.own import OwnClassifier
 from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Message, Progressed
 from reprior_worker.saved import Cache, Checkpoints
 
@@ -94,24 +96,27 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
 
     def read_record(record: DatasetRecord, like: ReadOptions | None) -> Dataset:
         dataset = files.enter_context(opened(blobs, record, like, settings))
-        dataset.cache = Cache(blobs, keys.dataset_cache(record.id, job.source or job.model or job.id))
+        dataset.cache = Cache(blobs, keys.dataset_cache(record.id, job.source or job.dataset or job.model or job.id))
         return dataset
 
     stages("reading", 0)
-    if assignment.model and assignment.model.imported:
-        files.enter_context(_memory_limit(settings.max_model_memory_bytes))
+    if assignment.is_untrusted:
+        files.enter_context(confined(settings))
     model = load(files.enter_context(blobs.local_copy(keys.artifact(job.model))), settings) if job.model else None
-    source = read(job.source, None)
+    source, target = read(job.source, None), None
+    if job.dataset:
+        source, target = split_by_label(read_record(assignment.datasets[job.dataset], None))
     if job.sources:
         parts = by_domain([assignment.datasets[name] for name in job.sources])
         source = join_sources({name: read_record(record, None) for name, record in parts.items()})
     like = model.manifest.read_options if model else source.settled_options if source else None
     adaptation = run_job(
         source,
-        read(job.target, like),
+        read(job.target, like) if target is None else target,
         job.options,
         settings,
         model=model,
+        classifier=_own_classifier(assignment.classifier, blobs, settings) if assignment.classifier else None,
         target_labeled=read(job.target_labeled, like),
         audit=assignment.audit,
         progress=stages,
@@ -134,18 +139,10 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
     return Finished.model_validate_json(finished.model_dump_json())
 
 
-@contextmanager
-def _memory_limit(most_bytes: int) -> Iterator[None]:
-    """For a graph that may come from anyone. Its time is limited as every job's is, by the parent."""
-    before = resource.getrlimit(resource.RLIMIT_DATA)
-    # Only Linux has the file, and holds a process to the limit. ValueError means that a lower one is in force.
-    with suppress(FileNotFoundError, ValueError):
-        mapped = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (mapped + most_bytes, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)
+def _own_classifier(record: ClassifierRecord, blobs: Blobs, settings: Settings) -> OwnClassifier:
+    if hub := record.description.hub:
+        require_allowed_hub(hub, settings)  # The operator may have taken it off the list since.
+    return OwnClassifier(record.description, None if hub else blobs.read_bytes(keys.classifier_graph(record.id)))
 
 
 def _parquet(frame: pl.DataFrame) -> bytes:

@@ -9,6 +9,7 @@ from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.store import DatasetRecord, JobRecord, ModelRecord
+from reprior.store.records import ClassifierRecord
 
 
 class Assignment(BaseModel):
@@ -17,6 +18,12 @@ class Assignment(BaseModel):
     model: ModelRecord | None
     checkpoints: dict[str, int]
     audit: AuditState | None = None
+    classifier: ClassifierRecord | None = None
+
+    @property
+    def is_untrusted(self) -> bool:
+        """Whether it runs a graph that may come from anyone."""
+        return bool((self.model and self.model.imported) or (self.classifier and not self.classifier.description.hub))
 
 
 class Ready(BaseModel):

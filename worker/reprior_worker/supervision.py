@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from reprior.core.errors import NotFoundError, Notice, UnavailableError
+from reprior.core.settings import Settings
 from reprior.store import Store, keys
 from reprior.store.attempts import Claim
 from reprior.store.records import model_id_of
@@ -54,7 +55,7 @@ class Supervision:
                 report = self._child.receive(BEAT_SECONDS)
             except EOFError:
                 self._child.kill(after_seconds=5)  # Its own status tells why it ended.
-                return Failed(failure=_death(self._child.status or 0), may_pass=True)
+                return _death(self._child.status or 0, self._store.settings)
             if isinstance(report, Finished | Failed):
                 return report
             if isinstance(report, Progressed):
@@ -79,6 +80,7 @@ class Supervision:
             audit=store.audits.get(job.workspace, job.audit).state if job.audit else None,
             datasets={name: store.datasets.get(job.workspace, name) for name in job.dataset_ids},
             model=store.models.get(job.workspace, job.model) if job.model else None,
+            classifier=store.classifiers.get(job.workspace, job.classifier) if job.classifier else None,
             checkpoints=self._checkpoints,
         )
 
@@ -123,11 +125,18 @@ class Supervision:
                     raise
 
 
-def _death(status: int) -> Notice:
-    if status == -signal.SIGKILL:
-        return Notice(
-            code="out_of_memory",
-            message="The job's process was killed, most likely because it ran out of memory. "
-            "Give the worker more memory, or send fewer rows.",
+def _death(status: int, settings: Settings) -> Failed:
+    if status == -signal.SIGALRM:
+        message = (
+            f"The uploaded graph took more than {settings.max_predict_seconds:g} seconds on one batch of rows. "
+            "Use a lighter one, or raise REPRIOR_MAX_PREDICT_SECONDS."
         )
-    return Notice(code="process_died", message=f"The job's process ended with status {status}. See the worker's log.")
+        return Failed(failure=Notice(code="model_timeout", message=message))
+    if status == -signal.SIGKILL:
+        message = (
+            "The job's process was killed, most likely because it ran out of memory. "
+            "Give the worker more memory, or send fewer rows."
+        )
+        return Failed(failure=Notice(code="out_of_memory", message=message), may_pass=True)
+    message = f"The job's process ended with status {status}. See the worker's log."
+    return Failed(failure=Notice(code="process_died", message=message), may_pass=True)

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
@@ -71,7 +72,9 @@ def _check_header(file: IO[bytes], what: str, size: int) -> None:
         raise InvalidInputError("unreadable_file", f"{what} is cut short: its header says {shape}. Save it again.")
 
 
-def as_array(data: Any) -> np.ndarray:
+def as_array(data: Any) -> np.ndarray | sparse.csr_array:
+    if sparse.issparse(data):
+        return sparse.csr_array(data)
     try:
         array = np.asarray(data)
         return array.astype(float) if array.dtype.hasobject else array
@@ -79,7 +82,12 @@ def as_array(data: Any) -> np.ndarray:
         raise InvalidInputError("bad_array", "The rows must be lists of numbers, all of one shape.") from error
 
 
-def dataset_from_array(x: np.ndarray, options: ReadOptions, settings: Settings) -> Dataset:
+def flattened(rows: Any) -> Any:
+    """An array of tensors as one of vectors. A user's own network may take any shape."""
+    return np.reshape(np.asarray(rows), (len(rows), -1)) if getattr(rows, "ndim", 0) > 2 else rows
+
+
+def dataset_from_array(x: np.ndarray | sparse.csr_array, options: ReadOptions, settings: Settings) -> Dataset:
     return Dataset("array", _checked_rows(x, options, settings), options)
 
 
@@ -107,11 +115,13 @@ def _one_for_each_row(values: np.ndarray, rows: int, name: str, code: str) -> pl
     return pl.Series([cell_text(value) for value in values], dtype=pl.String)
 
 
-def _checked_rows(x: np.ndarray, options: ReadOptions, settings: Settings) -> np.ndarray:
+def _checked_rows(x: Any, options: ReadOptions, settings: Settings) -> np.ndarray | sparse.csr_array:
     if x.dtype.kind not in "biuf":
         raise InvalidInputError("bad_array", f"x must hold numbers, but is {x.dtype}. Send other values as a table.")
-    if not x.size:
+    if 0 in x.shape:
         raise InvalidInputError("no_rows", f"x is empty: its shape is {x.shape}.")
+    if sparse.issparse(x):
+        return _checked_sparse(x, settings)
     if x.ndim == 1 and options.kind == "scores":
         x = x[:, None]
     if x.ndim == 2:
@@ -135,3 +145,10 @@ def _checked_rows(x: np.ndarray, options: ReadOptions, settings: Settings) -> np
         )
     settings.enforce("max_pixels", x.shape[1] * x.shape[2], "Pixels in an image")
     return pixels.astype(np.uint8, copy=False)
+
+
+def _checked_sparse(x: sparse.csr_array, settings: Settings) -> sparse.csr_array:
+    if x.ndim != 2 or np.isinf(x.data).any():
+        raise InvalidInputError("bad_array", "A sparse matrix must have rows and columns, and no infinite value.")
+    settings.enforce("max_columns", x.shape[1], "Columns")
+    return x

@@ -29,7 +29,7 @@ class GivenLabels(Learner):
     trains = False
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        return {"evidence": label_log_likelihoods(examples.x, examples.labels).astype(np.float32)}
+        return {"evidence": label_log_likelihoods(examples.x, examples.labels, examples.classes).astype(np.float32)}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op("MatMul", x, params["evidence"])

@@ -30,6 +30,7 @@ class Encoder(nn.Module):
     """Raw input in, one vector a row out."""
 
     example: torch.Tensor
+    loader = "AutoModel"
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -39,7 +40,7 @@ class Encoder(nn.Module):
         transformers.logging.set_verbosity_error()
         with _needing(name):
             # Neither a pickle nor a repository's own code is ever loaded.
-            self.model = transformers.AutoModel.from_pretrained(
+            self.model = getattr(transformers, self.loader).from_pretrained(
                 name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
             )
         self.name = name
@@ -78,7 +79,7 @@ class PictureEncoder(Encoder):
         from transformers import AutoImageProcessor
 
         with _needing(name):
-            processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            self.processor = processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
             config = getattr(processor, "data_config", None) or {
                 "mean": processor.image_mean,
                 "std": processor.image_std,
@@ -92,7 +93,12 @@ class PictureEncoder(Encoder):
         self.example = torch.from_numpy(pattern)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        states = self.model(pixel_values=(channels_first(pixels) - self.mean) / self.std).last_hidden_state
+        return self.pooled(self.model(pixel_values=self.normalised(pixels)).last_hidden_state)
+
+    def normalised(self, pixels: torch.Tensor) -> torch.Tensor:
+        return (channels_first(pixels) - self.mean) / self.std
+
+    def pooled(self, states: torch.Tensor) -> torch.Tensor:
         return LENGTH * functional.normalize(states.mean(dim=(2, 3)) if states.ndim == 4 else states[:, 0])
 
 
@@ -111,7 +117,9 @@ class TextEncoder(Encoder):
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         mask = (tokens != self.padding).long()
-        states = self.model(input_ids=tokens, attention_mask=mask).last_hidden_state
+        return self.pooled(self.model(input_ids=tokens, attention_mask=mask).last_hidden_state, mask)
+
+    def pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         return LENGTH * functional.normalize((states * mask[..., None]).sum(dim=1))
 
 

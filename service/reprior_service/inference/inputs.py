@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.features.schema import ArraySchema, ImageSchema, ScoresSchema, TableSchema
+from reprior.features.schema import ImageSchema, ScoresSchema, TableSchema, VectorSchema
 from reprior_service.inference.tensors import bad_tensor
 from reprior_service.prediction.queries import Query
 
@@ -21,8 +21,8 @@ class TensorMetadata(BaseModel):
 
 def describe_inputs(manifest: Manifest) -> list[TensorMetadata]:
     schema = manifest.input
-    if isinstance(schema, ArraySchema):
-        return [TensorMetadata(name="x", datatype="FP64", shape=[-1, len(schema.center)])]
+    if isinstance(schema, VectorSchema):
+        return [TensorMetadata(name="x", datatype="FP64", shape=[-1, schema.width])]
     if isinstance(schema, ImageSchema) and manifest.source_kind == "array":
         return [TensorMetadata(name="x", datatype="UINT8", shape=[-1, schema.height, schema.width, schema.channels])]
     if isinstance(schema, ImageSchema):
@@ -49,7 +49,7 @@ def query_from(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
         if segments:
             raise bad_tensor(own[0], f"must hold picture files as BYTES, for {manifest.by!r} to go with them")
         return Query(array=values)
-    if isinstance(manifest.input, ArraySchema):
+    if isinstance(manifest.input, VectorSchema):
         raise bad_tensor(own[0], "is BYTES, but the model takes numbers")
     pictures = [base64.b64encode(cell).decode() if isinstance(cell, bytes) else cell for cell in _cells(own[0], values)]
     columns = {name: _texts_or_numbers(name, cells) for name, cells in segments.items()}

@@ -7,7 +7,8 @@ from fastapi import Response
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from reprior.core.options import COSTS_HELP, Costs
+from reprior.core.errors import InvalidInputError
+from reprior.core.options import COSTS_HELP, COVERAGE_HELP, Costs, Coverage
 from reprior.store import ModelRecord
 from reprior_service.inference.tensors import Tensor, write_tensor
 from reprior_service.prediction.queries import Answer
@@ -24,6 +25,7 @@ NoEffect = Annotated[Any, Field(description="Other servers' clients send it. It 
 class RequestParameters(BaseModel, extra="forbid"):
     target_prior: Annotated[Prior | None, AsText] = Field(None, description=PRIOR_HELP)
     costs: Annotated[Costs | None, AsText] = Field(None, description=COSTS_HELP)
+    coverage: Coverage | None = Field(None, description=f"{COVERAGE_HELP} They are the output `sets`.")
     binary_data_output: bool = False
     content_type: NoEffect = None
     headers: NoEffect = None
@@ -37,14 +39,14 @@ class OutputParameters(BaseModel, extra="forbid"):
 
 
 class RequestedOutput(BaseModel, extra="forbid"):
-    name: Literal["probabilities", "label"]
+    name: Literal["probabilities", "label", "sets"]
     parameters: OutputParameters | None = None
 
 
 class InferenceRequest(BaseModel, extra="forbid"):
     id: str | None = None
     inputs: list[Tensor] = Field(min_length=1)
-    outputs: list[RequestedOutput] | None = Field(None, max_length=2, description="Default: both.")
+    outputs: list[RequestedOutput] | None = Field(None, max_length=3, description="Default: all.")
     parameters: RequestParameters | None = None
     model_name: NoEffect = None
 
@@ -59,6 +61,10 @@ class InferenceResponse(BaseModel):
 
 def respond(request: InferenceRequest, model_name: str, model: ModelRecord, answer: Answer) -> Response:
     values: dict[str, Any] = {"probabilities": answer.probabilities, "label": answer.labels}
+    if answer.sets is not None:
+        values["sets"] = [orjson.dumps(names).decode() for names in answer.sets]
+    elif any(output.name == "sets" for output in request.outputs or ()):
+        raise InvalidInputError("invalid_request", "The output `sets` needs the parameter `coverage`.")
     binary_by_default = bool(request.parameters and request.parameters.binary_data_output)
     wanted: dict[str, Any] = {
         output.name: output.parameters and output.parameters.binary_data for output in request.outputs or ()

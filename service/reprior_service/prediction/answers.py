@@ -19,5 +19,6 @@ def respond(model: ModelRecord, answer: Answer, **more: Any) -> Response:
         "probabilities": np.ascontiguousarray(answer.probabilities),
         "ids": answer.ids,
         "warnings": [dict(warning) for warning in answer.warnings],
+        "sets": answer.sets,
     }
     return Response(orjson.dumps(fields | more, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")

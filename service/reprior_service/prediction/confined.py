@@ -10,8 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from reprior.artifact.foreign import import_graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import load
+from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
 from reprior.core.errors import InvalidInputError, Notice, TooLargeError
 from reprior.core.settings import Settings
 from reprior_service.prediction.queries import Answer, LoadedModel, Query, Revision, ScoredRows
@@ -20,6 +22,8 @@ from reprior_service.prediction.queries import Answer, LoadedModel, Query, Revis
 class Start(BaseModel):
     artifact: Path
     limits: dict[str, Any]
+    # With these, the file is a classifier's graph. It is tried and rewritten, and the process ends.
+    classifier: ClassifierOptions | None = None
 
 
 class Call(BaseModel, ser_json_inf_nan="constants"):
@@ -32,6 +36,7 @@ class Call(BaseModel, ser_json_inf_nan="constants"):
 
 class Reply(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     manifest: Manifest | None = None
+    classifier: ClassifierDescription | None = None
     answers: list[Answer] = []
     scored: ScoredRows | None = None
     reference: bytes | None = None
@@ -49,6 +54,11 @@ def replies() -> Iterator[Reply]:
     orphan_seconds = settings.max_predict_seconds + 5
     signal.setitimer(signal.ITIMER_REAL, orphan_seconds)
     try:
+        if start.classifier:
+            graph, described = import_graph(start.artifact.read_bytes(), start.classifier, None)
+            start.artifact.write_bytes(graph)
+            yield Reply(classifier=described)
+            return
         model = load(start.artifact, settings)
         model.check()
     except InvalidInputError as error:

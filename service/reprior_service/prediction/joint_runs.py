@@ -17,11 +17,12 @@ from reprior.io.table import Table
 FEW_ROWS = 16
 
 
-def can_run_jointly(manifest: Manifest, has_prior: bool) -> bool:
+def can_run_jointly(manifest: Manifest, has_prior: bool, has_coverage: bool) -> bool:
     """One picture or text keeps the cores busy by itself, and a segment's prior is not the whole run's."""
     schema = manifest.input
     is_heavy = isinstance(schema, ImageSchema) or (isinstance(schema, TableSchema) and bool(schema.texts))
-    return not is_heavy and (manifest.by is None or has_prior)
+    needs_more_than_features = manifest.classifier or manifest.coverage or has_coverage or schema.kind == "sparse"
+    return not (is_heavy or needs_more_than_features) and (manifest.by is None or has_prior)
 
 
 def prepare_jointly(model: Model, requests: list[Any]) -> tuple[np.ndarray, list[list[Notice]]]:

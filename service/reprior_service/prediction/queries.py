@@ -13,6 +13,7 @@ from pydantic import PlainSerializer, PlainValidator
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import Model
 from reprior.artifact.reference import Reference
+from reprior.artifact.sets import Sets
 from reprior.core.errors import Notice
 from reprior.core.options import Costs
 from reprior.core.read_options import ReadOptions
@@ -44,6 +45,7 @@ class Query:
     metadata: Path | None = None
     target_prior: dict[str, float] | None = None
     costs: Costs | None = None
+    coverage: float | None = None
 
     @property
     def rows(self) -> list[Any] | np.ndarray | Path:
@@ -56,6 +58,7 @@ class Answer:
     probabilities: Array  # (rows, classes)
     ids: list[str | None]
     warnings: list[Notice]
+    sets: Sets | None = None
 
 
 @dataclass
@@ -89,9 +92,9 @@ class LoadedModel:
         prior, costs = queries[0].target_prior, queries[0].costs
         if len(queries) == 1:
             dataset = self._read(queries[0])
-            prediction = self.model.predict(dataset, prior, costs)
+            prediction = self.model.predict(dataset, prior, costs, coverage=queries[0].coverage)
             ids = self._ids(queries[0], dataset)
-            return [Answer(prediction.labels, prediction.probabilities, ids, prediction.warnings)]
+            return [Answer(prediction.labels, prediction.probabilities, ids, prediction.warnings, prediction.sets)]
         requests: list[Any] = [query.rows for query in queries]
         features, notices = prepare_jointly(self.model, requests)
         prediction = self.model.predict_features(features, prior, costs)

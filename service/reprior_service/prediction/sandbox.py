@@ -14,6 +14,7 @@ from pydantic_core import PydanticSerializationError
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
+from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
 from reprior.core.errors import InvalidInputError, TooLargeError, UnavailableError
 from reprior.core.settings import Settings
 from reprior_service.prediction.confined import Call, Reply, Start, too_deep
@@ -26,7 +27,7 @@ INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "TMPDIR", "OMP_NUM_THREADS
 class Sandbox:
     """A LoadedModel in a process of its own, for one thread at a time. The process ends with this object."""
 
-    def __init__(self, artifact: Path, settings: Settings) -> None:
+    def __init__(self, artifact: Path, settings: Settings, classifier: ClassifierOptions | None = None) -> None:
         self._settings = settings
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "reprior_service.prediction.confined"],
@@ -42,12 +43,15 @@ class Sandbox:
         try:
             if not self._replies.readline():
                 raise UnavailableError("no_model_process", "The model's process did not start. The log says why.")
-            manifest = self._ask(Start(artifact=artifact.absolute(), limits=limits)).manifest
+            self.opened = self._ask(Start(artifact=artifact.absolute(), limits=limits, classifier=classifier))
         except BaseException:
             self.close()
             raise
-        assert manifest
-        self.manifest = manifest
+
+    @property
+    def manifest(self) -> Manifest:
+        assert self.opened.manifest
+        return self.opened.manifest
 
     @property
     def is_alive(self) -> bool:
@@ -102,8 +106,16 @@ class Sandbox:
         return InvalidInputError(
             "model_failed",
             f"The imported model crashed, or needs more than {self._settings.max_model_memory_bytes:,} bytes. "
-            "Import it as a job wrote it, send fewer rows, or raise REPRIOR_MAX_MODEL_MEMORY_BYTES.",
+            "Check the file, send fewer rows, or raise REPRIOR_MAX_MODEL_MEMORY_BYTES.",
         )
+
+
+def import_classifier(graph: Path, options: ClassifierOptions, settings: Settings) -> ClassifierDescription:
+    """Screen and try an uploaded graph, and leave it at its path as a job needs it."""
+    sandbox = Sandbox(graph, settings, options)
+    sandbox.close()
+    assert sandbox.opened.classifier
+    return sandbox.opened.classifier
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -83,7 +83,11 @@ class ServedModels:
 
     async def _predict(self, model: ModelRecord, query: Query) -> Answer:
         rows, has_prior = query.rows, query.target_prior is not None
-        if isinstance(rows, Path) or len(rows) > BATCH_ROWS or not can_run_jointly(model.manifest, has_prior):
+        if (
+            isinstance(rows, Path)
+            or len(rows) > BATCH_ROWS
+            or not can_run_jointly(model.manifest, has_prior, bool(query.coverage))
+        ):
             return (await self._call(model, lambda runner: runner.predict([query])))[0]
         key = (model.id, repr(query.target_prior), repr(query.costs))
         return await self._predictions.submit(key, (model, query), len(rows))

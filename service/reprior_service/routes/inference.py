@@ -63,6 +63,7 @@ class ModelMetadata(BaseModel):
             outputs=[
                 TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(manifest.classes)]),
                 TensorMetadata(name="label", datatype="BYTES", shape=[-1]),
+                *[TensorMetadata(name="sets", datatype="BYTES", shape=[-1])] * bool(manifest.coverage),
             ],
             parameters={"model_id": model_id, "classes": manifest.classes},
         )
@@ -119,6 +120,7 @@ async def infer(model_id: ModelId, request: Request, context: Context, workspace
     query = read() if len(body) <= SMALL_BODY_BYTES else await to_thread.run_sync(read)
     if fields.parameters:
         query.target_prior, query.costs = fields.parameters.target_prior, fields.parameters.costs
+        query.coverage = fields.parameters.coverage
     with context.metrics.prediction_seconds.time():
         return respond(fields, model_id, *await context.served.predict(model_id, model, query))
 

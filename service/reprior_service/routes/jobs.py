@@ -13,7 +13,8 @@ from reprior.core.errors import InvalidInputError, RepriorError
 from reprior.core.options import JobOptions
 from reprior.io.export import write_csv
 from reprior.io.joining import joined_summary
-from reprior.pipeline.checks import check_audit, check_job, check_one_source
+from reprior.io.splitting import split_summary
+from reprior.pipeline.checks import check_audit, check_job, check_one_dataset, check_one_source
 from reprior.report import CONTENT_SECURITY_POLICY, render_report
 from reprior.store import JobRecord, Order, Store
 from reprior.store.datasets import by_domain
@@ -55,6 +56,8 @@ async def create_job(
     request: Request, response: Response, context: Context, workspace: Workspace, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Adapt a model from a `source`, several `sources` or a `model`, to a `target` or a `target_prior`.
+
+    One `dataset` can be both source and target, and your own `classifier` can take the place of our learners.
 
     What can be known to be wrong now is a 422.
     """
@@ -116,7 +119,10 @@ def follow_job(job_id: JobId, context: Context, workspace: Workspace) -> Respons
 
 @router.get("/{job_id}/predictions", **describe_download("csv", "parquet", example=PREDICTIONS))
 def download_predictions(job_id: JobId, context: Context, workspace: Workspace, format: Format = "csv") -> Response:
-    """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`."""
+    """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`.
+
+    With `coverage`, also `prediction_set`, a JSON list.
+    """
     return _output(context.store, context.store.jobs.get(workspace, job_id), "predictions", format)
 
 
@@ -148,12 +154,16 @@ def _submit(store: Store, workspace: str, order: JobRequest, idempotency_key: st
         check_one_source(source)
         parts = by_domain([store.datasets.get(workspace, name) for name in order.sources])
         source = joined_summary({name: record.summary for name, record in parts.items()})
+    if order.dataset is not None:
+        check_one_dataset(source, target, order.model)
+        source, target = split_summary(store.datasets.get(workspace, order.dataset).summary)
     model = None if order.model is None else store.models.resolve(workspace, order.model)
-    check_job(source, target, labeled, order, store.settings, model.manifest if model else None)
+    classifier = None if order.classifier is None else store.classifiers.get(workspace, order.classifier).description
+    check_job(source, target, labeled, order, store.settings, model.manifest if model else None, classifier)
     if order.audit is not None:
         audit = store.audits.get(workspace, order.audit)
         check_audit(audit.state, target is not None, labeled is not None, order)
-        if audit.target != order.target:
+        if audit.target != order.target_dataset:
             raise InvalidInputError(
                 "wrong_target", f"The audit is of the dataset {audit.target}. Give that as `target`."
             )

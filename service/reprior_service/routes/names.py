@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from reprior.artifact.manifest import Manifest
 from reprior.core.answers import Page
 from reprior.core.errors import ConflictError, NotFoundError, quoted
-from reprior.features.schema import ArraySchema, ScoresSchema, TableSchema
+from reprior.features.schema import ScoresSchema, TableSchema, VectorSchema
 from reprior.io.table import name_key
 from reprior.store.names import StableName, check_name
 from reprior_service.bodies import describe_body, read_json
@@ -14,6 +14,9 @@ from reprior_service.examples import MODEL_ID, NAME, ModelName, answers
 from reprior_service.views import Cursor, Limit
 
 router = APIRouter(prefix="/v1/names", tags=["names"])
+
+
+SCORE_FORM = {"score_type", "columns", "outputs"}
 
 
 class NameRequest(BaseModel, extra="forbid"):
@@ -66,9 +69,11 @@ def _breaking_change(old: Manifest, new: Manifest) -> str | None:
     before, after = old.input, new.input
     if after.kind != before.kind:
         return f"takes input of the kind {after.kind!r}, not {before.kind!r}"
-    if isinstance(before, ArraySchema) and isinstance(after, ArraySchema) and len(after.center) != len(before.center):
-        return f"takes rows of {len(after.center)} numbers, not {len(before.center)}"
-    if isinstance(before, ScoresSchema) and after != before:
+    if isinstance(before, VectorSchema) and isinstance(after, VectorSchema) and after.width != before.width:
+        return f"takes rows of {after.width} numbers, not {before.width}"
+    if isinstance(before, ScoresSchema) and after.model_dump(include=SCORE_FORM) != before.model_dump(
+        include=SCORE_FORM
+    ):
         return "takes scores in another form"
     if isinstance(before, TableSchema) and isinstance(after, TableSchema):
         sent = set(map(name_key, before.columns))

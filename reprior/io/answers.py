@@ -1,0 +1,132 @@
+"""What a labeller answered, as a language model does: a class, "unsure" or a refusal, and perhaps how sure it was."""
+
+import re
+from collections import Counter
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, FiniteFloat
+
+from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.io.cells.categories import as_text, canonical
+from reprior.io.table import name_key
+
+# An answer or a word with fewer labelled rows says too little by itself, and joins the other rare ones.
+FEWEST_ROWS, MOST_WORDS = 5, 12
+# A confidence is read as a broken line with its bends at these quantiles of the source's.
+KNOTS = np.linspace(0, 1, 4)
+_DRESSING = re.compile(r"""^[\s"'`*_“”‘’\[(]+|[\s"'`*_“”‘’\]).!]+$""")
+_NUMBER = r"^([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(%|/\s*\d+)?$"
+
+
+def answer_key(text: str) -> str:
+    """`Positive.`, `**positive**` and `"POSITIVE"` are one answer."""
+    return canonical(name_key(_DRESSING.sub("", text) or text))
+
+
+def class_positions(answers: pl.Series, classes: list[str]) -> dict[str, int | None]:
+    """For each distinct answer, the class that it names. An exact spelling wins over a loose one."""
+    loose, exact = ({spell(name): k for k, name in enumerate(classes)} for spell in (answer_key, str))
+    return {text: exact.get(text, loose.get(answer_key(text))) for text in answers.unique()}
+
+
+class Answers(BaseModel):
+    """A 0/1 column for each class, then one for each of `others`, and a last one for any other answer."""
+
+    others: list[str]
+    source_has_rare: bool
+
+    @classmethod
+    def learn(cls, answers: pl.Series, classes: list[str], what: str) -> Self:
+        """`answers` are those of the labelled rows, with the empty text for none."""
+        positions = class_positions(answers, classes)
+        others = Counter(answer_key(text) for text in answers if positions[text] is None)
+        if 5 * others.total() > 4 * len(answers):
+            raise InvalidInputError(
+                "unknown_class",
+                f"{what}: most answers, such as {quoted([text for text, _ in others.most_common(3)])}, are not one of "
+                f"the classes {quoted(classes)}. Spell the answers and the labels alike.",
+            )
+        common = _commonest(others)
+        return cls(others=common, source_has_rare=len(common) < len(others))
+
+    def read(self, answers: pl.Series, classes: list[str], what: str) -> tuple[np.ndarray, list[Notice]]:
+        rare, others = len(classes) + len(self.others), {key: len(classes) + i for i, key in enumerate(self.others)}
+        positions = {
+            text: others.get(answer_key(text), rare) if position is None else position
+            for text, position in class_positions(answers, classes).items()
+        }
+        codes = answers.replace_strict(positions, return_dtype=pl.Int64).to_numpy()
+        members, strange = np.equal.outer(codes, np.arange(rare + 1)).astype(np.float32), answers.filter(codes == rare)
+        if strange.is_empty():
+            return members, []
+        use = (
+            "Together they count as one answer, whose meaning the labelled rows show."
+            if self.source_has_rare
+            else (
+                "No labelled row has such an answer, so they are taken to say nothing of the class. Label some of them."
+            )
+        )
+        message = (
+            f"{what}: {len(strange)} answers name no class, such as "
+            f"{quoted(strange.unique(maintain_order=True), 3)}. {use}"
+        )
+        return members, [Notice(code="unclear_answers", message=message)]
+
+
+class Confidence(BaseModel):
+    """A column for each stretch between `knots`, from −½ to ½ along it; a 0/1 column for each of `words`; and one for
+    any other word or none."""
+
+    knots: list[FiniteFloat]
+    words: list[str]
+    # Whether a bare number above 1 is a percentage, as opposed to a mark out of five or ten.
+    is_percent: bool
+
+    @property
+    def width(self) -> int:
+        return max(len(self.knots) - 1, 0) + len(self.words) + 1
+
+    @classmethod
+    def learn(cls, cells: pl.Series) -> Self:
+        as_written = _numbers(cells, is_percent=False)
+        is_percent = bool((as_written > 10).any() or ((as_written > 0) & (as_written < 1)).any())
+        numbers = _numbers(cells, is_percent)
+        words = Counter(map(answer_key, as_text(cells).filter(np.isnan(numbers)).drop_nulls()))
+        known = numbers[~np.isnan(numbers)]
+        knots = np.unique(np.quantile(known, KNOTS)).tolist() if len(known) >= FEWEST_ROWS else []
+        return cls(knots=knots, words=_commonest(words), is_percent=is_percent)
+
+    def read(self, cells: pl.Series, what: str) -> tuple[np.ndarray, list[Notice]]:
+        numbers, texts, knots = _numbers(cells, self.is_percent), as_text(cells).fill_null(""), np.array(self.knots)
+        stretches = np.nan_to_num(((numbers[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1) - 0.5)
+        is_word, rare = np.isnan(numbers) | (not self.knots), len(self.words)
+        positions = {word: position for position, word in enumerate(self.words)}
+        known = {text: positions.get(answer_key(text), rare) for text in texts.filter(is_word).unique()}
+        codes = texts.replace_strict(known, default=-1, return_dtype=pl.Int64).to_numpy()
+        features, strange = (
+            np.c_[stretches, np.equal.outer(codes, np.arange(rare + 1))],
+            (codes == rare) & (texts != "").to_numpy(),
+        )
+        if strange.sum() <= len(cells) / 5:
+            return features, []
+        message = (
+            f"{what}: {strange.sum()} confidences, such as {quoted(texts.filter(strange)[:3])}, are unlike those of "
+            "the "
+            "labelled rows, and count as missing. Ask for the confidence in the same way for all rows."
+        )
+        return features, [Notice(code="unclear_confidence", message=message)]
+
+
+def _commonest(counts: Counter[str]) -> list[str]:
+    return sorted(text for text, count in counts.most_common(MOST_WORDS) if count >= FEWEST_ROWS)
+
+
+def _numbers(cells: pl.Series, is_percent: bool) -> np.ndarray:
+    """0.9, 0,9, 90% and 9/10 are one number. NaN stands for anything else."""
+    number, scale = as_text(cells).str.extract_groups(_NUMBER).struct.unnest()
+    values = number.str.replace(",", ".").cast(pl.Float64).to_numpy()
+    out_of = scale.replace("%", "100").str.extract(r"(\d+)").cast(pl.Float64).to_numpy()
+    out_of = np.where(out_of > 0, out_of, np.where(is_percent & (values > 1), 100, 1))
+    return np.where(np.isfinite(values), values / out_of, np.nan)

@@ -1,0 +1,171 @@
+"""A user's classifier as learners of the pool.
+
+Each learner takes the log of the classifier's probabilities plus a floor of its own, and the pool's calibration mixes
+them. A forest's zeros need a high floor, and a network's tails a low one. No mix changes the order of a row's classes.
+"""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from reprior.artifact.graph import Graph
+from reprior.artifact.wrapped import SCORES, Wrapped
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.features.tensors import Tensors
+from reprior.io.dataset import take_rows
+from reprior.learners.base import Learner, Params, TrainingSet, run_emitted
+from reprior.learners.views.plain import Tick, View
+from reprior.wrapping.estimators import fitted_clone, label_values, scores_of
+from reprior.wrapping.row_forms import RowForm
+
+# The first is just above the rounding of a probability in single precision. Logits need no floor, and get the last.
+FLOORS, NO_FLOOR = (1e-7, 1e-3, 3e-2, 1.0), 1e-30
+
+
+@dataclass(eq=False)
+class WrappedScores(View):
+    """What a fitted classifier gives for the rows."""
+
+    wrapped: Wrapped
+    cost = 5
+
+    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+        scores, _ = self.wrapped.scores(tensors.dataset, tensors.schema, [0])
+        return scores[0]
+
+    def emit(self, graph: Graph) -> str:
+        return graph.input(f"{SCORES}0", np.float32, ["outputs"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted(Learner):
+    floor: float
+    # For each class, its position among the classifier's `outputs`.
+    columns: tuple[int, ...]
+    outputs: int
+    score_type: str | None = None
+    # The view has the scores and nothing else, or they are its first columns.
+    is_whole_view: bool = True
+
+    name = "classifier"
+    trains = False
+
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        scores = examples.x if self.is_whole_view else examples.x[:, : self.outputs]
+        if scores.shape[1] != self.outputs and (scores.shape[1], self.outputs) != (1, 2):
+            raise InvalidInputError(
+                "output_mismatch",
+                f"The classifier gives {scores.shape[1]} scores a row, but has {self.outputs} classes.",
+            )
+        return score_layout(scores, np.array(self.columns), self.score_type)
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        x = x if self.is_whole_view else graph.op("Gather", x, np.arange(self.outputs), axis=1)
+        return emit_log_scores(params, graph, x, self.floor)
+
+
+@dataclass(eq=False)
+class Refits(View):
+    """The job's rows as the user gave them, and the clones fitted to them. As a view, it is the rows' positions."""
+
+    estimator: Any
+    form: RowForm
+    classes: list[str]
+    resample: bool
+    fits: list[Any] = field(default_factory=list)
+    rows: Any = None
+    _layouts: dict[bytes, Params] = field(default_factory=dict)
+    _scores: dict[bytes, np.ndarray] = field(default_factory=dict)
+
+    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+        start, own = 0 if self.rows is None else self.rows.shape[0], self.form.rows(tensors.dataset)
+        self.rows = self.form.stacked([self.rows, own] if start else [own])
+        return np.arange(start, self.rows.shape[0])[:, None]
+
+    def emit(self, graph: Graph) -> str:
+        return ""  # Each fit has an input of its own.
+
+    def fit(self, examples: TrainingSet, seed: int) -> Params:
+        """The learners share each fit."""
+        if (key := _digest(examples.x, examples.labels, examples.weights, np.array(seed))) not in self._layouts:
+            is_network = hasattr(self.estimator, "to_onnx")
+            values = np.arange(examples.classes) if is_network else label_values(self.classes, self.estimator)
+            if values is None:
+                values = np.isin(np.arange(examples.classes), examples.labels).cumsum() - 1
+            rows = take_rows(self.rows, examples.x[:, 0])
+            fitted = fitted_clone(self.estimator, rows, values[examples.labels], examples.weights, seed, self.resample)
+            # A class with one row is missing from one fold.
+            known = np.isin(np.arange(examples.classes), examples.labels) | is_network
+            outputs = np.asarray(getattr(fitted, "classes_", np.unique(values[known]))).tolist()
+            columns = np.array(
+                [outputs.index(value) if is_in else -1 for value, is_in in zip(values.tolist(), known, strict=True)]
+            )
+            scores = scores_of(fitted, take_rows(self.rows, examples.x[:200, 0]))
+            if max(scores.shape[1], 2) != len(outputs):
+                message = (
+                    f"The classifier gives {scores.shape[1]} scores a row, for the classes {quoted(self.classes)}."
+                )
+                raise InvalidInputError("output_mismatch", message)
+            self._layouts[key] = score_layout(scores, columns, None) | {"fit": np.array(len(self.fits))}
+            self.fits.append(fitted)
+        return dict(self._layouts[key])
+
+    def scores(self, fit: int, positions: np.ndarray) -> np.ndarray:
+        if (key := _digest(np.array(fit), positions)) not in self._scores:
+            self._scores[key] = scores_of(self.fits[fit], take_rows(self.rows, positions))
+        return self._scores[key]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refitted(Learner):
+    view: Refits
+    floor: float
+
+    name = "classifier"
+    reflects_single_rows = True
+
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        return self.view.fit(examples, seed)
+
+    def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
+        scores = self.view.scores(int(params["fit"]), x[:, 0])
+        return run_emitted(lambda graph, value: emit_log_scores(params, graph, value, self.floor), scores)
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        return emit_log_scores(
+            params, graph, graph.input(f"{SCORES}{params['fit']}", np.float32, ["outputs"]), self.floor
+        )
+
+
+def score_layout(scores: np.ndarray, columns: np.ndarray, score_type: str | None) -> Params:
+    """`columns` is −1 for a class that the classifier does not know."""
+    is_bounded = scores.min() >= -1e-6 and scores.max() <= 1 + 1e-6
+    if score_type == "probability" and not is_bounded:
+        raise InvalidInputError(
+            "not_probabilities",
+            f"The classifier's scores run from {scores.min():.3g} to {scores.max():.3g}. Use score_type=logit.",
+        )
+    are_probabilities = is_bounded and score_type != "logit"
+    return {
+        "columns": columns,
+        "are_probabilities": np.array(are_probabilities),
+        "is_single": np.array(scores.shape[1] == 1),
+    }
+
+
+def emit_log_scores(params: Params, graph: Graph, x: str, floor: float) -> str:
+    if params["is_single"]:
+        # It speaks for the second class. An export may add a first column, so the last is taken.
+        x = graph.op("Gather", x, [-1], axis=1)
+        first = graph.op("Sub", 1.0, x) if params["are_probabilities"] else graph.op("Mul", x, 0.0)
+        x = graph.op("Concat", first, x, axis=1)
+    if not params["are_probabilities"]:
+        x, floor = graph.op("Softmax", x, axis=1), NO_FLOOR if floor == FLOORS[0] else floor
+    with_unknown = graph.op("Pad", graph.op("Relu", x), [0, 0, 0, 1])
+    return graph.op("Log", graph.op("Add", graph.op("Gather", with_unknown, params["columns"], axis=1), floor))
+
+
+def _digest(*arrays: np.ndarray) -> bytes:
+    return hashlib.sha256(b"|".join(array.tobytes() for array in arrays)).digest()
