@@ -78,6 +78,10 @@ def test_the_python_page(run):
     assert made["classifier"].result_.target_prior == pytest.approx(LATER, abs=0.07)
 
 
+def test_the_page_on_a_model_of_ones_own(run):
+    assert run("docs/own-model.md")[1]["adapted"].result.target_prior == pytest.approx(TARGET, abs=0.07)
+
+
 def test_the_command_line_page_names_every_flag():
     page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
     commands = get_command(app).commands
