@@ -62,7 +62,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "graph.onnx")).write_bytes(graph.SerializeToString())
             own, here, served = measure(arguments.url, path, (x, task.source_labels), target[:ROWS])
-        print(f"{name}: {own:.2f} ms; in process {here:.2f} ({here / own - 1:+.0%}); over HTTP {served:.2f} ({served / own - 1:+.0%})")
+        print(
+            f"{name}: {own:.2f} ms; in process {here:.2f} ({here / own - 1:+.0%}); over HTTP {served:.2f} "
+            f"({served / own - 1:+.0%})"
+        )
 
 
 if __name__ == "__main__":

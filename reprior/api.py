@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from reprior.core.classifiers import ClassifierOptions
 from reprior.core.domains import named_sources
 from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import options_from, refusing_unknown
+from reprior.core.naming import Heading
 from reprior.core.options import AnyEstimatorName, Assumption, Costs, JobOptions, LearnerName, MethodName
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.core.settings import Settings
@@ -46,6 +48,7 @@ def adapt(
     audit: Audit | str | os.PathLike[str] | None = None,
     metadata: Any = None,
     target_metadata: Any = None,
+    name: str | None = None,
     progress: ProgressCallback | None = None,
     settings: Settings | None = None,
     method: MethodName = "auto",
@@ -113,6 +116,8 @@ def adapt(
         An audit of this target. Its labels set the proportions and the calibration, and train the model.
     metadata, target_metadata : path or data frame, optional
         A table about an archive's pictures, with a row for each path.
+    name : str, optional
+        For the report, which also shows the files' names and the date.
     progress : callable, optional
         Called with the name of a stage and the share of the job that is done.
     settings : Settings, optional
@@ -185,7 +190,7 @@ def adapt(
     """
     reading, options = options_from(locals(), ReadOptions), options_from(locals(), JobOptions)
     settings, own = settings or Settings(), None
-    fields = {"classes": None if classes is None else [cell_text(name) for name in classes]}
+    fields = {"classes": None if classes is None else list(map(cell_text, classes))}
     naming = options_from(
         locals() | fields | {"score_type": None if kind == "scores" else score_type}, ClassifierOptions
     )
@@ -214,7 +219,7 @@ def adapt(
         source, target = split_by_label(read(dataset, labels, metadata, reading))
     elif sources is not None:
         check_one_source(source)
-        source = join_sources({name: read(rows, None, None, reading) for name, rows in named_sources(sources).items()})
+        source = join_sources({site: read(rows, None, None, reading) for site, rows in named_sources(sources).items()})
     elif source is None:
         raise InvalidInputError(
             "source_or_model", "A job needs a `source`, which may be a model, `sources` or a `dataset`."
@@ -223,9 +228,12 @@ def adapt(
         source = None if model else read(source, labels, metadata, reading)
     # With a model, the target is the only file that the fields can be about.
     of_target = (reading, model.manifest.read_options) if model else (None, source.settled_options)
-    return run_job(
+    target = None if target is None else read(target, target_labels, target_metadata, *of_target)
+    parts = {"source": source, "target": target} if dataset is None else {"dataset": source}
+    heading = Heading(name=name, files={role: part.name for role, part in parts.items() if part and part.name})
+    adapted = run_job(
         source,
-        None if target is None else read(target, target_labels, target_metadata, *of_target),
+        target,
         options,
         settings,
         model=model,
@@ -234,3 +242,4 @@ def adapt(
         audit=None if audit is None else audit.state if isinstance(audit, Audit) else read_audit(audit),
         progress=progress,
     )
+    return replace(adapted, heading=heading)

@@ -35,6 +35,7 @@ class Manifest(BaseModel):
     segment_priors: dict[str, dict[str, Share]] = {}
     correction_rule: CorrectionRule | None = Field(None, description="What a backtest of the source's domains taught.")
     estimate: TargetEstimate | None = Field(None, description="For prediction sets.")
+    fingerprints: tuple[str | None, str | None] | None = Field(None, description="Of its source's scores and its own.")
     coverage: Coverage | None = Field(None, description="If set, predictions come with sets.")
     classifier: str | None = Field(None, description="The name of the user's own classifier, if it has one inside.")
     has_reference: bool = Field(False, description="Streams, and jobs from this model, need the reference.")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from reprior.assessment.correction import Corrected, correct, other_shift_warnings
+from reprior.assessment.error_parts import error_parts
 from reprior.assessment.evaluation import evaluate
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.performance import estimate_performance, with_interval
@@ -107,6 +108,7 @@ def assess(outputs: ClassifierOutputs, examined: Examination, target: Dataset, o
         segments=segments,
         diagnosis=diagnosis,
         evaluation=evaluation,
+        errors=error_parts(outputs, corrected) if corrected else None,
     )
     return Assessment(result, probabilities, labels, examined.strangers.scores, model_prior)
 

@@ -18,7 +18,7 @@ from reprior.diagnosis.inputs import Inputs
 from reprior.estimators.scores import Estimate, Scores
 from reprior.estimators.shrinkage import with_counts
 from reprior.estimators.tempering import tempered_model_prior, tempered_prior
-from reprior.estimators.uncertainty import INFLATION, Z_95, intervals
+from reprior.estimators.uncertainty import INFLATION, Z_95, intervals, reach_variance
 from reprior.numerics.simplex import normalised
 
 # What drift adds to each side of an interval, in radians, for two classes and a shift of the usual size.
@@ -128,7 +128,7 @@ def _with_counts(
     prior: np.ndarray, bounds: np.ndarray, counts: np.ndarray, rows: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The labels of a random sample hold under any shift, so they count for more as the estimate gets vaguer."""
-    variances = (np.abs(bounds - prior[:, None]).max(axis=1) / Z_95) ** 2
+    variances = reach_variance(prior, bounds)
     centring = np.eye(len(prior)) - 1 / len(prior)
     spread = centring @ np.diag(variances * len(prior) / (len(prior) - 1)) @ centring
     prior, spread = with_counts(prior, spread, counts, rows)

@@ -23,3 +23,5 @@ class ClassifierOutputs:
     learners: list[str]
     warnings: list[Notice]
     learned_rule: CorrectionRule | None = None
+    # `ErrorParts.source` and `model`, where an earlier job has set them.
+    fingerprints: tuple[str | None, str | None] | None = None

@@ -5,7 +5,7 @@ import numpy as np
 from reprior.core.errors import Notice
 from reprior.core.results import Priors
 from reprior.estimators.scores import Scores
-from reprior.estimators.uncertainty import intervals
+from reprior.estimators.uncertainty import draw_variance, intervals
 
 
 def by_class(classes: list[str], values: np.ndarray) -> dict:
@@ -50,8 +50,7 @@ def weights_by_class(classes: list[str], shares: np.ndarray, source_prior: np.nd
 
 
 def _population(prior: np.ndarray, bounds: np.ndarray, rows: float) -> np.ndarray:
-    """Add the chance of the draw on each side. Agresti and Coull's two extra rows keep that sensible near 0."""
-    padded = (prior * rows + 2) / (rows + 4)
-    draw = intervals(padded, np.sqrt(padded * (1 - padded) / (rows + 4)))
+    """Add the chance of the draw on each side."""
+    draw = intervals((prior * rows + 2) / (rows + 4), np.sqrt(draw_variance(prior, rows)))
     reach = np.hypot(bounds - prior[:, None], draw - prior[:, None])
     return (prior[:, None] + reach * [-1, 1]).clip(0, 1)

@@ -7,7 +7,7 @@ import polars as pl
 from reprior import api
 from reprior.artifact.model import Model, load
 from reprior.cli.display import show_result, show_warnings
-from reprior.cli.output import staging
+from reprior.cli.output import staging, write_table
 from reprior.cli.task import Task, Upload
 from reprior.client import Client
 from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
@@ -16,15 +16,14 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
 from reprior.core.terminal import ProgressCallback, progress_bar, say
 from reprior.io.dataset import Dataset
-from reprior.io.export import write_csv
 from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
 from reprior.report import render_report
 
 REPORT, RESULT, ARTIFACT = "report.html", "result.json", "model.zip"
-PREDICTIONS, WEIGHTS = "predictions.csv", "weights.csv"
+PREDICTIONS, WEIGHTS, SEGMENTS = "predictions.csv", "weights.csv", "segments.csv"
 AUDIT = "audit.json"
-FILES = REPORT, RESULT, PREDICTIONS, WEIGHTS, ARTIFACT
+FILES = REPORT, RESULT, PREDICTIONS, WEIGHTS, SEGMENTS, ARTIFACT
 
 
 def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
@@ -32,10 +31,13 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
         raise InvalidInputError("bad_option", f"{out} holds an audit of the job that is there. Choose another --out.")
     if task.audit and url:
         raise InvalidInputError("bad_option", "A saved audit is for a job in this process. Leave --url out.")
+    if url is None and task.filing.keys() - {"name"}:
+        raise InvalidInputError("bad_option", "--tag, --series and --period are kept by a service. Give --url.")
     with staging(out, FILES, task.inputs) as folder, progress_bar() as report:
         result = _run_here(task, folder, report) if url is None else _run_at(url, task, folder, report)
         (folder / RESULT).write_text(result.model_dump_json(indent=2), encoding="utf-8")
-        (folder / REPORT).write_text(render_report(result, task.options), encoding="utf-8")
+        (folder / REPORT).write_text(render_report(result, task.options, None, task.heading), encoding="utf-8")
+        write_table(folder / SEGMENTS, result.segments_frame() if result.segments else None)
     if as_json:
         print(result.model_dump_json())
     else:
@@ -91,6 +93,7 @@ def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Res
             dataset=source if task.is_one_dataset else None,
             classifier=client.classifiers.add(task.classifier, **own.model_dump()) if task.classifier else None,
             model=model,
+            **task.filing,
             target_labeled=send(task.target_labeled) if task.target_labeled else None,
             **task.options.model_dump(exclude_unset=True),
         )
@@ -102,10 +105,8 @@ def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Res
 
 
 def _write_tables(folder: Path, predictions: pl.DataFrame | None, weights: pl.DataFrame | None) -> None:
-    for name, frame in (PREDICTIONS, predictions), (WEIGHTS, weights):
-        if frame is not None:
-            with (folder / name).open("wb") as file:
-                write_csv(frame, file)
+    write_table(folder / PREDICTIONS, predictions)
+    write_table(folder / WEIGHTS, weights)
 
 
 def _follow(client: Client, job: JobInfo, report: ProgressCallback) -> FinishedJob:

@@ -8,6 +8,7 @@ from reprior.cli.adapting import ARTIFACT, AUDIT, REPORT, RESULT
 from reprior.cli.display import show_audit, show_warnings
 from reprior.cli.output import staging
 from reprior.core.errors import InvalidInputError
+from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
@@ -70,4 +71,12 @@ def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOpti
     # From the model, since predictions.csv may have been through a spreadsheet.
     found = model.predict(rows)
     predictions = predictions_frame(rows.row_ids, found.labels, found.classes, found.probabilities)
-    return Adaptation(result, model, predictions, None, JobOptions.model_validate(model.manifest.options), rows)
+    return Adaptation(
+        result,
+        model,
+        predictions,
+        None,
+        JobOptions.model_validate(model.manifest.options),
+        rows,
+        heading=Heading(files={"target": target.name}),
+    )

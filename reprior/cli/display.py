@@ -8,8 +8,9 @@ from rich.table import Column, Table
 from reprior.core.audits import AuditEstimate
 from reprior.core.errors import Notice
 from reprior.core.results import Result
+from reprior.core.series import Change
 from reprior.core.terminal import plain_console, printable, say
-from reprior.report.figures import number, percent, span
+from reprior.report.figures import number, percent, points, span
 from reprior.report.finding import finding_of, is_estimated, is_given, most_changed
 
 MOST_CLASSES = 20
@@ -57,6 +58,16 @@ def show_audit(estimate: AuditEstimate) -> None:
         f"Its accuracy is {percent(estimate.accuracy)} (95% interval {span(estimate.accuracy_interval)}).",
         soft_wrap=True,
     )
+
+
+def show_change(change: dict[str, Change], title: str) -> None:
+    names = sorted(change, key=lambda name: -abs(change[name].difference))[:MOST_CLASSES]
+    columns = {
+        f"{printable(title)}, in points": [points(change[name].difference) for name in names],
+        "95% interval": [span(change[name].interval, points) for name in names],
+        "direction": [str(change[name].direction) for name in names],
+    }
+    plain_console(stderr=False).print(_table(names, columns))
 
 
 def _table(names: list[str], columns: dict[str, list[str]]) -> Table:

@@ -16,7 +16,7 @@ def report_failure(error: Exception) -> int:
                 {**each, "loc": [f"REPRIOR_{name}".upper() for name in each["loc"][:1]]} for each in error.errors()
             ]
             message, code = describe_validation(named), BAD_INPUT
-        case ValidationError(title="JobOptions" | "ReadOptions" | "ClassifierOptions"):
+        case ValidationError(title="JobOptions" | "ReadOptions" | "ClassifierOptions" | "Heading"):
             message, code = describe_validation(error.errors()), BAD_INPUT
         case RepriorError(code="unauthorized"):
             message, code = "The service wants a valid key. Put yours in REPRIOR_API_KEY.", BAD_INPUT

@@ -15,6 +15,7 @@ CLASSIFIER_FIELDS = {f"classifier.{name}": name for name in ClassifierOptions.mo
 LEARNER_FIELDS = {"learner": "name", **{f"learner.{name}": name for name in LearnerOptions.model_fields}}
 JSON_FIELDS: dict[str, tuple[Any, str]] = {
     "target_prior": (dict[str, float], '{"cat": 0.3, "dog": 0.7}'),
+    "rules": (list[dict[str, Any]], '[{"class": "dog", "above": 0.5}]'),
     "coverage": (Coverage, "0.9"),
     "costs": (Costs, '{"dog": {"cat": 5}}'),
 }

@@ -2,14 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 app = typer.Typer(
     help="Adapt a classifier to a target whose class proportions differ from its training data's.",
     epilog="Exit codes: 0 done, 1 the work failed, 2 bad input, 3 a service or port is unavailable, "
-    "4 not label shift (with --strict), 130 interrupted.",
+    "4 not label shift, or an alert (with --strict), 130 interrupted.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,6 +36,12 @@ Coverage = Annotated[
         metavar="SHARE", help="Such as 0.9: also give each row a set of classes that holds its own that often."
     ),
 ]
+
+
+Url = Annotated[
+    str | None, typer.Option(help="A service to do the work, with the key in REPRIOR_API_KEY. Default: run here.")
+]
+Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
 
 
 def _json(description: str) -> Any:
@@ -125,10 +131,12 @@ def adapt(
     metadata: Annotated[Path | None, _file_option("A table about the source's pictures.")] = None,
     target_metadata: Annotated[Path | None, _file_option("A table about the target's pictures.")] = None,
     fields: Fields = None,
-    url: Annotated[
-        str | None, typer.Option(help="A service to run the job, with the key in REPRIOR_API_KEY. Default: run here.")
-    ] = None,
-    out: Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")] = Path("reprior-out"),
+    name: Annotated[str | None, typer.Option(help="For the report, and for a service's lists.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="With --url. Give it once for each.")] = None,
+    series: Annotated[str | None, typer.Option(help="With --url and --period: a series that the job joins.")] = None,
+    period: Annotated[str | None, typer.Option(help="The job's place in its series, such as 2026-03.")] = None,
+    url: Url = None,
+    out: Out = Path("reprior-out"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON, in place of the table.")] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 4 if the diagnosis is other_shift or inconclusive.")
@@ -163,6 +171,7 @@ def adapt(
         dataset is not None,
         classifier,
         classifier_options,
+        {key: value for key, value in {"name": name, "tags": tag, "series": series, "period": period}.items() if value},
     )
 
     from reprior.cli import adapting
@@ -226,6 +235,42 @@ def predict(
     from reprior.cli import predicting
 
     predicting.predict(artifact, rows, metadata, named, out, as_json)
+
+
+@app.command("series")
+def series_of_periods(
+    artifact: Annotated[Path, _file("A model.zip.")],
+    rows: Annotated[Path, _file("Rows from several periods.")],
+    date_column: Annotated[str, typer.Option(help="The column with each row's date.")],
+    every: Annotated[Literal["day", "week", "month"], typer.Option(help="How long a period is.")] = "month",
+    name: Annotated[str, typer.Option(help="Of the series.")] = "series",
+    rules: Annotated[str | None, _json('When to alert: [{"class": "dog", "above": 0.5}].')] = None,
+    fields: Fields = None,
+    url: Url = None,
+    out: Out = Path("reprior-out"),
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 4 if an alert is firing.")] = False,
+) -> None:
+    """Estimate each day, week or month of a file, and write series.html, series.csv and series.json."""
+    from reprior.cli import monitoring
+    from reprior.cli.fields import parse_fields
+
+    found = monitoring.series(artifact, rows, name, date_column, every, parse_fields(fields, rules=rules), url, out)
+    if strict and any(alert.state == "firing" for alert in found.alerts):
+        raise typer.Exit(4)
+
+
+@app.command()
+def compare(
+    later: Annotated[
+        Path, typer.Argument(exists=True, help="A folder that `reprior adapt` wrote, or its result.json.")
+    ],
+    earlier: Annotated[Path, typer.Argument(exists=True, help="Another.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in place of the table.")] = False,
+) -> None:
+    """Say whether each class went up or down from the earlier job's target to the later one's."""
+    from reprior.cli.monitoring import compare_results
+
+    compare_results(later, earlier, as_json)
 
 
 @app.command()

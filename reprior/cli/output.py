@@ -5,7 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
 from reprior.core.errors import InvalidInputError
+from reprior.io.export import write_csv
 
 
 @contextmanager
@@ -28,3 +31,9 @@ def staging(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> Itera
                 written.replace(output)
             else:
                 output.unlink(missing_ok=True)
+
+
+def write_table(path: Path, frame: pl.DataFrame | None) -> None:
+    if frame is not None:
+        with path.open("wb") as file:
+            write_csv(frame, file)

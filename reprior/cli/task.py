@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from reprior.core.classifiers import ClassifierOptions
 from reprior.core.domains import domain_names
 from reprior.core.errors import InvalidInputError
+from reprior.core.naming import Heading, several_names
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 
@@ -40,6 +42,16 @@ class Task:
     is_one_dataset: bool = False
     classifier: str | None = None
     classifier_options: ClassifierOptions = field(default_factory=ClassifierOptions)
+    # The job's name, and for a service its tags, series and period.
+    filing: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def heading(self) -> Heading:
+        role = "dataset" if self.is_one_dataset else "model" if self.is_from_model else "source"
+        files = {role: several_names(list(self.domains)) or self.source.path.name}
+        return Heading(
+            name=self.filing.get("name"), files=files | ({"target": self.target.path.name} if self.target else {})
+        )
 
     @property
     def domains(self) -> dict[str, Upload]:

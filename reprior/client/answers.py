@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from reprior.core import answers
 from reprior.core.answers import Progress
 from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.results import PerClass, Result
+from reprior.core.series import Alert, Period, Rule, SeriesFigures
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,8 +21,12 @@ class Stored(BaseModel, extra="allow"):
     created_at: datetime
 
 
-class DatasetInfo(Stored):
-    name: str | None
+class Named(Stored):
+    name: str | None = None
+    tags: list[str] = []
+
+
+class DatasetInfo(Named):
     kind: str
     rows: int
     class_counts: dict[str, int] | None
@@ -29,7 +34,7 @@ class DatasetInfo(Stored):
     warnings: list[Notice]
 
 
-class JobInfo(Stored):
+class JobInfo(Named):
     state: str
     progress: Progress
     error: Notice | None
@@ -52,12 +57,11 @@ class ClassifierInfo(Stored):
     hub: str | None
 
 
-class ModelInfo(Stored):
-    name: str | None
+class ModelInfo(Named):
     job_id: str | None
     classes: list[str]
     prior: PerClass
-    manifest: dict[str, Any]
+    manifest: dict[str, Any] = {}  # Empty in a brief list.
 
 
 class NameInfo(BaseModel, extra="allow"):
@@ -66,8 +70,7 @@ class NameInfo(BaseModel, extra="allow"):
     previous_model_id: str | None
 
 
-class StreamInfo(Stored):
-    name: str | None
+class StreamInfo(Named):
     model_id: str
     method: str
     paused: bool
@@ -75,6 +78,16 @@ class StreamInfo(Stored):
     rows: int
     target_prior: PerClass
     warnings: list[Notice]
+    rules: list[Rule] = []
+    alerts: list[Alert] = []
+
+
+class SeriesInfo(SeriesFigures, extra="allow"):
+    """In a list, it has `period_count` and `firing_alerts` in place of its periods and alerts."""
+
+    periods: list[Period] = Field([])
+    rules: list[Rule] = Field([])
+    alerts: list[Alert] = Field([])
 
 
 class SnapshotInfo(Stored):

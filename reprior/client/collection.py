@@ -1,19 +1,20 @@
 """What every kind of object on the service has in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic
 from urllib.parse import quote
 
-from reprior.client.answers import NameInfo, Stored
+from reprior.client.answers import NameInfo, SeriesInfo, Stored
 from reprior.client.transport import Transport
 from reprior.core.answers import Item, Page
 from reprior.core.errors import InvalidInputError
+from reprior.core.keywords import picked
 
-Id = str | Stored | NameInfo
+Id = str | Stored | NameInfo | SeriesInfo
 
 
 def id_of(item: Id) -> str:
-    return item.id if isinstance(item, Stored) else item.name if isinstance(item, NameInfo) else item
+    return item.id if isinstance(item, Stored) else item.name if isinstance(item, NameInfo | SeriesInfo) else item
 
 
 class Collection(Generic[Item]):
@@ -25,7 +26,7 @@ class Collection(Generic[Item]):
         return self._ask("GET", self._at(item))
 
     def list(self, **filters: str) -> Iterator[Item]:
-        """Every one, through all pages."""
+        """Every one, through all pages. Filters are such as `q`, `tag`, `view="brief"` and a job's `state`."""
         page_type: Any = Page.__class_getitem__(self._kind)
         while True:
             page = self._transport.ask(page_type, "GET", self._route, params=filters)
@@ -47,3 +48,9 @@ class Collection(Generic[Item]):
         if not isinstance(name, str) or not name.strip("."):
             raise InvalidInputError("bad_id", f"{name!r} is not an id.")
         return f"{self._route}/{quote(name, safe='')}{action}"
+
+
+class NamedCollection(Collection[Item]):
+    def update(self, item: Id, name: str | None = None, tags: Sequence[str] | None = None) -> Item:
+        """Change its name, its tags or both."""
+        return self._ask("PATCH", self._at(item), json=picked(locals(), ("name", "tags")), repeatable=True)

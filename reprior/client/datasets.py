@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from reprior.client.answers import DatasetInfo
-from reprior.client.collection import Collection
+from reprior.client.collection import Id, NamedCollection
 from reprior.client.uploads import form
 from reprior.core.keywords import picked, refusing_unknown
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 
 
-class Datasets(Collection[DatasetInfo]):
+class Datasets(NamedCollection[DatasetInfo]):
     @refusing_unknown("invalid_request")
     def upload(
         self,
@@ -18,6 +18,7 @@ class Datasets(Collection[DatasetInfo]):
         *,
         metadata: Any = None,
         name: str | None = None,
+        tags: Sequence[str] | None = None,
         kind: Kind | None = None,
         label_column: str | None = None,
         label_type: Literal["auto", "string"] | None = None,
@@ -42,7 +43,7 @@ class Datasets(Collection[DatasetInfo]):
         data : path, array, data frame, list of records, or (rows, labels[, groups]) tuple
         metadata : path or data frame, optional
             A table about an archive's pictures.
-        name : str, optional
+        name, tags : optional
             For people. The other parameters say how to read the rows, as for `reprior.adapt`.
 
         Returns
@@ -55,5 +56,9 @@ class Datasets(Collection[DatasetInfo]):
         >>> client.datasets.upload(X_target, name="March").rows
         500
         """
-        with form(data, metadata, picked(locals(), ["name", *ReadOptions.model_fields])) as body:
+        with form(data, metadata, picked(locals(), ["name", "tags", *ReadOptions.model_fields])) as body:
             return self._ask("POST", self._route, **body)
+
+    def reread(self, dataset: Id, **fields: Any) -> DatasetInfo:
+        """A new dataset from the same file, with these upload fields in place of its own."""
+        return self._ask("POST", self._at(dataset, "/reread"), json=fields)

@@ -6,19 +6,21 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from reprior.client.answers import FinishedJob, JobInfo
-from reprior.client.collection import Collection, Id, id_of
+from reprior.client.collection import Id, NamedCollection, id_of
 from reprior.core.errors import RepriorError, UnavailableError
 from reprior.core.keywords import picked, refusing_unknown
 from reprior.core.options import Assumption, JobOptions
+from reprior.core.series import Comparison, Every
 from reprior.core.terminal import ProgressCallback, progress_bar
 
 if TYPE_CHECKING:
     import polars as pl
 
 POLL_SECONDS = 0.25
+ORDER_FIELDS = ("name", "tags", "series", "period", "date_column", "every", "webhook")
 
 
-class Jobs(Collection[JobInfo]):
+class Jobs(NamedCollection[JobInfo]):
     @refusing_unknown("invalid_request")
     def submit(
         self,
@@ -31,6 +33,12 @@ class Jobs(Collection[JobInfo]):
         model: Id | None = None,
         audit: Id | None = None,
         target_labeled: Id | None = None,
+        name: str | None = None,
+        tags: Sequence[str] | None = None,
+        series: str | None = None,
+        period: str | None = None,
+        date_column: str | None = None,
+        every: Every | None = None,
         webhook: str | None = None,
         idempotency_key: str | None = None,
         method: str | None = None,
@@ -68,6 +76,12 @@ class Jobs(Collection[JobInfo]):
             In place of `source`, to estimate again with no training.
         audit : str or AuditInfo, optional
             An audit of the target, to learn from.
+        name, tags : optional
+            For people. The job's model inherits them.
+        series, period : str, optional
+            A series that the job joins, and its place there, such as `2026-03`.
+        date_column, every : str, optional
+            The job takes only the target's rows of its `period`: see `series.add_periods`.
         webhook : str, optional
             An allowed URL that is told when the job ends.
         idempotency_key : str, optional
@@ -94,7 +108,7 @@ class Jobs(Collection[JobInfo]):
                 "model",
                 "audit",
                 "target_labeled",
-                "webhook",
+                *ORDER_FIELDS,
                 *JobOptions.model_fields,
             ],
         )
@@ -148,6 +162,10 @@ class Jobs(Collection[JobInfo]):
     def cancel(self, job: Id) -> JobInfo:
         """Stop a queued or running job, and return it."""
         return self._ask("POST", self._at(job, "/cancel"), repeatable=True)
+
+    def compare(self, job: Id, other: Id) -> Comparison:
+        """This job's target less the other's, as `reprior.compare` gives it."""
+        return self._transport.ask(Comparison, "GET", self._at(job, "/compare"), params={"with": id_of(other)})
 
     def report(self, job: Id) -> str:
         """One self-contained HTML page."""

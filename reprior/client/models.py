@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from reprior.client.answers import ModelInfo, NameInfo, Predictions
-from reprior.client.collection import Collection, Id, id_of
+from reprior.client.collection import Collection, Id, NamedCollection, id_of
 from reprior.client.uploads import form
 from reprior.core.keywords import picked, refusing_unknown
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
@@ -15,7 +15,7 @@ from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 PREDICT_FIELDS = ("target_prior", "costs", "coverage", *ReadOptions.model_fields)
 
 
-class Models(Collection[ModelInfo]):
+class Models(NamedCollection[ModelInfo]):
     @refusing_unknown("invalid_request")
     def predict(
         self,

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from reprior.client.answers import History, ModelInfo, SnapshotInfo, StreamInfo, StreamPredictions
-from reprior.client.collection import Collection, Id, id_of
+from reprior.client.collection import Collection, Id, NamedCollection, id_of
 from reprior.client.models import PREDICT_FIELDS, rows_body
 from reprior.core.keywords import picked, refusing_unknown
 from reprior.core.read_options import ColumnType, Kind, ScoreType
 from reprior.core.stream_options import StreamOptions
 
-STREAM_FIELDS = ("name", "snapshot_every", *StreamOptions.model_fields)
+STREAM_FIELDS = ("name", "tags", "snapshot_every", *StreamOptions.model_fields)
 
 
 class Snapshots(Collection[SnapshotInfo]):
@@ -19,13 +19,14 @@ class Snapshots(Collection[SnapshotInfo]):
         return self._ask("POST", self._route)
 
 
-class Streams(Collection[StreamInfo]):
+class Streams(NamedCollection[StreamInfo]):
     @refusing_unknown("invalid_request")
     def create(
         self,
         model: Id,
         *,
         name: str | None = None,
+        tags: Sequence[str] | None = None,
         snapshot_every: int | None = None,
         method: str | None = None,
         horizon: int | None = None,
@@ -40,7 +41,7 @@ class Streams(Collection[StreamInfo]):
         Parameters
         ----------
         model : str, ModelInfo or NameInfo
-        name : str, optional
+        name, tags : optional
             For people.
         snapshot_every : int, optional
             The steps between automatic snapshots. The other parameters are those of `reprior.Stream`.
@@ -109,6 +110,10 @@ class Streams(Collection[StreamInfo]):
     def history(self, stream: Id) -> History:
         """The stream's past proportions, and the steps at which they changed."""
         return self._transport.ask(History, "GET", self._at(stream, "/history"))
+
+    def set_rules(self, stream: Id, rules: Sequence[Mapping[str, Any]], webhook: str | None = None) -> StreamInfo:
+        """Such as `[{"class": "fraud", "above": 0.03}]`. The stream's `alerts` show what has fired."""
+        return self._ask("PUT", self._at(stream, "/rules"), json={"rules": rules, "webhook": webhook}, repeatable=True)
 
     def pause(self, stream: Id) -> StreamInfo:
         """Go on predicting, but stop learning."""

@@ -1,5 +1,6 @@
 """Answers that the service writes and the client reads."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pydantic import BaseModel, Field
@@ -50,6 +51,8 @@ class History(BaseModel):
     classes: list[str]
     points: list[Point] = Field(description="From step 0 on. The latest steps are all there, and older ones thin out.")
     change_points: list[ChangePoint] = Field(description="The latest ones, oldest first.")
+
+    times: list[datetime | None] | None = Field(None, description="When each point's step closed, on a service.")
 
     def to_frame(self) -> "pl.DataFrame":
         """`step`, `rows` and `p_<class>`…"""

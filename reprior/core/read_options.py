@@ -18,11 +18,11 @@ def _from_json(value: Any) -> Any:
     return from_json(value) if isinstance(value, str) else value
 
 
-def _names(value: Any) -> Any:
+def listed_names(value: Any) -> Any:
     return from_json(value) if isinstance(value, str) and value.startswith('["') else split_commas(value)
 
 
-Names = Annotated[list[str], BeforeValidator(_names)]
+Names = Annotated[list[str], BeforeValidator(listed_names)]
 
 
 class ReadOptions(BaseModel, extra="forbid", frozen=True):

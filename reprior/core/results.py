@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from reprior.core.correction import Backtest, Correction
-from reprior.core.errors import Notice
+from reprior.core.errors import NotFoundError, Notice
 from reprior.core.findings import Diagnosis, Novelty
 
 if TYPE_CHECKING:
@@ -128,6 +128,15 @@ class RowWeights(BaseModel):
     chosen: dict[str, float] = Field(description="What the method chose for itself, such as a bandwidth.")
 
 
+class ErrorParts(BaseModel):
+    """Standard errors by their cause. Two jobs from one source share the second kind, so a comparison needs both."""
+
+    of_target: PerClass = Field(description="For the population: the draw of these rows, their scores, and any drift.")
+    of_source: PerClass
+    source: str | None = Field(None, description="Equal for jobs that were measured on the same labelled rows.")
+    model: str | None = Field(None, description="Equal for jobs whose rows were also scored by the same model.")
+
+
 class PredictionSets(BaseModel):
     """Of the target's rows."""
 
@@ -194,3 +203,20 @@ class Result(Priors):
     prediction_sets: PredictionSets | None = Field(None, description="With `coverage`, and a target.")
     diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target.")
     evaluation: Evaluation | None = None
+    errors: ErrorParts | None = Field(None, description="For comparisons. Null where they take the intervals alone.")
+
+    def segments_frame(self) -> "pl.DataFrame":
+        """`to_frame` of every segment, after the columns `segment`, `rows` and `verdict`."""
+        import polars as pl
+
+        if not self.segments:
+            raise NotFoundError("no_output", "The job has no segments. Run it with `by`.")
+        return pl.concat(
+            part.to_frame().select(
+                pl.lit(name).alias("segment"),
+                pl.lit(part.rows).alias("rows"),
+                pl.lit(part.diagnosis.verdict).alias("verdict"),
+                pl.all(),
+            )
+            for name, part in self.segments.items()
+        )

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ColumnType
 from reprior.io.cells.categories import as_text, read_categories
+from reprior.io.cells.dates import read_dates
 from reprior.io.cells.numbers import Numbers, read_numbers
 from reprior.io.table import Table
 
@@ -99,14 +100,8 @@ def stray_warnings(name: str, cells: pl.Series, numbers: Numbers) -> list[Notice
 
 
 def read_days(table: Table, name: str) -> pl.Series:
-    """Days since 1970. Only ISO dates are read, since 01/02/2024 is two dates."""
-    text = as_text(table.column(name))
-    days = text.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False).set(~text.str.contains(r"^\d{4}-"), None)
-    if len(rows := (days.is_null() & text.is_not_null()).arg_true()):
-        raise InvalidInputError(
-            "not_a_date", f"Column {name!r}, data row {rows[0] + 1}: write {text[rows[0]][:60]!r} as YYYY-MM-DD."
-        )
-    return days.cast(pl.Int32).cast(pl.Float64)
+    """Days since 1970."""
+    return read_dates(table.column(name)).cast(pl.Int32).cast(pl.Float64)
 
 
 def _sample(present: pl.Series) -> pl.Series:

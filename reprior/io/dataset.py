@@ -54,6 +54,7 @@ class Dataset:
     cache: MutableMapping[str, bytes] = field(default_factory=dict)
     # The data frame or the texts that a caller gave, for a classifier of their own.
     given: Any = None
+    name: str | None = None  # its file's
     # For a part of a file: where each row stands in the whole, in rising order.
     file_rows: np.ndarray | None = None
 
@@ -93,7 +94,7 @@ class Dataset:
         else:
             content = whole[rows]
         given = None if self.given is None else take_rows(self.given, rows)
-        return Dataset(self.kind, content, self.options, roles=self.roles, given=given)
+        return Dataset(self.kind, content, self.options, roles=self.roles, given=given, name=self.name)
 
     def locate(self, file_rows: Sequence[int]) -> np.ndarray:
         """Where these rows of its file are in this dataset."""

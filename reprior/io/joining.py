@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.naming import several_names
 from reprior.io.cells.categories import as_text, in_reading_order
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column
@@ -56,6 +57,7 @@ def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
         ids=pl.concat([part.row_ids for part in datasets]) if any(part.ids is not None for part in datasets) else None,
         groups=joined_groups(datasets),
         domains=pl.concat([pl.repeat(name, len(part), eager=True) for name, part in parts.items()]),
+        name=several_names(list(parts)),
         roles={column.name: column for column in columns if column.type == "score"},
         warnings=[
             Notice(code=notice.code, message=f"In {quoted([name])}: {notice.message}")

@@ -81,7 +81,7 @@ def read_dataset(
     inherited = {name: getattr(options, name) or getattr(source, name, None) for name in ROLE_FIELDS}
     content = read_content(data, options.model_copy(update=inherited), settings)
     dataset = dataset_from_table(content, options, source) if isinstance(content, Table) else content
-    dataset.options = options
+    dataset.options, dataset.name = options, Path(data).name if isinstance(data, str | os.PathLike) else None
     if isinstance(content, Table) and (hasattr(data, "iloc") or isinstance(data, pl.DataFrame)):
         dataset.given = data
     elif isinstance(content, Table) and _is_texts(data):

@@ -1,11 +1,18 @@
-"""One file as a job's source and its target: the rows with a label, and the others."""
+"""Parts of one file: its rows with a label and the others, or its rows of one day, week or month."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from reprior.core.errors import InvalidInputError
+from reprior.core.series import Every
+from reprior.io.cells.dates import read_dates
 from reprior.io.dataset import Dataset, Summary
+from reprior.io.table import Table
+
+PERIOD_NAMES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+# More than a year of days. Each is a job.
+MOST_PERIODS = 400
 
 
 def split_summary(whole: Summary) -> tuple[Summary, Summary]:
@@ -35,6 +42,37 @@ def split_by_label(whole: Dataset) -> tuple[Dataset, Dataset]:
     source.labels = whole.labels.drop_nulls()
     source.summary, target.summary = summaries
     return source, target
+
+
+def period_rows(whole: Dataset, date_column: str, every: Every) -> dict[str, np.ndarray]:
+    """Each period's rows, in the order of time. Weeks are ISO's, which begin on Monday."""
+    table = whole.content if isinstance(whole.content, Table) else whole.metadata
+    if table is None:
+        raise InvalidInputError("missing_column", "`date_column` needs a table, or pictures with `metadata`.")
+    days = read_dates(table.column(table.require(date_column, "the date_column")))
+    if len(undated := days.is_null().arg_true()):
+        raise InvalidInputError(
+            "not_a_date",
+            f"{len(undated)} rows have no date in {date_column!r}, the first being data row {undated[0] + 1}. "
+            "Fill them in or remove them.",
+        )
+    names = days.dt.strftime(PERIOD_NAMES[every]).alias("period")
+    if names.n_unique() > MOST_PERIODS:
+        raise InvalidInputError(
+            "too_many_periods",
+            f"The rows span {names.n_unique():,} {every}s, and one call takes {MOST_PERIODS}. Choose longer periods.",
+        )
+    return {
+        name: np.array(rows)
+        for name, rows in sorted(names.to_frame().with_row_index().group_by("period").agg("index").rows())
+    }
+
+
+def period_part(whole: Dataset, rows: np.ndarray) -> Dataset:
+    part = _part(whole, rows)
+    part.labels = None if whole.labels is None else whole.labels.gather(rows)
+    part.summary = whole.summary.model_copy(update={"rows": len(rows), "class_counts": part.class_counts})
+    return part
 
 
 def _part(whole: Dataset, rows: np.ndarray) -> Dataset:

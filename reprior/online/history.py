@@ -1,5 +1,7 @@
 """A stream's past, in bounded room: its priors, and the steps at which the proportions changed."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 
 from reprior.core.answers import ChangePoint, History, Point
@@ -35,6 +37,13 @@ def record(state: State, number: int, rows: int) -> State:
     return {"times": times, "priors": priors}
 
 
+def with_clock(state: State, now: float) -> State:
+    """Note when the new points' steps closed. `clock` has a step and its time for each point that has one."""
+    steps, known = state["times"][:, 0], state.get("clock", np.empty((0, 2)))
+    new = steps[steps > known[-1, 0]] if len(known) else steps[-1:]
+    return state | {"clock": np.r_[known[np.isin(known[:, 0], steps)], np.c_[new, np.full(len(new), now)]]}
+
+
 def least_missed(steps: np.ndarray) -> int:
     """The position of the step whose loss leaves the smallest gap for its age. Never the first or the last."""
     return 1 + int(((steps[2:] - steps[:-2]) / (steps[-1] + 1 - steps[1:-1])).argmin())
@@ -65,8 +74,10 @@ def history_of(state: State, classes: list[str]) -> History:
 
     points = zip(state["times"].tolist(), state["priors"], strict=True)
     changes = zip(state["change_times"].tolist(), state["change_priors"], strict=True)
+    clock = {int(step): datetime.fromtimestamp(time, UTC) for step, time in state.get("clock", ())}
     return History(
         classes=classes,
+        times=[clock.get(step) for step in state["times"][:, 0].tolist()] if clock else None,
         points=[Point(step=step, rows=rows, target_prior=named(prior)) for (step, rows), prior in points],
         change_points=[
             ChangePoint(step=step, detected_at=seen, before=named(before), after=named(after))

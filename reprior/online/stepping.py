@@ -12,6 +12,7 @@ from reprior.artifact.sets import SETS_MAY_MISS, SetPredictor, Sets
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import Notice, TooLargeError
 from reprior.core.options import Costs
+from reprior.core.series import Reading
 from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.estimators.tempering import tempered_model_prior
 from reprior.online import history
@@ -25,6 +26,7 @@ from reprior.online.method import Auto, Method, Step
 from reprior.online.rogd import Rogd
 from reprior.online.source import Source
 from reprior.online.state import State, step_of
+from reprior.online.uncertainty import StreamErrors
 
 METHODS: dict[StreamMethodName, type[Method]] = {
     "auto": Auto,
@@ -63,7 +65,7 @@ class Stepper:
         self._method = METHODS[options.method](self._source, first, options)
         is_watched = options.method == "auto" and bool(reference.profile)
         self._watch = DriftWatch(reference, self._source.scores, manifest.correction_rule) if is_watched else None
-        self._first = first
+        self._first, self._errors = first, StreamErrors(self._source.scores, first)
         self._coverage, self._sets = manifest.coverage, SetPredictor(manifest, reference)
         self._width = 0 if reference.representation is None else reference.representation.shape[1]
         self._learned_width = self._width if options.method == "accous" else 0
@@ -130,6 +132,18 @@ class Stepper:
             return None, []
         members = self._sets.members(rows.fold_logits.mean(axis=0), self._sets.vector(prior), coverage)
         return self._sets.named(members), [SETS_MAY_MISS] if self._has_drifted(state) else self._sets.warnings
+
+    def reading(self, state: State) -> Reading:
+        """For rules. It is the filter's, whatever the method. Under drift the interval also holds the weakened
+        prior."""
+        bounds, has_drifted = self._errors.intervals(state), self._has_drifted(state)
+        shares = state["target_prior"] if has_drifted else state["estimate"]
+        bounds = np.c_[np.minimum(bounds[:, 0], shares), np.maximum(bounds[:, 1], shares)]
+        return Reading(
+            target_prior=dict(zip(self.classes, shares.tolist(), strict=True)),
+            target_prior_interval=dict(zip(self.classes, bounds.tolist(), strict=True)),
+            verdict="other_shift" if has_drifted else None,
+        )
 
     def _has_drifted(self, state: State) -> bool:
         return float(state.get("strength", 1)) <= 0.9

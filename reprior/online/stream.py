@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,10 +15,12 @@ from reprior.core.answers import History
 from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import options_from, refusing_unknown
 from reprior.core.options import Costs
+from reprior.core.series import Alert, Rule, Rules
 from reprior.core.stream_options import HintName, StreamMethodName, StreamOptions
 from reprior.online.history import history_of
 from reprior.online.state import damaged, from_bytes, step_of, to_bytes
 from reprior.online.stepping import Stepper
+from reprior.series.alerts import check_stream_rules, review_step, without_rules_gone
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,13 @@ class Stream:
         self.model, self.options = model, options_from(locals(), StreamOptions)
         self._stepper = Stepper(model.manifest, model.reference, self.options)
         self._state = self._stepper.start
+        self.rules: list[Rule] = []
+        self.alerts: list[Alert] = []
+
+    def set_rules(self, rules: Sequence[Mapping[str, Any]]) -> None:
+        """Such as `[{"class": "fraud", "above": 0.03}]`. From the next step on, one that is broken adds to `alerts`."""
+        check_stream_rules(checked := options_from(locals(), Rules).rules, self.model.classes)
+        self.rules, self.alerts = checked, without_rules_gone(self.alerts, checked)
 
     @property
     def step(self) -> int:
@@ -111,6 +120,11 @@ class Stream:
         state = self._stepper.learn(self._state, scored) if learn else self._state
         labels, probabilities, prior = self._stepper.predict(state, scored, target_prior, costs)
         sets, doubts = self._stepper.sets(scored, prior, coverage, state)
+        if self.rules and step_of(state) > self.step:
+            firing, past = (
+                [alert for alert in self.alerts if (alert.state == "firing") == wanted] for wanted in (True, False)
+            )
+            self.alerts = past + review_step(self.rules, self._stepper.reading(state), firing, step_of(state))
         self._state = state
         warnings = scored.warnings + self._stepper.warnings_at(state) + doubts
         return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior, sets=sets)
@@ -124,7 +138,8 @@ class Stream:
         return self.model.revised(self._state["target_prior"], self._state.get("head"), costs=self._stepper.costs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the options and the state, but not the model. A crash meanwhile leaves the earlier file whole."""
+        """Write the options and the state, but not the model or the rules. A crash meanwhile leaves the earlier file
+        whole."""
         options = np.frombuffer(self.options.model_dump_json().encode(), np.uint8)
         draft = Path(f"{path}.partial")
         draft.write_bytes(to_bytes(self._state | {"options": options, "model": _fingerprint(self.model)}))

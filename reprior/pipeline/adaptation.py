@@ -17,6 +17,7 @@ from reprior.audit.sheets import with_score_columns
 from reprior.audit.steps import no_target_to_audit
 from reprior.core.audits import AuditOptions
 from reprior.core.keywords import options_from
+from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
 from reprior.io.dataset import Dataset
@@ -63,6 +64,8 @@ class Adaptation:
     target: Dataset | None = field(default=None, repr=False, compare=False)
     scores: TargetScores | None = field(default=None, repr=False, compare=False)
 
+    heading: Heading | None = field(default=None, repr=False, compare=False)
+
     def audit(
         self,
         rows: int | None = None,
@@ -106,7 +109,7 @@ class Adaptation:
 
     def report(self, audit: Audit | None = None) -> str:
         """One self-contained HTML page, with an audit's estimate if one is given."""
-        return render_report(self.result, self.options, audit.estimate if audit else None)
+        return render_report(self.result, self.options, audit.estimate if audit else None, self.heading)
 
     def __getstate__(self) -> dict[str, Any]:
         """The target may be an open file, so a pickle leaves it out."""

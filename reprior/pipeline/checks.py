@@ -27,7 +27,8 @@ def check_job(
     settings: Settings,
     model: Manifest | None = None,
     classifier: ClassifierDescription | None = None,
-) -> None:
+) -> list[str]:
+    """Gives the job's classes."""
     if classifier and source is None:
         raise InvalidInputError("source_or_model", "A `classifier` needs a `source`: labelled rows to measure it on.")
     if (source is None) == (model is None):
@@ -56,6 +57,7 @@ def check_job(
     if target is not None:
         _check_same_form(columns, shape, target, "target")
         _check_segments(target, options)
+    return classes
 
 
 def check_one_source(source: object) -> None:

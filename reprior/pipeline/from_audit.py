@@ -73,6 +73,7 @@ def with_audit(adapted: Adaptation, audit: AuditEstimate, target: Dataset, sourc
             "correction": result.correction and _as_strength(result.correction, prior, classes),
             "estimated_accuracy": _with_audits_error(accuracy, audit),
             "estimated_performance": performance,
+            "errors": None,
             "group_counts": None,
             "by": None,
             "segments": None,

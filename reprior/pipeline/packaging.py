@@ -8,6 +8,7 @@ from reprior.artifact.manifest import Manifest, lowest_version
 from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
 from reprior.artifact.wrapped import wrapped_fits
+from reprior.assessment.error_parts import fingerprints
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.priors import by_class
 from reprior.core.decisions import LEAST_PRIOR, log_weights
@@ -60,6 +61,7 @@ def package(
     manifest = Manifest(
         format_version=lowest_version(schema, wrapped is not None),
         classifier=run.plan.classifier,
+        fingerprints=fingerprints(outputs),
         classes=result.classes,
         input=schema,
         source_kind=source.kind,

@@ -64,6 +64,7 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
             manifest.learners,
             warnings,
             manifest.correction_rule,
+            manifest.fingerprints,
         )
         assessment = assess(outputs, examine(outputs, options), target, options)
         result, predictions = assessment.result, predictions_table(target, assessment)

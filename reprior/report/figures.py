@@ -29,3 +29,8 @@ def p_value(value: float) -> str:
 
 def span(bounds: Sequence[float], write: Callable[[float], str] = percent) -> str:
     return f"{write(bounds[0])} to {write(bounds[1])}"
+
+
+def points(change: float) -> str:
+    """A change of a share, in percentage points."""
+    return f"{100 * change:+.{2 if abs(change) < 0.01 else 1}f}".replace("-", "−")

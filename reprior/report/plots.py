@@ -60,3 +60,21 @@ def confusions(matrix: list[list[float]]) -> list[Confusion]:
         for predicted, cell in enumerate(row)
         if cell > 0
     ]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Periods from left to right, evenly spaced, and shares from the bottom up."""
+
+    count: int
+    axis: Axis
+
+    def x(self, position: int) -> str:
+        return f"{(position + 0.5) / self.count:.2%}"
+
+    def y(self, share: float) -> str:
+        return f"{1 - share / max(self.axis.ticks):.2%}"
+
+    def is_labelled(self, position: int) -> bool:
+        """Four labels fit on a phone. The last period always has one."""
+        return (self.count - 1 - position) % math.ceil(self.count / 4) == 0

@@ -13,6 +13,8 @@ from reprior.core.settings import Settings
 from reprior.store.database import Database
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, JobRecord
+from reprior.store.search import naming_columns
+from reprior.store.series import AllSeries
 from reprior.store.tables import classifiers, jobs, models, stage_times
 
 REQUEUED = {"state": "queued", "stage": "queued", "worker_id": None, "lease_until": None}
@@ -25,8 +27,8 @@ class Claim:
 
 
 class Attempts:
-    def __init__(self, database: Database, queue: Queue, settings: Settings) -> None:
-        self._database, self._queue, self._settings = database, queue, settings
+    def __init__(self, database: Database, queue: Queue, series: AllSeries, settings: Settings) -> None:
+        self._database, self._queue, self._series, self._settings = database, queue, series, settings
 
     def claim(self, worker_id: str, job_id: str | None = None) -> Claim | None:
         """Take the named job, or else the oldest, if it is queued."""
@@ -57,7 +59,12 @@ class Attempts:
         """Make the result, the files and the model visible at once. Safe to repeat if the answer was lost."""
         now, origin = self._database.now, models.alias("origin")
         finish = _update(job).values(
-            state="succeeded", stage="done", fraction=1, finished_at=now, result=result.model_dump(mode="json")
+            state="succeeded",
+            stage="done",
+            fraction=1,
+            finished_at=now,
+            result=result.model_dump(mode="json"),
+            verdict=result.diagnosis and result.diagnosis.verdict,
         )
         model = models.insert().values(
             id=result.model_id,
@@ -71,9 +78,10 @@ class Attempts:
             manifest=manifest.model_dump(mode="json"),
         )
         with self._database.transaction(lock="publishing") as connection:
-            if not connection.execute(finish).rowcount:
+            if not (naming := connection.execute(finish.returning(jobs.c.name, jobs.c.tags)).first()):
                 return connection.scalar(select(models.c.id).filter_by(id=result.model_id)) is not None
-            connection.execute(model)
+            connection.execute(model.values(naming_columns(naming.name, naming.tags)))
+            self._series.record(connection, job.model_copy(update={"result": result}), is_new=True)
             for stage, seconds in stage_seconds.items():
                 add = stage_times.update().filter_by(stage=stage)
                 add = add.values(runs=stage_times.c.runs + 1, seconds=stage_times.c.seconds + seconds)

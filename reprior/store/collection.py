@@ -1,13 +1,16 @@
 """Getting and listing, the same for every kind of object that a workspace owns."""
 
-from typing import ClassVar, Generic
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, and_, cast, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, Text, and_, cast, or_, select
 
 from reprior.core.errors import ConflictError, InvalidInputError, NotFoundError, quoted
+from reprior.core.naming import Naming
 from reprior.store.blobs import Blobs
 from reprior.store.database import Database
 from reprior.store.records import LIVE_STATES, Page, R, is_id
+from reprior.store.search import naming_columns, search_text, tag_key
 from reprior.store.tables import audits, jobs
 
 JOB_INPUTS = ("source", "dataset", "model", "classifier", "target", "target_labeled", "audit")
@@ -22,21 +25,55 @@ class Collection(Generic[R]):
         self._database, self._blobs = database, blobs
 
     def get(self, workspace: str, object_id: str) -> R:
-        rows = self._database.run(select(self.table).where(self._owned(workspace, object_id)))
+        rows = self._database.run(self._select().where(self._owned(workspace, object_id)))
         if not rows:
             raise not_found(self.noun, object_id)
         return self.record.model_validate(dict(rows[0]))
 
-    def list(self, workspace: str, limit: int = 100, cursor: str | None = None, **equal: str | None) -> Page[R]:
-        """Newest first. `equal` filters by column, as in `state="queued"`; None is no filter."""
-        query = select(self.table).filter_by(workspace=workspace, **{k: v for k, v in equal.items() if v is not None})
+    def list(
+        self,
+        workspace: str,
+        limit: int = 100,
+        cursor: str | None = None,
+        *,
+        q: str | None = None,
+        tags: Sequence[str] = (),
+        without: Sequence[str] = (),
+        **equal: str | None,
+    ) -> Page[R]:
+        """Newest first. `equal` filters by column, as in `state="queued"`; None is no filter.
+
+        `q` is a part of the name, and every one of `tags` must be there. The columns `without` are not read.
+        """
+        columns = self.table.c
+        query = select(columns.id).filter_by(workspace=workspace, **{k: v for k, v in equal.items() if v is not None})
         if cursor is not None:
             if not is_id(cursor):
                 raise InvalidInputError("bad_cursor", "The cursor must be the next_cursor of an earlier page.")
-            query = query.where(self.table.c.id < cursor)
-        rows = self._database.run(query.order_by(self.table.c.id.desc()).limit(limit + 1))
-        items = [self.record.model_validate(dict(row)) for row in rows[:limit]]
-        return Page(items, rows[limit - 1]["id"] if len(rows) > limit else None)
+            query = query.where(columns.id < cursor)
+        if q:
+            query = query.where(columns.search.contains(search_text(q), autoescape=True))
+        query = query.where(*(columns.tag_keys.contains(tag_key(tag)) for tag in tags))
+        ids = [row["id"] for row in self._database.run(query.order_by(columns.id.desc()).limit(limit + 1))]
+        rows = self._database.run(self._select(without).where(columns.id.in_(ids[:limit])).order_by(columns.id.desc()))
+        return Page(
+            [self.record.model_validate(dict(row)) for row in rows], ids[limit - 1] if len(ids) > limit else None
+        )
+
+    def rename(self, workspace: str, object_id: str, naming: Naming) -> R:
+        """Of its name and its tags, what `naming` was not given stays."""
+        with self._database.in_workspace(workspace) as connection:
+            found = self.get(workspace, object_id)
+            record: Any = found.model_copy(update=naming.model_dump(exclude_unset=True))
+            values = naming_columns(
+                record.name, record.tags, record.heading.title if hasattr(record, "heading") else None
+            )
+            connection.execute(self.table.update().where(self._owned(workspace, object_id)).values(values))
+        return record
+
+    def _select(self, without: Sequence[str] = ()) -> Select:
+        """Only what the record holds: a stream's state, for one, is large."""
+        return select(*(column for column in self.table.c if column.name in self.record.model_fields.keys() - without))
 
     def _owned(self, workspace: str, object_id: str) -> ColumnElement[bool]:
         if not is_id(object_id):

@@ -70,8 +70,13 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
-                connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"reprior/{lock}".encode()))))
+                self.lock(connection, lock)
             yield connection
+
+    def lock(self, connection: Connection, name: str) -> None:
+        """Take one more lock, to the end of the transaction. On SQLite a transaction has the only one already."""
+        if not self._is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"reprior/{name}".encode()))))
 
     def in_workspace(self, workspace: str) -> AbstractContextManager[Connection]:
         """For a change that makes or breaks a reference between a workspace's objects."""

@@ -1,22 +1,24 @@
 """Uploads: the original file, and how it was read."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from reprior.core.domains import domain_names
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.reading import read_dataset
+from reprior.io.splitting import period_part, period_rows, split_by_label
 from reprior.io.stored_cells import read_cells, write_cells
 from reprior.io.table import Table
 from reprior.store import keys
 from reprior.store.blobs import Blobs
 from reprior.store.collection import Collection
-from reprior.store.records import DatasetRecord, new_id
+from reprior.store.records import DatasetRecord, Order, new_id
+from reprior.store.search import naming_columns
 from reprior.store.tables import datasets
 
 
@@ -32,6 +34,7 @@ class Datasets(Collection[DatasetRecord]):
         name: str | None = None,
         metadata: Path | None = None,
         table: Table | None = None,
+        tags: Sequence[str] = (),
     ) -> DatasetRecord:
         """Keep copies of `file` and `metadata`, and the cells that were parsed into `table`.
 
@@ -48,13 +51,20 @@ class Datasets(Collection[DatasetRecord]):
             workspace=workspace,
             created_at=now,
             used_at=now,
-            name=name,
+            **naming_columns(name, tags),
             size_bytes=size,
             has_metadata=metadata is not None,
             options=options.model_dump(mode="json", exclude_unset=True),
             summary=summary.model_dump(mode="json"),
         )
         return DatasetRecord.model_validate(dict(self._database.run(insert.returning(datasets))[0]))
+
+    @contextmanager
+    def local_files(self, record: DatasetRecord) -> Iterator[tuple[Path, Path | None]]:
+        """The upload as it came, and its metadata."""
+        beside = self._blobs.local_copy(keys.metadata(record.id)) if record.has_metadata else nullcontext()
+        with self._blobs.local_copy(keys.upload(record.id)) as path, beside as metadata:
+            yield path, metadata
 
     def delete(self, workspace: str, dataset_id: str) -> None:
         """Raises ConflictError while a queued or running job needs the dataset."""
@@ -86,3 +96,17 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
         dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
         dataset.summary = record.summary
         yield dataset
+
+
+def target_of(job: Order, whole: Dataset) -> Dataset:
+    """The rows of the job's `target_dataset` that are its target."""
+    if job.dataset:
+        return split_by_label(whole)[1]
+    if not (job.date_column and job.every):
+        return whole
+    periods = period_rows(whole, job.date_column, job.every)
+    if job.period not in periods:
+        raise InvalidInputError(
+            "no_rows", f"No row falls in the period {job.period!r}. The target has {quoted(periods)}."
+        )
+    return period_part(whole, periods[job.period])

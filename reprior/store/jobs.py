@@ -1,7 +1,7 @@
 """Jobs, as their owners see them. What a worker does to one is in attempts.py."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import polars as pl
@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from reprior.core.errors import ConflictError, NotFoundError, QueueFullError
+from reprior.core.naming import Heading, Naming, several_names
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.store import keys
@@ -17,53 +18,48 @@ from reprior.store.collection import Collection, not_found
 from reprior.store.database import Database
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, JobRecord, JobState, Order, Output, StageTime, is_id, new_id
+from reprior.store.search import naming_columns
+from reprior.store.series import AllSeries
 from reprior.store.tables import audits, classifiers, datasets, jobs, models, stage_times
 
 
 class Jobs(Collection[JobRecord]):
     noun, table, record = "job", jobs, JobRecord
 
-    def __init__(self, database: Database, blobs: Blobs, queue: Queue, settings: Settings) -> None:
+    def __init__(self, database: Database, blobs: Blobs, queue: Queue, series: AllSeries, settings: Settings) -> None:
         super().__init__(database, blobs)
-        self._queue, self._settings = queue, settings
+        self._queue, self._series, self._settings = queue, series, settings
 
     def create(
-        self, workspace: str, order: Order, options: JobOptions, key: str | None = None, model_id: str | None = None
+        self,
+        workspace: str,
+        order: Order,
+        options: JobOptions,
+        key: str | None = None,
+        model_id: str | None = None,
+        classes: Sequence[str] = (),
     ) -> JobRecord:
         """Commit the job and wake a worker. The same idempotency key and request give the first job again.
 
-        `model_id` is where the order's `model` points now, if that is a name.
+        `model_id` is where the order's `model` points now, if that is a name. A job in a series needs its `classes`.
         Raises NotFoundError for an input, ConflictError for a key sent with another request, and QueueFullError.
         """
-        now = self._database.now
         with self._database.in_workspace(workspace) as connection:
             if earlier := _repeated(connection, workspace, order, options, key):
                 return earlier
-            as_sent, order = order.model, order.model_copy(update={"model": model_id or order.model})
-            self._require_inputs(connection, workspace, order)
-            self._require_room(connection, workspace)
-            insert = jobs.insert().values(
-                id=new_id(),
-                workspace=workspace,
-                created_at=now,
-                sent_at=now,
-                **_fields(order, Order),
-                options=_fields(options, JobOptions),
-                idempotency_hash=_hashed(key),
-                model_as_sent=as_sent,
-                state="queued",
-                attempt=0,
-                lost_attempts=0,
-                stage="queued",
-                fraction=0,
-                checkpoints={},
-                webhook_state=order.webhook and "pending",
-                webhook_tries=0,
-                webhook_due=now,
-            )
-            job = JobRecord.model_validate(dict(connection.execute(insert.returning(jobs)).mappings().one()))
+            job = self._insert(connection, workspace, order, options, key, model_id, classes)
         self._queue.send(job.id)
         return job
+
+    def create_all(
+        self, workspace: str, orders: Sequence[Order], options: JobOptions, model_id: str | None, classes: Sequence[str]
+    ) -> Sequence[JobRecord]:
+        """All of them or none."""
+        with self._database.in_workspace(workspace) as connection:
+            made = [self._insert(connection, workspace, order, options, None, model_id, classes) for order in orders]
+        for job in made:
+            self._queue.send(job.id)
+        return made
 
     def repeated(self, workspace: str, order: Order, options: JobOptions, key: str | None) -> JobRecord | None:
         """The job that this request has already made, if any. Ask first: its inputs may be gone by now."""
@@ -111,11 +107,55 @@ class Jobs(Collection[JobRecord]):
     def stage_times(self) -> Sequence[StageTime]:
         return [StageTime(**row) for row in self._database.run(select(stage_times).order_by(stage_times.c.stage))]
 
-    def _require_inputs(self, connection: Connection, workspace: str, order: Order) -> None:
+    def _insert(
+        self,
+        connection: Connection,
+        workspace: str,
+        order: Order,
+        options: JobOptions,
+        key: str | None,
+        model_id: str | None,
+        classes: Sequence[str],
+    ) -> JobRecord:
+        now, as_sent, order = (
+            self._database.now,
+            order.model,
+            order.model_copy(update={"model": model_id or order.model}),
+        )
+        heading = Heading(files=_file_names(order, self._input_names(connection, workspace, order), as_sent))
+        self._require_room(connection, workspace)
+        if order.series is not None:
+            self._series.admit(connection, workspace, order.series, classes)
+        insert = jobs.insert().values(
+            id=new_id(),
+            workspace=workspace,
+            created_at=now,
+            sent_at=now,
+            **_fields(order, Order) | naming_columns(order.name, order.tags, heading.title),
+            files=heading.files,
+            options=_fields(options, JobOptions),
+            idempotency_hash=_hashed(key),
+            model_as_sent=as_sent,
+            state="queued",
+            attempt=0,
+            lost_attempts=0,
+            stage="queued",
+            fraction=0,
+            checkpoints={},
+            webhook_state=order.webhook and "pending",
+            webhook_tries=0,
+            webhook_due=now,
+        )
+        return JobRecord.model_validate(dict(connection.execute(insert.returning(jobs)).mappings().one()))
+
+    def _input_names(self, connection: Connection, workspace: str, order: Order) -> dict[str | None, str | None]:
+        """By id. Raises NotFoundError if an input is missing."""
+        names: dict[str | None, str | None] = {}
         for dataset_id in order.dataset_ids:
             use = datasets.update().filter_by(workspace=workspace, id=dataset_id).values(used_at=self._database.now)
-            if not (is_id(dataset_id) and connection.execute(use).rowcount):
+            if not (is_id(dataset_id) and (row := connection.execute(use.returning(datasets.c.name)).first())):
                 raise not_found("dataset", dataset_id)
+            names[dataset_id] = row.name
         for noun, table, wanted in (
             ("model", models, order.model),
             ("audit", audits, order.audit),
@@ -124,6 +164,7 @@ class Jobs(Collection[JobRecord]):
             find = select(table.c.id).filter_by(workspace=workspace, id=wanted)
             if wanted is not None and not (is_id(wanted) and connection.scalar(find)):
                 raise not_found(noun, wanted)
+        return names | {order.model: connection.scalar(select(models.c.name).filter_by(id=order.model))}
 
     def _require_room(self, connection: Connection, workspace: str) -> None:
         count = select(func.count()).where(jobs.c.workspace == workspace, jobs.c.state == "queued")
@@ -132,6 +173,16 @@ class Jobs(Collection[JobRecord]):
                 "queue_full",
                 f"The workspace has {queued:,} jobs waiting. Wait, cancel some, or raise REPRIOR_MAX_QUEUED_JOBS.",
             )
+
+
+def _file_names(order: Order, names: Mapping[str | None, str | None], model_as_sent: str | None) -> dict[str, str]:
+    files = {"sources": several_names([name for each in order.sources or () if (name := names[each])])}
+    files |= {role: names.get(getattr(order, role)) or "" for role in ("source", "dataset", "model", "target")}
+    if model_as_sent != order.model:
+        files["model"] = files["model"] or str(model_as_sent)
+    if order.date_column:
+        files["target"] = f"{files['target']} {order.period}".strip()
+    return {role: name for role, name in files.items() if name}
 
 
 def _repeated(
@@ -144,7 +195,10 @@ def _repeated(
         return None
     job = JobRecord.model_validate(dict(row))
     sent = _fields(job, Order) | {"model": row["model_as_sent"]}
-    if sent != _fields(order, Order) or _fields(job.options, JobOptions) != _fields(options, JobOptions):
+    # Its name and tags may have been changed since.
+    if sent | _fields(order, Naming) != _fields(order, Order) or _fields(job.options, JobOptions) != _fields(
+        options, JobOptions
+    ):
         raise ConflictError(
             "idempotency_key_reused", f"This Idempotency-Key made job {job.id} from another request. Use a new key."
         )

@@ -1,5 +1,6 @@
 """Models, which outlive their jobs and datasets."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
@@ -12,6 +13,7 @@ from reprior.store import keys
 from reprior.store.collection import Collection, not_found
 from reprior.store.names import is_name, names
 from reprior.store.records import ModelRecord, is_id, new_id
+from reprior.store.search import naming_columns
 from reprior.store.stream_tables import streams
 from reprior.store.tables import models
 
@@ -34,7 +36,14 @@ class Models(Collection[ModelRecord]):
         raise not_found(self.noun, id_or_name)
 
     def create(
-        self, workspace: str, artifact: Path, manifest: Manifest, name: str | None = None, *, imported: bool = True
+        self,
+        workspace: str,
+        artifact: Path,
+        manifest: Manifest,
+        name: str | None = None,
+        *,
+        imported: bool = True,
+        tags: Sequence[str] = (),
     ) -> ModelRecord:
         """Keep a copy of an artifact, which the caller has checked. What derives from an imported one is imported."""
         model_id = new_id()
@@ -43,7 +52,7 @@ class Models(Collection[ModelRecord]):
             id=model_id,
             workspace=workspace,
             created_at=self._database.now,
-            name=name,
+            **naming_columns(name, tags),
             imported=imported,
             size_bytes=size,
             manifest=manifest.model_dump(mode="json"),

@@ -14,14 +14,15 @@ from reprior.artifact.manifest import Manifest
 from reprior.core.audits import AuditState
 from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import ConflictError, Notice
+from reprior.core.naming import Heading, Naming
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
+from reprior.core.series import Every, Key, WebhookState
 from reprior.io.dataset import Summary
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Output = Literal["predictions", "weights"]
-WebhookState = Literal["pending", "delivered", "failed"]
 LIVE_STATES = ("queued", "running")
 R = TypeVar("R", bound=BaseModel)
 
@@ -51,13 +52,14 @@ class DatasetRecord(BaseModel, frozen=True):
     workspace: str
     created_at: datetime
     name: str | None
+    tags: list[str] = []
     size_bytes: int
     options: ReadOptions
     summary: Summary
     has_metadata: bool
 
 
-class Order(BaseModel, frozen=True):
+class Order(Naming, frozen=True):
     """What a job asks of the service, beside its options."""
 
     source: str | None = Field(None, description="The id of a dataset with labels.")
@@ -74,6 +76,12 @@ class Order(BaseModel, frozen=True):
     target: str | None = Field(None, description="The id of the dataset to adapt to. Its labels only score the result.")
     target_labeled: str | None = Field(None, description="The id of a few labelled target rows to learn from.")
     audit: str | None = Field(None, description="An audit of the target, whose labels the job learns from.")
+    series: Key | None = Field(None, description="The name of a series, which this job joins when it succeeds.")
+    period: Key | None = Field(None, description="Its place there, such as 2026-03. Periods sort as text.")
+    date_column: str | None = Field(
+        None, description="With `every`: the job takes only the target's rows of its `period`."
+    )
+    every: Every | None = None
     webhook: str | None = Field(None, max_length=2000, description="An allowed URL that is told when the job ends.")
 
     @property
@@ -99,9 +107,15 @@ class JobRecord(Order, frozen=True):
     stage: str
     fraction: float
     error: Notice | None
-    result: Result | None
+    result: Result | None = None
     webhook_state: WebhookState | None
     webhook_tries: int
+    files: dict[str, str] | None = None
+    verdict: str | None = None
+
+    @property
+    def heading(self) -> Heading:
+        return Heading(name=self.name, files=self.files or {}, date=self.created_at)
 
     @property
     def is_live(self) -> bool:
@@ -138,6 +152,7 @@ class ModelRecord(BaseModel, frozen=True):
     workspace: str
     created_at: datetime
     name: str | None
+    tags: list[str] = []
     job_id: str | None
     imported: bool  # The graph came from outside, and is not to be trusted.
     size_bytes: int

@@ -14,6 +14,7 @@ from reprior.store.jobs import Jobs
 from reprior.store.models import Models
 from reprior.store.names import Names
 from reprior.store.queue import Queue
+from reprior.store.series import AllSeries
 from reprior.store.streams import Streams
 from reprior.store.webhooks import Webhooks
 from reprior.store.workers import Workers
@@ -32,9 +33,10 @@ class Store:
         self.blobs = Blobs(settings)
         self.queue = Queue(settings)
         self.datasets = Datasets(self.database, self.blobs)
-        self.jobs = Jobs(self.database, self.blobs, self.queue, settings)
-        self.audits = Audits(self.database, self.blobs)
-        self.attempts = Attempts(self.database, self.queue, settings)
+        self.series = AllSeries(self.database)
+        self.jobs = Jobs(self.database, self.blobs, self.queue, self.series, settings)
+        self.audits = Audits(self.database, self.blobs, self.series)
+        self.attempts = Attempts(self.database, self.queue, self.series, settings)
         self.models = Models(self.database, self.blobs)
         self.classifiers = Classifiers(self.database, self.blobs)
         self.names = Names(self.database)

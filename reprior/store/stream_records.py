@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from reprior.core.errors import Notice
+from reprior.core.series import Rules
 from reprior.core.stream_options import StreamOptions
 from reprior.online.state import State, rows_of, step_of
 
@@ -26,6 +27,7 @@ class StreamPosition(BaseModel, frozen=True):
 
 class NewStream(BaseModel, frozen=True):
     name: str | None
+    tags: list[str] = []
     model_id: str
     classes: list[str]
     options: StreamOptions
@@ -38,6 +40,7 @@ class StreamRecord(NewStream, frozen=True):
     workspace: str
     created_at: datetime
     paused: bool
+    rules: Rules | None = None
     progress: StreamPosition
 
 

@@ -29,8 +29,11 @@ def take(connection: Connection, stream_id: str, now: ColumnElement[float], auto
     return record
 
 
-def restore(connection: Connection, stream_id: str, snapshot_id: str) -> None:
-    """Later snapshots go, and so do later requests' keys: those requests no longer count, and may be sent again."""
+def restore(connection: Connection, stream_id: str, snapshot_id: str) -> int:
+    """Gives the snapshot's step.
+
+    Later snapshots go, and so do later requests' keys: those requests no longer count, and may be sent again.
+    """
     if (snapshot := connection.execute(select(snapshots).where(_is(stream_id, snapshot_id))).first()) is None:
         raise not_found("snapshot", snapshot_id)
     connection.execute(
@@ -38,6 +41,7 @@ def restore(connection: Connection, stream_id: str, snapshot_id: str) -> None:
     )
     for table in (snapshots, receipts):
         connection.execute(table.delete().where(table.c.stream_id == stream_id, table.c.revision > snapshot.revision))
+    return snapshot.progress["step"]
 
 
 def delete(connection: Connection, stream_id: str, snapshot_id: str) -> None:

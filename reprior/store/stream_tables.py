@@ -2,11 +2,11 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text
 
-from reprior.store.tables import Json, metadata, owned_table
+from reprior.store.tables import Json, metadata, named_table
 
-streams = owned_table(
+streams = named_table(
     "streams",
-    Column("name", Json),
+    Column("rules", Json),
     Column("model_id", Text, nullable=False),
     Column("classes", Json, nullable=False),
     Column("options", Json, nullable=False),

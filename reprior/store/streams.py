@@ -1,17 +1,23 @@
 """Streams. Each change to one is a transaction under its lock, so it happens once or not at all, on any replica."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, and_, bindparam, select
+from sqlalchemy import Connection, Row, and_, bindparam, select
 
 from reprior.core.errors import ConflictError
+from reprior.core.series import Alert, Reading, Rules
+from reprior.online.history import with_clock
 from reprior.online.state import State, from_bytes, outlook, step_of, to_bytes
+from reprior.series.alerts import check_stream_rules, review_step, without_rules_gone
 from reprior.store import stream_snapshots
+from reprior.store.alerts import AlertLog, alert_of
 from reprior.store.collection import Collection, not_found
 from reprior.store.records import new_id
+from reprior.store.search import naming_columns
 from reprior.store.stream_records import NewStream, SnapshotRecord, StreamPosition, StreamRecord
 from reprior.store.stream_tables import receipts, snapshots, streams
 from reprior.store.tables import models
@@ -23,7 +29,8 @@ KEPT_RECEIPTS = 10_000
 _IS_RECEIPT = and_(receipts.c.stream_id == streams.c.id, receipts.c.key_hash == bindparam("key"))
 _READ = (
     select(
-        *streams.c["paused", "snapshot_every", "revision", "state"], *receipts.c["request_hash", "learned", "outlook"]
+        *streams.c["paused", "snapshot_every", "revision", "rules", "state"],
+        *receipts.c["request_hash", "learned", "outlook"],
     )
     .outerjoin(receipts, _IS_RECEIPT)
     .where(streams.c.workspace == bindparam("owner"), streams.c.id == bindparam("stream"))
@@ -43,18 +50,20 @@ class Turn:
     state: State
     may_learn: bool
     learned: bool = False
+    read: Callable[[State], Reading] | None = None
 
-    def advance(self, state: State) -> None:
-        self.state, self.learned = state, True
+    def advance(self, state: State, read: Callable[[State], Reading] | None = None) -> None:
+        """`read` gives what the stream's rules are held against."""
+        self.state, self.learned, self.read = state, True, read
 
 
 class Streams(Collection[StreamRecord]):
-    noun, record = "stream", StreamRecord
-    table = cast(Table, select(*streams.c[tuple(StreamRecord.model_fields)]).subquery())
+    noun, table, record = "stream", streams, StreamRecord
 
     def create(self, workspace: str, stream: NewStream, state: State) -> StreamRecord:
         stream_id, now = new_id(), self._database.now
         fields = stream.model_dump(mode="json") | _saved(state) | {"paused": False, "revision": 0}
+        fields |= naming_columns(stream.name, stream.tags)
         # A model is deleted under the same lock, so no stream is left without one.
         with self._database.in_workspace(workspace) as connection:
             if not connection.scalar(select(models.c.id).filter_by(workspace=workspace, id=stream.model_id)):
@@ -90,6 +99,11 @@ class Streams(Collection[StreamRecord]):
             yield turn
             if turn.learned or request:
                 self._keep(connection, stream_id, row, turn, request)
+            if row.rules and turn.read and step_of(turn.state) > first_step:
+                rules, log = Rules.model_validate(row.rules), AlertLog(workspace, "stream", stream_id)
+                firing = log.read(connection, state="firing")
+                reviewed = review_step(rules.rules, turn.read(turn.state), firing, step_of(turn.state))
+                log.write(connection, firing, reviewed, rules.webhook, self._database.now)
             if step_of(turn.state) // row.snapshot_every > first_step // row.snapshot_every:
                 stream_snapshots.take(connection, stream_id, self._database.now, automatic=True)
 
@@ -97,6 +111,18 @@ class Streams(Collection[StreamRecord]):
         with self._locked(workspace, stream_id) as connection:
             connection.execute(_WRITE, {"stream": stream_id, "paused": paused})
         return self.get(workspace, stream_id)
+
+    def set_rules(self, stream: StreamRecord, rules: Rules) -> StreamRecord:
+        """They hold from the next step on."""
+        check_stream_rules(rules.rules, stream.classes)
+        with self._locked(stream.workspace, stream.id) as connection:
+            connection.execute(_WRITE, {"stream": stream.id, "rules": rules.model_dump() if rules.rules else None})
+            firing = (log := AlertLog(stream.workspace, "stream", stream.id)).read(connection, state="firing")
+            log.write(connection, firing, without_rules_gone(firing, rules.rules), None, self._database.now)
+        return self.get(stream.workspace, stream.id)
+
+    def alerts(self, stream: StreamRecord) -> Sequence[Alert]:
+        return [alert_of(row) for row in self._database.run(AlertLog(stream.workspace, "stream", stream.id).query())]
 
     def snapshots(self, stream: StreamRecord) -> Sequence[SnapshotRecord]:
         """Newest first."""
@@ -113,13 +139,23 @@ class Streams(Collection[StreamRecord]):
 
     def roll_back(self, workspace: str, stream_id: str, snapshot_id: str) -> StreamRecord:
         with self._locked(workspace, stream_id) as connection:
-            stream_snapshots.restore(connection, stream_id, snapshot_id)
+            step = stream_snapshots.restore(connection, stream_id, snapshot_id)
+            log = AlertLog(workspace, "stream", stream_id)
+            later = [alert for alert in log.read(connection) if (alert.step or 0) > step]
+            log.write(
+                connection,
+                later,
+                [a.model_copy(update={"state": "withdrawn"}) for a in later],
+                None,
+                self._database.now,
+            )
         return self.get(workspace, stream_id)
 
     def delete(self, workspace: str, stream_id: str) -> None:
         with self._locked(workspace, stream_id) as connection:
             for column in (receipts.c.stream_id, snapshots.c.stream_id, streams.c.id):
                 connection.execute(column.table.delete().where(column == stream_id))
+            AlertLog(workspace, "stream", stream_id).delete(connection)
 
     @contextmanager
     def _locked(self, workspace: str, stream_id: str) -> Iterator[Connection]:
@@ -145,4 +181,4 @@ class Streams(Collection[StreamRecord]):
 
 
 def _saved(state: State) -> dict[str, Any]:
-    return {"progress": dict(StreamPosition.of(state)), "state": to_bytes(state)}
+    return {"progress": dict(StreamPosition.of(state)), "state": to_bytes(with_clock(state, time.time()))}

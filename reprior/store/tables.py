@@ -21,9 +21,30 @@ def owned_table(name: str, *parts: Any) -> Table:
     )
 
 
-datasets = owned_table(
+def named_table(name: str, *parts: Any) -> Table:
+    """A search reads the index alone, and none of the large rows."""
+    return owned_table(
+        name,
+        Column("name", Json),
+        Column("tags", Json, nullable=False, server_default="[]"),
+        Column("search", Text, nullable=False, server_default=""),
+        Column("tag_keys", Text, nullable=False, server_default=""),
+        *parts,
+        Index(f"{name}_by_search", "workspace", "id", "search", "tag_keys"),
+    )
+
+
+def webhook_columns() -> list[Column]:
+    return [
+        Column("webhook", Text),
+        Column("webhook_state", Text),
+        Column("webhook_tries", Integer, nullable=False),
+        Column("webhook_due", Double, nullable=False),
+    ]
+
+
+datasets = named_table(
     "datasets",
-    Column("name", Json),
     Column("size_bytes", BigInteger, nullable=False),
     Column("options", Json, nullable=False),
     Column("summary", Json, nullable=False),
@@ -31,8 +52,14 @@ datasets = owned_table(
     Column("used_at", Double, nullable=False),
 )
 
-jobs = owned_table(
+jobs = named_table(
     "jobs",
+    Column("files", Json),
+    Column("series", Text),
+    Column("period", Text),
+    Column("date_column", Json),
+    Column("every", Text),
+    Column("verdict", Text),
     Column("source", Text),
     Column("sources", Json),
     Column("model", Text),
@@ -57,10 +84,8 @@ jobs = owned_table(
     Column("checkpoints", Json, nullable=False),
     Column("error", Json),
     Column("result", Json),
-    Column("webhook", Text),
-    Column("webhook_state", Text),
-    Column("webhook_tries", Integer, nullable=False),
-    Column("webhook_due", Double, nullable=False),
+    *webhook_columns(),
+    Index("jobs_by_series", "workspace", "series", "id"),
     Index("jobs_by_state", "state", "id"),
     Index("jobs_by_webhook", "webhook_state"),
     Index("jobs_by_idempotency", "workspace", "idempotency_hash", unique=True),
@@ -78,13 +103,43 @@ classifiers = owned_table(
     "classifiers", Column("size_bytes", BigInteger, nullable=False), Column("description", Json, nullable=False)
 )
 
-models = owned_table(
+models = named_table(
     "models",
-    Column("name", Json),
     Column("job_id", Text),
     Column("imported", Boolean, nullable=False),
     Column("size_bytes", BigInteger, nullable=False),
     Column("manifest", Json, nullable=False),
+)
+
+series = Table(
+    "series",
+    metadata,
+    Column("workspace", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("classes", Json, nullable=False),
+    Column("rules", Json),
+)
+
+periods = Table(
+    "periods",
+    metadata,
+    Column("workspace", Text, primary_key=True),
+    Column("series", Text, primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("figures", Json, nullable=False),
+)
+
+alerts = owned_table(
+    "alerts",
+    Column("kind", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("alert", Json, nullable=False),
+    *webhook_columns(),
+    Index("alerts_by_owner", "workspace", "kind", "owner", "state"),
+    Index("alerts_by_webhook", "webhook_state"),
 )
 
 workers = Table(

@@ -59,13 +59,12 @@ class Gate:
         await (refusal or self.app)(scope, receive, send)
 
     def _admit_by_key(self, scope: Scope) -> Response | None:
-        if scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDERS):
-            return None
         scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not (workspace := self.workspaces.get(_digest(key.strip()))):
+        if scheme.lower() == "bearer" and (workspace := self.workspaces.get(_digest(key.strip()))):
+            scope["state"]["workspace"] = workspace
+        elif not (scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDERS)):
             detail = "Send a key that the operator gave you, in the header `Authorization: Bearer KEY`."
             return problem(scope, 401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
-        scope["state"]["workspace"] = workspace
         return None
 
     def _admit_local(self, scope: Scope) -> Response | None:

@@ -24,6 +24,7 @@ from reprior_service.routes import (
     names,
     pages,
     probes,
+    series,
     streams,
     workers,
 )
@@ -60,7 +61,19 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.installation, app.state.settings = installation, settings
-    for resource in (datasets, classifiers, jobs, audits, models, names, estimates, streams, workers, inference):
+    for resource in (
+        datasets,
+        classifiers,
+        jobs,
+        audits,
+        models,
+        names,
+        estimates,
+        series,
+        streams,
+        workers,
+        inference,
+    ):
         app.include_router(resource.router, dependencies=V1_DEPENDENCIES)
     for public in (inference.probes, probes.router, pages.router):
         app.include_router(public)

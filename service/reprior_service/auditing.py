@@ -11,9 +11,8 @@ from reprior.core.audits import AuditOptions, AuditState
 from reprior.core.errors import ConflictError, NotFoundError
 from reprior.core.read_options import ReadOptions
 from reprior.io.dataset import Dataset
-from reprior.io.splitting import split_by_label
 from reprior.store import JobRecord, Store
-from reprior.store.datasets import opened
+from reprior.store.datasets import opened, target_of
 from reprior.store.records import AuditRecord
 
 # Jobs whose predictions stay in memory, so that a label on a large target is answered at once.
@@ -53,7 +52,7 @@ class Auditing:
     def _target(self, job: JobRecord, reading: ReadOptions) -> Iterator[Dataset]:
         store, record = self._store, self._store.datasets.get(job.workspace, str(job.target_dataset))
         with opened(store.blobs, record, reading, store.settings) as rows:
-            yield with_score_columns(split_by_label(rows)[1] if job.dataset else rows, reading.score_columns)
+            yield with_score_columns(target_of(job, rows), reading.score_columns)
 
     def _read_population(self, workspace: str, job_id: str, reading: str) -> Population:
         """`reading` is JSON, so that it can be part of a key."""

@@ -53,7 +53,8 @@ async def _workspace(request: Request) -> str:
 
 async def _refuse_unknown_parameters(request: Request) -> None:
     """A field that was put in the URL by mistake would be ignored, and the answer would look right."""
-    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    endpoint = request.scope["route"].dependant
+    known = [parameter.alias for part in (endpoint, *endpoint.dependencies) for parameter in part.query_params]
     if unknown := sorted(set(request.query_params) - set(known)):
         takes = ", ".join(known) or "none"
         raise invalid_request(f"Unknown query parameters: {quoted(unknown)}. This route takes {takes}.")

@@ -1,10 +1,15 @@
 """Files as answers."""
 
+import io
 import os
 from collections.abc import Iterator
 from typing import IO, Any
 
-from fastapi.responses import StreamingResponse
+import polars as pl
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from reprior.io.export import write_csv
+from reprior.report import CONTENT_SECURITY_POLICY
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -29,6 +34,16 @@ def download(file: IO[bytes], stem: str, extension: str) -> StreamingResponse:
         "Content-Length": str(file.seek(0, os.SEEK_END)),
     }
     return StreamingResponse(chunks(), headers=headers, media_type=MEDIA_TYPES[extension])
+
+
+def download_csv(frame: pl.DataFrame, stem: str) -> StreamingResponse:
+    write_csv(frame, file := io.BytesIO())
+    return download(file, stem, "csv")
+
+
+def report_page(page: str) -> HTMLResponse:
+    policy = f"{CONTENT_SECURITY_POLICY}; frame-ancestors 'self'; sandbox"
+    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 
 def describe_download(*kinds: str, example: str | None = None) -> dict[str, Any]:

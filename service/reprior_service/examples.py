@@ -13,12 +13,14 @@ from reprior.core.classifiers import GraphInput
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import EstimatedAccuracy, Priors, Result
+from reprior.core.series import Change, Comparison, Period, SeriesFigures
 from reprior.core.stream_options import StreamOptions
 from reprior.features.columns import CategoryFeature, NumberFeature
 from reprior.features.schema import TableSchema
 from reprior.io.columns import Column
 from reprior.store import WorkerRecord
 from reprior.store.names import StableName
+from reprior.store.series import SeriesSummary
 from reprior_service.stream_views import Snapshot, Stream, StreamPredictions
 from reprior_service.views import Audit, Classifier, Dataset, Job, Model
 
@@ -161,6 +163,28 @@ CLASSIFIER = Classifier(
     takes=None,
     inputs=[GraphInput(name="age", type="float32", shape=[1]), GraphInput(name="city", type="string", shape=[1])],
 )
+
+
+REPORT = "<!doctype html><html>…</html>"
+COMPARISON = Comparison(
+    change={
+        "cat": Change(difference=-0.1, interval=(-0.14, -0.06), direction="down"),
+        "dog": Change(difference=0.1, interval=(0.06, 0.14), direction="up"),
+    },
+    warnings=[],
+)
+SERIES = SeriesFigures(
+    name="pets",
+    classes=PRIORS.classes,
+    periods=[
+        Period(
+            **dict(PRIORS), period="2026-03", job=JOB_ID, rows=1000, verdict="label_shift", audited=False, change=None
+        )
+    ],
+    rules=[],
+    alerts=[],
+)
+SERIES_SUMMARY = SeriesSummary(name="pets", created_at=TIME, classes=PRIORS.classes, period_count=1, firing_alerts=0)
 
 
 def answers(example: Any, status: int = 200, media_type: str = "application/json") -> dict[int | str, dict[str, Any]]:

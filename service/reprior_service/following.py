@@ -74,7 +74,7 @@ async def answer(
         with streams.turn(workspace, stream.id, _idempotency(key, query, fields) if key else None) as turn:
             if learn and turn.may_learn:
                 _limit_steps(stream.stepper, len(scored.logits))
-                turn.advance(stream.stepper.learn(turn.state, scored))
+                turn.advance(stream.stepper.learn(turn.state, scored), stream.stepper.reading)
             return _respond(stream, turn, scored, query)
 
     if not (learn or key):

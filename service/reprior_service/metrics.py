@@ -1,4 +1,4 @@
-"""Prometheus metrics. Anyone who reaches the port may read them, so no label names a workspace or an object."""
+"""Prometheus metrics. Anyone who reaches the port may read them, but only a workspace's key shows its own objects."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,13 @@ from prometheus_client.registry import Collector
 
 from reprior.core.errors import UnavailableError
 from reprior.store import Store
+from reprior.store.alerts import firing_counts
 
 LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+# They bound the labels: the newest streams, the classes of each, and the series and streams with alerts.
+MOST_STREAMS, MOST_CLASSES, MOST_OWNERS, LONGEST_LABEL = 50, 20, 200, 100
 
 
 class Metrics:
@@ -54,3 +59,34 @@ class StoreCollector(Collector):
         for time in self._store.jobs.stage_times():
             stages.add_metric([time.stage], time.runs, time.seconds)
         yield from (jobs, stages)
+
+
+class WorkspaceCollector(Collector):
+    def __init__(self, store: Store, workspace: str) -> None:
+        self._store, self._workspace = store, workspace
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            streams = self._store.streams.list(self._workspace, MOST_STREAMS)
+            counts = firing_counts(self._store.database, self._workspace, MOST_OWNERS + 1)
+        except UnavailableError:  # `reprior_database_up` says so.
+            return
+        shares = GaugeMetricFamily(
+            "reprior_stream_proportion", "A class's estimated share.", labels=["stream", "class"]
+        )
+        for stream in streams.items:
+            ruled = {rule.class_name for rule in stream.rules.rules} if stream.rules else set()
+            pairs = sorted(
+                zip(stream.classes, stream.progress.prior, strict=True), key=lambda p: (p[0] not in ruled, -p[1])
+            )
+            for name, share in {name[:LONGEST_LABEL]: share for name, share in pairs[:MOST_CLASSES]}.items():
+                shares.add_metric([stream.id, name], share)
+        firing = GaugeMetricFamily("reprior_alerts_firing", "Alerts that have not cleared.", labels=["kind", "name"])
+        for kind, owner, count in counts[:MOST_OWNERS]:
+            firing.add_metric([kind, owner], count)
+        is_cut = (
+            streams.next_cursor
+            or len(counts) > MOST_OWNERS
+            or any(len(s.classes) > MOST_CLASSES for s in streams.items)
+        )
+        yield from (shares, firing, GaugeMetricFamily("reprior_labels_cut", "Whether some are left out.", bool(is_cut)))

@@ -1,5 +1,6 @@
 """What the API takes and shows about streams."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Self
 
@@ -7,20 +8,17 @@ from pydantic import BaseModel, Field
 
 from reprior.core.answers import Predictions
 from reprior.core.errors import Notice
+from reprior.core.naming import Naming
 from reprior.core.results import PerClass
+from reprior.core.series import Alert, Rule, Rules
 from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.store.stream_records import SnapshotRecord, StreamRecord
 from reprior_service.query_bodies import PredictForm, PredictRequest
-from reprior_service.views import MAX_NAME_LENGTH
 
 LEARN_HELP = "With false, the rows are only predicted."
 
 
-class Named(BaseModel, extra="forbid", frozen=True):
-    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="For people.")
-
-
-class StreamRequest(StreamOptions, Named, frozen=True):
+class StreamRequest(StreamOptions, Naming, frozen=True, extra="forbid"):
     model: str = Field(description="An id, or a stable name. The stream stays with the model that it names now.")
     snapshot_every: int = Field(100, ge=1, le=10**9, description="The steps between automatic snapshots.")
 
@@ -46,6 +44,7 @@ class StreamPredictions(Predictions):
 class Stream(BaseModel):
     id: str
     name: str | None
+    tags: list[str] = []
     created_at: datetime
     model_id: str
     method: StreamMethodName
@@ -58,11 +57,15 @@ class Stream(BaseModel):
     pending_rows: int = Field(description="Waiting for `step_rows` to be reached.")
     target_prior: PerClass
     warnings: list[Notice]
+    rules: list[Rule] = []
+    webhook: str | None = None
+    alerts: list[Alert] = Field([], description="Oldest first. The brief view leaves them out.")
 
     @classmethod
-    def of(cls, record: StreamRecord) -> Self:
+    def of(cls, record: StreamRecord, alerts: Sequence[Alert] = ()) -> Self:
         prior = dict(zip(record.classes, record.progress.prior, strict=True))
-        return cls(**dict(record), **dict(record.progress), method=record.options.method, target_prior=prior)
+        fields = dict(record) | dict(record.progress) | dict(record.rules or Rules(rules=[]))
+        return cls(**fields, method=record.options.method, target_prior=prior, alerts=list(alerts))
 
 
 class Snapshot(BaseModel):

@@ -11,16 +11,17 @@ from reprior.core.answers import Progress
 from reprior.core.audits import AuditState
 from reprior.core.classifiers import ClassifierOptions, GraphInput
 from reprior.core.errors import Notice
+from reprior.core.naming import MAX_NAME_LENGTH
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import PerClass, Result
+from reprior.core.series import WebhookState
 from reprior.io.dataset import Summary
 from reprior.store import DatasetRecord, JobRecord, ModelRecord, Order
-from reprior.store.records import AuditRecord, ClassifierRecord, JobState, WebhookState
+from reprior.store.records import AuditRecord, ClassifierRecord, JobState
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
-MAX_NAME_LENGTH = 200
 MAX_KEY_LENGTH = 255  # Of an Idempotency-Key.
 Name = Annotated[str | None, Field(max_length=MAX_NAME_LENGTH, description="For people. Default: the file's name.")]
 NO_WORKER = Notice(code="no_worker", message="No worker is running, so the job waits. Start one: `reprior worker`.")
@@ -34,6 +35,7 @@ class Stored(BaseModel):
 
 
 class Dataset(Summary, Stored):
+    tags: list[str] = []
     options: ReadOptions = Field(description="The upload's fields.")
     has_metadata: bool
 
@@ -44,6 +46,9 @@ class Dataset(Summary, Stored):
 
 class Job(Order, frozen=True):
     id: str
+    title: str | None = Field(None, description="Its name, or else its files' names.")
+    files: dict[str, str] | None = Field(None, description="The names of its inputs by role, when it was submitted.")
+    verdict: str | None = Field(None, description="The diagnosis's, also in the brief view.")
     state: JobState
     progress: Progress
     error: Notice | None
@@ -60,22 +65,31 @@ class Job(Order, frozen=True):
     def of(cls, record: JobRecord, has_workers: bool) -> Self:
         progress = Progress(stage=record.stage, fraction=record.fraction)
         return cls(
-            **dict(record), progress=progress, warnings=[NO_WORKER] if record.is_live and not has_workers else []
+            **dict(record),
+            title=record.heading.title,
+            progress=progress,
+            warnings=[NO_WORKER] if record.is_live and not has_workers else [],
         )
 
 
-class Model(Stored):
+class BriefModel(Stored):
+    tags: list[str] = []
     job_id: str | None = Field(
         description="Null for an imported model or a frozen stream. The job may have been deleted."
     )
     imported: bool
     classes: list[str]
     prior: PerClass = Field(description="The proportions that the probabilities assume.")
-    manifest: Manifest
+    takes: str | None = Field(None, description="The kind of its input.")
 
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
-        return cls(**dict(record), classes=record.manifest.classes, prior=record.manifest.prior)
+        manifest = record.manifest
+        return cls(**dict(record), classes=manifest.classes, prior=manifest.prior, takes=manifest.input.kind)
+
+
+class Model(BriefModel):
+    manifest: Manifest
 
 
 class Classifier(ClassifierOptions, Stored, frozen=True):

@@ -56,7 +56,7 @@ TEXT = {"kind": "table", "features": [], "texts": ["note"]}
 @pytest.mark.parametrize(
     ("fields", "code"),
     [
-        ({"format_version": 2}, "artifact_version"),
+        ({"format_version": 3}, "artifact_version"),
         ({"classes": ["cat", "cat"]}, "bad_artifact"),
         ({"prior": {"cat": 1}}, "bad_artifact"),
         ({"prior": {"cat": 0, "dog": 0}}, "bad_artifact"),

@@ -65,7 +65,7 @@ def test_fields_reach_the_options_that_they_name():
         "ratio=0.5",
         "learner.finetune=true",
     ]
-    reading, target, job = split_options(parse_fields(settings, learner="pretrained", method=None))
+    reading, target, job, _ = split_options(parse_fields(settings, learner="pretrained", method=None))
     assert (reading.decimal, reading.sheet, reading.ignore_columns) == (",", "2024", ["a", "b=c"])
     assert target.model_dump(exclude_unset=True) == {"sheet": "June"}
     assert (job.ratio, job.method, job.learner.name, job.learner.finetune) == (0.5, "auto", "pretrained", True)

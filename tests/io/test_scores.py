@@ -50,7 +50,7 @@ def test_each_form_gives_the_same_probabilities(read, content, fields):
 
 def test_predicted_labels_become_one_hot(read):
     source = read("guess,label\n1.0,1\n0,0\n1,0\n", kind="scores", score_type="label")
-    assert scores_schema(source, source.content).prepare(source)[0].tolist() == [[0, 1], [1, 0], [0, 1]]
+    assert scores_schema(source, source.content).prepare(source)[0].tolist() == [[0, 1, 0], [1, 0, 0], [0, 1, 0]]
 
 
 def test_targets_and_instances_take_the_sources_columns(read):
@@ -90,7 +90,7 @@ def test_scores_that_run_backwards_are_named(read):
         (table(cat=[2, -1, 0], dog=DOG), {}, "not_probabilities", "score_type=logit"),
         (table(dog=[0.1, 80, 0.6]), {}, "not_probabilities", "data row 2"),
         (table(cat=[0.9, None, 0.4], dog=DOG), {}, "missing_score", "data row 2"),
-        (table(guess=["cat", "cow", "dog"]), {"score_type": "label"}, "unknown_class", "'cow'"),
+        (table(guess=["cow", "cow", "hen"]), {"score_type": "label"}, "unknown_class", "'cow'"),
     ],
     ids=range(9),
 )

@@ -4,6 +4,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from reprior.core.audits import AuditItem, AuditState
+from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
@@ -46,22 +47,26 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
     ids["snapshot_id"] = created(api.post(f"/v1/streams/{stream}/snapshots"))
     state = AuditState(classes=["a", "b"], target_rows=1, focus=[], seed=0, items=[AuditItem(row=0, id="0", chance=1)])
     audit = store_of(api).audits.create(store_of(api).jobs.get("red", ids["job_id"]), ReadOptions(), state)
-    ids |= {"audit_id": audit.id, "row": 0}
+    classifier = store_of(api).classifiers.create("red", ClassifierDescription(hub="a/b"), None)
+    api.put("/v1/series/pets/rules", json={"rules": []}).raise_for_status()
+    ids |= {"audit_id": audit.id, "row": 0, "classifier_id": classifier.id, "period": "2026-03"}
     with_id = {
         (method, path.format(**ids, model_id=id_or_name))
         for method, path in routes(api)
         for id_or_name in (model, "pets")
-        if "{" in path and not path.startswith(PUBLIC_FOLDERS)
+        # The last two make a series of that name in the caller's own workspace.
+        if "{" in path and not path.startswith(PUBLIC_FOLDERS) and not path.endswith(("{name}/rules", "/periods"))
     }
     assert len(with_id) >= 35
 
     def request(method, path):
-        return api.request(method, path, json={"model": model} if method == "PUT" else None)
+        other = {"with": ids["job_id"]} if path.endswith("/compare") else None
+        return api.request(method, path, params=other, json={"model": model} if method == "PUT" else {})
 
     use_key(api, "blue-key")
     for method, path in with_id:
         assert refusal(request(method, path)) == (404, "not_found"), (method, path)
-    for collection in ("datasets", "jobs", "audits", "models", "names", "streams"):
+    for collection in ("datasets", "jobs", "audits", "models", "names", "streams", "series", "classifiers"):
         assert api.get(f"/v1/{collection}").json() == {"items": [], "next_cursor": None}
     own = upload(api)
     for role in ("source", "target", "target_labeled"):
@@ -69,6 +74,10 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
         assert refusal(api.post("/v1/jobs", json=job)) == (404, "not_found")
     assert refusal(api.post("/v1/audits", json={"job": ids["job_id"]})) == (404, "not_found")
     assert refusal(api.post("/v1/jobs", json={"source": own, "target": own, "audit": audit.id})) == (404, "not_found")
+    assert refusal(api.post("/v1/jobs", json={"dataset": ids["dataset_id"]})) == (404, "not_found")
+    assert refusal(api.post("/v1/jobs", json={"source": own, "target": own, "classifier": classifier.id}))[0] == 404
+    assert stream not in api.get("/metrics").text and stream in use_key(api, "red-key").get("/metrics").text
+    use_key(api, "blue-key")
     for foreign in ({"model": model}, {"model": "pets"}):
         assert refusal(api.post("/v1/jobs", json=foreign | {"target": own})) == (404, "not_found")
         assert refusal(api.post("/v1/streams", json=foreign)) == (404, "not_found")

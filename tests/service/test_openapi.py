@@ -10,6 +10,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from reprior.core.audits import AuditItem, AuditState
+from reprior.core.classifiers import ClassifierDescription
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior_service.app import create_app
@@ -40,7 +41,8 @@ def real_ids(client):
     ids["audit_id"] = store_of(client).audits.create(store_of(client).jobs.get("red", job), ReadOptions(), state).id
     ids["stream_id"] = stream = created(client.post("/v1/streams", json={"model": model}))
     ids["snapshot_id"] = created(client.post(f"/v1/streams/{stream}/snapshots"))
-    return ids | {"source": dataset, "target": dataset, "model": model}
+    ids["classifier_id"] = store_of(client).classifiers.create("red", ClassifierDescription(hub="a/b"), None).id
+    return ids | {"period": "2026-03", "source": dataset, "target": dataset, "model": model}
 
 
 def test_generated_requests_get_documented_answers_and_no_5xx(client, real_ids, subtests):
@@ -82,6 +84,6 @@ def test_every_route_has_an_example(client):
 def test_the_schema_lists_the_upload_fields_and_its_example_works(client):
     paths = client.get("/openapi.json").json()["paths"]
     form = paths["/v1/datasets"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-    assert set(form["properties"]) == {"file", "metadata", "name", *ReadOptions.model_fields}
+    assert set(form["properties"]) == {"file", "metadata", "name", "tags", *ReadOptions.model_fields}
     example = paths["/v1/estimates"]["post"]["requestBody"]["content"]["application/json"]["example"]
     assert client.post("/v1/estimates", json=example).status_code == 200

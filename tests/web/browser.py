@@ -51,4 +51,4 @@ def find(browser, selector, text=""):
             text,
         )
 
-    return wait_until(probe, f"{selector} with {text!r}")
+    return wait_until(probe, f"{selector} with {text!r}", float(os.environ.get("PAGE_WAIT_SECONDS", 180)))

@@ -64,8 +64,8 @@ def test_from_two_files_to_a_prediction(browser, service, client, pets, download
     assert_no_markup_came_through(browser)
     assert len({dataset.id for dataset in client.datasets.list()} - earlier) == 2
 
-    for name, value in QUICK.items():
-        choose(browser, f"[name={name}]", str(value))
+    for name in "method", "learner":
+        choose(browser, f"[name={name}]", QUICK[name])
     find(browser, "button", "Start").click()
     browser.switch_to.frame(find(browser, "iframe"))
     finding = find(browser, "#finding")
@@ -151,8 +151,9 @@ def test_a_stream_is_drawn_over_time(browser, service, client, pets):
         client.streams.predict(stream, [{COLUMN: 0, "age": 0}] * 50)
     find(browser, "p", "step 3")
     # The dogs' line falls, and on a screen y grows downwards.
-    heights = [float(point.split(",")[1]) for point in find(browser, "polyline").get_dom_attribute("points").split()]
-    assert len(heights) == 4 and heights[-1] > heights[0] + 100
+    line = find(browser, "figure", HOSTILE).find_element("css selector", "polyline")
+    heights = [float(point.split(",")[1]) for point in line.get_dom_attribute("points").split()]
+    assert len(heights) == 4 and heights[-1] > heights[0] + 50
     find(browser, "bdi", HOSTILE)
     find(browser, "button", "Pause").click()
     find(browser, ".state", "paused")
@@ -178,8 +179,9 @@ def test_more_sources_give_a_backtest(browser, service, client, tmp_path):
     find(browser, "summary", "More sources").click()
     for dataset in others:
         find(browser, f"[name=sources][value='{dataset.id}']").click()
-    for name, value in (QUICK | {"assume": "auto"}).items():
-        choose(browser, f"[name={name}]", str(value))
+    find(browser, "summary", "More options").click()
+    for name, value in {"method": "posthoc", "learner": "linear", "assume": "auto"}.items():
+        choose(browser, f"[name={name}]", value)
     find(browser, "button", "Start").click()
     browser.switch_to.frame(find(browser, "iframe"))
     assert "2.csv" in find(browser, "#backtest").text

@@ -23,7 +23,7 @@ from reprior.io.splitting import split_by_label
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import FULL, Blobs, disk_full
-from reprior.store.datasets import by_domain, opened
+from reprior.store.datasets import by_domain, opened, target_of
 from reprior.store.records import ClassifierRecord, DatasetRecord, Output, model_id_of
 from reprior.wrapping.hub import require_allowed_hub
 from reprior.wrapping.own import OwnClassifier
@@ -110,9 +110,11 @@ def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStac
         parts = by_domain([assignment.datasets[name] for name in job.sources])
         source = join_sources({name: read_record(record, None) for name, record in parts.items()})
     like = model.manifest.read_options if model else source.settled_options if source else None
+    if job.target:
+        target = target_of(job, read_record(assignment.datasets[job.target], like))
     adaptation = run_job(
         source,
-        read(job.target, like) if target is None else target,
+        target,
         job.options,
         settings,
         model=model,

@@ -1,4 +1,4 @@
-"""Tell a job's webhook that it has ended. The call is signed with the headers of Standard Webhooks."""
+"""Tell webhooks of jobs' ends and of alerts. The call is signed with the headers of Standard Webhooks."""
 
 import base64
 import hmac
@@ -10,16 +10,17 @@ import orjson
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.settings import Settings
-from reprior.store import JobRecord, Store
-from reprior.store.webhooks import CALL_SECONDS, require_allowed
+from reprior.store import Store
+from reprior.store.webhooks import CALL_SECONDS, Delivery, require_allowed
 
 log = logging.getLogger(__name__)
 
 
 def notify_due(store: Store) -> None:
-    while job := store.webhooks.claim():
-        fault = _call(job, store.settings)
-        fields = {"job_id": job.id, "tries": job.webhook_tries, "webhook_state": store.webhooks.record(job, not fault)}
+    while delivery := store.webhooks.claim():
+        fault, subject = _call(delivery, store.settings), delivery.event["type"].partition(".")[0]
+        state = store.webhooks.record(delivery, not fault)
+        fields = {f"{subject}_id": delivery.id, "tries": delivery.tries, "webhook_state": state}
         # The URL stays out of the log, since it may hold a token.
         if fault:
             log.warning("The webhook was not delivered: %s", fault, extra=fields)
@@ -37,16 +38,16 @@ def signed_headers(secret: bytes, message_id: str, timestamp: int, body: bytes) 
     }
 
 
-def _call(job: JobRecord, settings: Settings) -> str | None:
+def _call(delivery: Delivery, settings: Settings) -> str | None:
     """What went wrong, or None."""
-    data = job.model_dump(include={"id", "workspace", "state", "error"})
-    data["model_id"] = job.result.model_id if job.result else None
-    body = orjson.dumps({"type": f"job.{job.state}", "timestamp": job.finished_at, "data": data})
+    body = orjson.dumps(delivery.event)
     try:
-        # Again, because the operator may have taken the URL off the list since the job was accepted.
-        url = require_allowed(str(job.webhook), settings)
+        # Again, because the operator may have taken the URL off the list since it was accepted.
+        url = require_allowed(delivery.url, settings)
         assert settings.webhook_secret
-        headers = signed_headers(settings.webhook_secret.get_secret_value().encode(), job.id, int(time.time()), body)
+        headers = signed_headers(
+            settings.webhook_secret.get_secret_value().encode(), delivery.id, int(time.time()), body
+        )
         # As a stream, so that the answer's body is never read.
         with httpx.stream(
             "POST", url, content=body, headers=headers, timeout=CALL_SECONDS, follow_redirects=False

@@ -1,4 +1,4 @@
-"""A prediction as JSON."""
+"""A prediction as JSON, or as CSV."""
 
 from typing import Any
 
@@ -6,7 +6,9 @@ import numpy as np
 import orjson
 from fastapi import Response
 
+from reprior.io.export import predictions_frame
 from reprior.store import ModelRecord
+from reprior_service.downloads import download_csv
 from reprior_service.prediction.queries import Answer
 
 
@@ -22,3 +24,8 @@ def respond(model: ModelRecord, answer: Answer, **more: Any) -> Response:
         "sets": answer.sets,
     }
     return Response(orjson.dumps(fields | more, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+def respond_as_csv(model: ModelRecord, answer: Answer) -> Response:
+    frame = predictions_frame(answer.ids, answer.labels, model.manifest.classes, answer.probabilities, answer.sets)
+    return download_csv(frame, f"predictions-{model.id}")

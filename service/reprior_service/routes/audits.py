@@ -14,6 +14,7 @@ from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import AUDIT, JOB_ID, AuditId, answers
+from reprior_service.listing import View
 from reprior_service.uploads import is_multipart, read_upload
 from reprior_service.views import Audit, Cursor, Limit
 
@@ -56,10 +57,14 @@ def list_audits(
     limit: Limit = 100,
     cursor: Cursor = None,
     job: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None,
+    view: View = "full",
 ) -> Page[Audit]:
-    """Newest first."""
+    """Newest first. In the brief view, `items` is empty."""
     page = context.store.audits.list(workspace, limit, cursor, job=job)
-    return Page(items=[Audit.of(audit) for audit in page.items], next_cursor=page.next_cursor)
+    return Page(
+        items=[Audit.of(audit).model_copy(update={"items": []} if view == "brief" else {}) for audit in page.items],
+        next_cursor=page.next_cursor,
+    )
 
 
 @router.get("/{audit_id}", responses=answers(AUDIT))

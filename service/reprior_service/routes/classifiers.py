@@ -4,6 +4,7 @@ from pydantic import Field
 from reprior.core.answers import Page
 from reprior.core.classifiers import ClassifierOptions
 from reprior.core.keywords import options_from
+from reprior.core.naming import MAX_NAME_LENGTH
 from reprior.wrapping.hub import describe_hub
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, Workspace
@@ -11,7 +12,7 @@ from reprior_service.examples import CLASSIFIER, ClassifierId, answers
 from reprior_service.prediction.sandbox import import_classifier
 from reprior_service.problems import invalid_request
 from reprior_service.uploads import read_fields
-from reprior_service.views import MAX_NAME_LENGTH, Classifier, Cursor, Limit, Name
+from reprior_service.views import Classifier, Cursor, Limit, Name
 
 router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"])
 

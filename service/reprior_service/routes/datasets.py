@@ -1,21 +1,27 @@
+from pathlib import Path
+
 from fastapi import APIRouter, Request, Response
 
 from reprior.core.answers import Page
+from reprior.core.keywords import options_from
+from reprior.core.naming import MAX_NAME_LENGTH, Naming
 from reprior.core.read_options import ReadOptions
 from reprior.io.reading import read_dataset
 from reprior.io.table import Table
 from reprior.store.records import DatasetRecord
-from reprior_service.bodies import describe_body
+from reprior.store.store import Store
+from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.examples import DATASET, DatasetId, answers
+from reprior_service.listing import RENAMING, Search, renamed
 from reprior_service.uploads import read_upload
-from reprior_service.views import MAX_NAME_LENGTH, Cursor, Dataset, Limit, Name
+from reprior_service.views import Dataset
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 
-class DatasetForm(ReadOptions, frozen=True):
-    name: Name = None
+class DatasetForm(ReadOptions, Naming, frozen=True, extra="forbid"):
+    pass
 
 
 @router.post(
@@ -29,25 +35,50 @@ async def create_dataset(request: Request, response: Response, context: Context,
     async with context.scratch_file() as path:
         beside = path.with_name("metadata")
         form, file_name = await read_upload(request, DatasetForm, path, "max_upload_bytes", metadata=beside)
-        metadata = beside if beside.exists() else None
-        options = ReadOptions(**form.model_dump(exclude={"name"}, exclude_unset=True))
-        name = form.name or file_name[:MAX_NAME_LENGTH] or None
+        form = form.model_copy(update={"name": form.name or file_name[:MAX_NAME_LENGTH] or None})
+        dataset = await context.compute(
+            _read_and_store, context.store, workspace, path, beside if beside.exists() else None, form
+        )
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return Dataset.of(dataset)
 
-        def read_and_store() -> DatasetRecord:
-            rows = read_dataset(path, options, settings=context.settings, metadata=metadata)
-            table = rows.content if isinstance(rows.content, Table) else None
-            return context.store.datasets.create(workspace, path, options, rows.summary, name, metadata, table)
 
-        dataset = await context.compute(read_and_store)
+@router.post(
+    "/{dataset_id}/reread",
+    status_code=201,
+    responses=answers(DATASET, 201),
+    openapi_extra=describe_body(json=DatasetForm, example={"ignore_columns": ["city"]}),
+)
+async def reread_dataset(
+    dataset_id: DatasetId, request: Request, response: Response, context: Context, workspace: Workspace
+) -> Dataset:
+    """A new dataset from the same file, with no second upload. The fields that are given replace its own."""
+    store, changes = context.store, await read_json(request, DatasetForm)
+
+    def read_again() -> DatasetRecord:
+        old = store.datasets.get(workspace, dataset_id)
+        fields = old.options.model_dump(exclude_unset=True) | {"name": old.name, "tags": old.tags}
+        form = options_from(fields | changes.model_dump(exclude_unset=True), DatasetForm)
+        with store.datasets.local_files(old) as (path, metadata):
+            return _read_and_store(store, workspace, path, metadata, form)
+
+    dataset = await context.compute(read_again)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return Dataset.of(dataset)
 
 
 @router.get("", responses=answers([DATASET]))
-def list_datasets(context: Context, workspace: Workspace, limit: Limit = 100, cursor: Cursor = None) -> Page[Dataset]:
-    """Newest first."""
-    page = context.store.datasets.list(workspace, limit, cursor)
-    return Page(items=[Dataset.of(dataset) for dataset in page.items], next_cursor=page.next_cursor)
+def list_datasets(context: Context, workspace: Workspace, search: Search) -> Page[Dataset]:
+    """Newest first. In the brief view, `columns` is null."""
+    page, left_out = search.of(context.store.datasets, workspace), {"columns": None} if search.is_brief else {}
+    return Page(
+        items=[Dataset.of(each).model_copy(update=left_out) for each in page.items], next_cursor=page.next_cursor
+    )
+
+
+@router.patch("/{dataset_id}", responses=answers(DATASET), openapi_extra=RENAMING)
+async def rename_dataset(dataset_id: DatasetId, request: Request, context: Context, workspace: Workspace) -> Dataset:
+    return Dataset.of(await renamed(context.store.datasets, workspace, dataset_id, request))
 
 
 @router.get("/{dataset_id}", responses=answers(DATASET))
@@ -59,3 +90,12 @@ def get_dataset(dataset_id: DatasetId, context: Context, workspace: Workspace) -
 def delete_dataset(dataset_id: DatasetId, context: Context, workspace: Workspace) -> None:
     """A 409 while a queued or running job needs it."""
     context.store.datasets.delete(workspace, dataset_id)
+
+
+def _read_and_store(
+    store: Store, workspace: str, path: Path, metadata: Path | None, form: DatasetForm
+) -> DatasetRecord:
+    options = ReadOptions(**form.model_dump(exclude=set(Naming.model_fields), exclude_unset=True))
+    rows = read_dataset(path, options, settings=store.settings, metadata=metadata)
+    table = rows.content if isinstance(rows.content, Table) else None
+    return store.datasets.create(workspace, path, options, rows.summary, form.name, metadata, table, form.tags)

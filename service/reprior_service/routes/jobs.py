@@ -9,23 +9,20 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from reprior.core.answers import Page
-from reprior.core.errors import InvalidInputError, RepriorError
-from reprior.core.options import JobOptions
-from reprior.io.export import write_csv
-from reprior.io.joining import joined_summary
-from reprior.io.splitting import split_summary
-from reprior.pipeline.checks import check_audit, check_job, check_one_dataset, check_one_source
-from reprior.report import CONTENT_SECURITY_POLICY, render_report
-from reprior.store import JobRecord, Order, Store
-from reprior.store.datasets import by_domain
+from reprior.core.errors import RepriorError
+from reprior.core.series import Comparison, Key
+from reprior.report import render_report
+from reprior.series.change import compare_figures, figures_of
+from reprior.store import JobRecord, Store
 from reprior.store.records import LIVE_STATES, JobState, Output
-from reprior.store.webhooks import require_allowed
 from reprior_service import examples
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
-from reprior_service.downloads import MEDIA_TYPES, describe_download, download
+from reprior_service.downloads import MEDIA_TYPES, describe_download, download, download_csv, report_page
 from reprior_service.examples import JobId, answers
-from reprior_service.views import MAX_KEY_LENGTH, Cursor, Job, Limit
+from reprior_service.listing import RENAMING, Search, renamed
+from reprior_service.submitting import JobRequest, submit
+from reprior_service.views import MAX_KEY_LENGTH, Job
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 Format = Annotated[Literal["csv", "parquet"], Query(description="CSV guards against formulas. Parquet is verbatim.")]
@@ -37,13 +34,8 @@ EXAMPLE = {"source": examples.SOURCE_ID, "target": examples.TARGET_ID}
 EVENTS = "".join(f"data: {job.model_dump_json()}\n\n" for job in (examples.QUEUED, examples.SUCCEEDED))
 PREDICTIONS = "id,predicted_label,p_cat,p_dog,pseudo_label,pseudo_weight,novelty\n0,dog,0.02,0.98,dog,1.1,0.1\n"
 WEIGHTS = "id,weight\n0,0.4\n1,2.8\n"
-REPORT = "<!doctype html><html>…</html>"
 POLL_SECONDS = 0.1
 KEEP_ALIVE_SECONDS = 15
-
-
-class JobRequest(JobOptions, Order, frozen=True, extra="forbid"):
-    pass
 
 
 @router.post(
@@ -62,7 +54,9 @@ async def create_job(
     What can be known to be wrong now is a 422.
     """
     order = await read_json(request, JobRequest)
-    job = await to_thread.run_sync(_submit, context.store, workspace, order, idempotency_key)
+    # Asked first: nothing may fail between accepting a job and saying so.
+    has_workers = bool(await to_thread.run_sync(context.store.workers.live))
+    job = Job.of(await to_thread.run_sync(submit, context.store, workspace, order, idempotency_key), has_workers)
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     request.state.job_id = job.id
     return job
@@ -70,10 +64,11 @@ async def create_job(
 
 @router.get("", responses=answers([examples.QUEUED]))
 def list_jobs(
-    context: Context, workspace: Workspace, limit: Limit = 100, cursor: Cursor = None, state: JobState | None = None
+    context: Context, workspace: Workspace, search: Search, state: JobState | None = None, series: Key | None = None
 ) -> Page[Job]:
-    """Newest first."""
-    page, has_workers = context.store.jobs.list(workspace, limit, cursor, state=state), context.store.workers.live()
+    """Newest first. In the brief view, `result` is null."""
+    page = search.of(context.store.jobs, workspace, without=["result"] * search.is_brief, state=state, series=series)
+    has_workers = context.store.workers.live()
     return Page(items=[Job.of(job, bool(has_workers)) for job in page.items], next_cursor=page.next_cursor)
 
 
@@ -81,6 +76,28 @@ def list_jobs(
 def get_job(job_id: JobId, context: Context, workspace: Workspace) -> Job:
     """Its progress, and at the end its result or its error."""
     return _view(context.store, context.store.jobs.get(workspace, job_id))
+
+
+@router.patch("/{job_id}", responses=answers(examples.SUCCEEDED), openapi_extra=RENAMING)
+async def rename_job(job_id: JobId, request: Request, context: Context, workspace: Workspace) -> Job:
+    """Change its name, its tags or both. Its model keeps those that it has."""
+    job = await renamed(context.store.jobs, workspace, job_id, request)
+    return await to_thread.run_sync(_view, context.store, job)
+
+
+@router.get("/{job_id}/compare", responses=answers(examples.COMPARISON))
+def compare_jobs(
+    job_id: JobId,
+    other: Annotated[str, Query(alias="with", examples=[examples.JOB_ID])],
+    context: Context,
+    workspace: Workspace,
+) -> Comparison:
+    """This job's target less the other's, allowing for the errors that they share. A job's audit counts, if it has
+    one."""
+    jobs = [context.store.jobs.get(workspace, each) for each in (job_id, other)]
+    return compare_figures(
+        *(figures_of(j.require_result("proportions"), context.store.audits.estimate_for(j)) for j in jobs)
+    )
 
 
 @router.delete("/{job_id}", status_code=204)
@@ -132,47 +149,19 @@ def download_weights(job_id: JobId, context: Context, workspace: Workspace, form
     return _output(context.store, context.store.jobs.get(workspace, job_id), "weights", format)
 
 
-@router.get("/{job_id}/report", response_class=HTMLResponse, responses=answers(REPORT, media_type="text/html"))
+@router.get("/{job_id}/segments", **describe_download("csv", example="segment,rows,verdict,class,source_prior,…\n"))
+def download_segments(job_id: JobId, context: Context, workspace: Workspace) -> Response:
+    """For a job with `by`: a row for each segment and class."""
+    job = context.store.jobs.get(workspace, job_id)
+    return download_csv(job.require_result("segments").segments_frame(), f"segments-{job.id}")
+
+
+@router.get("/{job_id}/report", response_class=HTMLResponse, responses=answers(examples.REPORT, media_type="text/html"))
 def get_report(job_id: JobId, context: Context, workspace: Workspace) -> Response:
     """The result in words and plots, as one page that loads nothing and runs no script."""
     job = context.store.jobs.get(workspace, job_id)
-    policy = f"{CONTENT_SECURITY_POLICY}; frame-ancestors 'self'; sandbox"
-    audits = context.store.audits.list(workspace, job=job.id).items
-    fullest = max((audit.state for audit in audits), key=lambda state: state.labeled, default=None)
-    page = render_report(job.require_result("a report"), job.options, fullest.estimate if fullest else None)
-    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
-
-
-def _submit(store: Store, workspace: str, order: JobRequest, idempotency_key: str | None) -> Job:
-    if earlier := store.jobs.repeated(workspace, order, order, idempotency_key):
-        return _view(store, earlier)
-    source, target, labeled = (
-        None if name is None else store.datasets.get(workspace, name).summary
-        for name in (order.source, order.target, order.target_labeled)
-    )
-    if order.sources:
-        check_one_source(source)
-        parts = by_domain([store.datasets.get(workspace, name) for name in order.sources])
-        source = joined_summary({name: record.summary for name, record in parts.items()})
-    if order.dataset is not None:
-        check_one_dataset(source, target, order.model)
-        source, target = split_summary(store.datasets.get(workspace, order.dataset).summary)
-    model = None if order.model is None else store.models.resolve(workspace, order.model)
-    classifier = None if order.classifier is None else store.classifiers.get(workspace, order.classifier).description
-    check_job(source, target, labeled, order, store.settings, model.manifest if model else None, classifier)
-    if order.audit is not None:
-        audit = store.audits.get(workspace, order.audit)
-        check_audit(audit.state, target is not None, labeled is not None, order)
-        if audit.target != order.target_dataset:
-            raise InvalidInputError(
-                "wrong_target", f"The audit is of the dataset {audit.target}. Give that as `target`."
-            )
-    if order.webhook is not None:
-        require_allowed(order.webhook, store.settings)
-    # Asked first: nothing may fail between accepting a job and saying so.
-    has_workers = bool(store.workers.live())
-    job = store.jobs.create(workspace, order, order, idempotency_key, model.id if model else None)
-    return Job.of(job, has_workers)
+    audit = context.store.audits.estimate_for(job)
+    return report_page(render_report(job.require_result("a report"), job.options, audit, job.heading))
 
 
 def _view(store: Store, job: JobRecord) -> Job:
@@ -181,7 +170,5 @@ def _view(store: Store, job: JobRecord) -> Job:
 
 def _output(store: Store, job: JobRecord, name: Output, extension: str) -> StreamingResponse:
     if extension == "parquet":
-        file = io.BytesIO(store.jobs.output_parquet(job, name))
-    else:
-        write_csv(store.jobs.output(job, name), file := io.BytesIO())
-    return download(file, f"{name}-{job.id}", extension)
+        return download(io.BytesIO(store.jobs.output_parquet(job, name)), f"{name}-{job.id}", extension)
+    return download_csv(store.jobs.output(job, name), f"{name}-{job.id}")

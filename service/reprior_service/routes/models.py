@@ -1,47 +1,56 @@
+from functools import partial
 from pathlib import Path
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.answers import Page, Predictions
+from reprior.core.naming import MAX_NAME_LENGTH
 from reprior.core.settings import Settings
 from reprior_service.bodies import describe_body
 from reprior_service.context import Context, DirectRoute, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import MODEL, PREDICTIONS, ModelId, answers
-from reprior_service.prediction.answers import respond
+from reprior_service.listing import RENAMING, Renaming, Search, renamed
+from reprior_service.prediction.answers import respond, respond_as_csv
 from reprior_service.prediction.sandbox import Sandbox
 from reprior_service.query_bodies import PredictForm, PredictRequest, read_query
 from reprior_service.uploads import read_upload
-from reprior_service.views import MAX_NAME_LENGTH, Cursor, Limit, Model, Name
+from reprior_service.views import BriefModel, Model
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 EXAMPLE = {"instances": [{"age": 41, "city": "Oslo"}], "target_prior": {"cat": 0.3, "dog": 0.7}}
 
 
-class ImportForm(BaseModel, extra="forbid"):
-    name: Name = None
-
-
-@router.post("", status_code=201, responses=answers(MODEL, 201), openapi_extra=describe_body(form=ImportForm))
+@router.post("", status_code=201, responses=answers(MODEL, 201), openapi_extra=describe_body(form=Renaming))
 async def import_model(request: Request, response: Response, context: Context, workspace: Workspace) -> Model:
     """Serve an artifact from another installation. It runs in a process with limits on memory and time."""
     async with context.scratch_file() as path:
-        form, file_name = await read_upload(request, ImportForm, path, "max_artifact_bytes")
+        form, file_name = await read_upload(request, Renaming, path, "max_artifact_bytes")
         manifest = await context.compute(_checked_manifest, path, context.settings)
         name = form.name or file_name[:MAX_NAME_LENGTH] or None
-        model = await context.compute(context.store.models.create, workspace, path, manifest, name)
+        model = await context.compute(
+            partial(context.store.models.create, tags=form.tags), workspace, path, manifest, name
+        )
     response.headers["Location"] = f"{router.prefix}/{model.id}"
     return Model.of(model)
 
 
 @router.get("", responses=answers([MODEL]))
-def list_models(context: Context, workspace: Workspace, limit: Limit = 100, cursor: Cursor = None) -> Page[Model]:
-    """Newest first."""
-    page = context.store.models.list(workspace, limit, cursor)
-    return Page(items=[Model.of(model) for model in page.items], next_cursor=page.next_cursor)
+def list_models(context: Context, workspace: Workspace, search: Search) -> Page[Model] | Page[BriefModel]:
+    """Newest first. The brief view has no `manifest`."""
+    page = search.of(context.store.models, workspace)
+    if search.is_brief:
+        return Page[BriefModel](items=list(map(BriefModel.of, page.items)), next_cursor=page.next_cursor)
+    return Page[Model](items=list(map(Model.of, page.items)), next_cursor=page.next_cursor)
+
+
+@router.patch("/{model_id}", responses=answers(MODEL), openapi_extra=RENAMING)
+async def rename_model(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> Model:
+    """Change its name for people, its tags or both. A stable name is another thing: see `/v1/names`."""
+    model = await context.served.find(workspace, model_id)
+    return Model.of(await renamed(context.store.models, workspace, model.id, request))
 
 
 @router.get("/{model_id}", responses=answers(MODEL))
@@ -65,11 +74,17 @@ def download_artifact(model_id: ModelId, context: Context, workspace: Workspace)
 
 
 async def predict(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> Response:
-    """Labels and probabilities for JSON instances, or for a file like a target upload."""
+    """Labels and probabilities for JSON instances, or for a file like a target upload.
+
+    With `Accept: text/csv`, the answer is a file like a job's predictions.
+    """
     model = await context.served.find(workspace, model_id)
     async with read_query(request, context, PredictRequest, PredictForm) as (query, _):
         with context.metrics.prediction_seconds.time():
-            return respond(*await context.served.predict(model_id, model, query))
+            model, answer = await context.served.predict(model_id, model, query)
+            if request.headers.get("accept") == "text/csv":
+                return await context.compute(respond_as_csv, model, answer)
+            return respond(model, answer)
 
 
 router.add_api_route(

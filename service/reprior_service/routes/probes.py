@@ -1,10 +1,11 @@
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from reprior.core.errors import UnavailableError
 from reprior_service.context import Context
 from reprior_service.examples import answers
+from reprior_service.metrics import WorkspaceCollector
 
 router = APIRouter(tags=["operation"])
 
@@ -29,6 +30,9 @@ def readyz(context: Context) -> dict[str, str]:
     response_class=PlainTextResponse,
     responses=answers("reprior_queue_depth 2.0\n", media_type="text/plain"),
 )
-def metrics(context: Context) -> Response:
-    """In Prometheus's text format."""
-    return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+def metrics(request: Request, context: Context) -> Response:
+    """In Prometheus's text format. With a workspace's key, also its streams' proportions and its alerts."""
+    text = generate_latest(context.metrics.registry)
+    if workspace := getattr(request.state, "workspace", None):
+        text += generate_latest(WorkspaceCollector(context.store, workspace))
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

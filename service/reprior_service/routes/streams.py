@@ -24,10 +24,11 @@ from reprior_service.examples import (
     StreamId,
     answers,
 )
+from reprior_service.listing import RENAMING, Renaming, Search, renamed
 from reprior_service.problems import invalid_request
 from reprior_service.query_bodies import read_query
+from reprior_service.rules import RULES_BODY, read_rules
 from reprior_service.stream_views import (
-    Named,
     Rollback,
     Snapshot,
     StepForm,
@@ -75,18 +76,31 @@ async def create_stream(request: Request, response: Response, context: Context, 
 
 
 @router.get("", responses=answers([STREAM]))
-def list_streams(
-    context: Context, workspace: Workspace, limit: Limit = 100, cursor: Cursor = None, model: str | None = None
-) -> Page[Stream]:
+def list_streams(context: Context, workspace: Workspace, search: Search, model: str | None = None) -> Page[Stream]:
     """Newest first. `model` is an id or a stable name."""
     model_id = None if model is None else context.store.models.resolve(workspace, model).id
-    page = context.store.streams.list(workspace, limit, cursor, model_id=model_id)
-    return Page(items=[Stream.of(stream) for stream in page.items], next_cursor=page.next_cursor)
+    page = search.of(context.store.streams, workspace, model_id=model_id)
+    return Page(
+        items=[Stream.of(each) if search.is_brief else _view(context, each) for each in page.items],
+        next_cursor=page.next_cursor,
+    )
 
 
 @router.get("/{stream_id}", responses=answers(STREAM))
-def get_stream(stream: Found) -> Stream:
-    return Stream.of(stream)
+def get_stream(stream: Found, context: Context) -> Stream:
+    return _view(context, stream)
+
+
+@router.patch("/{stream_id}", responses=answers(STREAM), openapi_extra=RENAMING)
+async def rename_stream(stream_id: StreamId, request: Request, context: Context, workspace: Workspace) -> Stream:
+    return await to_thread.run_sync(_view, context, await renamed(context.store.streams, workspace, stream_id, request))
+
+
+@router.put("/{stream_id}/rules", responses=answers(STREAM), openapi_extra=RULES_BODY)
+async def set_stream_rules(stream: Found, request: Request, context: Context) -> Stream:
+    """Replace its rules. They are held against the estimate after each request that closes a step."""
+    rules = await read_rules(request, context)
+    return await to_thread.run_sync(lambda: _view(context, context.store.streams.set_rules(stream, rules)))
 
 
 @router.delete("/{stream_id}", status_code=204)
@@ -128,12 +142,12 @@ def get_history(stream: Found, context: Context) -> History:
 @router.post("/{stream_id}/pause", responses=answers(STREAM.model_copy(update={"paused": True})))
 def pause_stream(stream_id: StreamId, context: Context, workspace: Workspace) -> Stream:
     """Go on predicting, and learn from nothing."""
-    return Stream.of(context.store.streams.set_paused(workspace, stream_id, True))
+    return _view(context, context.store.streams.set_paused(workspace, stream_id, True))
 
 
 @router.post("/{stream_id}/resume", responses=answers(STREAM))
 def resume_stream(stream_id: StreamId, context: Context, workspace: Workspace) -> Stream:
-    return Stream.of(context.store.streams.set_paused(workspace, stream_id, False))
+    return _view(context, context.store.streams.set_paused(workspace, stream_id, False))
 
 
 @router.get("/{stream_id}/snapshots", responses=answers([SNAPSHOT]))
@@ -172,8 +186,8 @@ def delete_snapshot(stream_id: StreamId, snapshot_id: SnapshotId, context: Conte
 async def roll_back(stream: Found, request: Request, context: Context) -> Stream:
     """Forget all that came after a snapshot: steps, history, later snapshots and idempotency keys."""
     body = await read_json(request, Rollback)
-    return Stream.of(
-        await to_thread.run_sync(context.store.streams.roll_back, stream.workspace, stream.id, body.snapshot)
+    return await to_thread.run_sync(
+        lambda: _view(context, context.store.streams.roll_back(stream.workspace, stream.id, body.snapshot))
     )
 
 
@@ -181,18 +195,22 @@ async def roll_back(stream: Found, request: Request, context: Context) -> Stream
     "/{stream_id}/freeze",
     status_code=201,
     responses=answers(MODEL, 201),
-    openapi_extra=describe_body(json=Named, example={"name": "May"}),
+    openapi_extra=describe_body(json=Renaming, example={"name": "May"}),
 )
 async def freeze_stream(stream: Found, request: Request, response: Response, context: Context) -> Model:
     """An ordinary model that predicts as the stream does now. The stream goes on. The body may be left out."""
     has_body = request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
-    name = (await read_json(request, Named)).name if has_body else None
+    naming = await read_json(request, Renaming) if has_body else Renaming()
     opened = await following.open_stream(context, stream.workspace, stream.id)
     state = await to_thread.run_sync(context.store.streams.state, stream.workspace, stream.id)
     async with context.scratch_file() as path:
         prior, head, costs = state["target_prior"], state.get("head"), opened.stepper.costs
         manifest = await context.served.revise(opened.model, path, prior, head, costs=costs)
-        create = partial(context.store.models.create, imported=opened.model.imported)
-        model = await context.compute(create, stream.workspace, path, manifest, name)
+        create = partial(context.store.models.create, imported=opened.model.imported, tags=naming.tags)
+        model = await context.compute(create, stream.workspace, path, manifest, naming.name)
     response.headers["Location"] = f"/v1/models/{model.id}"
     return Model.of(model)
+
+
+def _view(context: Context, stream: StreamRecord) -> Stream:
+    return Stream.of(stream, context.store.streams.alerts(stream))

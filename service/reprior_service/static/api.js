@@ -4,12 +4,16 @@ const KEY = "reprior-key";
 const dialog = document.getElementById("key-dialog");
 const forget = document.getElementById("forget-key");
 let asking;
+let hasAnswers = false;
 
 forget.hidden = !sessionStorage.getItem(KEY);
 forget.onclick = () => {
   sessionStorage.removeItem(KEY);
   location.reload();
 };
+// Back may bring this page out of the browser's memory as it was under another key.
+addEventListener("pagehide", () => document.querySelector("main").replaceChildren());
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 // Nothing works without the key, so Escape does not dismiss the question.
 dialog.onclose = () => asking && dialog.showModal();
 
@@ -20,6 +24,8 @@ function askForKey(wasRefused) {
     form.onsubmit = (event) => {
       event.preventDefault();
       sessionStorage.setItem(KEY, form.elements.key.value.trim());
+      // All that the page holds was the earlier key's.
+      if (hasAnswers) return location.reload();
       form.reset();
       forget.hidden = false;
       asking = undefined;
@@ -32,51 +38,57 @@ function askForKey(wasRefused) {
 }
 
 /** `body` is a FormData, or an object to send as JSON. A refusal is thrown with its status. */
-export async function send(method, route, body) {
+export async function send(method, route, body, moreHeaders = {}) {
   const key = sessionStorage.getItem(KEY);
   const isJson = body !== undefined && !(body instanceof FormData);
   const headers = {
     ...(key && { Authorization: `Bearer ${key}` }),
     ...(isJson && { "Content-Type": "application/json" }),
+    ...moreHeaders,
   };
-  const response = await fetch(`v1/${route}`, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(
-    () => {
-      throw new Error("The service does not answer. Check that it is running.");
-    },
-  );
+  const request = { method, headers, cache: "no-store", body: isJson ? JSON.stringify(body) : body };
+  const response = await fetch(`v1/${route}`, request).catch(() => {
+    throw new Error("The service does not answer. Check that it is running.");
+  });
+  hasAnswers ||= response.ok;
   if (response.ok) return response;
   if (response.status === 401) {
     if (key === sessionStorage.getItem(KEY)) await askForKey(Boolean(key));
-    return send(method, route, body);
+    return send(method, route, body, moreHeaders);
   }
   const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
   throw Object.assign(new Error(problem.detail), { status: response.status, code: problem.code });
 }
 
-export const get = async (route) => (await send("GET", route)).json();
-export const post = async (route, body) => (await send("POST", route, body)).json();
+const asJson = (method) => async (route, body) => (await send(method, route, body)).json();
+export const [get, post, put, patch] = ["GET", "POST", "PUT", "PATCH"].map(asJson);
 
+/** A list or an object goes as JSON, so a name may hold a comma. */
 export function formOf(fields) {
   const form = new FormData();
-  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
+  for (const [name, value] of Object.entries(fields)) {
+    if (value) form.append(name, typeof value === "string" || value instanceof Blob ? value : JSON.stringify(value));
+  }
   return form;
 }
 
-/** A plain link could not carry the key. */
-export async function download(route, name) {
-  const href = URL.createObjectURL(await (await send("GET", route)).blob());
+export async function save(response, name) {
+  const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** Gives the object now and after each change, until `signal` aborts. An outage gives an Error, and passes. */
-export async function* watch(route, seconds, signal) {
+/** A plain link could not carry the key. */
+export const download = async (route, name) => save(await send("GET", route), name);
+
+/** Gives what `load` does, now and after each change, until `signal` aborts. A fault gives an Error, and passes. */
+export async function* watch(load, seconds, signal) {
   let last;
   while (!signal.aborted) {
-    const answer = await get(route).catch((error) => error);
-    if (answer instanceof Error && answer.status < 500) throw answer;
+    const answer = await load().catch((error) => error);
+    if (answer.status === 404) throw answer;
     const text = answer instanceof Error ? answer.message : JSON.stringify(answer);
-    if (text !== last) yield answer;
+    if (text !== last && !signal.aborted) yield answer;
     last = text;
     await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
   }

@@ -1,11 +1,11 @@
 // Label an audit's rows one at a time. The model's guess is never shown, since it would sway the labels.
 
 import { download, formOf, get, post } from "./api.js";
-import { button, card, failure, field, fill, h, link, quiet, row, table, warnings } from "./dom.js";
-import { count, percent } from "./figures.js";
+import { button, card, failure, field, fill, go, h, link, quiet, row, table, warnings } from "./dom.js";
+import { count, percent, span } from "./figures.js";
+import { requestOf } from "./requests.js";
 
 const KEYS = [..."1234567890abcdefghijklmnopqrstuvwxyz"];
-const span = ([low, high]) => `${percent(low)} to ${percent(high)}`;
 
 /** Classes such as digits are their own keys, since 1 for the class 0 would invite slips. */
 function keysOf(classes) {
@@ -69,7 +69,8 @@ export async function showAudit(view, id, signal) {
       const { row, label, skipped } = current;
       const labels = [{ row, ...given }];
       audit = await post(`${route}/labels`, { labels }).catch((error) => {
-        const isMeant = error.code === "unclear_label" && confirm(`Is "${given.label}" really a new class, and no slip?`);
+        const isMeant =
+          error.code === "unclear_label" && confirm(`Is "${given.label}" really a new class, and no slip?`);
         if (!isMeant) throw error;
         return post(`${route}/labels`, { labels, new_classes: [given.label.trim()] });
       });
@@ -109,8 +110,9 @@ export async function showAudit(view, id, signal) {
   const upload = h("input", { type: "file", name: "labels" });
   upload.onchange = () => change("labels", formOf({ file: upload.files[0] })).then(() => (upload.value = ""));
   const learn = async () => {
-    const { source, sources, model, target } = await get(`jobs/${audit.job}`);
-    location.hash = `#/jobs/${(await post("jobs", { source, sources, model, target, audit: id })).id}`;
+    // The audit settles what these three would.
+    const { by, assume, target_labeled, ...request } = requestOf(await get(`jobs/${audit.job}`));
+    go(`jobs/${(await post("jobs", { ...request, audit: id })).id}`);
   };
   await draw();
   fill(

@@ -2,7 +2,8 @@
 
 import { get } from "./api.js";
 import { card, fill, h, quiet, table, warnings } from "./dom.js";
-import { bars, count, titleOf } from "./figures.js";
+import { bars, count } from "./figures.js";
+import { heading } from "./naming.js";
 
 const MOST_COLUMNS = 200;
 
@@ -26,7 +27,7 @@ export async function showDataset(view, id) {
   const dataset = await get(`datasets/${id}`);
   fill(
     view,
-    h("h1", {}, titleOf(dataset)),
+    heading("datasets", dataset),
     quiet("Dataset ", h("code", {}, dataset.id)),
     card(describeDataset(dataset)),
   );

@@ -19,6 +19,8 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 export const link = (route, ...children) => h("a", { href: `#/${route}` }, children);
+export const go = (route) => (location.hash = `#/${route}`);
+export const text = (value) => h("bdi", {}, value);
 export const quiet = (...children) => h("p", { className: "quiet" }, children);
 export const card = (...children) => h("section", { className: "card" }, children);
 export const row = (...children) => h("div", { className: "row" }, children);
@@ -51,14 +53,14 @@ export function select(choices, properties = {}) {
   return h(
     "select",
     properties,
-    pairs.map(([value, text]) => h("option", { value }, text)),
+    pairs.map(([value, caption]) => h("option", { value }, caption)),
   );
 }
 
-/** It is disabled while it works, and a failure shows beside it. */
-export function button(text, work, className = "") {
+/** It is disabled while it works. A failure shows beside it, until something on the page is changed. */
+export function button(caption, work, className = "") {
   let shown;
-  const element = h("button", { type: "button", className }, text);
+  const element = h("button", { type: "button", className }, caption);
   element.onclick = async () => {
     shown?.remove();
     element.disabled = true;
@@ -66,6 +68,7 @@ export function button(text, work, className = "") {
       await work();
     } catch (error) {
       element.parentNode?.append((shown = failure(error)));
+      for (const type of ["input", "change"]) addEventListener(type, () => shown.remove(), { once: true });
     } finally {
       element.disabled = false;
     }

@@ -6,7 +6,9 @@ const MOST_CLASSES = 12;
 
 export const count = (value) => value.toLocaleString("en");
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-export const titleOf = (item) => item.name ?? item.id;
+export const titleOf = (item) => item.name ?? item.title ?? item.id;
+export const span = ([low, high], write = percent) => `${write(low)} to ${write(high)}`;
+export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}`;
 
 export function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1%";

@@ -1,145 +1,167 @@
 // Drop a file or choose an earlier one, see how it was read, and correct that.
 
-import { formOf, post, send } from "./api.js";
+import { formOf, get, post, send } from "./api.js";
 import { describeDataset } from "./dataset.js";
 import { failure, field, fill, h, quiet, row, select } from "./dom.js";
+import { Fields, given } from "./fields.js";
 import { titleOf, when } from "./figures.js";
 
-const TYPES = ["number", "category", "text", "date", "id", "group", "domain", "ignored"];
 // One column at most has each of these.
 const ROLES = ["id", "group", "domain"];
-const MORE_FIELDS = {
-  kind: [
-    "Holds",
-    [
-      ["", "rows"],
-      ["scores", "a model's scores"],
-    ],
-  ],
-  positive_class: ["Class of a lone score"],
-  decimal: ["Decimal mark", [["", "as found"], ".", ","]],
-  header_row: ["Header row"],
-  sheet: ["Sheet"],
-};
 
 export class Picker {
+  /** Null until the file has been read with the fields as they stand. */
   dataset = null;
   isBusy = false;
   #file = null;
-  #fields = {};
-  #types = new Map();
+  // The last reading that the service took, whose columns stay in view while a mistake is corrected.
+  #shown = null;
   // The upload that this picker made last. A new one replaces it on the service too.
   #draft = null;
   #error = null;
 
-  constructor({ id, title, hint, isSource, earlier, onchange }) {
+  constructor({ id, title, hint, isSource, properties, onchange }) {
     Object.assign(this, { isSource, onchange });
-    const input = h("input", { type: "file", onchange: () => this.#take(input.files[0]) });
-    this.input = input;
-    this.name = h("b");
-    const zone = h("label", { className: "drop" }, input, this.name, h("span", { className: "quiet" }, hint));
-    const choices = earlier.map((dataset) => [dataset.id, `${titleOf(dataset)}, ${when(dataset.created_at)}`]);
-    this.chooser = select([["", "Or choose an earlier upload"], ...choices], {
-      hidden: !earlier.length,
-      ariaLabel: "An earlier upload",
-      onchange: () => this.#choose(earlier.find((dataset) => dataset.id === this.chooser.value)),
-    });
-    this.details = h("div");
-    this.element = h("fieldset", { id, className: "card" }, h("h2", {}, title), zone, this.chooser, this.details);
+    const reread = () => this.#read();
+    this.types = [...properties.column_types.additionalProperties.enum, ...ROLES, "ignored"];
+    this.fields = new Fields(properties, { summary: "More about the file", onchange: reread });
+    this.input = h("input", { type: "file", onchange: () => this.#take(this.input.files[0]) });
+    this.metadata = h("input", { type: "file", name: "metadata", onchange: reread });
+    this.fields.more.append(row(field("metadata: a table about the pictures", this.metadata)));
+    this.scores = h("input", { type: "checkbox", name: "scores", onchange: () => this.#switchScores() });
+    this.chooser = select([], { ariaLabel: "An earlier upload", onchange: () => this.choose(this.chooser.value) });
+    [this.name, this.details] = [h("b"), h("div")];
+    this.element = h(
+      "fieldset",
+      { id, className: "card" },
+      h("h2", {}, title),
+      h("label", { className: "drop" }, this.input, this.name, h("span", { className: "quiet" }, hint)),
+      this.chooser,
+      isSource &&
+        h("label", { className: "switch" }, this.scores, "It holds a model's scores or answers, not its inputs"),
+      this.details,
+      this.fields.more,
+    );
     this.#draw();
   }
 
-  #choose(dataset = null) {
-    [this.dataset, this.#file, this.#error] = [dataset, null, null];
+  offer(earlier) {
+    const choices = earlier.map((dataset) => [dataset.id, `${titleOf(dataset)}, ${when(dataset.created_at)}`]);
+    const { value } = this.chooser;
+    fill(this.chooser, [...select([["", "Or choose an earlier upload"], ...choices]).options]);
+    Object.assign(this.chooser, { value, hidden: !earlier.length });
+  }
+
+  async choose(id) {
+    this.#file = this.#shown = this.#draft = null;
+    await this.#load(async () => (id ? get(`datasets/${id}`) : null));
+    this.fields.clear();
+    if (this.dataset) this.fields.set({ ...this.dataset.options, tags: this.dataset.tags });
     this.#draw();
-    this.onchange();
+  }
+
+  /** A job has used the dataset, so a later change must leave it on the service. */
+  keep() {
+    this.#draft = null;
   }
 
   #take(file) {
     if (!file) return;
-    [this.dataset, this.#file, this.#fields, this.#types] = [null, file, {}, new Map()];
-    this.chooser.value = this.input.value = "";
-    this.#read({}, this.#types);
+    // Another file has other columns, but it is most likely of the same kind.
+    const { kind, score_type } = this.fields.values;
+    if (this.#file || this.#shown) this.fields.clear();
+    this.fields.set({ kind, score_type });
+    [this.#file, this.#shown, this.chooser.value, this.input.value] = [file, null, "", ""];
+    this.#read();
   }
 
-  /** If the service refuses a change, the dataset stays as it was read before. */
-  async #read(fields, types) {
-    [this.isBusy, this.#error] = [true, null];
-    this.#draw();
-    this.onchange();
-    try {
-      const dataset = await post("datasets", formOf({ ...fields, ...typeFields(types), file: this.#file }));
-      // The service keeps a dataset that a job still needs, which is as it should be.
+  #switchScores() {
+    this.#change({ kind: this.scores.checked ? "scores" : null });
+  }
+
+  #change(values) {
+    this.fields.set(values);
+    this.#read();
+  }
+
+  #read() {
+    if (!this.#file && !this.#shown) return this.#draw();
+    return this.#load(async () => {
+      const { values } = this.fields;
+      const dataset = await (this.#file
+        ? post("datasets", formOf({ ...values, file: this.#file, metadata: this.metadata.files[0] }))
+        : post(`datasets/${this.#shown.id}/reread`, { ...given(values), ...this.#emptied(values) }));
       if (this.#draft) await send("DELETE", `datasets/${this.#draft.id}`).catch(() => {});
-      this.dataset = this.#draft = dataset;
-    } catch (error) {
-      this.#error = error;
-    }
-    if (!this.#error || !this.dataset) [this.#fields, this.#types] = [fields, types];
-    this.isBusy = false;
-    this.#draw();
-    this.onchange();
+      return (this.#draft = dataset);
+    });
   }
 
-  #draw() {
-    const { dataset } = this;
-    this.element.disabled = this.isBusy;
-    fill(this.name, this.#file?.name ?? (dataset ? titleOf(dataset) : "Drop a file here, or click to choose"));
-    if (this.isBusy) return fill(this.details, h("p", { role: "status" }, "Uploading and reading…"), h("progress"));
-    fill(
-      this.details,
-      this.#error && failure(this.#error),
-      this.#file && dataset?.columns && this.isSource && this.#labelField(),
-      dataset && describeDataset(dataset, this.#file && this.isSource ? (column) => this.#typeCell(column) : undefined),
-      dataset?.columns && !this.isSource && quiet("The job will read each of these columns as it reads the source's."),
-      this.#file && this.#moreFields(),
+  /** The stored dataset's fields that have been emptied here, each with the value that stands for none. */
+  #emptied(values) {
+    const none = (value) => (Array.isArray(value) ? [] : typeof value === "object" && value ? {} : null);
+    const stored = Object.entries(this.#shown.options).filter(([name]) => name !== "label_type");
+    return Object.fromEntries(
+      stored.filter(([name]) => values[name] === null).map(([name, value]) => [name, none(value)]),
     );
   }
 
+  async #load(request) {
+    [this.isBusy, this.dataset, this.#error] = [true, null, null];
+    this.#draw();
+    try {
+      this.dataset = this.#shown = await request();
+    } catch (error) {
+      this.#error = error;
+    }
+    this.isBusy = false;
+    this.#draw();
+  }
+
+  #draw() {
+    const shown = this.#shown;
+    this.element.disabled = this.isBusy;
+    this.scores.checked = this.fields.values.kind === "scores" || (shown?.kind === "scores" && Boolean(this.dataset));
+    this.fields.point(this.#error?.message);
+    fill(this.name, this.#file?.name ?? (shown ? titleOf(shown) : "Drop a file here, or click to choose"));
+    if (this.isBusy) fill(this.details, h("p", { role: "status" }, "Uploading and reading…"), h("progress"));
+    else {
+      fill(
+        this.details,
+        this.#error && failure(this.#error),
+        shown?.columns && this.isSource && this.#labelField(),
+        shown && describeDataset(shown, this.isSource ? (column) => this.#typeCell(column) : undefined),
+        shown?.columns && !this.isSource && quiet("The job will read each of these columns as it reads the source's."),
+      );
+    }
+    this.onchange();
+  }
+
   #labelField() {
-    const { columns } = this.dataset;
+    const { columns } = this.#shown;
     const control = select([["", "Choose the column that holds the classes"], ...columns.map(({ name }) => name)], {
       name: "label_column",
-      value: columns.find((column) => column.type === "label")?.name ?? "",
-      onchange: () => {
-        const types = [...this.#types].filter(([name]) => name !== control.value);
-        this.#read({ ...this.#fields, label_column: control.value }, new Map(types));
-      },
+      value: this.fields.values.label_column ?? columns.find((column) => column.type === "label")?.name ?? "",
+      onchange: () => this.#change({ ...this.#withType(control.value, null), label_column: control.value }),
     });
     return field("Label", control);
   }
 
   #typeCell({ name, type }) {
-    if (!TYPES.includes(type)) return type;
-    return select(TYPES, {
-      value: this.#types.get(name) ?? type,
-      ariaLabel: `Read ${name} as`,
-      onchange: ({ target: { value } }) => {
-        const others = [...this.#types].filter(([, other]) => other !== value || !ROLES.includes(value));
-        this.#read(this.#fields, new Map([...others, [name, value]]));
-      },
-    });
+    if (!this.types.includes(type)) return type;
+    const onchange = ({ target }) => this.#change(this.#withType(name, target.value));
+    return select(this.types, { value: type, ariaLabel: `Read ${name} as`, onchange });
   }
 
-  #moreFields() {
-    const controls = Object.entries(MORE_FIELDS).map(([name, [title, choices]]) => {
-      const onchange = (event) => this.#read({ ...this.#fields, [name]: event.target.value }, this.#types);
-      const properties = { name, value: this.#fields[name] ?? "", onchange };
-      return field(title, choices ? select(choices, properties) : h("input", properties));
-    });
-    const open = !this.dataset || Object.keys(MORE_FIELDS).some((name) => this.#fields[name]);
-    return h("details", { open }, h("summary", {}, "More about the file"), row(controls));
+  /** The fields that make this column of this type, and of no other. */
+  #withType(name, type) {
+    const { values } = this.fields;
+    const ignored = [values.ignore_columns ?? []].flat().filter((other) => other !== name);
+    const { [name]: _, ...types } = values.column_types ?? {};
+    const roles = ROLES.map((role) => [`${role}_column`, role === type, values[`${role}_column`]]);
+    return {
+      ...Object.fromEntries(roles.map(([key, isIts, old]) => [key, isIts ? name : old === name ? null : old])),
+      ignore_columns: type === "ignored" ? [...ignored, name] : ignored,
+      column_types: [null, "ignored", ...ROLES].includes(type) ? types : { ...types, [name]: type },
+    };
   }
-}
-
-function typeFields(types) {
-  const named = (wanted) => [...types].filter(([, type]) => type === wanted).map(([name]) => name);
-  const features = [...types].filter(([, type]) => ![...ROLES, "ignored"].includes(type));
-  return {
-    id_column: named("id")[0],
-    group_column: named("group")[0],
-    domain_column: named("domain")[0],
-    ignore_columns: named("ignored").join(),
-    column_types: JSON.stringify(Object.fromEntries(features)),
-  };
 }

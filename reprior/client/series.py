@@ -1,0 +1,43 @@
+"""Jobs in the order of their periods, and rules on them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reprior.client.answers import JobInfo, SeriesInfo
+from reprior.client.collection import Collection, Id, id_of
+from reprior.core.answers import Page
+from reprior.core.series import Comparison, Every
+
+
+class AllSeries(Collection[SeriesInfo]):
+    def add_periods(
+        self, series: Id, target: Id, date_column: str, every: Every = "month", **fields: Any
+    ) -> Sequence[JobInfo]:
+        """Queue a job for each day, week or month of an uploaded target.
+
+        `fields` are those of `jobs.submit`, such as the `model` to estimate with. `jobs.wait` follows each job.
+        """
+        body = {name: id_of(value) for name, value in fields.items()} | {"date_column": date_column, "every": every}
+        return self._transport.ask(
+            Page[JobInfo], "POST", self._at(series, "/periods"), json=body | {"target": id_of(target)}
+        ).items
+
+    def compare(self, series: Id, period: str, other: str) -> Comparison:
+        """One period less any other."""
+        route = self._at_period(series, period, "/compare")
+        return self._transport.ask(Comparison, "GET", route, params={"with": other})
+
+    def delete_period(self, series: Id, period: str) -> None:
+        """Its job stays."""
+        self._transport.send("DELETE", self._at_period(series, period))
+
+    def set_rules(self, series: Id, rules: Sequence[Mapping[str, Any]], webhook: str | None = None) -> SeriesInfo:
+        """Such as `[{"class": "fraud", "above": 0.03}, {"verdict": "other_shift"}]`."""
+        return self._ask("PUT", self._at(series, "/rules"), json={"rules": rules, "webhook": webhook}, repeatable=True)
+
+    def report(self, series: Id) -> str:
+        """One self-contained HTML page."""
+        return self._transport.send("GET", self._at(series, "/report")).text
+
+    def _at_period(self, series: Id, period: str, action: str = "") -> str:
+        return Collection(self._transport, self._at(series, "/periods"), SeriesInfo)._at(period, action)

@@ -1,0 +1,122 @@
+"""Changes between targets, series of periods, rules and alerts: the same for the routes, the client and the library."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, model_validator
+
+from reprior.core.errors import Notice
+from reprior.core.findings import Verdict
+from reprior.core.results import ErrorParts, Intervals, PerClass
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Every = Literal["day", "week", "month"]
+WebhookState = Literal["pending", "delivered", "failed"]
+
+
+def _fits_a_url(text: str) -> str:
+    if not text.isprintable() or "/" in text or not text.strip(". "):
+        raise ValueError("it stands in a URL, so it must be printable, hold no /, and be more than dots and spaces")
+    return text
+
+
+Key = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_fits_a_url)]
+
+
+class Reading(BaseModel):
+    """What a rule is held against."""
+
+    target_prior: PerClass
+    target_prior_interval: Intervals
+    verdict: Verdict | str | None
+
+
+class Figures(Reading):
+    """All that a comparison needs of a job, and that a series keeps of it."""
+
+    classes: list[str]
+    rows: int
+    audited: bool = Field(description="Whether the figures come from an audit's labels.")
+    errors: ErrorParts
+
+
+class Change(BaseModel):
+    difference: float
+    interval: tuple[float, float] = Field(description="95%, for the rates behind the rows.")
+    direction: Literal["up", "down", "unclear"]
+
+
+class Comparison(BaseModel):
+    change: dict[str, Change] = Field(description="This target less the other.")
+    warnings: list[Notice]
+
+
+class Rule(BaseModel, extra="forbid", frozen=True, serialize_by_alias=True, allow_inf_nan=False):
+    """A `class` with `above` or `below`, or a `verdict`."""
+
+    class_name: str | None = Field(None, alias="class", exclude_if=lambda value: value is None)
+    above: float | None = Field(None, ge=0, le=1, exclude_if=lambda value: value is None)
+    below: float | None = Field(None, ge=0, le=1, exclude_if=lambda value: value is None)
+    verdict: Verdict | None = Field(None, exclude_if=lambda value: value is None)
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        given = [value is not None for value in (self.above, self.below, self.verdict)]
+        if sum(given) != 1 or (self.class_name is None) != given[2]:
+            raise ValueError("a rule is a `class` with either `above` or `below`, or else a `verdict`")
+        return self
+
+
+class Rules(BaseModel, extra="forbid", frozen=True):
+    rules: Annotated[list[Rule], Field(max_length=100), AfterValidator(lambda rules: list(dict.fromkeys(rules)))]
+    webhook: str | None = Field(None, max_length=2000, description="An allowed URL that is told of each alert.")
+
+
+class Alert(BaseModel):
+    id: str
+    rule: Rule
+    state: Literal["firing", "cleared", "withdrawn"] = Field(
+        description="It is `withdrawn` once its rule, or the period or step that set it off, is gone."
+    )
+    message: str
+    fired_at: datetime
+    period: str | None = Field(None, description="For a series.")
+    step: int | None = Field(None, description="For a stream.")
+    share: float | None = Field(None, description="Of the rule's class, when it fired.")
+    interval: tuple[float, float] | None = None
+    webhook_state: WebhookState | None = None
+
+
+class Period(Reading):
+    period: str
+    job: str | None = Field(description="It may have been deleted. Null outside the service.")
+    rows: int
+    audited: bool = Field(description="Whether the figures come from an audit's labels.")
+    change: dict[str, Change] | None = Field(description="Against the period before.")
+
+
+class SeriesFigures(BaseModel):
+    name: str
+    classes: list[str]
+    periods: list[Period] = Field(description="Sorted as text.")
+    rules: list[Rule]
+    webhook: str | None = None
+    alerts: list[Alert] = Field(description="Oldest first.")
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A row for each period and class."""
+        import polars as pl  # The client starts without it.
+
+        def cells(period: Period, name: str) -> tuple[Any, ...]:
+            change = (period.change or {}).get(name)
+            moved = (change.difference, *change.interval, change.direction) if change else (None,) * 4
+            shares = period.target_prior[name], *period.target_prior_interval[name]
+            return period.period, name, *shares, *moved, period.rows, period.verdict, period.audited, period.job
+
+        numbers = ["target_prior", "target_prior_low", "target_prior_high", "change", "change_low", "change_high"]
+        types: dict[str, Any] = {"period": str, "class": str, **dict.fromkeys(numbers, float), "direction": str}
+        types |= {"rows": int, "verdict": str, "audited": bool, "job": str}
+        rows = [cells(period, name) for period in self.periods for name in period.target_prior]
+        return pl.DataFrame(rows, types, orient="row")

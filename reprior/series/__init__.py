@@ -1,0 +1,1 @@
+"""One target after another: what changed between them, and when a rule is broken."""

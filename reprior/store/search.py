@@ -1,0 +1,29 @@
+"""What lists search in: plain text beside each name, since names and tags themselves are kept as JSON."""
+
+import hashlib
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+# An entry of a PostgreSQL index holds 2,700 bytes, with the tags' keys.
+MOST_BYTES = 1600
+
+
+def search_text(name: str | None) -> str:
+    folded = unicodedata.normalize("NFKC", name or "").casefold()
+    printable = "".join(letter if letter.isprintable() else "\ufffd" for letter in folded)
+    return printable.encode()[:MOST_BYTES].decode(errors="ignore")
+
+
+def tag_key(tag: str) -> str:
+    return f" {hashlib.sha256(tag.encode(errors='surrogatepass')).hexdigest()[:16]}"
+
+
+def naming_columns(name: str | None, tags: Sequence[str], title: str | None = None) -> dict[str, Any]:
+    """`title` is what the object is shown by while it has no name."""
+    return {
+        "name": name,
+        "tags": list(tags),
+        "search": search_text(name or title),
+        "tag_keys": "".join(map(tag_key, tags)),
+    }

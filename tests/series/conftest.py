@@ -1,0 +1,1 @@
+from tests.cli.service import service  # noqa: F401

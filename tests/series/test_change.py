@@ -1,0 +1,108 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import reprior
+from reprior.core.series import Reading, Rule
+from reprior.io.cells.dates import read_dates
+from reprior.series.alerts import review_series
+from tests.series.months import MONTHS, QUICK, SHARES, SOURCE, YEAR, payments
+
+
+@pytest.fixture(scope="module")
+def model():
+    return reprior.adapt(SOURCE, SOURCE, **QUICK).model
+
+
+def test_a_change_is_seen_through_errors_that_both_share_and_chance_is_not():
+    def drawn(share, seed):
+        return payments(np.random.default_rng(seed).binomial(5000, share) / 5000, 5000, seed, gap=2)
+
+    weak = reprior.adapt(payments(0.3, 100, 100, gap=2), drawn(0.3, 99), **QUICK).model
+    usual = [reprior.adapt(weak, drawn(0.5, seed)) for seed in range(12)]
+    directions = [reprior.compare(a, b).change["fraud"].direction for a in usual for b in usual if a is not b]
+    assert directions.count("unclear") >= 0.9 * len(directions)
+    higher = reprior.adapt(weak, drawn(0.57, 50))
+    assert higher.result.target_prior_interval["fraud"][0] < usual[0].result.target_prior_interval["fraud"][1]
+    change = reprior.compare(higher, usual[0]).change
+    assert (change["fraud"].direction, change["fine"].direction) == ("up", "down")
+    assert change["fraud"].interval[0] < 0.07 < change["fraud"].interval[1]
+    stranger = reprior.adapt(payments(0.3, 100, 101, gap=2), drawn(0.5, 0), **QUICK)
+    assert np.ptp(reprior.compare(higher, stranger).change["fraud"].interval) > 2 * np.ptp(change["fraud"].interval)
+
+
+def test_one_file_becomes_a_series_with_its_alerts(model):
+    series = reprior.Series("fraud", [{"class": "fraud", "above": 0.1}, {"class": "fraud", "below": 0.001}])
+    series.add_periods(model, YEAR, "paid")
+    assert {p.period: p.target_prior["fraud"] for p in series.periods} == pytest.approx(SHARES, abs=0.015)
+    assert [p.change and p.change["fraud"].direction for p in series.periods] == [None, "up", "unclear", "down", "up"]
+    assert [(alert.period, alert.state) for alert in series.alerts] == [("2026-02", "cleared"), ("2026-05", "firing")]
+    assert series.to_frame().shape == (10, 13) and series.report().count('class="timeline"') == 2
+
+
+def test_an_audit_replaces_the_estimate_and_other_classes_are_refused(model):
+    series, drifted = reprior.Series(), MONTHS["2026-02"].with_columns(pl.col("amount") + 2)
+    audit = (adapted := reprior.adapt(model, drifted)).audit(rows=1000)
+    audit.label({item.row: drifted["label"][item.row] for item in audit.items})
+    series.add("2026-02", adapted, audit)
+    assert series.periods[0].target_prior["fraud"] == pytest.approx(0.2) != adapted.result.target_prior["fraud"]
+    other = reprior.adapt(SOURCE.with_columns(pl.col("label").replace("fraud", "theft")), SOURCE, **QUICK)
+    with pytest.raises(reprior.InvalidInputError, match="differ in 'fraud', 'theft'"):
+        series.add("2026-03", other)
+    with pytest.raises(reprior.InvalidInputError, match="name 'Fraud', but the classes are 'fine', 'fraud'"):
+        series.set_rules([{"class": "Fraud", "above": 0.1}])
+
+
+def test_a_run_fires_once_in_whatever_order_its_periods_come():
+    rules, readings, alerts = [Rule(**{"class": "a", "above": 0.1})], {}, []
+
+    def add(period, share):
+        readings[period] = Reading(
+            target_prior={"a": share}, target_prior_interval={"a": (share - 0.02, share + 0.02)}, verdict=None
+        )
+        alerts[:] = review_series(rules, readings, alerts, period)
+        return [(alert.period, alert.state) for alert in alerts]
+
+    assert add("1", 0.11) == []
+    assert add("3", 0.2) == add("2", 0.2) == add("4", 0.11) == add("5", 0.2) == add("3", 0.3) == [("3", "firing")]
+    assert add("6", 0.09) == [("3", "cleared")]
+    assert add("7", 0.2) == [("3", "cleared"), ("7", "firing")]
+    assert add("7", 0.05) == [("3", "cleared"), ("7", "withdrawn")]
+    assert review_series(rules, readings, [], None) == []
+
+
+def test_a_stream_fires_when_its_interval_is_past_and_again_after_it_cleared(model):
+    stream = reprior.Stream(model, target_prior={"fraud": 0.05, "fine": 0.95})
+    stream.set_rules([{"class": "fraud", "above": 0.1}])
+    for seed, share in enumerate([0.05, 0.1, 0.1, 0.1, 0.25, 0.25, 0.03, 0.3]):
+        stream.predict(payments(share, 500, seed))
+    assert [(alert.step, alert.state) for alert in stream.alerts] == [(5, "cleared"), (8, "firing")]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2026-01-31", "2026-02-01T23:30:00+02:00"],
+        ["2026/1/31", "2026/2/1 8:15"],
+        ["31.01.2026", "1.2.2026"],
+        ["31/01/2026", "01/02/2026"],
+        ["1/31/2026 2:30 PM", "2/1/2026 2:30 PM"],
+        ["31 Jan 2026", "1 February 2026"],
+        ["Jan 31, 2026", "February 1, 2026"],
+        [20260131, 20260201],
+        [46053, 46054.75],
+        [1769860800, 1769947200000],
+    ],
+)
+def test_dates_as_people_save_them(cells):
+    days = read_dates(pl.Series("paid", [*cells, None], strict=False))
+    assert days.cast(str).to_list() == ["2026-01-31", "2026-02-01", None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [(["01/02/2026"], "either way round"), (["2026-01-31", "soon"], "row 2"), (["01/02/03"], "YYYY")],
+)
+def test_a_date_that_is_not_clear_is_refused(cells, words):
+    with pytest.raises(reprior.InvalidInputError, match=words):
+        read_dates(pl.Series("paid", cells))

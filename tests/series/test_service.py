@@ -1,0 +1,172 @@
+import io
+import json
+
+import httpx
+import polars as pl
+import pytest
+
+import reprior
+from reprior.store.upkeep import apply_retention
+from tests.cli.commands import reprior as command
+from tests.series.months import MONTHS, QUICK, SHARES, SOURCE, YEAR, payments
+from tests.support.receiver import receiving
+from tests.support.waiting import wait_until
+
+RULES = [{"class": "fraud", "above": 0.1}]
+
+
+@pytest.fixture(scope="module")
+def client(service):
+    with reprior.Client(service.url) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def model(client):
+    return client.adapt(SOURCE, SOURCE, progress=False, **QUICK).result.model_id
+
+
+def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, backend):
+    with receiving() as receiver:
+        site = install(**backend, **receiver.settings, webhook_retry_seconds=0.5)
+        worker, api = site.start_worker(), site.start_api()
+        client = reprior.Client(api.url)
+        client.series.set_rules("fraud, EU", RULES, receiver.url)
+        first = client.adapt(SOURCE, MONTHS["2026-01"], series="fraud, EU", period="2026-01", progress=False, **QUICK)
+        model, year = first.result.model_id, client.datasets.upload(YEAR, name="year.csv")
+        jobs = [
+            client.jobs.wait(job, False) for job in client.series.add_periods("fraud, EU", year, "paid", model=model)
+        ]
+        wait_until(lambda: [a.webhook_state for a in client.series.get("fraud, EU").alerts] == ["delivered"] * 2)
+        worker.kill_all()
+        stream = client.streams.set_rules(client.streams.create(model), RULES, receiver.url)
+        for _ in range(2):
+            client.streams.predict(stream, MONTHS["2026-05"])
+        api.kill_all()
+        site.start_worker()
+        client = reprior.Client(url := site.start_api().url)
+        client.streams.predict(stream, MONTHS["2026-05"])
+        wait_until(lambda: [alert.webhook_state for alert in client.streams.get(stream).alerts] == ["delivered"])
+    events = [json.loads(call.body) for call in receiver.calls]
+    assert [(e["type"], e["data"]["period"], e["data"]["step"]) for e in events] == [
+        ("alert.fired", "2026-02", None),
+        ("alert.fired", "2026-05", None),
+        ("alert.fired", None, 1),
+    ]
+    series = client.series.get("fraud, EU")
+    assert [period.job for period in series.periods] == [job.id for job in jobs] and jobs[1].title == "year.csv 2026-02"
+    assert {p.period: p.target_prior["fraud"] for p in series.periods} == pytest.approx(SHARES, abs=0.015)
+    assert series.periods[1].change == client.jobs.compare(jobs[1], jobs[0]).change
+    metrics = httpx.get(f"{url}/metrics", trust_env=False).text
+    assert f'reprior_stream_proportion{{class="fraud",stream="{stream.id}"}} 0.' in metrics
+    assert 'reprior_alerts_firing{kind="series",name="fraud, EU"} 1.0' in metrics
+    assert [job.id for job in client.jobs.list(q="YEAR.csv 2026-02")] == [jobs[1].id]
+
+    site.store.settings.retention_days = 1e-9
+    assert apply_retention(site.store) and not list(client.jobs.list())
+    assert client.series.get("fraud, EU") == series
+    assert client.series.compare("fraud, EU", "2026-05", "2026-02").change["fraud"].direction == "up"
+    client.streams.rollback(stream, next(client.streams.snapshots(stream).list()))
+    assert [alert.state for alert in client.streams.get(stream).alerts] == ["withdrawn"]
+
+
+def test_a_periods_audit_counts_while_it_is_there(service, client, model):
+    drifted = YEAR.with_columns(pl.col("amount") + 2).filter(pl.col("paid") < "2026-03")
+    _, job = (
+        client.jobs.wait(j, False)
+        for j in client.series.add_periods("=audited", client.datasets.upload(drifted), "paid", model=model)
+    )
+    audit = client.audits.create(job, rows=1000)
+    client.audits.label(audit, {item.row: drifted["label"][item.row] for item in audit.items})
+    period = client.series.get("=audited").periods[-1]
+    assert period.audited and period.target_prior["fraud"] == pytest.approx(0.2)
+    table = pl.read_csv(io.BytesIO(httpx.get(f"{service.url}/v1/series/=audited/csv", trust_env=False).content))
+    assert table.filter(period="2026-02", **{"class": "fraud"})["target_prior"].item() == pytest.approx(0.2)
+    assert "an audit" in client.series.report("=audited")
+    client.audits.delete(audit)
+    assert client.series.get("=audited").periods[-1].target_prior == job.result.target_prior
+    client.series.delete_period("=audited", "2026-01")
+    assert [each.period_count for each in client.series.list() if each.name == "=audited"] == [1]
+    client.series.delete("=audited")
+    with pytest.raises(reprior.NotFoundError):
+        client.series.get("=audited")
+
+
+def test_mistakes_are_named(client, model):
+    job = client.adapt(target=MONTHS["2026-01"], model=model, series="checked", period="1", progress=False)
+    other = client.adapt(
+        renamed := SOURCE.with_columns(pl.col("label").replace("fraud", "theft")), SOURCE, progress=False, **QUICK
+    )
+    undated = client.datasets.upload(YEAR.with_columns(YEAR["paid"].clone().scatter(4, None)))
+    for call, words in [
+        (lambda: client.series.set_rules("checked", [{"class": "theft", "above": 0.1}]), "'theft'.*'fine', 'fraud'"),
+        (lambda: client.streams.set_rules(client.streams.create(model), [{"class": "theft", "below": 0.1}]), "'theft'"),
+        (lambda: client.series.set_rules("checked", [{"class": "fraud"}]), "`above` or `below`"),
+        (lambda: client.series.set_rules("checked", RULES, "http://127.0.0.1:9/"), "not allowed"),
+        (lambda: client.jobs.compare(job, other), "differ in 'fraud', 'theft'"),
+        (lambda: client.adapt(renamed, SOURCE, series="checked", period="2"), "differ in 'fraud', 'theft'"),
+        (lambda: client.jobs.submit(model=model, target=job.target, series="checked"), "go together"),
+        (lambda: client.jobs.submit(model=model, target=job.target, series="a/b", period="1"), "no /"),
+        (lambda: client.series.add_periods("checked", undated, "paid", model=model), "data row 5"),
+    ]:
+        with pytest.raises(reprior.InvalidInputError, match=words):
+            call()
+
+
+def test_names_and_tags_are_inherited_changed_and_found(client):
+    source = client.datasets.upload(SOURCE, name="Größe 100%.csv", tags=["a,b", "EU"])
+    unnamed = client.adapt(source, client.datasets.upload(payments(0.1), name="june.csv"), progress=False, **QUICK)
+    job = client.jobs.wait(client.jobs.submit(source, source, name="März\0 Run", tags=["q1", "q10"], **QUICK), False)
+    stream = client.streams.create(job.result.model_id, name="ÜBER", tags=["live"])
+
+    def found(collection, **filters):
+        return [item.id for item in collection.list(**filters)]
+
+    assert unnamed.name is None and unnamed.title == "Größe 100%.csv → june.csv"
+    assert found(client.jobs, q="GRÖSSE 100%") == [unnamed.id] and found(client.datasets, tag="a,b") == [source.id]
+    assert found(client.jobs, q="z%run") == found(client.jobs, q="mä_z") == found(client.jobs, tag="q") == []
+    assert found(client.models, q="märz", tag="q10") == [job.result.model_id] and found(client.streams, q="über") == [
+        stream.id
+    ]
+    (brief,) = client.jobs.list(tag="q1", view="brief")
+    assert (brief.id, brief.result, brief.verdict) == (job.id, None, "no_shift")
+    assert next(client.models.list(view="brief")).manifest == {}
+    for collection, item in (
+        (client.jobs, job),
+        (client.datasets, source),
+        (client.streams, stream),
+        (client.models, job.result.model_id),
+    ):
+        before = collection.get(item)
+        assert collection.update(item, name="Renamed").tags == before.tags
+        assert collection.update(item, tags=["new"]).name == "Renamed"
+        assert found(collection, q="renamed", tag="new") == [before.id]
+    report = client.jobs.report(unnamed)
+    assert all(words in report for words in ("Größe 100%.csv", "june.csv", f"{unnamed.created_at:%Y-%m-%d}"))
+    assert "Renamed" not in [name.name for name in client.names.list()]
+
+
+@pytest.mark.parametrize("remote", [False, True], ids=["here", "service"])
+def test_the_command_line(service, tmp_path, remote):
+    YEAR.write_csv(tmp_path / "year.csv")
+    SOURCE.write_csv(tmp_path / "source.csv")
+    where, quick = ["--url", service.url] * remote, ["--method", "posthoc", "--learner", "linear"]
+    for name in "2026-01", "2026-02":
+        MONTHS[name].write_csv(tmp_path / "month.csv")
+        assert (
+            command(
+                "adapt", "source.csv", "month.csv", *quick, "--name", "A month", "--out", name, *where, cwd=tmp_path
+            ).returncode
+            == 0
+        )
+    assert "A month" in (tmp_path / "2026-01/report.html").read_text(encoding="utf-8")
+    assert (
+        json.loads(command("compare", "2026-02", "2026-01", "--json", cwd=tmp_path).stdout)["change"]["fraud"][
+            "direction"
+        ]
+        == "up"
+    )
+    flags = ["--date-column", "paid", "--rules", json.dumps(RULES), "--strict", *where]
+    done = command("series", "2026-01/model.zip", "year.csv", *flags, cwd=tmp_path)
+    assert done.returncode == 4 and "Alert, firing: In 2026-05" in done.stderr
+    assert pl.read_csv(tmp_path / "reprior-out/series.csv").height == 10
