@@ -1,6 +1,6 @@
 """How often a change is called between two targets, and how long a list of many jobs takes.
 
-python benchmarks/series.py SUITE_FOLDER changes drybean letter adult [--train]    (--train: each target has its own job)
+python benchmarks/series.py SUITE_FOLDER changes drybean letter adult [--train]    (--train: a job for each target)
 python benchmarks/series.py SUITE_FOLDER lists
 """
 

@@ -82,8 +82,18 @@ def test_the_page_on_a_model_of_ones_own(run):
     assert run("docs/own-model.md")[1]["adapted"].result.target_prior == pytest.approx(TARGET, abs=0.07)
 
 
+def test_the_page_on_series(run, tmp_path):
+    assert last_object(run("docs/series.md")[0])["direction"] == "down"
+    assert "<b>Alert.</b> In 2026-07" in (tmp_path / "machines.html").read_text(encoding="utf-8")
+
+
 def test_the_command_line_page_names_every_flag():
     page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
     commands = get_command(app).commands
-    flags = {flag for name in ("adapt", "audit", "predict") for each in commands[name].params for flag in each.opts}
+    flags = {
+        flag
+        for name in ("adapt", "audit", "predict", "series", "compare")
+        for each in commands[name].params
+        for flag in each.opts
+    }
     assert not [flag for flag in flags if flag.startswith("--") and not re.search(rf"`{flag}[` ]", page)]

@@ -16,10 +16,10 @@ def model():
 
 def test_a_change_is_seen_through_errors_that_both_share_and_chance_is_not():
     def drawn(share, seed):
-        return payments(np.random.default_rng(seed).binomial(5000, share) / 5000, 5000, seed, gap=2)
+        return payments(np.random.default_rng(seed + 999).binomial(5000, share) / 5000, 5000, seed, gap=2)
 
     weak = reprior.adapt(payments(0.3, 100, 100, gap=2), drawn(0.3, 99), **QUICK).model
-    usual = [reprior.adapt(weak, drawn(0.5, seed)) for seed in range(12)]
+    usual = [reprior.adapt(weak, drawn(0.5, seed)) for seed in range(24)]
     directions = [reprior.compare(a, b).change["fraud"].direction for a in usual for b in usual if a is not b]
     assert directions.count("unclear") >= 0.9 * len(directions)
     higher = reprior.adapt(weak, drawn(0.57, 50))

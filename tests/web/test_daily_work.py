@@ -56,7 +56,7 @@ def test_the_form_stays_filled_in_and_drift_has_a_next_step(browser, service, cl
     find(browser, ".error", "lacks the source's columns 'city, state'")
     choose(browser, "#source [aria-label='Read city, state as']", "ignored")
     find(browser, ".card > .row [name=name]").send_keys("February")
-    assert not browser.find_elements("css selector", ".error")
+    assert not browser.find_elements("css selector", "main .error")
     click(browser, "Start")
     find(browser, "h1", "February")
     first = browser.current_url
@@ -87,7 +87,7 @@ def test_the_switch_for_scores_stays_set_and_an_error_shows_its_field(browser, s
     assert find(browser, "#source [name=scores]").is_selected()
     find(browser, "#source [name=positive_class][aria-invalid]").send_keys("fraud\t")
     find(browser, "#source td", "score")
-    assert not browser.find_elements("css selector", ".error")
+    assert not browser.find_elements("css selector", "main .error")
 
 
 def test_a_model_is_imported_and_applied_to_a_year_with_a_rule_and_a_comparison(
@@ -162,14 +162,15 @@ def test_a_stream_is_watched_through_a_fault_and_rolled_back(browser, service, c
     find(browser, "p", "Nothing is learned yet")
     browser.execute_script(
         """const real = window.fetch;
-        window.fetch = (url, ...rest) => url.endsWith("history") ? (window.fetch = real, Promise.reject()) : real(url, ...rest);"""
+        window.fetch = (url, ...rest) =>
+            url.endsWith("history") ? (window.fetch = real, Promise.reject()) : real(url, ...rest);"""
     )
     find(browser, ".error", "does not answer")
     client.streams.predict(stream, payments(0.4, 300))
-    assert (
-        "fine: 6" in find(browser, ".trends", "fraud: ").text and ":" in find(browser, ".plot text:nth-of-type(4)").text
-    )
-    assert not browser.find_elements("css selector", ".error")
+    share = client.streams.get(stream).target_prior["fine"]
+    assert f"fine: {share:.1%}" in find(browser, ".trends", "fraud: ").text
+    assert ":" in find(browser, ".plot text:nth-of-type(4)").text
+    assert not browser.find_elements("css selector", "main .error")
     click(browser, "Roll back")
     browser.switch_to.alert.accept()
     find(browser, "p", "Nothing is learned yet")

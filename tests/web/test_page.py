@@ -131,6 +131,7 @@ def test_a_list_turns_its_pages_and_deletes(browser, service, client, pets):
     row = find(browser, "tr", f"{HOSTILE} 0.")
     row.find_element("tag name", "button").click()
     browser.switch_to.alert.accept()
+    wait_until(lambda: f"{HOSTILE} 0." not in browser.find_element("tag name", "main").text, "the list to lose the row")
     wait_until(lambda: made[0].id not in {dataset.id for dataset in client.datasets.list()}, "the deletion")
     find(browser, "a", f"{HOSTILE} 1.").click()
     find(browser, "p", "200 rows, 4 columns")
