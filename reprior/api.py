@@ -84,8 +84,10 @@ def adapt(
     sheet: str | None = None,
     score_type: ScoreType | None = None,
     score_columns: Sequence[str] | None = None,
-    positive_class: str | None = None,
+    positive_class: str | int | None = None,
     confidence_column: str | None = None,
+    missing_labels: Sequence[Any] | str | int | None = None,
+    first_index: int | None = None,
 ) -> Adaptation:
     """Estimate a target's class proportions, and adapt a classifier to them.
 
@@ -164,13 +166,16 @@ def adapt(
     label_type : {"auto", "string"}
         `string` keeps `3` and `3.0` apart.
     ignore_columns, column_types : list and dict, optional
-        Columns to leave out, and types (`number`, `category`, `text`, `date`) in place of the inferred ones.
-    decimal, delimiter, header_row, sheet : optional
+        Columns to leave out, and types in place of the inferred ones: `number`, `category`, `text`, `date`, `vector`
+        or `picture`.
+    decimal, delimiter, header_row, sheet, first_index : optional
         For a file that leaves them open.
     score_type, score_columns, positive_class : optional
         With `kind="scores"`: `probability`, `logit` or `label`; their columns; the class that a single one speaks for.
     confidence_column : str, optional
         With predicted labels: a number or a word that says how sure the labeller was.
+    missing_labels : list, optional
+        Labels that mean "not labelled", such as -1.
 
     Returns
     -------

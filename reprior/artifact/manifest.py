@@ -65,7 +65,12 @@ class Manifest(BaseModel):
 def lowest_version(schema: Schema, has_wrapped: bool) -> int:
     is_new = (
         schema.kind == "sparse"
-        or (schema.kind == "scores" and schema.answers is not None)
-        or (schema.kind == "images" and (schema.crop is not None or schema.resample != "bicubic"))
+        or (schema.kind == "scores" and (schema.answers is not None or schema.log_floor is not None))
+        or (schema.kind == "table" and any(f.type == "number" and f.flag_missing for f in schema.features))
+        or (schema.kind == "array" and bool(schema.flag_missing))
+        or (
+            schema.kind == "images"
+            and (schema.crop is not None or schema.resample != "bicubic" or 8 < schema.bits < 16)
+        )
     )
     return 2 if is_new or has_wrapped else 1

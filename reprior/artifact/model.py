@@ -12,7 +12,7 @@ from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.package import Artifact, File, read_artifact, write_artifact
 from reprior.artifact.reference import Reference
-from reprior.artifact.runner import BATCH_ROWS, GraphRunner
+from reprior.artifact.runner import GraphRunner
 from reprior.artifact.sets import SetPredictor, Sets
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import InvalidInputError, Notice, quoted
@@ -21,6 +21,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import ArraySchema, ScoresSchema
+from reprior.features.tensors import BATCH_ROWS
 from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, flattened
 from reprior.io.reading import read_dataset
@@ -176,6 +177,7 @@ class Model:
             if isinstance(dataset.content, Table):
                 dataset.content.source_decimal = source.decimal
             return dataset
+        source = source.model_copy(update={"kind": source.kind or self.manifest.source_kind})
         return read_dataset(rows, options, source=source, settings=self._settings, metadata=metadata)
 
     @cached_property

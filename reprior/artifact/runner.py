@@ -12,11 +12,9 @@ from reprior.artifact.package import Artifact
 from reprior.artifact.wrapped import wrapped_fits
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.features.schema import TableSchema
-from reprior.features.tensors import Tensors
+from reprior.features.tensors import BATCH_ROWS, Tensors
 from reprior.io.dataset import Dataset
 
-# Pictures and texts go in smaller batches, since an encoder's memory grows with them.
-BATCH_ROWS, HEAVY_BATCH_ROWS = 1024, 32
 Names = tuple[str, ...]
 
 
@@ -30,7 +28,7 @@ class GraphRunner:
         inputs = self._session(names)[1]
         scores, warnings = self._wrapped_scores(inputs, dataset)
         tensors = Tensors(self._schema, dataset, self._tokenizer) if not scores or len(scores) < len(inputs) else None
-        size = HEAVY_BATCH_ROWS if tensors and (tensors.texts or self._schema.kind == "images") else BATCH_ROWS
+        size = tensors.batch_rows if tensors else BATCH_ROWS
         parts = []
         for rows in (range(len(dataset))[start : start + size] for start in range(0, len(dataset), size)):
             batch = {name: values[rows.start : rows.stop] for name, values in scores.items()}
@@ -69,7 +67,8 @@ class GraphRunner:
             for name, fit in wrapped_fits([value.name for value in declared]).items():
                 graphs.session(fit)
                 sizes = next(value.shape[1:] for value in declared if value.name == name)
-                batch[name] = np.zeros([1, *(size if isinstance(size, int) else 1 for size in sizes)], np.float32)
+                classes = len(self._artifact.manifest.classes)
+                batch[name] = np.zeros([1, *(size if isinstance(size, int) else classes for size in sizes)], np.float32)
         self.run_batch(("logits",), batch)
 
     def _wrapped_scores(self, inputs: list[str], dataset: Dataset) -> tuple[dict[str, np.ndarray], list[Notice]]:

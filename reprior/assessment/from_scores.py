@@ -23,16 +23,23 @@ from reprior.estimators.scores import Scores
 from reprior.estimators.uncertainty import intervals
 from reprior.io.answers import Answers
 from reprior.io.cells.categories import in_reading_order
-from reprior.io.scores import PROBABILITY_FLOOR, as_logits, one_hot
+from reprior.io.score_columns import better_order
+from reprior.io.score_floors import PROBABILITY_FLOOR
+from reprior.io.scores import as_logits, find_log_floor, one_hot
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Label = Annotated[str, Field(strict=True, min_length=1)] | StrictBool | StrictInt | Number
-Rows = Annotated[list[list[Number] | Label], Field(min_length=1)]
+# A log-probability may be −inf.
+Score = Annotated[float, Field(strict=True)]
+# Without `fail_fast`, a million wrong values would make a million errors.
+Rows = Annotated[
+    list[Annotated[list[Score], Field(fail_fast=True)] | Label | Score], Field(min_length=1, fail_fast=True)
+]
 
 
 class EstimateRequest(BaseModel, extra="forbid", frozen=True):
-    classes: list[Label] = Field(description="The order of the scores' columns.")
-    source_labels: list[Label] = Field(min_length=1)
+    classes: list[Label] = Field(fail_fast=True, description="The order of the scores' columns.")
+    source_labels: list[Label] = Field(min_length=1, fail_fast=True)
     source_scores: Rows = Field(
         description="For rows that the model was not trained on. A row is a score for each class, "
         "one score for `positive_class`, or a predicted label."
@@ -93,12 +100,14 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
     settings.enforce("max_estimate_scores", (len(request.source_scores) + rows) * len(classes), "Rows times classes")
     labels = _labels(request, classes)
     source, target = (_read(request, name, classes) for name in ("source_scores", "target_scores"))
-    notices: list[Notice] = []
     if request.score_type == "label":
         source, target, notices = _answers_as_logits(source, target, labels, classes, request.estimator)
+    else:
+        source, target = _as_logits(request, source, target, labels, classes)
+        notices = _order_warnings(source, labels, classes)
     scores = Scores(classes, source, labels, np.ones(len(labels)), target[None])
     found = estimators.estimate(scores, request.estimator)
-    warnings = found.warnings + (notices if request.score_type == "label" else in_sample_warnings(scores))
+    warnings = found.warnings + notices + ([] if request.score_type == "label" else in_sample_warnings(scores))
     # The result lists the classes in reading order, whatever the order of the request's columns.
     listed = np.array([classes.index(name) for name in in_reading_order(classes)])
     values = scores.source_prior[listed], found.prior[listed], intervals(found.prior, found.standard_error)[listed]
@@ -164,7 +173,7 @@ def _labels(request: EstimateRequest, classes: list[str]) -> np.ndarray:
 
 
 def _read(request: EstimateRequest, field: str, classes: list[str]) -> Any:
-    """Logits, or for bare labels their texts."""
+    """Numbers, or for bare labels their texts."""
     rows = [row if isinstance(row, list) else [row] for row in getattr(request, field)]
     first = request.source_scores[0]
     is_single = len(classes) == 2 and (not isinstance(first, list) or len(first) == 1)
@@ -172,8 +181,38 @@ def _read(request: EstimateRequest, field: str, classes: list[str]) -> Any:
     if request.score_type == "label":
         return pl.Series([_name(row[0]) for row in rows], dtype=pl.String)
     # As objects, since JSON's integers can be too large for a float.
-    logits = as_logits(np.array(rows, object), request.score_type, field)
-    return logits[:, ::-1] if is_single and _positive_column(request, classes) == 0 else logits
+    values = np.array(rows, object)
+    if len(
+        wrong := np.argwhere(
+            (values != values) | ((values if request.score_type == "logit" else abs(values)) == np.inf)
+        )
+    ):
+        raise InvalidInputError(
+            "invalid_request", f"{field}, data row {wrong[0, 0] + 1}: Input should be a finite number."
+        )
+    return values
+
+
+def _as_logits(
+    request: EstimateRequest, source: np.ndarray, target: np.ndarray, labels: np.ndarray, classes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    is_flipped = source.shape[1] == 1 and _positive_column(request, classes) == 0
+    floor, order = (
+        find_log_floor(source, request.score_type, 1 - labels if is_flipped else labels),
+        -1 if is_flipped else 1,
+    )
+    return (
+        as_logits(source, request.score_type, "source_scores", floor)[:, ::order],
+        as_logits(target, request.score_type, "target_scores", floor)[:, ::order],
+    )
+
+
+def _order_warnings(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> list[Notice]:
+    if (order := better_order(logits, labels)) is None:
+        return []
+    fitting = quoted((classes[k] for k in np.argsort(order)), 30)
+    message = f"The scores fit the labels better if their columns are {fitting}. Check `classes` and positive_class."
+    return [Notice(code="scores_reversed", message=message)]
 
 
 def _check_rows(request: EstimateRequest, field: str, rows: list[list[Any]], width: int) -> None:

@@ -40,8 +40,10 @@ class Models(NamedCollection[ModelInfo]):
         sheet: str | None = None,
         score_type: ScoreType | None = None,
         score_columns: Sequence[str] | None = None,
-        positive_class: str | None = None,
+        positive_class: str | int | None = None,
         confidence_column: str | None = None,
+        missing_labels: Sequence[Any] | str | int | None = None,
+        first_index: int | None = None,
     ) -> Predictions:
         """Predict with a model on the service.
 

@@ -85,8 +85,10 @@ class Streams(NamedCollection[StreamInfo]):
         sheet: str | None = None,
         score_type: ScoreType | None = None,
         score_columns: Sequence[str] | None = None,
-        positive_class: str | None = None,
+        positive_class: str | int | None = None,
         confidence_column: str | None = None,
+        missing_labels: Sequence[Any] | str | int | None = None,
+        first_index: int | None = None,
     ) -> StreamPredictions:
         """Learn from the rows once, however often they are sent, and predict them.
 

@@ -6,11 +6,11 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.dataset import dense
 from reprior.io.reading import as_cells, read_content
 from reprior.io.table import Table, cell_text
 
@@ -27,7 +27,14 @@ def write_rows(data: Any, fields: Mapping[str, Any], file: IO[bytes]) -> tuple[s
     if not isinstance(content, Table):
         keys = {"label_column": "y", "group_column": fields.get("group_column", "groups")}
         arrays: dict[str, Any] = {keys[field]: np.array(cells) for field, cells in beside.items()}
-        np.savez(file, x=dense(content.content), **arrays)
+        x = content.content
+        # The second form is that of scipy.sparse.save_npz.
+        matrix = (
+            {"x": x}
+            if not isinstance(x, sparse.csr_array)
+            else {"format": b"csr", "shape": x.shape, "data": x.data, "indices": x.indices, "indptr": x.indptr}
+        )
+        np.savez(file, **matrix, **arrays)
         return "array.npz", {}
     columns: dict[str, Any] = {name: content.load(position) for position, name in enumerate(content.names)}
     names = {"label_column": "label", "group_column": "(group)"} | dict(fields)

@@ -42,7 +42,11 @@ class Settings(BaseSettings):
     max_json_bytes: PositiveInt = 64 * 2**20
     max_artifact_bytes: PositiveInt = 2 * GIB
     max_pixels: PositiveInt = 120_000_000
+    max_rows: PositiveInt = 50_000_000
     max_columns: PositiveInt = 50_000
+    max_sparse_columns: PositiveInt = 2**21
+    max_cells: PositiveInt = 2_000_000_000
+    max_column_bytes: PositiveInt = 4 * GIB
     max_classes: PositiveInt = 5_000
     max_estimate_scores: PositiveInt = 2_000_000
     max_predict_rows: PositiveInt = 100_000
@@ -72,3 +76,11 @@ class Settings(BaseSettings):
                 "limit_exceeded",
                 f"{what}: {amount:,} is past the limit of {allowed:,}. Send less, or raise REPRIOR_{limit.upper()}.",
             )
+
+    def enforce_shape(self, rows: int, columns: int, stored_values: int | None = None) -> None:
+        """A sparse matrix counts by its `stored_values`."""
+        cells = rows * columns if stored_values is None else stored_values
+        self.enforce("max_columns" if stored_values is None else "max_sparse_columns", columns, "Columns")
+        self.enforce("max_rows", rows, "Rows")
+        self.enforce("max_cells", cells, "Cells")
+        self.enforce("max_unpacked_bytes", 8 * cells, "Unpacked bytes")

@@ -8,7 +8,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
 from reprior.features.schema import ImageSchema
 from reprior.io.cells.categories import canonical
-from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column
+from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_parts
 from reprior.io.dataset import Summary
 from reprior.io.roles import IGNORED_BY_USER
 from reprior.io.table import name_key
@@ -33,7 +33,8 @@ def bind_columns(classifier: ClassifierDescription, source: Summary, by: str | N
     if source.columns is None:
         _check_arrays(classifier, source)
         return None
-    free = [c for c in source.columns if c.type in (*FEATURE_TYPES, "ignored") and c.reason != IGNORED_BY_USER]
+    free = [c for c in with_parts(source.columns) if c.type in (*FEATURE_TYPES, "ignored")]
+    free = [column for column in free if column.type != "vector" and column.reason != IGNORED_BY_USER]
     free = [column for column in free if name_key(column.name) != name_key(by or "")]
     if classifier.hub:
         return [_text_column(classifier, free, source).name]

@@ -3,7 +3,7 @@
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
-from reprior.io.columns import FEATURE_TYPES, Column
+from reprior.io.columns import FEATURE_TYPES, Column, with_parts
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
 
@@ -11,7 +11,10 @@ from reprior.io.table import name_key
 def feature_columns(source: Summary, options: JobOptions) -> list[Column]:
     """The column `by` is none of them: a model that knew a row's segment would learn the source's priors by it."""
     by = name_key(options.by) if options.by else None
-    return [column for column in source.columns or () if column.type in FEATURE_TYPES and name_key(column.name) != by]
+    columns = [
+        column for column in source.columns or () if column.type in FEATURE_TYPES and name_key(column.name) != by
+    ]
+    return [column for column in with_parts(columns) if column.type != "vector"]
 
 
 def encoder_for(source: Summary, options: JobOptions, settings: Settings) -> str | None:

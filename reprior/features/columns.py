@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from reprior.core.errors import Notice, quoted
 from reprior.io.cells.categories import as_text, category_codes
+from reprior.io.cells.markers import NO_BOUNDS, are_markers, marker_bounds, marker_notice
 from reprior.io.cells.numbers import read_number_columns
 from reprior.io.columns import MAX_CATEGORIES, read_days, stray_warnings
 from reprior.io.table import Table
@@ -51,6 +52,8 @@ class NumberFeature(BaseModel):
     center: FiniteFloat
     scale: FiniteFloat = Field(gt=0)
     flag_missing: bool
+    # Outside these, a number such as −999 is missing too.
+    marker_bounds: tuple[FiniteFloat, FiniteFloat] | None = None
 
     @property
     def width(self) -> int:
@@ -73,16 +76,30 @@ class NumberFeature(BaseModel):
         return notices
 
 
+def number_feature(name: str, kind: Literal["number", "date"], values: np.ndarray) -> NumberFeature:
+    bounds = marker_bounds(values) if kind == "number" else None
+    values = np.where(are_markers(values, bounds or NO_BOUNDS), np.nan, values)
+    center, scale = spread(values)
+    return NumberFeature(
+        type=kind, name=name, center=center, scale=scale, flag_missing=np.isnan(values).any(), marker_bounds=bounds
+    )
+
+
 def prepare_numbers(table: Table, features: list[NumberFeature]) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
     """Several columns of one type at once, since a request has few rows: scaled values, where they are missing, and
     warnings."""
     values, warnings = read_values(table, [feature.name for feature in features], features[0].type)
+    markers = are_markers(values, np.array([feature.marker_bounds or NO_BOUNDS for feature in features]))
+    for position in np.flatnonzero(markers.any(axis=0)):
+        name = features[position].name
+        warnings.setdefault(name, []).append(marker_notice(name, values[markers[:, position], position]))
+    values = np.where(markers, np.nan, values) if markers.any() else values
     scaled = standardise(values, [feature.center for feature in features], [feature.scale for feature in features])
     missing = np.isnan(values)
     gaps, far = missing.sum(axis=0), mostly_far(scaled, missing)
     for position in np.flatnonzero(gaps | far):
         feature = features[position]
-        # Stray cells count as missing, and their own warning says so.
+        # Stray cells and markers count as missing, and their own warning says so.
         unexplained = 0 if feature.name in warnings else gaps[position]
         warnings.setdefault(feature.name, []).extend(feature.notices(unexplained, far[position]))
     return scaled, missing, [notice for notices in warnings.values() for notice in notices]

@@ -10,8 +10,9 @@ from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema, Schema, ScoresSchema, VectorSchema
 from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, dataset_from_array
-from reprior.io.formats.records import table_from_instances
+from reprior.io.formats.records import as_record, table_from_instances
 from reprior.io.pictures import Pictures
+from reprior.io.rankings import with_listed_scores
 from reprior.io.table import cell_text, name_key
 
 
@@ -29,7 +30,12 @@ def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> 
         return dataset_from_array(as_array(instances), ReadOptions(), settings)
     if isinstance(schema, ScoresSchema) or len(schema.columns) == 1:
         instances = [_as_record(instance, schema.columns) for instance in instances]
-    return Dataset("table", table_from_instances(instances, settings), ReadOptions())
+    elif list(schema.vectors.values()) == [len(schema.columns)]:
+        instances = [dict.fromkeys(schema.vectors, row) if isinstance(row, list) else row for row in instances]
+    table = table_from_instances(instances, settings)
+    if isinstance(schema, ScoresSchema) and not all(map(table.find, schema.columns)):
+        table = with_listed_scores(table, settings, is_scores=True)
+    return Dataset("table", table, ReadOptions())
 
 
 def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
@@ -47,7 +53,7 @@ def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
 
 def _as_record(instance: Any, columns: list[str]) -> Any:
     """A bare value or list is only taken where the columns have an order that the user knows."""
-    if isinstance(instance, dict):
+    if isinstance(instance := as_record(instance), dict):
         return instance
     values = instance if isinstance(instance, list) else [instance]
     if len(values) != len(columns):

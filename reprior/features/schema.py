@@ -1,5 +1,6 @@
 """What a model takes, and how raw rows become its tensors. The source fixes this; nothing later is guessed again."""
 
+from collections import Counter
 from itertools import accumulate
 from typing import Annotated, Any, Literal, Self
 
@@ -16,16 +17,19 @@ from reprior.features.columns import (
     NumberFeature,
     Prepared,
     WordsFeature,
+    number_feature,
     prepare_numbers,
     read_values,
-    spread,
     standardise,
 )
 from reprior.io.cells.categories import read_categories
+from reprior.io.cells.markers import NO_BOUNDS, are_markers
+from reprior.io.cells.vectors import with_vector_parts
 from reprior.io.columns import MAX_CATEGORIES, Column
 from reprior.io.dataset import Dataset, dense
 from reprior.io.pictures import Pictures, each_picture
-from reprior.io.scores import ScoreLayout, find_score_layout
+from reprior.io.score_columns import find_score_layout
+from reprior.io.scores import ScoreLayout
 from reprior.io.table import Table, name_key
 
 # Numbers are scaled in double precision, this many at a time, so that a large table needs no second copy.
@@ -44,6 +48,8 @@ class TableSchema(BaseModel):
     texts: list[str] = []
     # Columns that only a user's own classifier reads, such as one that is constant in the source.
     passed: list[str] = []
+    # The columns that held a list of numbers in each cell, with its length. Entry 3 of `v` is the feature `v.3`.
+    vectors: dict[str, PositiveInt] = {}
 
     @property
     def columns(self) -> list[str]:
@@ -59,6 +65,10 @@ class TableSchema(BaseModel):
             raise InvalidInputError(
                 "kind_mismatch", f"The model takes a table with the columns {quoted(self.columns)}."
             )
+        table = with_vector_parts(table, self.columns)
+        for name, length in self.vectors.items():
+            if table.find(f"{name}.0") and (table.find(f"{name}.{length}") or not table.find(f"{name}.{length - 1}")):
+                raise InvalidInputError("shape_mismatch", f"The model takes {length} numbers in each {name!r}.")
         if missing := [name for name in self.columns if table.find(name) is None]:
             raise InvalidInputError(
                 "missing_column", f"The model needs the columns {quoted(missing)}. The rows have {quoted(table.names)}."
@@ -90,15 +100,14 @@ def _fill_numbers(matrix: np.ndarray, features: dict[int, NumberFeature], table:
 
 
 def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> TableSchema:
-    schema = TableSchema(features=[])
+    whole, table = table, with_vector_parts(table, [column.name for column in columns])
+    stems = Counter(column.name.rpartition(".")[0] for column in columns if whole.find(column.name) is None)
+    schema = TableSchema(features=[], vectors=stems)
     # In name order, so that the file's column order cannot change a result.
     for column in sorted(columns, key=lambda column: (name_key(column.name), column.name)):
         name = column.name
         if column.type == "number" or column.type == "date":
-            center, scale = spread(read_values(table, [name], column.type)[0])
-            schema.features.append(
-                NumberFeature(type=column.type, name=name, center=center, scale=scale, flag_missing=column.missing > 0)
-            )
+            schema.features.append(number_feature(name, column.type, read_values(table, [name], column.type)[0][:, 0]))
         elif column.type == "category":
             counts = read_categories(table.column(name)).alias("value").value_counts()
             commonest = counts.sort("count", "value", descending=[True, False])["value"].head(MAX_CATEGORIES)
@@ -117,6 +126,8 @@ class ArraySchema(BaseModel):
     center: list[FiniteFloat] = Field(min_length=1)
     scale: list[Annotated[FiniteFloat, Field(gt=0)]]
     flag_missing: list[NonNegativeInt]
+    # For each column, or for none: outside these, a number such as −999 counts as NaN.
+    marker_bounds: list[tuple[FiniteFloat, FiniteFloat] | None] = []
 
     @property
     def width(self) -> int:
@@ -126,6 +137,8 @@ class ArraySchema(BaseModel):
     def _fits_center(self) -> Self:
         if len(self.scale) != len(self.center) or max(self.flag_missing, default=0) >= len(self.center):
             raise ValueError("`scale` and `flag_missing` must fit the length of `center`")
+        if len(self.marker_bounds) not in (0, len(self.center)):
+            raise ValueError("`marker_bounds` must fit the length of `center`")
         return self
 
     def blank_row(self) -> dict[str, np.ndarray]:
@@ -134,31 +147,44 @@ class ArraySchema(BaseModel):
     def prepare(self, dataset: Dataset) -> Prepared:
         x, width, step = vectors_of(dataset, self.width), self.width, 1 + BLOCK_CELLS // self.width
         matrix, has_gaps = np.empty((len(dataset), width + len(self.flag_missing)), np.float32), np.zeros(width, bool)
+        bounds = np.array([own or NO_BOUNDS for own in self.marker_bounds or [None]])
         for start in range(0, len(dataset), step):
             block = dense(x[(rows := slice(start, start + step))])
+            if (markers := are_markers(block, bounds)).any():
+                block = np.where(markers, np.nan, block)
             matrix[rows, :width] = standardise(block, self.center, self.scale)
             matrix[rows, width:] = np.isnan(block[:, self.flag_missing])
             has_gaps |= np.isnan(block.min(axis=0))
         new = sorted(set(has_gaps.nonzero()[0].tolist()).difference(self.flag_missing))
-        message = f"Features {quoted(new)} have NaN, which they never have in the source. The source's mean stands in."
+        message = (
+            f"Features {quoted(new)} have NaN or a marker such as -999, which they never have in the source. "
+            "The source's mean stands in."
+        )
         return matrix, [Notice(code="new_missing_values", message=message)] if new else []
 
 
 def array_schema(x: np.ndarray) -> ArraySchema:
-    centers, scales = zip(*(spread(column.astype(float)) for column in x.T), strict=True)
-    flagged = np.flatnonzero(np.isnan(x).any(axis=0))
-    return ArraySchema(center=list(centers), scale=list(scales), flag_missing=flagged.tolist())
+    features = [number_feature("", "number", column.astype(float)) for column in x.T]
+    return ArraySchema(
+        center=[feature.center for feature in features],
+        scale=[feature.scale for feature in features],
+        flag_missing=[position for position, feature in enumerate(features) if feature.flag_missing],
+        marker_bounds=[feature.marker_bounds for feature in features],
+    )
 
 
 class SparseSchema(BaseModel):
-    """For rows too wide to fill in. `features` is each row times `scale`, with column j added to column j % 256."""
+    """For rows too wide to fill in, each times `scale`. `columns` and `values` hold a row's entries, padded with zeros.
+
+    `features` is the row with column j added to column j % 256.
+    """
 
     kind: Literal["sparse"] = "sparse"
     width: PositiveInt
     scale: FiniteFloat
 
     def blank_row(self) -> dict[str, np.ndarray]:
-        return {"features": np.zeros((1, FOLDED_WIDTH), np.float32)}
+        return {"features": np.zeros((1, FOLDED_WIDTH), np.float32)} | padded_entries(sparse.csr_array((1, 1)))
 
     def scaled(self, dataset: Dataset) -> sparse.csr_array:
         """A missing value counts as 0."""
@@ -168,9 +194,16 @@ class SparseSchema(BaseModel):
 
     def prepare(self, dataset: Dataset) -> Prepared:
         x = self.scaled(dataset)
-        return sparse.csr_array(
-            (x.data, x.indices % FOLDED_WIDTH, x.indptr), (len(dataset), FOLDED_WIDTH)
-        ).toarray(), []
+        folded = sparse.csr_array((x.data, x.indices % FOLDED_WIDTH, x.indptr), (len(dataset), FOLDED_WIDTH))
+        return folded.toarray(), []
+
+
+def padded_entries(x: sparse.csr_array) -> dict[str, np.ndarray]:
+    lengths = np.diff(x.indptr)
+    is_entry = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+    columns, values = np.zeros(is_entry.shape, np.int64), np.zeros(is_entry.shape, np.float32)
+    columns[is_entry], values[is_entry] = x.indices, x.data
+    return {"columns": columns, "values": values}
 
 
 def sparse_schema(x: sparse.csr_array) -> SparseSchema:
@@ -191,6 +224,9 @@ def vector_schema(x: Any, job_rows: int) -> VectorSchema:
 
 def vectors_of(dataset: Dataset, width: int) -> np.ndarray | sparse.csr_array:
     x = dataset.content
+    if dataset.has_open_width and isinstance(x, sparse.csr_array):
+        x = x[:, :width]
+        x.resize(len(dataset), width)
     if isinstance(x, Table | Pictures) or x.shape[1:] != (width,):
         raise InvalidInputError("shape_mismatch", f"The model takes rows of {width} numbers each.")
     return x
@@ -206,6 +242,8 @@ class ImageSchema(BaseModel):
     # As a hub's classifier was trained: its filter, and the share of the shorter side that a central crop keeps.
     resample: Literal["bicubic", "bilinear"] = "bicubic"
     crop: float | None = Field(None, gt=0, le=1)
+    # How many bits of a deep grey picture are in use, at the least. A 12-bit camera's are stored in 16.
+    bits: int = Field(16, ge=8, le=16)
 
     def blank_row(self) -> dict[str, np.ndarray]:
         return {"pixels": np.zeros((1, self.height, self.width, self.channels), np.uint8)}
@@ -218,7 +256,7 @@ class ImageSchema(BaseModel):
         if isinstance(content, np.ndarray) and content.shape[1:] == shape and not self.crop:
             return content[rows], []
         pixels = np.empty((len(rows), *shape), np.uint8)
-        for row, picture in enumerate(each_picture(content, rows, 2 * max(shape))):
+        for row, picture in enumerate(each_picture(content, rows, 2 * max(shape), self.bits)):
             picture = picture.convert("L" if self.channels == 1 else "RGB")
             pixels[row] = np.asarray(self._resized(picture)).reshape(shape)
         return pixels, []

@@ -7,9 +7,14 @@ from tokenizers import Tokenizer
 
 from reprior.core.errors import Notice
 from reprior.features.columns import read_texts
-from reprior.features.schema import ImageSchema, Schema, TableSchema
+from reprior.features.schema import ImageSchema, Schema, SparseSchema, TableSchema, padded_entries
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
+
+# Pictures and texts go in smaller batches, since an encoder's memory grows with them.
+BATCH_ROWS, HEAVY_BATCH_ROWS = 1024, 32
+# Sparse rows are padded to the longest.
+BATCH_ENTRIES = 2**18
 
 
 @dataclass
@@ -26,13 +31,22 @@ class Tensors:
         if not isinstance(self.schema, ImageSchema):
             features, self.warnings = self.schema.prepare(self.dataset)
             self.features = features.astype(np.float32, copy=False)
+        self.sparse_rows = self.schema.scaled(self.dataset) if isinstance(self.schema, SparseSchema) else None
         if isinstance(self.schema, TableSchema) and isinstance(table := self.dataset.content, Table):
             self.texts = {f"tokens_{i}": read_texts(table, name) for i, name in enumerate(self.schema.texts)}
+
+    @property
+    def batch_rows(self) -> int:
+        if self.sparse_rows is not None:
+            return int(np.clip(BATCH_ENTRIES // (np.diff(self.sparse_rows.indptr).max() + 1), 1, BATCH_ROWS))
+        return HEAVY_BATCH_ROWS if self.texts or isinstance(self.schema, ImageSchema) else BATCH_ROWS
 
     def take(self, rows: range) -> dict[str, np.ndarray]:
         if isinstance(self.schema, ImageSchema):
             return {"pixels": self.schema.prepare(self.dataset, rows)[0]}
         batch = {"features": self.features[rows.start : rows.stop]} if self.features.shape[1] else {}
+        if self.sparse_rows is not None:
+            batch |= padded_entries(self.sparse_rows[rows.start : rows.stop])
         return batch | {name: self.tokens(texts[rows.start : rows.stop]) for name, texts in self.texts.items()}
 
     def tokens(self, texts: list[str]) -> np.ndarray:

@@ -1,31 +1,40 @@
 """Decide what each column of a table is, and say so wherever that is a judgement."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ColumnType
 from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.cells.dates import read_dates
+from reprior.io.cells.markers import marker_notice, markers_in
 from reprior.io.cells.numbers import Numbers, read_numbers
+from reprior.io.cells.vectors import holds_vectors, part_names, read_vectors
 from reprior.io.table import Table
 
 # Each becomes a column of its own, so this bounds a model's width.
 MAX_CATEGORIES = 128
-FEATURE_TYPES = ("number", "category", "text", "date", "score")
+FEATURE_TYPES = ("number", "category", "text", "date", "vector", "score")
 # Reasons to ignore a column that other rows could overturn.
 UNINFORMATIVE = EMPTY, CONSTANT = "it is empty", "every row has the same value"
+DATES = "it holds dates, which tend to tell source from target and not the classes"
 INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|key|index|no|nr|number))|.*[a-z](Id|ID)")
 _SURE_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](Id|ID)")
 _POSTCODE_NAME = re.compile(r"(?i)(.*[\s_.-])?(zip|plz|(zip|post|postal)[\s_-]?code)")
-_TIME_NAME = re.compile(r"(?i:(.*[\s_.-])?(date|time|datetime|timestamp|ts|epoch)([\s_.-].*)?|.*_at)|.*[a-z](Date|At)")
+_TIME_WORDS = (
+    "date|datum|fecha|time|datetime|timestamp|ts|epoch|dt|dob|birthdate|birthday|born|opened|created|updated|since"
+)
+_TIME_NAME = re.compile(rf"(?i:(.*[\s_.-])?({_TIME_WORDS})([\s_.-].*)?|.*_(at|on)|day|month)|.*[a-z](Date|At)")
+# A spreadsheet's day numbers from 2009 to 2036. Few other columns lie wholly in so narrow a range.
+RECENT_SERIALS = (40_000, 50_000)
 # 20240131, a spreadsheet's day number, or seconds, milliseconds or nanoseconds since 1970.
-_TIME_NUMBER = r"^((19|20)\d\d[01]\d[0-3]\d|(3[6-9]|4\d)\d{3}|1\d{9}(\d{3}){0,3})(\.\d*)?$"
+_TIME_NUMBER = r"^((19|20)\d\d[01]\d[0-3]\d|[2-4]\d{4}|1\d{9}(\d{3}){0,3})(\.\d*)?$"
 _WITH_UNIT = r"^[-+<>~]?\d[\d.,]*\s?[\p{L}°/²³]{1,6}$"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
@@ -42,12 +51,42 @@ class Column(BaseModel):
     type: ColumnType | Literal["label", "id", "group", "domain", "score", "ignored"]
     missing: int = 0
     reason: str | None = None
+    length: int | None = Field(None, description="For a vector.")
+    first_word: str | None = Field(None, description="One of its values, if most of them are not numbers.")
+
+
+def with_parts(columns: Iterable[Column]) -> list[Column]:
+    """Each vector is followed by its entries, as columns of numbers."""
+    return [
+        part
+        for column in columns
+        for part in [
+            column,
+            *(Column(name=name, type="number") for name in part_names(column.name, column.length or 0)),
+        ]
+    ]
 
 
 def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple[Column, list[Notice]]:
+    if wanted == "vector" or (wanted is None and holds_vectors(table.cells(name))):
+        vectors = read_vectors(table, name)
+        missing = int(np.isnan(vectors).all(axis=1).sum())
+        return Column(name=name, type="vector", missing=missing, length=vectors.shape[1]), []
     text = as_text(table.column(name))
-    present = text.drop_nulls()
+    column, warnings = _describe_plain(table, name, wanted, text, present := text.drop_nulls())
+    if column.type != "number":
+        column.first_word = _first_word(_sample(present))
+    return column, warnings
 
+
+def _first_word(cells: pl.Series) -> str | None:
+    numbers = read_numbers(Table(["cells"], len(cells), lambda _: cells, decimal="."), "cells")
+    return cells.filter(numbers.stray)[0][:60] if numbers.stray.sum() > numbers.values.count() else None
+
+
+def _describe_plain(
+    table: Table, name: str, wanted: ColumnType | None, text: pl.Series, present: pl.Series
+) -> tuple[Column, list[Notice]]:
     def ignored(code: str, reason: str) -> tuple[Column, list[Notice]]:
         message = f"Column {name!r} is not used: {reason}. column_types overrides that."
         return Column(name=name, type="ignored", reason=reason), [Notice(code=code, message=message)]
@@ -58,7 +97,7 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple
         if INDEX_NAME.fullmatch(name):
             return ignored("index_column", "it has no name, like a saved row index")
         if _mostly(present, _DATE) or (_TIME_NAME.fullmatch(name) and _mostly(present, _TIME_NUMBER)):
-            return ignored("date_column", "it holds dates, which tend to tell source from target and not the classes")
+            return ignored("date_column", DATES)
 
     may_be_numbers = wanted is None and not _POSTCODE_NAME.fullmatch(name) and _has_digits(present)
     numbers = read_numbers(table, name) if wanted == "number" or may_be_numbers else None
@@ -77,7 +116,7 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple
 
     column = Column(name=name, type=kind, missing=values.null_count())
     if numbers and kind == "number":
-        return column, stray_warnings(name, text, numbers)
+        return column, stray_warnings(name, text, numbers) + number_warnings(name, values.to_numpy(), wanted is None)
     warnings = []
     if numbers and (4 * numbers.values.count() > len(present) or _mostly(present, _WITH_UNIT)):
         message = f"Column {name!r} holds numbers with words, units or leading zeros, and was read as {kind}."
@@ -86,6 +125,19 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple
         message = f"Column {name!r} has {values.n_unique()} values. The {MAX_CATEGORIES} commonest are told apart."
         warnings.append(Notice(code="many_categories", message=message))
     return column, warnings
+
+
+def number_warnings(name: str, values: np.ndarray, is_guessed: bool) -> list[Notice]:
+    if len(markers := markers_in(values)):
+        return [marker_notice(name, markers)]
+    first, last = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not (is_guessed and RECENT_SERIALS[0] <= first < last < RECENT_SERIALS[1]):
+        return []
+    message = (
+        f"Column {name!r} is read as numbers, but they may be a spreadsheet's serial dates. If so, put it in "
+        "ignore_columns, or give it the type `date` in column_types."
+    )
+    return [Notice(code="serial_dates", message=message)]
 
 
 def stray_warnings(name: str, cells: pl.Series, numbers: Numbers) -> list[Notice]:
@@ -101,7 +153,7 @@ def stray_warnings(name: str, cells: pl.Series, numbers: Numbers) -> list[Notice
 
 def read_days(table: Table, name: str) -> pl.Series:
     """Days since 1970."""
-    return read_dates(table.column(name)).cast(pl.Int32).cast(pl.Float64)
+    return read_dates(table, name).cast(pl.Int32).cast(pl.Float64)
 
 
 def _sample(present: pl.Series) -> pl.Series:

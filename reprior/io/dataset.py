@@ -1,8 +1,9 @@
 """Rows, their ids and their labels, whatever file they came from."""
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy import sparse
 from reprior.core.errors import Notice
 from reprior.core.read_options import Kind, ReadOptions
 from reprior.io.cells.categories import category_names, in_reading_order
+from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
 from reprior.io.columns import Column, describe_column, label_copy_warnings
-from reprior.io.pictures import Pictures, each_picture, has_colour
+from reprior.io.pictures import Pictures, survey
 from reprior.io.table import Table
 
 Content: TypeAlias = Table | np.ndarray | sparse.csr_array | Pictures
@@ -30,6 +32,10 @@ class Summary(BaseModel):
     shape: list[int] | None = Field(
         None, description="[features] or [height, width, channels]; for an archive, the median size."
     )
+    stored_values: int | None = Field(None, description="For a sparse matrix.")
+    has_open_width: bool = Field(False, description="A libsvm file's rows may be wider than `shape` says.")
+    bits: int | None = Field(None, description="For pictures: how many bits of a grey level are in use.")
+    is_ranking: bool = Field(False, description="The scores came as a list of labels in each row.")
     groups: int | None = Field(None, description="How many groups the rows form, if they have any.")
     domains: int | None = Field(None, description="How many domains the rows come from, if they name any.")
     metadata_columns: list[str] | None = Field(None, description="For an archive with `metadata`.")
@@ -57,6 +63,14 @@ class Dataset:
     name: str | None = None  # its file's
     # For a part of a file: where each row stands in the whole, in rising order.
     file_rows: np.ndarray | None = None
+    # For an archive: the tables about its pictures that it holds itself, by path.
+    packed_tables: dict[str, Callable[[], "Table | Dataset"]] = field(default_factory=dict)
+    # For libsvm, which stores no width: the number that its first column has.
+    first_index: int | None = None
+
+    @property
+    def has_open_width(self) -> bool:
+        return self.first_index is not None
 
     def __len__(self) -> int:
         if isinstance(self.content, Table):
@@ -77,7 +91,8 @@ class Dataset:
     @property
     def settled_options(self) -> ReadOptions:
         """A source's upload fields with what was inferred from its file, for reading later files in the same way."""
-        return self.options.model_copy(update={"decimal": self.options.decimal or self.summary.decimal})
+        inferred = {"decimal": self.options.decimal or self.summary.decimal, "first_index": self.first_index}
+        return self.options.model_copy(update=inferred)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Some rows' content alone, with no labels, ids or groups."""
@@ -94,7 +109,15 @@ class Dataset:
         else:
             content = whole[rows]
         given = None if self.given is None else take_rows(self.given, rows)
-        return Dataset(self.kind, content, self.options, roles=self.roles, given=given, name=self.name)
+        return Dataset(
+            self.kind,
+            content,
+            self.options,
+            roles=self.roles,
+            given=given,
+            name=self.name,
+            first_index=self.first_index,
+        )
 
     def locate(self, file_rows: Sequence[int]) -> np.ndarray:
         """Where these rows of its file are in this dataset."""
@@ -117,7 +140,13 @@ class Dataset:
         summary.metadata_columns = self.metadata.names if self.metadata else None
         if isinstance(self.content, Table):
             table = self.content
-            wanted = {table.require(name, "in column_types"): kind for name, kind in self.options.column_types.items()}
+            # A list in JSON is a column for each entry already.
+            types = [
+                (name, kind)
+                for name, kind in self.options.column_types.items()
+                if not (kind == "vector" and table.find(f"{name}.0"))
+            ]
+            wanted = {table.require(name, "in column_types"): kind for name, kind in types}
             summary.columns = []
             for name in table.names:
                 column, warnings = (
@@ -127,15 +156,25 @@ class Dataset:
                 summary.warnings += warnings
                 if self.labels is not None:
                     summary.warnings += label_copy_warnings(table, column, self.labels)
+            summary.is_ranking = table.ranking is not None
             if len(table.used_marks) == 1:
                 summary.decimal = "," if "," in table.used_marks else "."
         elif isinstance(self.content, Pictures):
-            pictures = each_picture(self.content, range(len(self)), 256)
-            sizes = np.array([(picture.height, picture.width, has_colour(picture)) for picture in pictures])
-            summary.shape = [*map(int, np.median(sizes[:, :2], axis=0)), 3 if sizes[:, 2].any() else 1]
+            summary.shape, summary.bits, warnings = survey(self.content)
+            summary.warnings += warnings
         else:
-            summary.shape = list(self.content.shape[1:])
+            summary.shape, summary.has_open_width = list(self.content.shape[1:]), self.has_open_width
+            if isinstance(self.content, sparse.csr_array):
+                summary.stored_values = self.content.nnz
+            elif self.content.ndim == 2:
+                summary.warnings += _marker_warnings(self.content)
         return summary
+
+
+def _marker_warnings(x: np.ndarray) -> list[Notice]:
+    suspects = looks_like_marker(np.fmin.reduce(x).astype(float)) | looks_like_marker(np.fmax.reduce(x).astype(float))
+    found = ((position, markers_in(x[:, position].astype(float))) for position in np.flatnonzero(suspects))
+    return list(islice((marker_notice(str(position), markers) for position, markers in found if len(markers)), 8))
 
 
 def take_rows(given: Any, rows: np.ndarray) -> Any:

@@ -12,10 +12,13 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.naming import several_names
 from reprior.io.cells.categories import as_text, in_reading_order
 from reprior.io.cells.numbers import read_numbers
-from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column
+from reprior.io.cells.vectors import with_vector_parts
+from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_parts
 from reprior.io.dataset import Content, Dataset, Summary
 from reprior.io.pictures import Pictures
-from reprior.io.table import Table, name_key
+from reprior.io.scores import minus_infinities
+from reprior.io.spelling import respelled, respelled_counts
+from reprior.io.table import Ranking, Table, name_key
 
 
 def joined_summary(parts: Mapping[str, Summary]) -> Summary:
@@ -24,20 +27,22 @@ def joined_summary(parts: Mapping[str, Summary]) -> Summary:
         raise InvalidInputError("source_or_model", "`sources` is empty. Give it one dataset or more.")
     first_name, first = next(iter(parts.items()))
     counts: Counter[str] = Counter()
+    width = [max(part.shape[0] for part in parts.values() if part.shape)] if first.has_open_width else first.shape
     for name, part in parts.items():
         if not part.class_counts:
             raise InvalidInputError("no_labels", f"The source {quoted([name])} has no labels. Name its label_column.")
-        if part.kind != first.kind or (part.kind == "array" and part.shape != first.shape):
+        if part.kind != first.kind or (part.kind == "array" and part.shape != width and not part.has_open_width):
             raise InvalidInputError(
                 "shape_mismatch", f"The sources {quoted([first_name, name])} hold different kinds or shapes of rows."
             )
-        counts.update(part.class_counts)
+        counts.update(respelled_counts(part, counts.keys() or part.class_counts))
     return Summary(
         kind=first.kind,
         rows=sum(part.rows for part in parts.values()),
         class_counts={name: counts[name] for name in in_reading_order(counts)},
         columns=None if first.columns is None else _shared_features(parts),
-        shape=first.shape,
+        shape=width,
+        has_open_width=first.has_open_width,
         domains=len(parts),
     )
 
@@ -45,7 +50,11 @@ def joined_summary(parts: Mapping[str, Summary]) -> Summary:
 def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
     """No group spans two parts. A domain column within a part is not used."""
     columns = joined_summary({name: part.summary for name, part in parts.items()}).columns or []
-    datasets, first = list(parts.values()), next(iter(parts.values()))
+    datasets, first = list[Dataset](), next(iter(parts.values()))
+    for part in parts.values():
+        datasets.append(
+            respelled(part, {name for earlier in datasets or [part] for name in earlier.class_counts or ()})
+        )
     # The parts have been judged, so their columns' types are not guessed again.
     types = {column.name: column.type for column in columns if column.type != "score"}
     options = first.settled_options.model_copy(update={"column_types": types})
@@ -57,11 +66,12 @@ def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
         ids=pl.concat([part.row_ids for part in datasets]) if any(part.ids is not None for part in datasets) else None,
         groups=joined_groups(datasets),
         domains=pl.concat([pl.repeat(name, len(part), eager=True) for name, part in parts.items()]),
+        first_index=first.first_index,
         name=several_names(list(parts)),
         roles={column.name: column for column in columns if column.type == "score"},
         warnings=[
             Notice(code=notice.code, message=f"In {quoted([name])}: {notice.message}")
-            for name, part in parts.items()
+            for name, part in zip(parts, datasets, strict=True)
             for notice in part.summary.warnings
             if notice.code != "constant_column"
         ],
@@ -79,7 +89,10 @@ def joined_groups(datasets: list[Dataset]) -> np.ndarray | None:
 
 def _shared_features(parts: Mapping[str, Summary]) -> list[Column]:
     """A column that only varies from part to part, such as the site, is no feature of any, and stays out."""
-    described = {name: {name_key(column.name): column for column in part.columns or ()} for name, part in parts.items()}
+    described = {
+        name: {name_key(column.name): column for column in with_parts(part.columns or ()) if column.type != "vector"}
+        for name, part in parts.items()
+    }
     features = []
     for key in dict.fromkeys(key for columns in described.values() for key in columns):
         found = [columns[key] for columns in described.values() if key in columns]
@@ -101,19 +114,30 @@ def _shared_features(parts: Mapping[str, Summary]) -> list[Column]:
 def _joined_content(datasets: list[Dataset], columns: list[Column]) -> Content:
     contents = [dataset.content for dataset in datasets]
     if any(map(sparse.issparse, contents)):
-        return sparse.vstack(list(map(sparse.csr_array, contents)), format="csr")
+        matrices = list(map(sparse.csr_array, contents))
+        width = max(x.shape[1] for x in matrices)
+        return sparse.vstack(
+            [sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width)) for x in matrices], "csr"
+        )
     if arrays := [content for content in contents if isinstance(content, np.ndarray)]:
         return np.concatenate(arrays)
     if archives := [content for content in contents if isinstance(content, Pictures)]:
         places = [(archive, row) for archive in archives for row in range(len(archive))]
         names = [archive.names[row] for archive, row in places]
         return Pictures(names, lambda row: places[row][0].read(places[row][1]), archives[0].settings)
-    tables = [content for content in contents if isinstance(content, Table)]
+    names = [column.name for column in columns]
+    tables = [with_vector_parts(content, names) for content in contents if isinstance(content, Table)]
     are_numbers = {"number"} if datasets[0].options.score_type == "label" else {"number", "score"}
 
     def load(position: int) -> pl.Series:
         """Each part's numbers are read by its own decimal mark."""
         name, is_number = columns[position].name, columns[position].type in are_numbers
-        return pl.concat([read_numbers(t, name).values if is_number else as_text(t.column(name)) for t in tables])
+        return pl.concat([_numbers(t, name) if is_number else as_text(t.column(name)) for t in tables])
 
-    return Table([column.name for column in columns], sum(table.rows for table in tables), load)
+    ranking = tables[0].ranking and Ranking(names, tables[0].ranking.are_logs)
+    return Table(names, sum(table.rows for table in tables), load, ranking=ranking)
+
+
+def _numbers(table: Table, name: str) -> pl.Series:
+    """−inf is kept, for a log-probability."""
+    return read_numbers(table, name).values.scatter(minus_infinities(table, name).arg_true(), -np.inf)

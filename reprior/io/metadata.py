@@ -1,7 +1,4 @@
-"""A table about an archive's pictures, keyed by path: their labels, groups and segments."""
-
-from collections import defaultdict
-from collections.abc import Iterable
+"""A table of labels, groups and segments: about an archive's pictures by their paths, or an array's rows in order."""
 
 import polars as pl
 
@@ -10,18 +7,23 @@ from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.columns import INDEX_NAME
 from reprior.io.dataset import Dataset
-from reprior.io.formats.archives import outer_depth, tidy_path
+from reprior.io.picture_paths import path_column
 from reprior.io.roles import dataset_from_table
-from reprior.io.table import Table
+from reprior.io.table import Table, table_from_frame
 
-Parts = tuple[str, ...]
 FOLDER_WARNINGS = ("nested_folders", "labels_merged", "similar_labels", "word_among_labels", "missing_labels")
 
 
 def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) -> None:
     """A label column replaces the folders' labels."""
     paths = dataset.row_ids
-    rows, warnings = _row_of_each_picture(table, paths.to_list())
+    rows, warnings = (
+        _row_of_each_picture(table, paths.to_list()) if dataset.kind == "images" else _in_order(table, dataset)
+    )
+    if dataset.labels is None and not (
+        dataset.options.label_column or table.find((source and source.label_column) or "label")
+    ):
+        table = _with_one_hot_label(table, (source and source.label_column) or "label")
     dataset.metadata = Table(table.names, len(paths), lambda position: table.load(position).gather(rows))
     described = dataset_from_table(dataset.metadata, dataset.options, source)
     dataset.groups, dataset.domains = described.groups, described.domains
@@ -34,64 +36,49 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
     dataset.warnings += table.warnings + warnings + described.warnings
 
 
-class PathIndex:
-    """Finds pictures by the ends of their paths, since a table may give more outer folders or fewer."""
-
-    def __init__(self, paths: list[str], with_suffix: bool) -> None:
-        self._ignore_case = len({path.casefold() for path in paths}) == len(paths)
-        self._paths = [self._parts(path if with_suffix else path.rpartition(".")[0]) for path in paths]
-        self._outer = outer_depth([parts[:-1] for parts in self._paths])
-        self._by_end: dict[Parts, list[int]] = defaultdict(list)
-        for picture, parts in enumerate(self._paths):
-            for start in range(len(parts)):
-                self._by_end[parts[start:]].append(picture)
-
-    def match(self, cells: Iterable[str | None]) -> list[list[int]]:
-        """The pictures that each cell could mean."""
-        found = [self._longest_end(self._parts(cell or "")) for cell in cells]
-        # Where some rows name the archive's outer folder, as in train/1.jpg, test/2.jpg is another picture.
-        least = min((unnamed for pictures, unnamed, _ in found if pictures), default=0)
-        return [pictures if whole or unnamed <= min(least, self._outer) else [] for pictures, unnamed, whole in found]
-
-    def _parts(self, path: str) -> Parts:
-        return tidy_path(path.casefold() if self._ignore_case else path).parts
-
-    def _longest_end(self, parts: Parts) -> tuple[list[int], int, bool]:
-        """The pictures, how many of their outer folders the cell leaves out, and whether all of it was used."""
-        for start in range(len(parts)):
-            if pictures := self._by_end.get(end := parts[start:]):
-                shallow = [i for i in pictures if len(self._paths[i]) - len(end) <= self._outer]
-                pictures = shallow if len(shallow) == 1 else pictures
-                return pictures, len(self._paths[pictures[0]]) - len(end), start == 0
-        return [], 0, False
+def packed_metadata(dataset: Dataset) -> Table:
+    """The tables that an archive holds, as one. Each speaks of the pictures in its own folder and below."""
+    paths, frames = dataset.row_ids, []
+    for name, read in dataset.packed_tables.items():
+        folder, table = name[: name.rfind("/") + 1], read()
+        if not isinstance(table, Table):
+            raise InvalidInputError("kind_mismatch", f"{name!r} is no table.")
+        own = paths.filter(paths.str.starts_with(folder))
+        rows, _ = _row_of_each_picture(table, own.str.strip_prefix(folder).to_list())
+        columns = {
+            n: table.column(n).cast(pl.String).gather(rows) for i, n in enumerate(table.names) if i not in table.nested
+        }
+        frames.append(pl.DataFrame(columns | {table.find("path") or "path": own}).filter(rows.is_not_null()))
+    return table_from_frame(pl.concat(frames, how="diagonal"))
 
 
-def _path_column(table: Table, paths: list[str]) -> tuple[str, PathIndex]:
-    """The column `path`, or else the one that names the most pictures. Names with no .jpg are tried last."""
-    names = [name] if (name := table.find("path")) else [n for n in table.names if not INDEX_NAME.fullmatch(n)]
-    for with_suffix in (True, False):
-        index, matches = PathIndex(paths, with_suffix), {}
-        for name in names:
-            cells = as_text(table.column(name))
-            # A table may describe far more pictures than the archive holds, so every row counts.
-            matches[name] = [pictures[:2] for pictures in index.match(cells.unique(maintain_order=True)) if pictures]
-        if most := max(map(len, matches.values()), default=0):
-            best = [name for name in names if len(matches[name]) == most]
-            clear = [name for name in best if all(len(pictures) == 1 for pictures in matches[name])] or best[:1]
-            if any(matches[name] != matches[clear[0]] for name in clear):
-                raise InvalidInputError(
-                    "path_column", f"The columns {quoted(clear)} all name pictures. Call the right one `path`."
-                )
-            return clear[0], index
-    raise InvalidInputError(
-        "path_column",
-        f"None of the columns {quoted(names)} names a picture in the archive, which has {quoted(paths, 2)}. "
-        "Give such paths in a column `path`.",
+def _in_order(table: Table, dataset: Dataset) -> tuple[pl.Series, list[Notice]]:
+    if table.rows != len(dataset):
+        raise InvalidInputError(
+            "shape_mismatch", f"It has {table.rows} rows, and needs one for each of {len(dataset)}."
+        )
+    return pl.int_range(table.rows, eager=True), []
+
+
+def _with_one_hot_label(table: Table, label: str) -> Table:
+    """From a column of 0 and 1 for each class, where most rows have a single 1."""
+    cells = {name: read_categories(table.column(name)) for i, name in enumerate(table.names) if i not in table.nested}
+    ones = {
+        name: own.is_in(["1", "true"]) for name, own in cells.items() if own.is_in(["0", "1", "false", "true"]).all()
+    }
+    tags = [pl.when(own).then(pl.lit(name)) for name, own in ones.items()]
+    lists = pl.select(pl.concat_list(tags).list.drop_nulls()).to_series() if len(tags) > 1 else None
+    if lists is None or (lists.list.len() == 1).sum() < 0.7 * table.rows:
+        return table
+    message = f"The labels come from the one-hot columns {quoted(ones)}. label_column overrides that."
+    labels = lists.list.join(";").replace("Unlabeled", None)  # Roboflow's name for no class.
+    return table.extended(
+        [label], lambda _: labels, warnings=[*table.warnings, Notice(code="one_hot_labels", message=message)]
     )
 
 
 def _row_of_each_picture(table: Table, paths: list[str]) -> tuple[pl.Series, list[Notice]]:
-    name, index = _path_column(table, paths)
+    name, index = path_column(table, paths)
     cells = as_text(table.column(name)).fill_null("").to_list()
     rows: list[int | None] = [None] * len(paths)
     unused, repeats = [], []
@@ -122,18 +109,18 @@ def _row_of_each_picture(table: Table, paths: list[str]) -> tuple[pl.Series, lis
     return pl.Series(rows, dtype=pl.Int64), warnings
 
 
-def _check_repeats_agree(table: Table, path_column: str, repeats: list[tuple[int, int]]) -> None:
+def _check_repeats_agree(table: Table, key: str, repeats: list[tuple[int, int]]) -> None:
     if not repeats:
         return
     firsts, laters = map(list, zip(*repeats, strict=True))
     for name in table.names:
-        if name != path_column and not INDEX_NAME.fullmatch(name):
+        if name != key and not INDEX_NAME.fullmatch(name):
             cells = read_categories(table.column(name), keep_zeros=True)
             if len(differing := cells.gather(firsts).ne_missing(cells.gather(laters)).arg_true()):
                 first, later = repeats[differing[0]]
                 raise InvalidInputError(
                     "repeated_paths",
-                    f"Data rows {first + 1} and {later + 1} both describe {table.column(path_column)[first]!r}, "
+                    f"Data rows {first + 1} and {later + 1} both describe {table.column(key)[first]!r}, "
                     f"and differ in {name!r}. Keep one row for each picture.",
                 )
 

@@ -1,6 +1,7 @@
 """Decode pictures the way a viewer shows them."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,11 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.settings import Settings
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
+
+
+SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
+# The depths that cameras and scanners have. All above 8 are stored in 16 bits.
+DEPTHS = (8, 10, 12, 14, 16)
+
+
+def is_picture(head: bytes) -> bool:
+    is_bitmap = (head[:2], head[6:10]) == (b"BM", bytes(4)) or re.match(rb"P[456]\s+(#.*\s+)*\d+\s+\d+\s", head)
+    return bool(head.startswith(SIGNATURES) or is_bitmap) or head[8:12] in (b"WEBP", b"avif")
 
 
 @dataclass(frozen=True)
@@ -26,15 +37,23 @@ class Pictures:
     def __len__(self) -> int:
         return len(self.names)
 
-    def open(self, row: int, at_least: int) -> Image.Image:
-        """Upright, as `L` or `RGB`, on white where it is transparent. A JPEG may shrink to about `at_least`."""
+    def open(self, row: int, at_least: int, bits: int = 8) -> Image.Image:
+        """Upright, as `L` or `RGB`, on white where it is transparent. A JPEG may shrink to about `at_least`.
+
+        Its `info` has the `bits` that it needs, and whether it has `more_pages` than this first one.
+        """
         name = self.names[row]
         try:
             with warnings.catch_warnings(action="ignore"):
                 picture = Image.open(io.BytesIO(self.read(row)), formats=FORMATS)
                 self.settings.enforce("max_pixels", picture.width * picture.height, f"Pixels in {name!r}")
                 picture.draft(None, (at_least, at_least))
-                return _flatten(ImageOps.exif_transpose(picture))
+                # A phone's JPEG may hold a second picture, such as a map of depths.
+                more_pages = picture.format != "MPO" and getattr(picture, "is_animated", False)
+                picture, needed = _eight_bits(ImageOps.exif_transpose(picture), bits, name)
+                picture = _flatten(picture)
+                picture.info = {"bits": needed, "more_pages": more_pages}
+                return picture
         except InvalidInputError:
             raise
         except Exception as error:  # Decoders raise many types on damaged input.
@@ -44,23 +63,51 @@ class Pictures:
             ) from error
 
 
+def _eight_bits(picture: Image.Image, bits: int, name: str) -> tuple[Image.Image, int]:
+    """Pillow would clip deeper grey levels at 255, and leave a white square. Also gives the depth that they need."""
+    if not picture.mode.startswith(("I", "F")):
+        return picture, 8
+    levels = np.nan_to_num(np.asarray(picture, np.float32))
+    low, high = levels.min(), levels.max()
+    if low < -0.1 * high or high >= 2**16:
+        raise InvalidInputError(
+            "broken_picture",
+            f"{name!r} has grey levels from {low:g} to {high:g}, so nothing says which is black. "
+            "Scale all the pictures alike, to 8 or 16 bits with no sign.",
+        )
+    if picture.mode == "F" and high < 1.5:
+        return Image.fromarray((255 * levels).round().clip(0, 255).astype(np.uint8)), 8
+    # Among few depths only, so that a dim picture is not brightened more than its neighbours.
+    used = next(depth for depth in (bits, 12, 16) if depth >= bits and high < 2**depth)
+    needed = next(depth for depth in DEPTHS if high < 2**depth)
+    return Image.fromarray((levels.clip(0) / 2 ** (used - 8)).astype(np.uint8)), needed
+
+
 def _flatten(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith("I"):
-        # convert("L") would clip 16-bit values at 255, and leave a white square.
-        return Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
-    if picture.mode == "F" and np.nanmax(np.asarray(picture)) <= 1:
-        # Floats from 0 to 1 would all be black.
-        picture = picture.point(lambda value: 255 * value)
-    mode = "L" if picture.mode in ("1", "L", "LA", "F") else "RGB"
+    mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture.convert(mode)
 
 
-def each_picture(pictures: Pictures | np.ndarray, rows: range, at_least: int) -> Iterator[Image.Image]:
+def each_picture(pictures: Pictures | np.ndarray, rows: range, at_least: int, bits: int = 8) -> Iterator[Image.Image]:
     if isinstance(pictures, Pictures):
-        return (pictures.open(row, at_least) for row in rows)
+        return (pictures.open(row, at_least, bits) for row in rows)
     return (_flatten(Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)) for pixels in pictures[rows])
+
+
+def survey(pictures: Pictures) -> tuple[list[int], int, list[Notice]]:
+    """Opens every picture. Gives the median shape, and the greatest depth."""
+    facts = np.array(
+        [
+            (picture.height, picture.width, has_colour(picture), picture.info["bits"], picture.info["more_pages"])
+            for picture in each_picture(pictures, range(len(pictures)), 256)
+        ]
+    )
+    shape = [*map(int, np.median(facts[:, :2], axis=0)), 3 if facts[:, 2].any() else 1]
+    paged = [pictures.names[row] for row in np.flatnonzero(facts[:, 4])]
+    message = f"{len(paged)} pictures have several pages or frames, and only the first is used: {quoted(paged, 4)}."
+    return shape, int(facts[:, 3].max()), [Notice(code="several_pages", message=message)] if paged else []
 
 
 def has_colour(picture: Image.Image) -> bool:

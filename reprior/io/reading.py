@@ -1,59 +1,30 @@
 """Files, arrays and data frames in; one Dataset out."""
 
-import errno
 import os
-import tarfile
-import zipfile
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from reprior.core.errors import InvalidInputError, RepriorError
+from reprior.core.errors import InvalidInputError, Notice, TooLargeError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
-from reprior.io.formats.archives import read_picture, read_tar, read_zip
-from reprior.io.formats.arrays import as_array, attach, dataset_from_array, read_npy, read_npz
-from reprior.io.formats.delimited import read_delimited
-from reprior.io.formats.parquet import read_parquet
-from reprior.io.formats.records import read_json_lines, table_from_records
-from reprior.io.formats.workbook import read_workbook
-from reprior.io.metadata import attach_metadata
-from reprior.io.roles import dataset_from_table
-from reprior.io.scores import mark_score_columns
+from reprior.io.files import read_file
+from reprior.io.formats.arrays import as_array, attach, dataset_from_array
+from reprior.io.formats.frames import table_from_pandas
+from reprior.io.formats.records import as_record, is_ranking, table_from_records
+from reprior.io.metadata import attach_metadata, packed_metadata
+from reprior.io.picture_columns import dataset_from_picture_column, picture_column
+from reprior.io.rankings import with_listed_scores
+from reprior.io.roles import dataset_from_table, label_options
+from reprior.io.score_columns import mark_score_columns
 from reprior.io.table import Table, cell_text, table_from_frame, table_from_rows
 
-
-class Format(NamedTuple):
-    read: Callable[[Path, ReadOptions, Settings], Table | Dataset]
-    # The bytes that such a file starts with. `_format_of` tells the formats apart that have none of their own.
-    signatures: tuple[bytes, ...] = ()
-
-
-FORMATS = {
-    "CSV": Format(read_delimited),
-    "JSON Lines": Format(read_json_lines),
-    "Parquet": Format(read_parquet, (b"PAR1\x15",)),
-    "xlsx": Format(read_workbook),
-    "NPY": Format(read_npy, (b"\x93NUMPY",)),
-    "NPZ": Format(read_npz),
-    "zip": Format(read_zip),
-    "tar": Format(read_tar),
-    "a picture": Format(read_picture, (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")),
-}
-REFUSED = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
-    b"\x1f\x8b": "compressed with gzip, and is not a tar. Unpack it first",
-    b"\x80\x04": "a pickle, which is never loaded. Save it as Parquet or NPZ",
-    b"\x80\x05": "a pickle, which is never loaded. Save it as Parquet or NPZ",
-}
 ROLE_FIELDS = ("label_column", "id_column", "group_column", "domain_column")
-DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)
 
 
 def read_dataset(
@@ -79,8 +50,14 @@ def read_dataset(
         (*data, None, None)[:3] if isinstance(data, tuple) and len(data) in (2, 3) else (data, None, None)
     )
     inherited = {name: getattr(options, name) or getattr(source, name, None) for name in ROLE_FIELDS}
-    content = read_content(data, options.model_copy(update=inherited), settings)
-    dataset = dataset_from_table(content, options, source) if isinstance(content, Table) else content
+    if source and options.first_index is None:
+        inherited["first_index"] = source.first_index
+    if source and source.header_row == 0 and options.header_row is None:
+        inherited["header_row"] = 0
+    content = read_content(data, label_options(options, source).model_copy(update=inherited), settings)
+    if isinstance(content, Table):
+        content, options = _with_scores(content, options, source, settings)
+    dataset = _from_table(content, options, source, settings) if isinstance(content, Table) else content
     dataset.options, dataset.name = options, Path(data).name if isinstance(data, str | os.PathLike) else None
     if isinstance(content, Table) and (hasattr(data, "iloc") or isinstance(data, pl.DataFrame)):
         dataset.given = data
@@ -88,11 +65,15 @@ def read_dataset(
         dataset.given = np.asarray(data, object)
     if options.kind == "scores" and isinstance(dataset.content, np.ndarray) and dataset.content.ndim == 2:
         dataset = replace(dataset, kind="scores", content=_score_table(dataset.content))
-    if options.kind not in (None, dataset.kind) or (isinstance(content, Table) and dataset.kind in ("array", "images")):
+    if options.kind not in (None, dataset.kind) or (
+        isinstance(dataset.content, Table) and dataset.kind in ("array", "images")
+    ):
         raise InvalidInputError("kind_mismatch", f"The data is not of kind {options.kind!r}. Leave `kind` out.")
     if metadata is not None:
         _add_metadata(dataset, metadata, source, settings)
-    attach(dataset, as_cells(labels), as_cells(groups))
+    elif dataset.packed_tables:
+        _add_packed_metadata(dataset, source)
+    attach(dataset, as_cells(labels), as_cells(groups), label_options(options, source))
     for field, found in (("group_column", dataset.groups), ("domain_column", dataset.domains)):
         if (wanted := getattr(options, field)) and found is None:
             raise InvalidInputError(
@@ -111,16 +92,41 @@ def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table |
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return _read_file(Path(data), options, settings)
+        return read_file(Path(data), options, settings)
     if isinstance(data, pl.DataFrame | pa.Table):
         return table_from_frame(pl.DataFrame(data))
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return _table_from_pandas(data)
-    if isinstance(data, list) and data and isinstance(data[0], dict):
-        return table_from_records(lambda: data, settings)
+        return table_from_pandas(data)
+    if isinstance(data, list) and data and (isinstance(data[0], dict) or is_ranking(data[0])):
+        return table_from_records(lambda: map(as_record, data), settings)
     if _is_texts(data):
         return table_from_rows(["text"], ([cell_text(text)] for text in np.asarray(as_cells(data))))
     return dataset_from_array(as_array(data), options, settings)
+
+
+def _with_scores(
+    table: Table, options: ReadOptions, source: ReadOptions | None, settings: Settings
+) -> tuple[Table, ReadOptions]:
+    """A ranking in each row makes a source one of scores, unless its fields say what else to read."""
+    fields = source if source and source.kind == "scores" else options
+    is_scores, named = options.kind == "scores", list(map(table.find, fields.score_columns))
+    may_guess = source is None and not (options.kind or options.ignore_columns or options.column_types)
+    if not table.rows or fields.score_type == "label" or not (is_scores or may_guess):
+        return table, options
+    spread = with_listed_scores(table, settings, is_scores)
+    # Naming the column that holds the lists says no more than is found anyway.
+    stems = [name for name in options.score_columns if not spread.find(name)]
+    if spread is table or (named and all(named) and not stems):
+        return table, options
+    return spread, options.model_copy(
+        update={"kind": "scores", "score_columns": [] if len(stems) == 1 else options.score_columns}
+    )
+
+
+def _from_table(table: Table, options: ReadOptions, source: ReadOptions | None, settings: Settings) -> Dataset:
+    if name := picture_column(table, options, source):
+        return dataset_from_picture_column(table, name, options, source, settings)
+    return dataset_from_table(table, options, source)
 
 
 def _is_texts(data: Any) -> bool:
@@ -129,8 +135,10 @@ def _is_texts(data: Any) -> bool:
 
 
 def _add_metadata(dataset: Dataset, metadata: Any, source: ReadOptions | None, settings: Settings) -> None:
-    if dataset.kind != "images" or dataset.ids is None:
-        raise InvalidInputError("kind_mismatch", "Only a zip or tar of pictures takes `metadata`. Leave it out.")
+    if dataset.kind != "array" and (dataset.kind != "images" or dataset.ids is None):
+        raise InvalidInputError(
+            "kind_mismatch", "Only an archive of pictures or an array takes `metadata`. Leave it out."
+        )
     try:
         table = read_content(metadata, dataset.options, settings)
         if not isinstance(table, Table):
@@ -140,6 +148,17 @@ def _add_metadata(dataset: Dataset, metadata: Any, source: ReadOptions | None, s
         raise type(error)(error.code, f"In `metadata`: {error.message}") from error
 
 
+def _add_packed_metadata(dataset: Dataset, source: ReadOptions | None) -> None:
+    """A file with a usual name may be about something else, and must not keep the pictures from being read."""
+    try:
+        attach_metadata(dataset, packed_metadata(dataset), source)
+    except TooLargeError:
+        raise
+    except InvalidInputError as error:
+        message = f"{quoted(dataset.packed_tables, 4)} gave no labels: {error.message}"
+        dataset.warnings.append(Notice(code="files_skipped", message=message))
+
+
 def as_cells(values: Any) -> np.ndarray | None:
     if values is None:
         return None
@@ -147,61 +166,6 @@ def as_cells(values: Any) -> np.ndarray | None:
         return values.astype(object).where(values.notna(), None).to_numpy()
     # Left to itself, NumPy would turn a NaN among words into the word "nan".
     return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-
-
-def _read_file(path: Path, options: ReadOptions, settings: Settings) -> Table | Dataset:
-    if not path.is_file():
-        raise InvalidInputError("no_such_file", f"{str(path)!r} is not a file.")
-    name = "an archive"
-    try:
-        name = _format_of(path, settings)
-        return FORMATS[name].read(path, options, settings)
-    except RepriorError:
-        raise
-    except Exception as error:  # The formats' libraries raise many types on damaged input.
-        if isinstance(error, OSError) and error.errno in DISK_FAULTS:
-            raise
-        raise InvalidInputError(
-            "unreadable_file", f"The file looks like {name}, but cannot be read: {str(error)[:200]}. Save it again."
-        ) from error
-
-
-def _format_of(path: Path, settings: Settings) -> str:
-    with path.open("rb") as file:
-        head = file.read(4096)
-    if not head.strip():
-        raise InvalidInputError("no_rows", "The file is empty.")
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-            settings.enforce("max_unpacked_bytes", sum(m.file_size for m in archive.infolist()), "Unpacked bytes")
-        if "xl/workbook.xml" in names:
-            return "xlsx"
-        if "mimetype" in names or "[Content_Types].xml" in names:
-            raise InvalidInputError(
-                "unknown_format", "The file is an office document, but no xlsx. Save it as xlsx or CSV."
-            )
-        return "NPZ" if names and all(name.endswith(".npy") for name in names) else "zip"
-    if name := next((name for name, known in FORMATS.items() if head.startswith(known.signatures)), None):
-        return name
-    if (head[:4], head[8:12]) == (b"RIFF", b"WEBP"):
-        return "a picture"
-    if head.strip(b"\0") and tarfile.is_tarfile(path):
-        return "tar"
-    if reason := next((reason for start, reason in REFUSED.items() if head.startswith(start)), None):
-        raise InvalidInputError("unknown_format", f"The file is {reason}.")
-    letters = head.translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
-    return "JSON Lines" if letters.startswith((b"{", b"[{")) else "CSV"
-
-
-def _table_from_pandas(frame: Any) -> Table:
-    def load(position: int) -> pl.Series:
-        cells = frame.iloc[:, position]
-        if cells.dtype.kind in "iufmM":
-            return pl.from_pandas(cells)  # type: ignore[return-value]
-        return pl.Series([cell_text(value) for value in cells.to_numpy(object, na_value=None)], dtype=pl.String)
-
-    return Table([str(name) for name in frame.columns], len(frame), load)
 
 
 def _score_table(scores: np.ndarray) -> Table:

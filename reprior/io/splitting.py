@@ -49,7 +49,7 @@ def period_rows(whole: Dataset, date_column: str, every: Every) -> dict[str, np.
     table = whole.content if isinstance(whole.content, Table) else whole.metadata
     if table is None:
         raise InvalidInputError("missing_column", "`date_column` needs a table, or pictures with `metadata`.")
-    days = read_dates(table.column(table.require(date_column, "the date_column")))
+    days = read_dates(table, table.require(date_column, "the date_column"))
     if len(undated := days.is_null().arg_true()):
         raise InvalidInputError(
             "not_a_date",

@@ -3,7 +3,8 @@
 import tempfile
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
@@ -17,6 +18,8 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 
 # Cells held as Python strings at one time. A table with more goes to disk.
 BATCH_CELLS = 500_000
+# Few enough that a part of a column of photos fits in memory.
+PART_ROWS = 64
 
 
 def name_key(name: str) -> str:
@@ -26,6 +29,8 @@ def name_key(name: str) -> str:
 
 def cell_text(value: object) -> str:
     """A typed cell as text that reads back as the same value, whatever the file's decimal mark."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()  # NumPy would print a long one with a gap.
     if value is None or value != value:
         return ""
     if isinstance(value, float):
@@ -34,6 +39,14 @@ def cell_text(value: object) -> str:
         return text + "0" if text[-4:-3] == "." and "e" not in text else text
     # JSON may hold half of a surrogate pair, as in a text cut in the middle of an emoji.
     return str(value).encode(errors="replace").decode()
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Columns that were made from a list of {label, score} in each row. A label that a row does not list is null."""
+
+    columns: list[str]
+    are_logs: bool
 
 
 @dataclass
@@ -55,12 +68,21 @@ class Table:
     warnings: list[Notice] = field(default_factory=list)
     # A request's JSON values, by column. On a few rows, each polars call costs more than all the work in Python.
     values: Sequence[Sequence[Any]] | None = None
+    # The types of the columns that hold lists, objects or bytes, by position.
+    nested: dict[int, pl.DataType] = field(default_factory=dict)
+    # Reads a column a few rows at a time, where the format can.
+    load_in_parts: Callable[[int], Iterator[pl.Series]] | None = None
+    # For a column of numbers that stand for classes: the names that the file gives them.
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    ranking: Ranking | None = None
 
     def __post_init__(self) -> None:
         self.names = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(self.names)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InvalidInputError(
-                "duplicate_columns", f"More than one column is named {quoted(repeated)}. Give each its own name."
+                "duplicate_columns",
+                f"More than one column is named {quoted(repeated)}. Give each its own name. If a file has two header "
+                f"rows, send the lower one in header_row.",
             )
         self._positions = {name: i for i, name in enumerate(self.names)}
         self._by_key: dict[str, list[str]] = {}
@@ -82,7 +104,51 @@ class Table:
         return found
 
     def take(self, rows: np.ndarray) -> "Table":
-        return replace(self, rows=len(rows), load=lambda position: self.load(position).gather(rows), values=None)
+        return replace(
+            self,
+            rows=len(rows),
+            load=lambda position: self.load(position).gather(rows),
+            values=None,
+            load_in_parts=None,
+        )
+
+    def extended(self, names: list[str], load: Callable[[int], pl.Series], **changes: Any) -> "Table":
+        """With more columns at its end, which `load` counts from 0."""
+        width = len(self.names)
+        return replace(
+            self,
+            names=self.names + names,
+            load=lambda position: self.load(position) if position < width else load(position - width),
+            values=None,
+            load_in_parts=None,
+            is_parsed=False,
+            **changes,
+        )
+
+    def without(self, names: Collection[str]) -> "Table":
+        kept = [position for position, name in enumerate(self.names) if name not in names]
+        return replace(
+            self,
+            names=[self.names[position] for position in kept],
+            load=lambda position: self.load(kept[position]),
+            nested={new: self.nested[old] for new, old in enumerate(kept) if old in self.nested},
+            load_in_parts=None,
+            values=None,
+        )
+
+    def position(self, name: str) -> int:
+        return self._positions[self.require(name, "which the model needs")]
+
+    def parts(self, name: str) -> Iterator[pl.Series]:
+        return self.load_in_parts(self.position(name)) if self.load_in_parts else iter([self.cells(name)])
+
+    def first_cell(self, name: str) -> Any:
+        """The first that is filled among the first few, as a Python value."""
+        return next(filter(None, next(self.parts(name), pl.Series()).head(PART_ROWS).to_list()), None)
+
+    def cells(self, name: str) -> pl.Series:
+        """As they are stored. They have no name, since polars takes one such as ^price$ for a pattern."""
+        return self.load(self.position(name)).alias("")
 
     def values_of(self, name: str) -> Sequence[Any] | None:
         found = self.find(name)
@@ -90,8 +156,8 @@ class Table:
 
     def column(self, name: str) -> pl.Series:
         """Numbers as they are; anything else as text."""
-        cells = self.load(self._positions[self.require(name, "which the model needs")]).alias(name)
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        cells = self.cells(name)
+        if is_nested(cells.dtype):
             raise InvalidInputError(
                 "nested_column",
                 f"Column {name!r} holds lists, objects or bytes. Flatten it, or name it in ignore_columns.",
@@ -102,25 +168,45 @@ class Table:
 
 
 def table_from_frame(frame: pl.DataFrame) -> Table:
-    return Table(frame.columns, frame.height, frame.to_series)
+    return Table(frame.columns, frame.height, frame.to_series, nested=nested_types(frame.dtypes))
+
+
+def is_nested(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or dtype in (pl.Binary, pl.Object)
+
+
+def nested_types(dtypes: Iterable[pl.DataType]) -> dict[int, pl.DataType]:
+    return {position: dtype for position, dtype in enumerate(dtypes) if is_nested(dtype)}
 
 
 def table_from_parquet(file: pq.ParquetFile, names: list[str] | None = None) -> Table:
     stored = file.schema_arrow.names
 
     def load(position: int) -> pl.Series:
-        try:
+        with _reading(stored[position]):
             cells = file.read([stored[position]], use_threads=False).column(0)
             cells.validate(full=True)
             if len(cells) != file.metadata.num_rows:
                 raise ValueError(f"it has {len(cells)} of {file.metadata.num_rows} rows")
             return pl.Series(cells)
-        except (Exception, pl.exceptions.PanicException) as error:  # Damaged pages raise many types.
-            raise InvalidInputError(
-                "unreadable_file", f"Column {stored[position]!r} cannot be read: {str(error)[:200]}. Save it again."
-            ) from error
 
-    return Table(names or stored, file.metadata.num_rows, load)
+    def load_in_parts(position: int) -> Iterator[pl.Series]:
+        with _reading(stored[position]):
+            for batch in file.iter_batches(PART_ROWS, columns=[stored[position]], use_threads=False):
+                batch.validate(full=True)
+                yield pl.Series(batch.column(0))
+
+    return Table(names or stored, file.metadata.num_rows, load, load_in_parts=load_in_parts)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, pl.exceptions.PanicException) as error:  # Damaged pages raise many types.
+        raise InvalidInputError(
+            "unreadable_file", f"Column {name!r} cannot be read: {str(error)[:200]}. Save it again."
+        ) from error
 
 
 def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> Table:

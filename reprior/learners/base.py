@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from reprior.artifact.graph import Graph, open_session
 from reprior.core.errors import UnavailableError
@@ -75,6 +76,11 @@ class Learner(ABC):
 
     def scaled(self, amount: float) -> int:
         return max(round(amount * self.effort), 2)
+
+
+def stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The rows of a view, which may be sparse, one part below the other."""
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
 def run_emitted(emit: Callable[[Graph, str], str], x: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Choose the input schema and the learners for a source."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,7 @@ from reprior.learners.models.given import GivenLabels, GivenScores
 from reprior.learners.models.linear import Linear
 from reprior.learners.models.perceptrons import Mlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
+from reprior.learners.models.sparse_linear import SparseLinear, SparseRows
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
 from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.encoders import picture_encoder, text_encoder
@@ -108,6 +109,9 @@ class _Planner:
     def _vectors(self, schema: Schema) -> Plan:
         width = schema.blank_row()["features"].shape[1]
         view, name = Squashed(width), self.options.learner.name
+        needs_network = self.options.method in ("one-step", "diw", "dann")
+        if schema.kind == "sparse" and name in ("auto", "linear") and not needs_network:
+            return replace(self._alone(schema, self._make(SparseLinear, SparseRows())), features=view)
         if name != "auto":
             return self._alone(schema, self._make(ON_VECTORS[name], view))
         kinds: list[type[Learner]] = [Linear, KernelRidge, Mlp, *self._for_columns(width)]
@@ -135,7 +139,7 @@ class _Planner:
     def _photos(self, shape: list[int]) -> Plan:
         assert self.encoder is not None
         encoder = picture_encoder(self.encoder, max(shape[:2]) <= 112, self.device)
-        schema = ImageSchema(height=encoder.side, width=encoder.side, channels=3)
+        schema = ImageSchema(height=encoder.side, width=encoder.side, channels=3, bits=self.source.summary.bits or 8)
         embedding = Embedding(encoder, Pixels(schema))
         return self._heads(schema, embedding, [embedding], [], None)
 
@@ -159,7 +163,9 @@ class _Planner:
         name = self.options.learner.name
         shrink = min(1, LONGEST_SIDE.get(name, USUAL_LONGEST_SIDE) / max(shape[:2]))
         height, width = (max(round(side * shrink), 1) for side in shape[:2])
-        schema = ImageSchema(height=height, width=width, channels=1 if shape[2] == 1 else 3)
+        schema = ImageSchema(
+            height=height, width=width, channels=1 if shape[2] == 1 else 3, bits=self.source.summary.bits or 8
+        )
         if name in ON_VECTORS:
             return self._alone(schema, self._make(ON_VECTORS[name], FlatPixels(schema)), folds=3)
         pixels = Pixels(schema)

@@ -12,9 +12,10 @@ from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
 from reprior.features.binding import bind_columns, match_classes
 from reprior.features.choices import encoder_for, feature_columns, is_pictures
-from reprior.features.schema import ImageSchema, VectorSchema
 from reprior.io.dataset import Summary
+from reprior.io.spelling import respelled_counts
 from reprior.io.table import name_key
+from reprior.pipeline.forms import check_numbers, check_same_form, form_of_model, number_columns
 
 FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed", "assume", "coverage"}
 
@@ -41,6 +42,9 @@ def check_job(
             columns = _check_classifier(classifier, source, options)
         else:
             columns = _check_learner(source, options, settings)
+        if target_labeled is not None:
+            counts = respelled_counts(target_labeled, source.class_counts or ())
+            target_labeled = target_labeled.model_copy(update={"class_counts": counts})
         _check_labeled(source, columns, target_labeled, options, trains_on_rows(source.kind, classifier))
         labelled = [summary.class_counts or {} for summary in (source, target_labeled) if summary]
         classes = list(dict.fromkeys(name for counts in labelled for name in counts))
@@ -48,14 +52,15 @@ def check_job(
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
-        classes, (columns, shape) = model.classes, _form_of_model(model)
+        classes, (columns, shape) = model.classes, form_of_model(model)
     cost_matrix(options.costs, classes)
     if options.target_prior is not None:
         prior_vector(options.target_prior, classes)
         if options.method not in ("auto", "posthoc") or options.by:
             raise _mismatch("With target_prior there is no target, so the method is `auto` or `posthoc`, without `by`.")
     if target is not None:
-        _check_same_form(columns, shape, target, "target")
+        check_same_form(columns, shape, target, "target")
+        check_numbers(number_columns(source, model), columns, target, "target")
         _check_segments(target, options)
     return classes
 
@@ -157,7 +162,8 @@ def _check_labeled(
         if options.method == "diw":
             raise _mismatch("The method `diw` needs a few labelled target rows, in target_labeled.")
         return
-    _check_same_form(columns, source.shape, target_labeled, "target_labeled dataset")
+    check_same_form(columns, source.shape, target_labeled, "target_labeled dataset")
+    check_numbers(number_columns(source, None), columns, target_labeled, "target_labeled dataset")
     if options.method not in ("auto", "diw"):
         raise _mismatch("Only the methods `auto` and `diw` learn from target_labeled.")
     if not target_labeled.class_counts:
@@ -178,7 +184,7 @@ def _check_model(model: Manifest, target_labeled: Summary | None, options: JobOp
     unused = [name for name, value in given.items() if name not in FOR_A_MODEL and value != "posthoc"]
     if unused := unused + ["target_labeled"] * (target_labeled is not None):
         raise _mismatch(f"A job from a model trains nothing, so it has no use for {quoted(unused)}.")
-    if options.by and name_key(options.by) in map(name_key, _form_of_model(model)[0] or ()):
+    if options.by and name_key(options.by) in map(name_key, form_of_model(model)[0] or ()):
         raise InvalidInputError(
             "bad_segments",
             f"The model learned from the column {options.by!r}, so estimates by it would be wrong. "
@@ -197,42 +203,6 @@ def _check_segments(target: Summary, options: JobOptions) -> None:
         raise InvalidInputError(
             "bad_segments", f"`by` must be a column of the target, and not its label: {options.by!r} is not. {choices}"
         )
-
-
-def _check_same_form(columns: list[str] | None, shape: list[int] | None, other: Summary, role: str) -> None:
-    present = None if other.columns is None else {name_key(column.name) for column in other.columns}
-    # An array of scores has its columns named by position, once it is read as its source was.
-    if present is None and other.shape == [len(columns or ())] and set(columns or ()) <= _positions(other.shape[0]):
-        return
-    if columns is not None and present is not None:
-        if missing := [name for name in columns if name_key(name) not in present]:
-            raise InvalidInputError(
-                "missing_column",
-                f"The {role} lacks the source's columns {quoted(missing)}. "
-                "Add them, or upload the source with them in ignore_columns.",
-            )
-    elif not (is_pictures(shape) and is_pictures(other.shape)) and (shape is None or shape != other.shape):
-        raise InvalidInputError(
-            "shape_mismatch",
-            f"The source holds {_form(shape)}, but the {role} holds {_form(other.shape)}. They must match.",
-        )
-
-
-def _positions(count: int) -> set[str]:
-    return set(map(str, range(count))) if count > 1 else {"score"}
-
-
-def _form_of_model(model: Manifest) -> tuple[list[str] | None, list[int] | None]:
-    """Its columns, or its shape."""
-    if isinstance(schema := model.input, ImageSchema):
-        return None, [schema.height, schema.width, schema.channels]
-    return (None, [schema.width]) if isinstance(schema, VectorSchema) else (schema.columns, None)
-
-
-def _form(shape: list[int] | None) -> str:
-    if shape is None:
-        return "named columns"
-    return "pictures" if is_pictures(shape) else f"rows of {shape[0]} numbers"
 
 
 def _mismatch(message: str) -> InvalidInputError:

@@ -115,7 +115,7 @@ class _Emitter:
         schema = run.plan.schema
         # Every input of the schema is declared, also one that no remaining member reads.
         for name, blank in schema.blank_row().items():
-            self.graph.input(name, blank.dtype.type, blank.shape[1:])
+            self.graph.input(name, blank.dtype.type, ["entries"] if name in ("columns", "values") else blank.shape[1:])
         for position in range(len(schema.texts) if isinstance(schema, TableSchema) else 0):
             self.graph.input(f"tokens_{position}", np.int64, [f"tokens_{position}_length"])
 

@@ -12,7 +12,7 @@ from reprior.features.tensors import Tensors
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.io.joining import joined_groups
-from reprior.learners.base import choose_device
+from reprior.learners.base import choose_device, stacked
 from reprior.learners.planning import Plan, make_plan
 from reprior.learners.views.plain import View
 from reprior.methods.training_run import TrainingRun
@@ -33,6 +33,13 @@ OF_OUR_FEATURES = (
     "id_column",
     "many_categories",
     "new_missing_values",
+    "missing_markers",
+)
+
+FOLDED = Notice(
+    code="columns_folded",
+    message="This learner or method needs dense rows, so it saw the sparse columns summed into 256. "
+    "The learners `auto` and `linear` see every column.",
 )
 
 
@@ -78,6 +85,8 @@ def prepare(
     trainer = Trainer(views, slice(total - len(target or ()), total), codes, options.seed, progress, checkpoints)
     groups = joined_groups([part.dataset for part in tensors.values()])
     warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
+    if plan.schema.kind == "sparse" and plan.features is None:
+        warnings.append(FOLDED)
     return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), warnings
 
 
@@ -99,7 +108,7 @@ def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) ->
         progress.advance("preparing", units)
         return values
 
-    return {view: np.concatenate([compute(view, part) for part in parts]) for view in views}
+    return {view: stacked([compute(view, part) for part in parts]) for view in views}
 
 
 def _warnings(source: Dataset, tensors: dict[str, Tensors]) -> list[Notice]:

@@ -12,6 +12,7 @@ from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
+from reprior.io.spelling import respelled
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.checks import check_audit, check_job, trains_on_rows
 from reprior.pipeline.from_audit import split_target, with_audit
@@ -35,6 +36,8 @@ def run_job(
     checkpoints: MutableMapping[str, bytes] | None = None,
 ) -> Adaptation:
     """Given the `checkpoints` of an earlier attempt at the same job, the fits that it finished are not repeated."""
+    classes = model.classes if model else (source and source.summary.class_counts) or ()
+    target, target_labeled = (None if rows is None else respelled(rows, classes) for rows in (target, target_labeled))
     meter, described, audited = ProgressMeter(progress), classifier.description if classifier else None, None
     if audit is not None:
         audited = check_audit(audit, target is not None, target_labeled is not None, options)

@@ -94,7 +94,9 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
         metadata, cells = local(keys.metadata(record.id)) if record.has_metadata else None, keys.cells(record.id)
         content = read_cells(local(cells)) if blobs.exists(cells) else local(keys.upload(record.id))
         dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
-        dataset.summary = record.summary
+        # An older release may have read the file wrongly, such as by taking train/ and test/ for classes.
+        if like or (dataset.kind, dataset.class_counts) == (record.summary.kind, record.summary.class_counts):
+            dataset.summary = record.summary
         yield dataset
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import safetensors.numpy
 
-from reprior.learners.base import Fold, Learner, Params
+from reprior.learners.base import Fold, Learner, Params, stacked
 from reprior.learners.views.plain import View
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
@@ -45,7 +45,7 @@ class Trainer:
         fits = self._fits(stage, learner, [rows], None)
         x = self.views[learner.view][self.target]
         return Member(
-            learner, fits, (self._logits(learner, fits[0], x) if len(x) else np.empty((0, self.classes)))[None]
+            learner, fits, (self._logits(learner, fits[0], x) if x.shape[0] else np.empty((0, self.classes)))[None]
         )
 
     def cross_fit(
@@ -65,10 +65,10 @@ class Trainer:
         training_sets = training_sets or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
         fits = self._fits(stage, learner, training_sets, start)
         held_out = np.empty((len(rows), self.classes), np.float32)
-        target = np.empty((len(fits), len(x[self.target]), self.classes), np.float32)
+        target = np.empty((len(fits), self.target.stop - self.target.start, self.classes), np.float32)
         for fold, params in enumerate(fits):
             own = rows.rows[folds == fold]
-            logits = self._logits(learner, params, np.concatenate([x[own], x[self.target]]))
+            logits = self._logits(learner, params, stacked([x[own], x[self.target]]))
             held_out[folds == fold], target[fold] = logits[: len(own)], logits[len(own) :]
         return Member(learner, fits, target, held_out)
 

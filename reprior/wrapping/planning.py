@@ -15,7 +15,7 @@ from reprior.features.columns import WordsFeature
 from reprior.features.feed import Feed
 from reprior.features.schema import ImageSchema, Schema, TableSchema, table_schema, vector_schema
 from reprior.io.cells.categories import in_reading_order
-from reprior.io.columns import FEATURE_TYPES, Column
+from reprior.io.columns import FEATURE_TYPES, Column, with_parts
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
@@ -104,7 +104,11 @@ def _fitted(view: View, described: ClassifierDescription, classes: list[str], de
 def _schema(described: ClassifierDescription, source: Dataset, columns: list[str] | None, rows: int) -> Schema:
     content, summary = source.content, source.summary
     if isinstance(content, Table) and columns:
-        used = [column for column in summary.columns or () if column.name in columns and column.type in FEATURE_TYPES]
+        used = [
+            column
+            for column in with_parts(summary.columns or ())
+            if column.name in columns and column.type in FEATURE_TYPES
+        ]
         schema = table_schema(content, used or [Column(name=name, type="text") for name in columns], with_encoder=False)
         schema.features = [
             WordsFeature(name=f.name, width=WORD_BUCKETS) if f.type == "words" else f for f in schema.features

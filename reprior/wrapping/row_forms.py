@@ -11,6 +11,8 @@ from scipy import sparse
 from reprior.features.columns import read_values
 from reprior.features.schema import vectors_of
 from reprior.io.cells.categories import as_text
+from reprior.io.cells.vectors import with_vector_parts
+from reprior.io.columns import with_parts
 from reprior.io.dataset import Dataset, dense
 from reprior.io.table import Table
 
@@ -31,13 +33,14 @@ class RowForm:
             assert source.summary.shape
             shape = tuple(source.summary.shape if given is None else given.shape[1:])
             return cls("sparse" if sparse.issparse(table) else "array", shape=shape)
+        table, given = with_vector_parts(table, columns), given if all(map(table.find, columns)) else None
         if len(columns) == 1 and (np.ndim(given) == 1 or hasattr(first_step(estimator), "build_analyzer")):
             return cls("texts", columns)
         if isinstance(given, pd.DataFrame | pl.DataFrame):
             empty = _selected(given, table, columns).head(0)
             is_polars = isinstance(empty, pl.DataFrame)
             return cls("polars" if is_polars else "pandas", columns, empty.to_pandas() if is_polars else empty)
-        types = {column.name: column.type for column in source.summary.columns or ()}
+        types = {column.name: column.type for column in with_parts(source.summary.columns or ())}
         empty = {name: np.empty(0, float if _holds_numbers(table, name, types[name]) else object) for name in columns}
         knows_no_names = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
         return cls("array" if knows_no_names else "pandas", columns, pd.DataFrame(empty))
@@ -48,6 +51,7 @@ class RowForm:
             x = vectors_of(dataset, int(np.prod(self.shape)))
             return sparse.csr_matrix(x) if self.kind == "sparse" else dense(x).reshape(-1, *self.shape)
         assert isinstance(table, Table)
+        table, given = with_vector_parts(table, self.columns), given if all(map(table.find, self.columns)) else None
         if self.template is None:
             return table.column(self.columns[0]).cast(pl.String).fill_null("").to_numpy()
         if isinstance(given, pd.DataFrame) and self.kind == "pandas":

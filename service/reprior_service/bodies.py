@@ -11,7 +11,7 @@ from reprior.core.errors import describe_validation
 from reprior_service.problems import invalid_request
 
 Fields = TypeVar("Fields", bound=BaseModel)
-METADATA_HELP = "For an archive of pictures: a CSV with a row for each path, and columns such as labels or groups."
+METADATA_HELP = "A table of labels or groups: with a row for each path of an archive, or each row of an array."
 
 
 async def limited_chunks(request: Request, limit: str) -> AsyncIterator[bytes]:

@@ -79,10 +79,6 @@ def test_a_broken_picture_is_named(read, pack, name):
     assert name in error.message
 
 
-def test_a_zipped_table_is_named(read):
-    assert "'table.csv'" in refusal(read, zipped({"table.csv": b"a,b\n1,2\n"})).message
-
-
 def test_a_spreadsheets_thumbnail_is_not_a_dataset(read):
     assert refusal(read, zipped({"mimetype": b"ods", "Thumbnails/thumbnail.png": picture()})).code == "unknown_format"
 

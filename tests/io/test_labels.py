@@ -14,7 +14,7 @@ def labelled(*labels):
     ("written", "classes", "code"),
     [
         (["3", "3.0", '"3"', "4"], ["3", "3", "3", "4"], "labels_merged"),
-        (["3.0", "-1.0", "0.50", "-0.0"], ["3", "-1", "0.5", "0"], None),
+        (["3.0", "-1.0", "0.50", "-0.0"], ["3", "-1", "0.5", "0"], "marker_among_labels"),
         (["True", "FALSE"], ["true", "false"], None),
         (["NA", "None", "EU", "null"], ["NA", "None", "EU", "null"], None),
         (["0", "1", "NA"], ["0", "1", "NA"], "word_among_labels"),
@@ -80,3 +80,27 @@ def test_numbered_classes_are_counted_in_numeric_order(read):
 
 def test_an_empty_label_column_is_no_labels(read):
     assert read(labelled("", "")).class_counts is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "code"),
+    [
+        (["-1", "0", "1"], "marker_among_labels"),
+        (["-100", "cat", "dog"], "marker_among_labels"),
+        (["-1", "+1"], None),
+        (["-2", "-1", "0", "1"], None),
+        (["a", "b", "a; b"], "several_tags"),
+        (["a", "a|c"], "several_tags"),
+        (["['a']", "['b', 'c']"], "several_tags"),
+        (["Albany, NY", "Troy, NY"], None),
+    ],
+)
+def test_labels_that_may_be_no_classes(read, labels, code):
+    assert list(warned(read(pd.DataFrame({"label": labels}).to_csv(index=False)))) == [code] * bool(code)
+
+
+def test_a_label_may_be_a_list(read):
+    frame = pd.DataFrame({"label": [["a"], ["b"], ["a", "b"], []], "x": [1.5, 2.5, 0.5, 1]})
+    for content in frame.to_parquet(), frame.to_json(orient="records", lines=True):
+        assert (dataset := read(content)).labels.to_list() == ["a", "b", "a;b", None]
+        assert "several_tags" in warned(dataset)

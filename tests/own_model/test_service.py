@@ -5,6 +5,9 @@ import httpx
 import numpy as np
 import polars as pl
 import pytest
+import skl2onnx
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
 
 import reprior
 from reprior.core.settings import Settings
@@ -129,3 +132,12 @@ def test_a_hubs_classifier_of_text(tmp_path):
     assert_same_but_for_calibration(
         reprior.load(tmp_path / "model.zip").predict(later).probabilities, np.array(negative)
     )
+
+
+def test_a_graph_of_many_classes_is_served(client, tmp_path):
+    x, y = load_iris(return_X_y=True)
+    x = x.astype(np.float32)
+    fitted = LogisticRegression(max_iter=300).fit(x[::2], y[::2])
+    (path := tmp_path / "iris.onnx").write_bytes(skl2onnx.to_onnx(fitted, x[:1]).SerializeToString())
+    job = client.adapt((x[1::2], y[1::2]), x[40:], classifier=path, progress=False)
+    assert client.models.predict(job.result.model_id, x[[0, 60, 120]]).labels == ["0", "1", "2"]

@@ -1,8 +1,7 @@
-"""Read cells as names: categories, groups and class labels."""
+"""Read cells as names: categories, groups and domains."""
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
 from typing import Any
@@ -10,14 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reprior.core.errors import Notice, quoted
+from reprior.core.errors import Notice
 from reprior.io.cells.numbers import MISSING_WORDS
-from reprior.io.table import Table, cell_text, name_key
+from reprior.io.table import Table, cell_text
 
-_PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
 _EXACT = Context(prec=60)
-# A code such as 007 is a name, which predictions must give back as it was written.
-_PADDED = re.compile(r"0\d+")
 # With the invisible ones that come along when text is copied from a page.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
 # Between words, these look like the plain one.
@@ -29,7 +26,7 @@ def canonical(name: str) -> str:
     """One spelling for what programs write in several: 3 and 3.0, true and TRUE, a day and its midnight."""
     if name.lower() in ("true", "false"):
         return name.lower()
-    if _PLAIN_NUMBER.fullmatch(name) and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", name):
+    if PLAIN_NUMBER.fullmatch(name) and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", name):
         return format(_EXACT.plus(Decimal(name.replace(",", "."))).normalize(_EXACT), "f")
     if match := _ISO_TIME.fullmatch(name):
         day, minute, second, fraction, zone = match.groups("")
@@ -56,7 +53,7 @@ def read_categories(cells: pl.Series, keep_zeros: bool = False) -> pl.Series:
 def category_names(table: Table, name: str, keep_zeros: bool = False) -> pl.Series:
     """A column's categories, with the empty name for a missing value."""
     if values := table.values_of(name):
-        return pl.Series(name, _json_categories(values, keep_zeros), pl.String)
+        return pl.Series(_json_categories(values, keep_zeros), dtype=pl.String)
     return read_categories(table.column(name), keep_zeros).fill_null("")
 
 
@@ -102,46 +99,6 @@ def read_domains(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
 
 def in_reading_order(classes: Iterable[str]) -> list[str]:
     names = list(classes)
-    if all(_PLAIN_NUMBER.fullmatch(name) for name in names):
+    if all(PLAIN_NUMBER.fullmatch(name) for name in names):
         return sorted(names, key=lambda name: (float(name.replace(",", ".")), name))
     return sorted(names)
-
-
-def read_labels(cells: pl.Series, verbatim: bool) -> tuple[pl.Series, list[Notice]]:
-    """Each row's class, null for an empty cell. Words such as NA and None are classes."""
-    labels, warnings = as_text(cells), []
-    written = cells.cast(pl.String).set(labels.is_null(), None)
-    if verbatim:
-        labels = written
-    else:
-        labels = labels.str.normalize("NFC")
-        names = labels.drop_nulls().unique().to_list()
-        if all(_PLAIN_NUMBER.fullmatch(name) for name in names) or {name.lower() for name in names} <= {
-            "true",
-            "false",
-        }:
-            labels = labels.replace({name: canonical(name) for name in names if not _PADDED.fullmatch(name)})
-        pairs = pl.DataFrame({"label": labels, "written": written}).drop_nulls().unique().sort("label", "written")
-        if merged := pairs.filter(pl.col("label").is_duplicated())["written"].to_list():
-            message = f"Spellings of one label were merged: {quoted(merged)}. label_type=string keeps them apart."
-            warnings.append(Notice(code="labels_merged", message=message))
-
-    lookalikes = defaultdict(list)
-    for name in labels.drop_nulls().unique().sort():
-        lookalikes[canonical(name_key(name).replace(" ", "").rstrip("."))].append(name)
-    if similar := [name for names in lookalikes.values() if len(names) > 1 for name in names]:
-        message = f"The labels {quoted(similar)} differ only by case, spaces or spelling. Each is its own class."
-        warnings.append(Notice(code="similar_labels", message=message))
-    words = [names[0] for key, names in lookalikes.items() if not _PLAIN_NUMBER.fullmatch(key)]
-    if 0 < len(words) < len(lookalikes) and all(word.lower() in MISSING_WORDS for word in words):
-        message = (
-            f"{quoted(words)} is read as a class beside the numbers. For a row with no label, leave the cell empty."
-        )
-        warnings.append(Notice(code="word_among_labels", message=message))
-    if 0 < labels.null_count() < len(labels):
-        message = (
-            f"{labels.null_count()} rows have no label, the first being data row {labels.is_null().arg_true()[0] + 1}. "
-            "They are left out of training and evaluation."
-        )
-        warnings.append(Notice(code="missing_labels", message=message))
-    return labels, warnings

@@ -6,6 +6,7 @@ import polars as pl
 
 from reprior.core.errors import InvalidInputError
 from reprior.io.cells.categories import as_text
+from reprior.io.table import Table
 
 # Each with what a cell must look like, since a parser takes 01/02/03 for the year 1.
 YEAR_FIRST, YEAR_LAST = r"^\d{4}\D", r"\D\d{4}$"
@@ -21,8 +22,9 @@ SERIAL_START, _SERIAL = date(1899, 12, 30), r"^([2-5]\d{4})([.,]\d*)?$"
 _SECONDS_SINCE_1970 = r"^(1\d{9})(\d{3}){0,3}(\.\d*)?$"
 
 
-def read_dates(cells: pl.Series) -> pl.Series:
+def read_dates(table: Table, name: str) -> pl.Series:
     """The day as it is written, whatever the time zone. A column must have one spelling, and only one that fits."""
+    cells = table.column(name)
     text = as_text(cells).str.replace(_TIME_OF_DAY, "")
     text = text.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
     distinct = text.drop_nulls().unique(maintain_order=True)
@@ -42,6 +44,6 @@ def read_dates(cells: pl.Series) -> pl.Series:
         cause = "" if doubt is doubts[0] else ", since its day and its month could be either way round"
         raise InvalidInputError(
             "not_a_date",
-            f"Column {cells.name!r}, data row {row + 1}: write {str(cells[row])[:60]!r} as YYYY-MM-DD{cause}.",
+            f"Column {name!r}, data row {row + 1}: write {str(cells[row])[:60]!r} as YYYY-MM-DD{cause}.",
         )
     return text.replace_strict(distinct, best, default=None, return_dtype=pl.Date)

@@ -1,40 +1,51 @@
-"""Pictures in a zip or tar, a folder per class. Nothing is unpacked under a name from the archive."""
+"""A zip or tar: pictures, perhaps with tables about them, or one table. No name in it is ever written to."""
 
-import shutil
+import re
 import tarfile
-import tempfile
-import unicodedata
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 import polars as pl
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.categories import read_labels
 from reprior.io.dataset import Dataset
+from reprior.io.folders import label_by_folder, tidy_path
 from reprior.io.pictures import SUFFIXES, Pictures
+from reprior.io.scratch import Spill, unpacked
+from reprior.io.table import Table
 
-Entry = tuple[str, Callable[[], bytes]]
 LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "$recycle.bin"}
 # Pictures that Pillow cannot decode. They must be named as broken, not skipped like a text file.
 OTHER_PICTURES = {".heic", ".heif", ".jxl", ".dcm", ".svg", ".cr2", ".nef", ".dng"}
+_TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl?|ndjson|parquet|xlsx|arff|npz|npy|svm|libsvm|mtx|data)(\.gz)?")
+# As Roboflow, Hugging Face's image folders and people name a table of labels.
+_ABOUT_PICTURES = re.compile(r"(?i)(.*/)?(_classes|metadata|labels)\.(csv|tsv|jsonl|parquet)")
 # 16-bit RGBA, and room for metadata.
 BYTES_PER_PIXEL, METADATA_BYTES = 8, 2**24
 
 
-def read_zip(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
+class Entry(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+
+def zip_entries(path: Path, settings: Settings) -> list[Entry]:
     archive = zipfile.ZipFile(path)
     members = [member for member in archive.infolist() if not member.is_dir()]
     for member in members:
-        _check_size(member.filename, member.file_size, settings)
         if member.flag_bits & 1:
             raise InvalidInputError("encrypted_archive", "The zip is encrypted. Pack it again without a password.")
-    return _dataset([(_zip_name(member), partial(archive.read, member)) for member in members], options, settings)
+    return [Entry(_zip_name(member), member.file_size, partial(archive.open, member)) for member in members]
 
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
@@ -45,34 +56,24 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
         return member.filename
 
 
-def read_tar(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
+def tar_entries(path: Path, settings: Settings) -> list[Entry]:
     # A compressed tar can only be read from the start, so its files go end to end into one temporary file.
-    spill = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the dataset
+    spill = Spill()
     entries: list[Entry] = []
     with tarfile.open(path, errors="replace") as archive:
         for member in archive:
-            settings.enforce(
-                "max_unpacked_bytes", max(member.offset_data, spill.tell()) + member.size, "Unpacked bytes"
-            )
-            if member.isfile() or member.islnk():
-                start = spill.tell()
-                _check_size(member.name, member.size, settings)
-                if file := archive.extractfile(member):
-                    shutil.copyfileobj(file, spill)
-                entries.append((member.name, partial(_read_at, spill, start, spill.tell() - start)))
+            settings.enforce("max_unpacked_bytes", max(member.offset_data, spill.size) + member.size, "Unpacked bytes")
+            if (member.isfile() or member.islnk()) and (file := archive.extractfile(member)):
+                entries.append(Entry(member.name, member.size, partial(spill.open, spill.add(file))))
             elif member.issym() and PurePosixPath(member.name).suffix.lower() in SUFFIXES:
                 raise InvalidInputError("broken_picture", f"{member.name!r} is a link. Pack the folder with tar -h.")
-    return _dataset(entries, options, settings)
+    return entries
 
 
 def read_picture(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
     _check_size("The picture", path.stat().st_size, settings)
-    return Dataset("images", Pictures(["The picture"], lambda _: path.read_bytes(), settings), options)
-
-
-def _read_at(file: IO[bytes], start: int, size: int) -> bytes:
-    file.seek(start)
-    return file.read(size)
+    content = path.read_bytes()
+    return Dataset("images", Pictures(["The picture"], lambda _: content, settings), options)
 
 
 def _check_size(name: str, size: int, settings: Settings) -> None:
@@ -80,55 +81,46 @@ def _check_size(name: str, size: int, settings: Settings) -> None:
     settings.enforce("max_pixels", least_pixels, f"Pixels that the size of {name!r} implies")
 
 
-def tidy_path(name: str) -> PurePosixPath:
-    """One spelling for a path from Windows, macOS or `find .`."""
-    return PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")).lstrip("/"))
+def read_archive(
+    entries: list[Entry], options: ReadOptions, settings: Settings, read_file: Callable[[Path], Table | Dataset]
+) -> Table | Dataset:
+    def read_entry(entry: Entry) -> Table | Dataset:
+        with entry.open() as packed, unpacked(packed, settings) as path:
+            return read_file(path)
 
-
-def outer_depth(folders: Sequence[Sequence[str]]) -> int:
-    """How many folders, one inside the other, hold all the pictures."""
-    depth = 0
-    while len({tuple(parts[depth : depth + 1]) for parts in folders}) == 1 and len(folders[0]) > depth:
-        depth += 1
-    return depth
-
-
-def _dataset(entries: list[Entry], options: ReadOptions, settings: Settings) -> Dataset:
-    found, others = {}, []
-    for name, read in entries:
-        path = tidy_path(name)
-        if any(part.lower() in LITTER or (part[0] == "." and part != "..") for part in path.parts):
-            continue
-        if path.suffix.lower() in SUFFIXES or path.suffix.lower() in OTHER_PICTURES:
-            found[str(path)] = read
-        else:
-            others.append(str(path))
-    if not found:
-        holds = f"It holds {quoted(others)}. Upload a table by itself, unpacked." if others else "It is empty."
-        raise InvalidInputError("no_pictures", f"The archive has no pictures. {holds}")
-
-    paths = sorted(found)
-    pictures = Pictures(paths, lambda row: found[paths[row]](), settings)
-    dataset = Dataset("images", pictures, options, ids=pl.Series(paths))
-    if others:
-        message = f"{len(others)} files are not pictures and were skipped: {quoted(others, 4)}."
+    paths = ((tidy_path(entry.name), entry) for entry in entries)
+    files = {str(path): entry for path, entry in paths if not any(map(_is_litter, path.parts))}
+    names = sorted(name for name in files if PurePosixPath(name).suffix.lower() in SUFFIXES | OTHER_PICTURES)
+    if not names:
+        return read_entry(files[_the_table(list(files), options.sheet)])
+    for name in names:
+        _check_size(name, files[name].size, settings)
+    dataset = Dataset(
+        "images", Pictures(names, lambda row: files[names[row]].read(), settings), options, ids=pl.Series(names)
+    )
+    label_by_folder(dataset, names)
+    others = sorted(files.keys() - set(names))
+    if tables := list(filter(_ABOUT_PICTURES.fullmatch, others)):
+        dataset.packed_tables = {name: partial(read_entry, files[name]) for name in tables}
+    if skipped := [name for name in others if name not in tables]:
+        advice = " A table of their labels goes in the field `metadata`." * any(map(_TABLE.fullmatch, skipped))
+        message = f"{len(skipped)} files are not pictures and were skipped: {quoted(skipped, 4)}.{advice}"
         dataset.warnings.append(Notice(code="files_skipped", message=message))
-    _label_by_folder(dataset, [path.split("/")[:-1] for path in paths])
     return dataset
 
 
-def _label_by_folder(dataset: Dataset, folders: list[list[str]]) -> None:
-    """The class is the first level at which the paths part."""
-    level = outer_depth(folders)
-    if not any(len(parts) > level for parts in folders):
-        return
-    below = {tuple(parts[level : level + 2]) for parts in folders if len(parts) > level + 1}
-    if len({inner for _, inner in below}) < len(below):
-        message = (
-            f"The classes are the folders {quoted(sorted({outer for outer, _ in below}))}, but the same names recur "
-            "inside them. If these are splits such as train and test, pack one of them alone."
+def _is_litter(part: str) -> bool:
+    return part.lower() in LITTER or (part[0] == "." and part != "..")
+
+
+def _the_table(names: list[str], wanted: str | None) -> str:
+    tables = list(filter(_TABLE.fullmatch, names)) or names * (len(names) == 1)
+    chosen = [name for name in names if wanted in (name, name.rpartition("/")[2])] or tables
+    if len(chosen) > 1:
+        raise InvalidInputError(
+            "ambiguous_sheet", f"The archive holds the tables {quoted(chosen)}. Name one in the field `sheet`."
         )
-        dataset.warnings.append(Notice(code="nested_folders", message=message))
-    names = pl.Series([parts[level] if len(parts) > level else None for parts in folders], dtype=pl.String)
-    dataset.labels, warnings = read_labels(names, dataset.options.label_type == "string")
-    dataset.warnings += warnings
+    if not chosen:
+        holds = f"It holds {quoted(names)}." if names else "It is empty."
+        raise InvalidInputError("no_pictures", f"The archive has no pictures and no table. {holds}")
+    return chosen[0]

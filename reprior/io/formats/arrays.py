@@ -1,6 +1,7 @@
 """NPZ and NPY, and arrays in memory."""
 
 import math
+import os
 import shutil
 import tempfile
 import zipfile
@@ -14,38 +15,38 @@ from scipy import sparse
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.categories import read_domains, read_groups, read_labels
+from reprior.io.cells.categories import read_domains, read_groups
+from reprior.io.cells.labels import read_labels
 from reprior.io.dataset import Dataset
 from reprior.io.table import cell_text
 
 
 def read_npy(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
     with path.open("rb") as file:
-        _check_header(file, "The array", path.stat().st_size)
-    return dataset_from_array(_mapped(path), options, settings)
+        return dataset_from_array(_mapped(file, "The array"), options, settings)
 
 
 def read_npz(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
     with zipfile.ZipFile(path) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         found = {name.lower(): member for name, member in members.items()} | members
-        if "x" not in found:
+        is_sparse = "x" not in found and {"format", "shape", "data"} <= found.keys()
+        if "x" not in found and not is_sparse:
             raise InvalidInputError(
                 "missing_array", f"The file holds {quoted(members)}, but no array x. Use np.savez(file, x=..., y=...)."
             )
         labels = options.label_column if options.label_column in found else "y"
         groups = options.group_column if options.group_column in found else "groups"
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name in found.keys() & {"x", labels, groups, options.id_column, options.domain_column}:
             # Unpacked to disk and mapped, since a small file may hold more than fits in memory.
-            with archive.open(found[name]) as file, tempfile.NamedTemporaryFile() as unpacked:
-                _check_header(file, f"Array {name}", found[name].file_size)
-                file.seek(0)
+            with archive.open(found[name]) as file, tempfile.TemporaryFile() as unpacked:
                 shutil.copyfileobj(file, unpacked)
-                unpacked.flush()
-                arrays[name] = _mapped(unpacked.name)
+                arrays[name] = _mapped(unpacked, f"Array {name}")
+        if is_sparse:
+            arrays["x"] = _sparse_matrix(path, archive, settings)
     dataset = dataset_from_array(arrays["x"], options, settings)
-    attach(dataset, arrays.get(labels), arrays.get(groups))
+    attach(dataset, arrays.get(labels), arrays.get(groups), options)
     if options.domain_column in arrays:
         cells = _one_for_each_row(arrays[options.domain_column], len(dataset), options.domain_column, "bad_domains")
         dataset.domains, warnings = read_domains(cells)
@@ -55,21 +56,42 @@ def read_npz(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
     return dataset
 
 
-def _mapped(path: Path | str) -> np.ndarray:
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+def _sparse_matrix(path: Path, archive: zipfile.ZipFile, settings: Settings) -> sparse.csr_array:
+    """As `scipy.sparse.save_npz` writes it."""
+    for member in archive.infolist():
+        settings.enforce("max_column_bytes", member.file_size, "Unpacked bytes in a part of a sparse matrix")
+        with archive.open(member) as file:
+            _checked_header(file, member.filename, member.file_size)
+    matrix = sparse.load_npz(path)
+    # The conversion allocates for every row, and trusts the indices.
+    settings.enforce_shape(matrix.shape[0], matrix.shape[-1], matrix.nnz)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()
+    return sparse.csr_array(matrix)
 
 
-def _check_header(file: IO[bytes], what: str, size: int) -> None:
+def _mapped(file: IO[bytes], what: str) -> np.ndarray:
+    """It outlives the file."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    shape, by_column, dtype = _checked_header(file, what, size)
+    if not math.prod(shape) * dtype.itemsize:
+        return np.empty(shape, dtype)
+    return np.asarray(np.memmap(file, dtype, "r", file.tell(), shape, "F" if by_column else "C"))
+
+
+def _checked_header(file: IO[bytes], what: str, size: int) -> tuple[tuple[int, ...], bool, np.dtype]:
     """NumPy would allocate whatever the header claims."""
     major, _ = np.lib.format.read_magic(file)
     read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, _, dtype = header = read_header(file)
     if dtype.hasobject:
         raise InvalidInputError(
             "object_array", f"{what} holds Python objects, which only pickle reads. Save it with astype(str) or float."
         )
     if math.prod(shape) * max(dtype.itemsize, 1) > size:
         raise InvalidInputError("unreadable_file", f"{what} is cut short: its header says {shape}. Save it again.")
+    return header
 
 
 def as_array(data: Any) -> np.ndarray | sparse.csr_array:
@@ -91,10 +113,10 @@ def dataset_from_array(x: np.ndarray | sparse.csr_array, options: ReadOptions, s
     return Dataset("array", _checked_rows(x, options, settings), options)
 
 
-def attach(dataset: Dataset, labels: np.ndarray | None, groups: np.ndarray | None) -> None:
+def attach(dataset: Dataset, labels: np.ndarray | None, groups: np.ndarray | None, options: ReadOptions) -> None:
     if labels is not None:
         cells = _one_for_each_row(labels, len(dataset), "y", "bad_labels")
-        names, warnings = read_labels(cells, dataset.options.label_type == "string")
+        names, warnings = read_labels(cells, options)
         dataset.labels = names if names.count() else None
         dataset.warnings += warnings
     if groups is not None:
@@ -125,10 +147,15 @@ def _checked_rows(x: Any, options: ReadOptions, settings: Settings) -> np.ndarra
     if x.ndim == 1 and options.kind == "scores":
         x = x[:, None]
     if x.ndim == 2:
-        settings.enforce("max_columns", x.shape[1], "Columns")
-        if x.dtype.kind == "f" and np.isinf([np.fmin.reduce(x, axis=None), np.fmax.reduce(x, axis=None)]).any():
+        settings.enforce_shape(*x.shape)
+        # A log-probability may be −inf. Only a source says that its scores are logits.
+        lowest = 0 if options.kind == "scores" else np.fmin.reduce(x, axis=None)
+        if x.dtype.kind == "f" and np.isinf([lowest, np.fmax.reduce(x, axis=None)]).any():
             row, column = np.argwhere(np.isinf(x))[0]
-            raise InvalidInputError("bad_array", f"x[{row}, {column}] is infinite. Use NaN for a missing value.")
+            raise InvalidInputError(
+                "bad_array",
+                f"x[{row}, {column}] is infinite. Use NaN for a missing value, or kind=scores for log-probabilities.",
+            )
         return x
     pixels = x[..., None] if x.ndim == 3 else x
     if pixels.ndim != 4 or pixels.shape[3] not in (1, 3, 4):
@@ -150,5 +177,5 @@ def _checked_rows(x: Any, options: ReadOptions, settings: Settings) -> np.ndarra
 def _checked_sparse(x: sparse.csr_array, settings: Settings) -> sparse.csr_array:
     if x.ndim != 2 or np.isinf(x.data).any():
         raise InvalidInputError("bad_array", "A sparse matrix must have rows and columns, and no infinite value.")
-    settings.enforce("max_columns", x.shape[1], "Columns")
+    settings.enforce_shape(x.shape[0], x.shape[1], x.nnz)
     return x

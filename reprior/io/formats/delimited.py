@@ -7,27 +7,35 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+import clevercsv
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.formats.grid import Row, table_from_grid
+from reprior.io.formats.grid import table_from_grid
+from reprior.io.formats.headers import Row
 from reprior.io.formats.text_files import open_text
 from reprior.io.table import Table
 
 DELIMITERS = ("\t", ";", ",", "|")
 NO_DELIMITER = "\x1f"
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+(,\d+)?([eE][-+]?\d+)?\s*")
-_QUOTED = re.compile(r'"([^"]|"")*"')
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 # The default, 128 KiB, is shorter than many documents.
-csv.field_size_limit(2**24)
+LONGEST_CELL = 2**24
+csv.field_size_limit(LONGEST_CELL)
+clevercsv.field_size_limit(LONGEST_CELL)
 
 
 def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with open_text(path) as file:
-        sample = file.read(16_384) + file.readline(2**20) + file.readline(2**20)
+        # What a long quoted cell holds says nothing of the delimiter, and would crowd out the rows that do.
+        start = io.StringIO(
+            _QUOTED.sub(lambda cell: cell[0] if len(cell[0]) < 2000 else '"…"', file.read(2**21)), newline=""
+        )
+        sample = start.read(16_384) + start.readline() + start.readline()
         if "\0" in sample:
             raise InvalidInputError(
                 "unknown_format", "The file holds zero bytes, so it is not CSV. Save it as CSV in UTF-8."

@@ -1,7 +1,11 @@
 """Parquet."""
 
+import json
 from pathlib import Path
 
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reprior.core.read_options import ReadOptions
@@ -12,8 +16,55 @@ from reprior.io.table import Table, table_from_parquet
 def read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
     file = pq.ParquetFile(path)
     metadata = file.metadata
-    settings.enforce("max_columns", metadata.num_columns, "Columns")
-    # Runs of equal values take almost no room in the file, so cells are counted too.
-    stored = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
-    settings.enforce("max_unpacked_bytes", max(stored, 8 * metadata.num_rows * metadata.num_columns), "Unpacked bytes")
-    return table_from_parquet(file)
+    settings.enforce_shape(metadata.num_rows, metadata.num_columns)
+    groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+    settings.enforce("max_unpacked_bytes", sum(group.total_byte_size for group in groups), "Unpacked bytes")
+    # A list's entries count as cells. Runs of equal values take almost no room in the file.
+    chunks = [[group.column(j) for group in groups] for j in range(metadata.num_columns)]
+    values = [sum(chunk.num_values for chunk in column) for column in chunks]
+    settings.enforce("max_cells", sum(values), "Cells")
+    total = 0
+    for position, count in enumerate(values):
+        column = metadata.schema.column(position)
+        size = count * max(column.length, 4)
+        if column.physical_type == "BYTE_ARRAY":
+            size += _bytes_of_texts(path, column.path, chunks[position])
+        if column.path.rpartition(".")[2] != "bytes":  # Pictures are read a few at a time.
+            settings.enforce("max_column_bytes", size, f"Unpacked bytes in the column {column.path[:60]!r}")
+        settings.enforce("max_unpacked_bytes", total := total + size, "Unpacked bytes")
+    table = table_from_parquet(file)
+    nested = {
+        i: field for i, field in enumerate(file.schema_arrow) if field.type.num_fields or "binary" in str(field.type)
+    }
+    table.nested = {i: pl.Series(pa.array([], field.type)).dtype for i, field in nested.items()}
+    table.class_names = _class_names(file.schema_arrow.metadata or {})
+    return table
+
+
+def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData]) -> int:
+    """A long text that many rows share is stored once, in a dictionary, so its uses are counted."""
+    stored = sum(chunk.total_uncompressed_size for chunk in chunks)
+    at_most = sum(chunk.num_values * chunk.total_uncompressed_size for chunk in chunks)
+    if at_most < 2**20 or not any(chunk.has_dictionary_page for chunk in chunks):
+        return stored
+    with pq.ParquetFile(path, read_dictionary=[column]) as file:
+        total = 0
+        for group, chunk in enumerate(chunks):
+            if chunk.total_uncompressed_size > 2**28:
+                total += chunk.total_uncompressed_size
+            else:
+                total += sum(map(_bytes_in, file.read_row_group(group, [column]).column(0).chunks))
+        return total
+
+
+def _bytes_in(cells: pa.Array) -> int:
+    if isinstance(cells, pa.DictionaryArray):
+        return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+    if isinstance(cells, pa.StructArray):
+        return sum(map(_bytes_in, cells.flatten()))
+    return _bytes_in(cells.values) if cells.type.num_fields else cells.nbytes
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    return {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}

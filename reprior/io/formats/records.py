@@ -1,26 +1,19 @@
-"""Rows as JSON objects: JSON Lines files, and the instances of a request."""
+"""Rows as JSON objects: those of a file, and the instances of a request."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from reprior.core.errors import InvalidInputError
-from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.formats.text_files import open_text
 from reprior.io.table import Table, cell_text, name_key, table_from_rows
 
 # Far past real data, and well within Python's limit on recursion.
 MAX_DEPTH = 32
 _SCALARS = {str, int, float, bool, type(None)}
-
-
-def read_json_lines(path: Path, options: ReadOptions, settings: Settings) -> Table:
-    return table_from_records(lambda: _records(path, settings), settings)
 
 
 def table_from_instances(instances: list[Any], settings: Settings) -> Table:
@@ -52,12 +45,20 @@ def table_from_records(records: Callable[[], Iterable[Any]], settings: Settings)
                 twin = variants.setdefault("\0" + name_key(key), key)
                 variants[key] = key if twin in flat else twin
                 names[variants[key]] = None
-        settings.enforce("max_columns", len(names), "Columns")
-        settings.enforce("max_unpacked_bytes", 8 * number * len(names), "Unpacked bytes")
+        settings.enforce_shape(number, len(names))
     if not names:
         raise InvalidInputError("no_rows", "There are no rows with values.")
     rows = ({variants[key]: value for key, value in _flatten(record).items()} for record in records())
     return table_from_rows(list(names), ([row.get(name) for name in names] for row in rows))
+
+
+def is_ranking(row: Any) -> bool:
+    """A row that is nothing but a list of {label, score}."""
+    return isinstance(row, list) and bool(row) and (isinstance(row[0], dict) or is_ranking(row[0]))
+
+
+def as_record(row: Any) -> Any:
+    return {"scores": row} if is_ranking(row) else row
 
 
 def _flatten(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> dict[str, str]:
@@ -65,32 +66,9 @@ def _flatten(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> dict[s
         raise InvalidInputError("nested_column", f"Values are nested more than {MAX_DEPTH} deep. Flatten them.")
     flat: dict[str, Any] = {}
     for key, value in record.items():
+        value = value.tolist() if isinstance(value, np.ndarray) else value
         if isinstance(value, dict | list):
             flat |= _flatten(value if isinstance(value, dict) else dict(enumerate(value)), f"{prefix}{key}.", depth + 1)
         else:
             flat[cell_text(f"{prefix}{key}")] = cell_text(value)
     return flat
-
-
-def _records(path: Path, settings: Settings) -> Iterator[Any]:
-    with open_text(path) as file:
-        if file.read(4096).lstrip().startswith("["):
-            settings.enforce("max_json_bytes", path.stat().st_size, "Bytes in a JSON array (JSON Lines may be larger)")
-            file.seek(0)
-            yield from _parse(file.read(), 1)
-            return
-        file.seek(0)
-        for number, line in enumerate(file, 1):
-            if line := line.strip().lstrip("\ufeff"):
-                yield _parse(line, number)
-
-
-def _parse(text: str, line: int) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InvalidInputError(
-            "malformed_json",
-            f"Line {line + error.lineno - 1}, column {error.colno} is not valid JSON: {error.msg}. "
-            "JSON Lines has one whole object on each line.",
-        ) from error

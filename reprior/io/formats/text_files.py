@@ -22,7 +22,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
     if match is None:
         raise InvalidInputError(
             "unknown_format",
-            "The file is not CSV, TSV, JSON Lines, Parquet, xlsx, NPZ, NPY, zip or tar. "
+            "The file is not CSV, TSV, JSON, Parquet, xlsx, ARFF, libsvm, NPZ, NPY, zip or tar. "
             "Text must be in UTF-8, UTF-16 or Windows-1252.",
         )
     with path.open(encoding="utf_8_sig" if match.encoding == "utf_8" else match.encoding, newline="") as file:

@@ -9,7 +9,8 @@ import openpyxl
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.formats.grid import Row, table_from_grid
+from reprior.io.formats.grid import table_from_grid
+from reprior.io.formats.headers import Row
 from reprior.io.table import Table, cell_text, name_key
 
 
@@ -19,9 +20,9 @@ def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Table
         # Programs write wrong dimensions, and the streaming reader would cut the sheet to them.
         sheet.reset_dimensions()
         width = 0
-        for count, (_, cells) in enumerate(_rows(sheet), 1):
+        for number, cells in _rows(sheet):
             width = max(width, len(cells))
-            settings.enforce("max_unpacked_bytes", 8 * count * width, "Unpacked bytes")
+            settings.enforce_shape(number, width)
         padded = ((number, cells + [""] * (width - len(cells))) for number, cells in _rows(sheet))
         return table_from_grid(padded, options, settings)
 

@@ -32,16 +32,30 @@ def describe_inputs(manifest: Manifest) -> list[TensorMetadata]:
     else:
         numbers = [feature.name for feature in schema.features if feature.type == "number"]
         datatypes = dict.fromkeys(schema.columns, "BYTES") | dict.fromkeys(numbers, "FP64")
+        datatypes = {name: kind for name, kind in datatypes.items() if name.rpartition(".")[0] not in schema.vectors}
     if manifest.by:
         datatypes.setdefault(manifest.by, "BYTES")
-    return [TensorMetadata(name=name, datatype=datatype, shape=[-1]) for name, datatype in datatypes.items()]
+    vectors = [
+        TensorMetadata(name=name, datatype="FP64", shape=[-1, size]) for name, size in _vectors(manifest).items()
+    ]
+    return [TensorMetadata(name=name, datatype=datatype, shape=[-1]) for name, datatype in datatypes.items()] + vectors
+
+
+def _vectors(manifest: Manifest) -> dict[str, int]:
+    return manifest.input.vectors if isinstance(manifest.input, TableSchema) else {}
 
 
 def query_from(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
     if len({len(values) for values in tensors.values()}) > 1:
         raise InvalidInputError("bad_tensor", "The inputs' first dimensions count the rows, so they must be equal.")
     if isinstance(manifest.input, TableSchema | ScoresSchema):
-        return Query(instances=_records({name: _texts_or_numbers(name, cells) for name, cells in tensors.items()}))
+        lists = {
+            name: cells.tolist()
+            for name, cells in tensors.items()
+            if name in _vectors(manifest) and cells.dtype.kind != "O"
+        }
+        columns = {name: _texts_or_numbers(name, cells) for name, cells in tensors.items() if name not in lists}
+        return Query(instances=_records(columns | lists))
     segments = {name: cells for name, cells in tensors.items() if name == manifest.by}
     if len(own := [name for name in tensors if name not in segments]) != 1:
         raise InvalidInputError("bad_tensor", f"The model takes one input, of any name, but got {quoted(tensors)}.")
