@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Python compiles a module when it is first used, and most of torch never is.
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install lock
 
 demo: .venv/installed
 	$(BIN)/reprior demo --report demo-report.html
@@ -20,15 +20,20 @@ lint: .venv/installed-dev
 
 install: .venv/installed-dev
 
+# It keeps the versions that it has. For newer ones: make lock ARGS=--upgrade
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate --no-header $(ARGS) \
+		pyproject.toml --output-file requirements.lock
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/pip
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
 	@echo "Installing into .venv. torch is large, so the first time takes a few minutes."
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
 	@echo "Installing into .venv. torch is large, so the first time takes a few minutes."
 	$(INSTALL) --editable ".[dev]"
 	@touch $@ .venv/installed

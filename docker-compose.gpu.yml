@@ -1,9 +1,10 @@
 # Workers on GPUs. This needs the NVIDIA Container Toolkit.
-#   docker compose -f docker-compose.yml -f docker-compose.gpu.yml up -d --scale worker=2
+#   docker compose -f docker-compose.yml -f docker-compose.gpu.yml up -d --build --scale worker=2
 # Every worker sees all the cards, and takes a free one by a lock in the shared volume.
 
 services:
   worker:
+    build: { target: complete }
     environment:
       REPRIOR_DEVICE: cuda
     deploy:

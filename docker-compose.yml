@@ -11,7 +11,6 @@ x-settings: &settings
   REPRIOR_STORAGE_URL: ${REPRIOR_STORAGE_URL:-}
 
 x-reprior: &reprior
-  build: .
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
@@ -31,6 +30,7 @@ x-reprior: &reprior
 services:
   api:
     <<: *reprior
+    build: { context: ., target: api }
     command: [reprior, api, --host, 0.0.0.0, --port, "8000"]
     ports:
       - ${API_PORT:-8000}:8000
@@ -45,6 +45,7 @@ services:
 
   worker:
     <<: *reprior
+    build: { context: ., target: worker }
     command: [reprior, worker]
     environment:
       <<: *settings

@@ -23,7 +23,8 @@ from torch.utils.data import DataLoader, TensorDataset
 import reprior
 from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
-from reprior.learners.base import TrainingSet, choose_device
+from reprior.learners.base import TrainingSet
+from reprior.learners.devices import choose_device
 from reprior.learners.models.convolutional import ResNet18
 from reprior.learners.models.network import Network
 from reprior.learners.models.perceptrons import Mlp

@@ -1,8 +1,10 @@
 """Limits on memory and time, for a process that runs a graph which may come from anyone."""
 
+import faulthandler
 import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -13,19 +15,38 @@ _seconds: ContextVar[float | None] = ContextVar("seconds_for_a_graph", default=N
 
 @contextmanager
 def confined(settings: Settings) -> Iterator[None]:
-    """Inside, the process has little more memory, and SIGALRM ends it if one call to a graph takes too long."""
-    import resource  # Windows lacks it, and needs it only to run a worker.
-
-    before, token = resource.getrlimit(resource.RLIMIT_DATA), _seconds.set(settings.max_predict_seconds)
-    # Only Linux has the file, and holds a process to the limit. ValueError means that a lower one is in force.
-    with suppress(FileNotFoundError, ValueError):
-        mapped = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (mapped + settings.max_model_memory_bytes, before[1]))
+    """Inside, the process has little more memory, and it ends if one call to a graph takes too long."""
+    token = _seconds.set(settings.max_predict_seconds)
     try:
-        yield
+        with memory_limit(settings.max_model_memory_bytes, beyond_present=True):
+            yield
     finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)
         _seconds.reset(token)
+
+
+@contextmanager
+def memory_limit(size: int, beyond_present: bool = False) -> Iterator[None]:
+    """Only Linux holds a process to one. macOS refuses to set it, and Windows has none."""
+    with ExitStack() as stack:
+        if sys.platform == "linux":
+            import resource
+
+            before = resource.getrlimit(resource.RLIMIT_DATA)
+            mapped = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+            with suppress(ValueError):  # A lower one is in force.
+                resource.setrlimit(resource.RLIMIT_DATA, (size + mapped * beyond_present, before[1]))
+            stack.callback(resource.setrlimit, resource.RLIMIT_DATA, before)
+        yield
+
+
+def end_process_in(seconds: float) -> None:
+    """Whatever it is doing by then. With 0, that is called off."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
 
 
 @contextmanager
@@ -34,8 +55,8 @@ def timed() -> Iterator[None]:
     if (seconds := _seconds.get()) is None:
         yield
         return
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    end_process_in(seconds)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        end_process_in(0)

@@ -8,6 +8,7 @@ from reprior.core.correction import CorrectionRule
 from reprior.core.decisions import cost_matrix
 from reprior.core.options import Costs, Coverage
 from reprior.core.read_options import Kind, ReadOptions
+from reprior.features.columns import Feature
 from reprior.features.schema import Schema
 
 # A model is written with the lowest version that holds it, so that older installations read all that they can.
@@ -66,7 +67,7 @@ def lowest_version(schema: Schema, has_wrapped: bool) -> int:
     is_new = (
         schema.kind == "sparse"
         or (schema.kind == "scores" and (schema.answers is not None or schema.log_floor is not None))
-        or (schema.kind == "table" and any(f.type == "number" and f.flag_missing for f in schema.features))
+        or (schema.kind == "table" and any(map(_is_new, schema.features)))
         or (schema.kind == "array" and bool(schema.flag_missing))
         or (
             schema.kind == "images"
@@ -74,3 +75,8 @@ def lowest_version(schema: Schema, has_wrapped: bool) -> int:
         )
     )
     return 2 if is_new or has_wrapped else 1
+
+
+def _is_new(feature: Feature) -> bool:
+    """A flag for missing numbers may also stand for markers such as −999."""
+    return (feature.type == "number" and feature.flag_missing) or (feature.type == "words" and feature.ngrams)

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import f1_score
 
 from reprior.core.errors import Notice, quoted
 from reprior.core.results import Evaluation, Priors
@@ -27,7 +26,7 @@ def evaluate(
         rows=len(labels),
         accuracy=float(np.mean(predicted[known] == labels)),
         unadapted_accuracy=float(np.mean(unadapted[known] == labels)),
-        macro_f1=f1_score(labels, predicted[known], average="macro"),
+        macro_f1=_macro_f1(labels, predicted[known]),
         cost=costs[codes, adapted][codes >= 0].mean() if costs is not None and codes.max() >= 0 else None,
         weight_error=sum((weights[name] - shares[name] / source[name]) ** 2 for name in weights),
         prior_distance=sum(abs(priors.target_prior.get(name, 0) - share) for name, share in shares.items()) / 2,
@@ -37,3 +36,8 @@ def evaluate(
         message = f"The target's labels include {quoted(unknown)}, which the source lacks. Those rows count as errors."
         return evaluation, [Notice(code="unknown_target_classes", message=message)]
     return evaluation, []
+
+
+def _macro_f1(labels: np.ndarray, predicted: np.ndarray) -> float:
+    hits, either = Counter(labels[labels == predicted]), Counter(labels) + Counter(predicted)
+    return float(np.mean([2 * hits[name] / count for name, count in either.items()]))

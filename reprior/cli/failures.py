@@ -24,6 +24,11 @@ def report_failure(error: Exception) -> int:
             message, code = str(error), BAD_INPUT
         case UnavailableError() | QueueFullError():
             message, code = str(error), UNAVAILABLE
+        case ModuleNotFoundError():
+            message, code = (
+                f"This command needs the package {error.name}, which `reprior-light` leaves out.",
+                UNAVAILABLE,
+            )
         case RepriorError() | OSError():
             message, code = str(error), FAILED
         case _:

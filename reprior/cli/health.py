@@ -1,16 +1,41 @@
-"""`reprior worker --check`: a container's health check for a process that has no port."""
+"""Checks of an installation: `reprior worker --check` and `reprior verify`."""
 
 import socket
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from reprior.core.errors import RepriorError
+from reprior.core.errors import InvalidInputError, RepriorError
 from reprior.core.settings import Settings
 from reprior.store.store import Store
+from reprior.store.verification import verify
 
 
 def require_live_worker(data_dir: Path | None) -> None:
     host = socket.gethostname()
-    with closing(Store(Settings(data_dir=data_dir) if data_dir else Settings())) as store:
+    with closing(Store(_settings(data_dir))) as store:
         if not any(worker.host == host for worker in store.workers.live()):
             raise RepriorError("no_worker", f"No worker on {host} has been heard from within a lease.")
+
+
+def verify_store(data_dir: Path | None) -> None:
+    settings, counts = _settings(data_dir), Counter[str]()
+    if settings.database_url is None and not (settings.data_dir / "reprior.db").is_file():
+        raise InvalidInputError("no_such_file", f"{str(settings.data_dir)!r} holds no database. Give its --data-dir.")
+    with closing(Store(settings)) as store:
+        if faults := store.database.faults():
+            raise RepriorError("file_damaged", f"The database is damaged: {faults[0]}. Restore a backup.")
+        store.migrate()
+        for finding in verify(store):
+            counts[finding.state] += 1
+            if finding.state in ("damaged", "missing"):
+                print(f"{finding.state}: {finding.key}, of {finding.owner} in the workspace {finding.workspace}")
+    print(f"{counts['ok']} files match their checksums, and {counts['unchecked']} have none but look whole.")
+    if wrong := counts["damaged"] + counts["missing"]:
+        raise RepriorError(
+            "file_damaged", f"{wrong} files are damaged or missing. Restore them, or delete their owners."
+        )
+
+
+def _settings(data_dir: Path | None) -> Settings:
+    return Settings(data_dir=data_dir) if data_dir else Settings()

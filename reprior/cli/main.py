@@ -92,6 +92,14 @@ def worker(
 
 
 @app.command()
+def verify(data_dir: DataDir = None) -> None:
+    """Check every stored file, and exit with 1 if any is damaged or missing."""
+    from reprior.cli.health import verify_store
+
+    verify_store(data_dir)
+
+
+@app.command()
 def adapt(
     source: Annotated[
         Path | None, _file("The labelled rows. Or a model.zip, to estimate again with no training.")

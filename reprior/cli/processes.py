@@ -20,7 +20,6 @@ from reprior.core.terminal import say
 # -P keeps a module of the same name in the user's own folder from being run in place of ours.
 WORKER_COMMAND = [sys.executable, "-P", "-m", "reprior_worker"]
 STOP_SECONDS = 20
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PR_SET_PDEATHSIG = 1
 
 Children = dict[str, subprocess.Popen[bytes]]
@@ -43,6 +42,8 @@ def require_free_port(host: str, port: int) -> int:
 
 def become(command: list[str], data_dir: Path | None) -> NoReturn:
     """Replace this process, so that signals and the exit code need no passing on."""
+    if sys.platform == "win32":  # There, exec starts a new process and returns to the prompt.
+        sys.exit(subprocess.call(command, env=_environment(data_dir)))
     os.execve(command[0], command, _environment(data_dir))
 
 
@@ -78,7 +79,7 @@ def running(host: str, port: int, environment: Mapping[str, str], log: IO[bytes]
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                preexec_fn=partial(_die_with, os.getpid()),
+                preexec_fn=None if sys.platform == "win32" else partial(_die_with, os.getpid()),
             )
         yield children
     finally:
@@ -97,15 +98,19 @@ def _stop(children: Children) -> None:
     finally:
         for child in children.values():
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+                if sys.platform == "win32":
+                    child.kill()
+                else:
+                    os.killpg(child.pid, signal.SIGKILL)
             child.wait()
 
 
 def _interrupt_on_stop_signals() -> None:
-    for number in STOP_SIGNALS:
-        # nohup asks for SIGHUP to be ignored.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    # nohup asks for SIGHUP to be ignored.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def _die_with(parent: int) -> None:

@@ -1,7 +1,8 @@
 """The operator's settings. Each field is read from REPRIOR_<NAME>."""
 
+import base64
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AnyHttpUrl, BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -30,10 +31,14 @@ class Settings(BaseSettings):
     webhook_urls: Annotated[list[AnyHttpUrl], NoDecode, BeforeValidator(split_commas)] = Field([], repr=False)
     webhook_secret: SecretStr | None = Field(None, min_length=16)
 
+    webhook_signature: Literal["plain", "standard"] = "plain"
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     mixed_precision: bool = False
     image_encoders: CommaList = Field(["facebook/dinov2-small"], min_length=1)
-    text_encoders: CommaList = Field(["sentence-transformers/all-MiniLM-L6-v2"], min_length=1)
+    text_encoders: CommaList = Field(
+        ["sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"],
+        min_length=1,
+    )
 
     classifiers: CommaList = []
 
@@ -66,7 +71,21 @@ class Settings(BaseSettings):
     def _webhooks_can_be_signed(self) -> Self:
         if self.webhook_urls and self.webhook_secret is None:
             raise ValueError("REPRIOR_WEBHOOK_URLS needs REPRIOR_WEBHOOK_SECRET, with which the calls are signed")
+        try:
+            _ = self.webhook_key
+        except ValueError:
+            raise ValueError(
+                "the standard signature needs a REPRIOR_WEBHOOK_SECRET of whsec_ and then Base64"
+            ) from None
         return self
+
+    @property
+    def webhook_key(self) -> bytes:
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        if self.webhook_signature == "plain":
+            return secret.encode()
+        encoded = secret.removeprefix("whsec_").rstrip("=")
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
 
     def enforce(self, limit: str, amount: float, what: str) -> None:
         """Refuse an amount that is past the named limit, and say which setting raises it."""

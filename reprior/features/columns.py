@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat
 
 from reprior.core.errors import Notice, quoted
+from reprior.features.legibility import sample_of
 from reprior.io.cells.categories import as_text, category_codes
 from reprior.io.cells.markers import NO_BOUNDS, are_markers, marker_bounds, marker_notice
 from reprior.io.cells.numbers import read_number_columns
@@ -21,6 +22,9 @@ LIMIT = 1e6
 FAR = 20
 # Few enough for a dense matrix, and enough that common words seldom share one.
 WORD_BUCKETS = 4096
+# Scripts whose words `\w+` does not find, and symbols. Latin letters with accents, and punctuation, lie in the gap.
+_UNSPACED = re.compile(r"[\u0900-\u1dff\u2190-\U0010ffff]")
+_UNSPACED_PAIRS = re.compile(f"(?=({_UNSPACED.pattern}{{2}}))")
 
 
 def spread(values: np.ndarray) -> tuple[float, float]:
@@ -143,13 +147,26 @@ class WordsFeature(BaseModel):
     type: Literal["words"] = "words"
     name: str
     width: int = Field(WORD_BUCKETS, gt=0, le=2**16)
+    # Whether each one and each two characters from U+0900 on count as words too: Chinese, Thai, emoji.
+    ngrams: bool = False
 
     def prepare(self, table: Table) -> Prepared:
-        texts = read_texts(table, self.name)
-        present = np.zeros((len(texts), self.width), np.float32)
-        for row, text in enumerate(texts):
-            present[row, [zlib.crc32(word.encode()) % self.width for word in re.findall(r"\w+", text.lower())]] = 1
-        return 4 * present / np.sqrt(present.sum(axis=1, keepdims=True).clip(1)), []
+        return self.hashed(read_texts(table, self.name)), []
+
+    def hashed(self, texts: list[str]) -> np.ndarray:
+        block = np.zeros((len(texts), self.width), np.float32)
+        for row, text in enumerate(map(str.lower, texts)):
+            words = re.findall(r"\w+", text) + (
+                _UNSPACED.findall(text) + _UNSPACED_PAIRS.findall(text) if self.ngrams else []
+            )
+            buckets = list({zlib.crc32(word.encode()) % self.width for word in words})
+            block[row, buckets] = 4 / np.sqrt(np.float32(max(len(buckets), 1)))
+        return block
+
+
+def words_feature(table: Table, name: str) -> WordsFeature:
+    sample = "".join(sample_of(read_texts(table, name)))
+    return WordsFeature(name=name, ngrams=len(_UNSPACED.findall(sample)) > 0.002 * len(sample))
 
 
 def read_texts(table: Table, name: str) -> list[str]:

@@ -16,11 +16,11 @@ from reprior.features.columns import (
     Feature,
     NumberFeature,
     Prepared,
-    WordsFeature,
     number_feature,
     prepare_numbers,
     read_values,
     standardise,
+    words_feature,
 )
 from reprior.io.cells.categories import read_categories
 from reprior.io.cells.markers import NO_BOUNDS, are_markers
@@ -115,7 +115,7 @@ def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> Tab
         elif column.type == "text" and with_encoder:
             schema.texts.append(name)
         elif column.type == "text":
-            schema.features.append(WordsFeature(name=name))
+            schema.features.append(words_feature(table, name))
     return schema
 
 

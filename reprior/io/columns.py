@@ -73,10 +73,22 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> tuple
         missing = int(np.isnan(vectors).all(axis=1).sum())
         return Column(name=name, type="vector", missing=missing, length=vectors.shape[1]), []
     text = as_text(table.column(name))
-    column, warnings = _describe_plain(table, name, wanted, text, present := text.drop_nulls())
+    column, warnings = _describe_cells(table, name, wanted, text, present := text.drop_nulls())
     if column.type != "number":
         column.first_word = _first_word(_sample(present))
     return column, warnings
+
+
+def describe_plain_numbers(name: str, values: np.ndarray, classes: int) -> tuple[Column, list[Notice]] | None:
+    """What `describe_column` says of a column from `plain_columns`, where nothing about it needs a closer look."""
+    known = values[~np.isnan(values)]
+    distinct = len(np.unique(known))
+    if any(pattern.fullmatch(name) for pattern in (INDEX_NAME, _ID_NAME, _POSTCODE_NAME, _TIME_NAME)):
+        return None
+    may_be_id = len(values) >= 20 and distinct >= 0.98 * len(values) and (known == known.round()).all()
+    if may_be_id or distinct < min(2, len(values)) or (distinct <= classes and len(values) >= 10 * classes):
+        return None
+    return Column(name=name, type="number", missing=len(values) - len(known)), number_warnings(name, values, True)
 
 
 def _first_word(cells: pl.Series) -> str | None:
@@ -84,7 +96,7 @@ def _first_word(cells: pl.Series) -> str | None:
     return cells.filter(numbers.stray)[0][:60] if numbers.stray.sum() > numbers.values.count() else None
 
 
-def _describe_plain(
+def _describe_cells(
     table: Table, name: str, wanted: ColumnType | None, text: pl.Series, present: pl.Series
 ) -> tuple[Column, list[Notice]]:
     def ignored(code: str, reason: str) -> tuple[Column, list[Notice]]:

@@ -15,7 +15,8 @@ from reprior.core.errors import Notice
 from reprior.core.read_options import Kind, ReadOptions
 from reprior.io.cells.categories import category_names, in_reading_order
 from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
-from reprior.io.columns import Column, describe_column, label_copy_warnings
+from reprior.io.cells.numbers import plain_columns
+from reprior.io.columns import Column, describe_column, describe_plain_numbers, label_copy_warnings
 from reprior.io.pictures import Pictures, survey
 from reprior.io.table import Table
 
@@ -148,7 +149,16 @@ class Dataset:
             ]
             wanted = {table.require(name, "in column_types"): kind for name, kind in types}
             summary.columns = []
+            plain = plain_columns(
+                table, [name for name in table.names if name not in self.roles and name not in wanted]
+            )
             for name in table.names:
+                if name in plain and (
+                    found := describe_plain_numbers(name, plain[name], len(summary.class_counts or ()))
+                ):
+                    summary.columns.append(found[0])
+                    summary.warnings += found[1]
+                    continue
                 column, warnings = (
                     (self.roles[name], []) if name in self.roles else describe_column(table, name, wanted.get(name))
                 )

@@ -11,9 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from reprior.core.errors import InvalidInputError, RepriorError
+from reprior.core.installs import importing_for
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
@@ -22,17 +21,31 @@ from reprior.io.formats.archives import read_archive, read_picture, tar_entries,
 from reprior.io.formats.arrays import read_npy, read_npz
 from reprior.io.formats.delimited import read_delimited
 from reprior.io.formats.json_files import read_json
-from reprior.io.formats.parquet import read_parquet
 from reprior.io.formats.sparse_text import LIBSVM_BEGINNING, read_libsvm, read_matrix_market
 from reprior.io.formats.workbook import read_workbook
 from reprior.io.pictures import is_picture
 from reprior.io.scratch import unpacked
 from reprior.io.table import Table
 
+
+def _read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
+    with importing_for("Parquet", "Install it"):
+        from reprior.io.formats.parquet import read_parquet
+
+    return read_parquet(path, options, settings)
+
+
+def _open_zstandard(path: str) -> Any:
+    with importing_for("Zstandard", "Install it"):
+        import pyarrow
+
+    return pyarrow.input_stream(path, compression="zstd")
+
+
 READERS: dict[str, Callable[[Path, ReadOptions, Settings], Table | Dataset]] = {
     "CSV": read_delimited,
     "JSON": read_json,
-    "Parquet": read_parquet,
+    "Parquet": _read_parquet,
     "xlsx": read_workbook,
     "ARFF": arff.read_arff,
     "libsvm": read_libsvm,
@@ -46,7 +59,7 @@ COMPRESSIONS: dict[str, Callable[[str], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
-    "Zstandard": partial(pa.input_stream, compression="zstd"),
+    "Zstandard": _open_zstandard,
 }
 SIGNATURES = {
     "Parquet": b"PAR1\x15",

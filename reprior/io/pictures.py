@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
+from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.settings import Settings
 
@@ -42,6 +43,7 @@ class Pictures:
 
         Its `info` has the `bits` that it needs, and whether it has `more_pages` than this first one.
         """
+        checkpoint()
         name = self.names[row]
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -50,10 +52,10 @@ class Pictures:
                 picture.draft(None, (at_least, at_least))
                 # A phone's JPEG may hold a second picture, such as a map of depths.
                 more_pages = picture.format != "MPO" and getattr(picture, "is_animated", False)
-                picture, needed = _eight_bits(ImageOps.exif_transpose(picture), bits, name)
-                picture = _flatten(picture)
-                picture.info = {"bits": needed, "more_pages": more_pages}
-                return picture
+                upright, needed = _eight_bits(ImageOps.exif_transpose(picture), bits, name)
+                shown = _flatten(upright)
+                shown.info = {"bits": needed, "more_pages": more_pages}
+                return shown
         except InvalidInputError:
             raise
         except Exception as error:  # Decoders raise many types on damaged input.
@@ -105,7 +107,7 @@ def survey(pictures: Pictures) -> tuple[list[int], int, list[Notice]]:
         ]
     )
     shape = [*map(int, np.median(facts[:, :2], axis=0)), 3 if facts[:, 2].any() else 1]
-    paged = [pictures.names[row] for row in np.flatnonzero(facts[:, 4])]
+    paged = [pictures.names[row] for row in np.flatnonzero(facts[:, 4]).tolist()]
     message = f"{len(paged)} pictures have several pages or frames, and only the first is used: {quoted(paged, 4)}."
     return shape, int(facts[:, 3].max()), [Notice(code="several_pages", message=message)] if paged else []
 

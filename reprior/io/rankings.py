@@ -33,7 +33,7 @@ def with_listed_scores(table: Table, settings: Settings, is_scores: bool) -> Tab
     """
     if table.ranking:
         return table
-    whole, origins = table, []
+    whole, origins = table, list[str]()
     for name in table.names if len(table.names) <= MOST_COLUMNS_SEARCHED and table.values is None else ():
         cell = table.first_cell(name)
         text = repr(cell)[:2000] if isinstance(cell, list | dict) else str(cell)[:2000].strip()

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from reprior.core.errors import InvalidInputError, Notice, TooLargeError, quoted
 from reprior.core.read_options import ReadOptions
@@ -93,7 +92,7 @@ def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table |
         return data
     if isinstance(data, str | os.PathLike):
         return read_file(Path(data), options, settings)
-    if isinstance(data, pl.DataFrame | pa.Table):
+    if isinstance(data, pl.DataFrame) or (hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__")):
         return table_from_frame(pl.DataFrame(data))
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return table_from_pandas(data)

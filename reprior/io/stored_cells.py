@@ -3,7 +3,6 @@
 The file is a zip of one Parquet file for each column, which lets a large table be written and read a column at a time.
 """
 
-import io
 import zipfile
 from pathlib import Path
 from typing import IO
@@ -11,8 +10,9 @@ from typing import IO
 import polars as pl
 from pydantic import BaseModel
 
+from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import Notice
-from reprior.io.table import Table
+from reprior.io.table import Table, packed_cells
 
 # Part of the stored file's name. A job that finds no file of its own version reads the upload.
 CELLS_VERSION = 1
@@ -29,8 +29,8 @@ def write_cells(table: Table, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("table.json", _Outline.model_validate(table, from_attributes=True).model_dump_json())
         for position in range(len(table.names)):
-            table.load(position).alias("cells").to_frame().write_parquet(column := io.BytesIO(), compression="lz4")
-            archive.writestr(f"{position}.parquet", column.getbuffer())
+            checkpoint()
+            archive.writestr(f"{position}.parquet", packed_cells(table.load(position)))
 
 
 def read_cells(path: Path) -> Table:

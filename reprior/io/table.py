@@ -1,20 +1,19 @@
 """Named columns of unparsed cells. Large tables stay on disk and are read a column at a time."""
 
-import tempfile
+import io
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
+from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.io.scratch import Spill
 
 # Cells held as Python strings at one time. A table with more goes to disk.
 BATCH_CELLS = 500_000
@@ -148,6 +147,7 @@ class Table:
 
     def cells(self, name: str) -> pl.Series:
         """As they are stored. They have no name, since polars takes one such as ^price$ for a pattern."""
+        checkpoint()
         return self.load(self.position(name)).alias("")
 
     def values_of(self, name: str) -> Sequence[Any] | None:
@@ -179,36 +179,6 @@ def nested_types(dtypes: Iterable[pl.DataType]) -> dict[int, pl.DataType]:
     return {position: dtype for position, dtype in enumerate(dtypes) if is_nested(dtype)}
 
 
-def table_from_parquet(file: pq.ParquetFile, names: list[str] | None = None) -> Table:
-    stored = file.schema_arrow.names
-
-    def load(position: int) -> pl.Series:
-        with _reading(stored[position]):
-            cells = file.read([stored[position]], use_threads=False).column(0)
-            cells.validate(full=True)
-            if len(cells) != file.metadata.num_rows:
-                raise ValueError(f"it has {len(cells)} of {file.metadata.num_rows} rows")
-            return pl.Series(cells)
-
-    def load_in_parts(position: int) -> Iterator[pl.Series]:
-        with _reading(stored[position]):
-            for batch in file.iter_batches(PART_ROWS, columns=[stored[position]], use_threads=False):
-                batch.validate(full=True)
-                yield pl.Series(batch.column(0))
-
-    return Table(names or stored, file.metadata.num_rows, load, load_in_parts=load_in_parts)
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, pl.exceptions.PanicException) as error:  # Damaged pages raise many types.
-        raise InvalidInputError(
-            "unreadable_file", f"Column {name!r} cannot be read: {str(error)[:200]}. Save it again."
-        ) from error
-
-
 def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> Table:
     """Rows of text cells, all as wide as `names`."""
     batches = _batches(iter(rows), len(names))
@@ -216,14 +186,29 @@ def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> T
     if first is None:
         raise InvalidInputError("no_rows", "The file has column names but no rows.")
     if second is None:
-        return Table(names, first.num_rows, lambda position: pl.Series(first.column(position)), is_parsed=True)
-    spill = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the table
-    with pq.ParquetWriter(spill, first.schema) as writer:
-        for batch in chain([first, second], batches):
-            writer.write_table(batch)
-    return replace(table_from_parquet(pq.ParquetFile(spill), names), is_parsed=True)
+        return Table(names, len(first[0]), first.__getitem__, is_parsed=True)
+    spill, count = Spill(), 0
+    for batch in chain([first, second], batches):
+        count += len(batch[0])
+        for cells in batch:
+            spill.add(io.BytesIO(packed_cells(cells)))
+
+    def load(position: int) -> pl.Series:
+        return pl.concat(
+            [pl.read_parquet(spill.read(part)).to_series() for part in range(position, len(spill), len(names))],
+            rechunk=True,
+        )
+
+    return Table(names, count, load, is_parsed=True)
 
 
-def _batches(rows: Iterator[Sequence[str | None]], width: int) -> Iterator[pa.Table]:
+def packed_cells(cells: pl.Series) -> bytes:
+    cells.alias("cells").to_frame().write_parquet(file := io.BytesIO(), compression="lz4", statistics=False)
+    return file.getvalue()
+
+
+def _batches(rows: Iterator[Sequence[str | None]], width: int) -> Iterator[list[pl.Series]]:
     while batch := list(islice(rows, max(BATCH_CELLS // width, 200))):
-        yield pa.table({str(i): pa.array(cells, pa.string()) for i, cells in enumerate(zip(*batch, strict=True))})
+        checkpoint()
+        cells = pl.Series(list(chain.from_iterable(zip(*batch, strict=True))), dtype=pl.String)
+        yield [cells.slice(start, len(batch)) for start in range(0, len(cells), len(batch))]

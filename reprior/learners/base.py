@@ -11,7 +11,6 @@ import torch
 from scipy import sparse
 
 from reprior.artifact.graph import Graph, open_session
-from reprior.core.errors import UnavailableError
 from reprior.learners.views.plain import View
 
 Params = dict[str, np.ndarray]
@@ -91,12 +90,3 @@ def run_emitted(emit: Callable[[Graph, str], str], x: np.ndarray) -> np.ndarray:
 
 def to_array(tensor: torch.Tensor) -> np.ndarray:
     return tensor.detach().cpu().contiguous().numpy()
-
-
-def choose_device(setting: str) -> torch.device:
-    if setting == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(setting)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UnavailableError("no_gpu", f"REPRIOR_DEVICE is {setting}, but there is no such GPU. Set it to auto.")
-    return device

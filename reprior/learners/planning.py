@@ -10,9 +10,12 @@ from tokenizers import Tokenizer
 
 from reprior.artifact.wrapped import Wrapped
 from reprior.core.catalogue import PIXEL_LEARNERS, VECTOR_LEARNERS, imported
-from reprior.core.options import JobOptions
+from reprior.core.errors import Notice
+from reprior.core.options import JobOptions, LearnerOptions
 from reprior.core.settings import Settings
 from reprior.features.choices import encoder_for, feature_columns, is_pictures
+from reprior.features.columns import read_texts
+from reprior.features.legibility import sample_of
 from reprior.features.schema import ImageSchema, Schema, scores_schema, table_schema, vector_schema
 from reprior.features.tensors import Tensors
 from reprior.io.dataset import Dataset
@@ -27,7 +30,8 @@ from reprior.learners.models.linear import Linear
 from reprior.learners.models.perceptrons import Mlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
 from reprior.learners.models.sparse_linear import SparseLinear, SparseRows
-from reprior.learners.models.trees import BoostedTrees, ExtraTrees
+from reprior.learners.models.trees import NO_LIGHTGBM, BoostedTrees, ExtraTrees, has_lightgbm
+from reprior.learners.text_encoders import NO_ENCODER, legible_encoder
 from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.encoders import picture_encoder, text_encoder
 from reprior.learners.views.patches import PatchFeatures
@@ -38,6 +42,11 @@ ON_PIXELS: dict[str, type[Learner]] = imported(PIXEL_LEARNERS)
 # Pictures are shrunk to this for a learner that starts from scratch.
 LONGEST_SIDE = {"resnet18": 128}
 USUAL_LONGEST_SIDE = 64
+FOLDED = Notice(
+    code="columns_folded",
+    message="This learner or method needs dense rows, so it saw the sparse columns summed into 256. "
+    "The learners `auto` and `linear` see every column.",
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Plan:
     classifier: str | None = None
     features: View | None = None
     wrap: Callable[[list[int]], Wrapped] | None = None
+    warnings: list[Notice] = field(default_factory=list)
 
     @cached_property
     def representation(self) -> View:
@@ -78,7 +88,16 @@ def make_plan(
     """`datasets` begin with the source."""
     source, rows = datasets[0], sum(map(len, datasets))
     encoder = encoder_for(source.summary, options, settings)
-    return _Planner(source, rows, classes, options, encoder, device, settings.mixed_precision).plan()
+    warnings = []
+    if encoder and source.summary.columns and not options.learner.encoder:
+        names = [column.name for column in feature_columns(source.summary, options) if column.type == "text"]
+        tables = [data.content for data in datasets if isinstance(data.content, Table)]
+        sample = [text for table in tables for name in names for text in sample_of(read_texts(table, name))]
+        encoder = legible_encoder(settings.text_encoders, sample)
+        warnings = [] if encoder else [NO_ENCODER]
+        options = options if encoder else options.model_copy(update={"learner": LearnerOptions()})
+    plan = _Planner(source, rows, classes, options, encoder, device, settings.mixed_precision).plan()
+    return replace(plan, warnings=plan.warnings + warnings)
 
 
 @dataclass(frozen=True)
@@ -112,17 +131,19 @@ class _Planner:
         needs_network = self.options.method in ("one-step", "diw", "dann")
         if schema.kind == "sparse" and name in ("auto", "linear") and not needs_network:
             return replace(self._alone(schema, self._make(SparseLinear, SparseRows())), features=view)
+        warnings = [FOLDED] if schema.kind == "sparse" else []
         if name != "auto":
-            return self._alone(schema, self._make(ON_VECTORS[name], view))
+            return replace(self._alone(schema, self._make(ON_VECTORS[name], view)), warnings=warnings)
         kinds: list[type[Learner]] = [Linear, KernelRidge, Mlp, *self._for_columns(width)]
         pool = [self._make(kind, view) for kind in kinds]
-        return Plan(schema, pool, pool[2], pool[2:3])
+        return Plan(schema, pool, pool[2], pool[2:3], warnings=warnings + ([] if has_lightgbm() else [NO_LIGHTGBM]))
 
     def _for_columns(self, width: int) -> list[type[Learner]]:
         """Learners whose cost or size grows with classes times columns are left out where that is large."""
         classes = len(self.classes)
         kinds: list[type[Learner]] = [Discriminant] if classes * width**2 <= 400_000 else []
-        return kinds + ([BoostedTrees, ExtraTrees] if classes <= 100 and classes * width <= 20_000 else [])
+        trees: list[type[Learner]] = [BoostedTrees, ExtraTrees] if has_lightgbm() else [ExtraTrees]
+        return kinds + (trees if classes <= 100 and classes * width <= 20_000 else [])
 
     def _table(self, table: Table) -> Plan:
         columns = feature_columns(self.source.summary, self.options)

@@ -12,7 +12,8 @@ from reprior.features.tensors import Tensors
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.io.joining import joined_groups
-from reprior.learners.base import choose_device, stacked
+from reprior.learners.base import stacked
+from reprior.learners.devices import choose_device
 from reprior.learners.planning import Plan, make_plan
 from reprior.learners.views.plain import View
 from reprior.methods.training_run import TrainingRun
@@ -34,12 +35,6 @@ OF_OUR_FEATURES = (
     "many_categories",
     "new_missing_values",
     "missing_markers",
-)
-
-FOLDED = Notice(
-    code="columns_folded",
-    message="This learner or method needs dense rows, so it saw the sparse columns summed into 256. "
-    "The learners `auto` and `linear` see every column.",
 )
 
 
@@ -85,8 +80,7 @@ def prepare(
     trainer = Trainer(views, slice(total - len(target or ()), total), codes, options.seed, progress, checkpoints)
     groups = joined_groups([part.dataset for part in tensors.values()])
     warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
-    if plan.schema.kind == "sparse" and plan.features is None:
-        warnings.append(FOLDED)
+    warnings += plan.warnings
     return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), warnings
 
 
@@ -113,7 +107,9 @@ def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) ->
 
 def _warnings(source: Dataset, tensors: dict[str, Tensors]) -> list[Notice]:
     def told(role: str, part: Tensors) -> list[Notice]:
-        notices = source.summary.warnings if role == "source" else part.dataset.warnings + part.warnings
+        notices = part.dataset.warnings + part.warnings
+        if role == "source":
+            notices = source.summary.warnings + [notice for notice in part.warnings if notice.code == "unreadable_text"]
         return [Notice(code=notice.code, message=f"In the {role}: {notice.message}") for notice in notices]
 
     return [notice for role, part in tensors.items() for notice in told(role, part)]

@@ -8,6 +8,7 @@ from reprior.artifact.model import Model
 from reprior.assessment.segments import segment_rows
 from reprior.audit.audit import check_same_target
 from reprior.core.audits import AuditState
+from reprior.core.installs import importing_for
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
@@ -57,10 +58,13 @@ def run_job(
     else:
         assert source is not None
         # Imported late: it loads torch and LightGBM, which a job from a model does without.
-        from reprior.pipeline.fitting import fit_and_adapt
+        with importing_for("Training"):
+            from reprior.learners.devices import full_precision
+            from reprior.pipeline.fitting import fit_and_adapt
 
         checkpoints = {} if checkpoints is None else checkpoints
-        adapted = fit_and_adapt(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
+        with full_precision():
+            adapted = fit_and_adapt(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
     if audited is not None and target is not None:
         adapted = with_audit(adapted, audited, target, source)
     return with_sets(adapted)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Update, exists, select
+from sqlalchemy import ColumnElement, Update, exists, func, select
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import Notice
@@ -31,9 +31,9 @@ class Attempts:
         self._database, self._queue, self._series, self._settings = database, queue, series, settings
 
     def claim(self, worker_id: str, job_id: str | None = None) -> Claim | None:
-        """Take the named job, or else the oldest, if it is queued."""
+        """Take the named job, or else the one whose turn it is, if it is queued."""
         now = self._database.now
-        claim = jobs.update().where(jobs.c.state == "queued", jobs.c.id == (job_id or _oldest_queued()))
+        claim = jobs.update().where(jobs.c.state == "queued", jobs.c.id == (job_id or _next_queued()))
         claim = claim.values(
             state="running",
             stage="starting",
@@ -114,7 +114,7 @@ class Attempts:
     def resend_stale(self, seconds: float) -> str | None:
         """Send one long-waiting job again. One is enough, since a worker that wakes goes on until none is queued."""
         now = self._database.now
-        stale = jobs.c.id == _oldest_queued(sent_before=now - seconds)
+        stale = jobs.c.id == _next_queued(sent_before=now - seconds)
         rows = self._database.run(jobs.update().where(stale).values(sent_at=now).returning(jobs.c.id))
         return rows[0]["id"] if rows and self._queue.send(rows[0]["id"]) else None
 
@@ -143,9 +143,16 @@ def _update(job: JobRecord) -> Update:
     return jobs.update().where(_held(job.id, job.attempt))
 
 
-def _oldest_queued(sent_before: ColumnElement[float] | None = None) -> ColumnElement[str]:
-    waiting = jobs.alias("waiting")
+def _next_queued(sent_before: ColumnElement[float] | None = None) -> ColumnElement[str]:
+    """The oldest job of the workspace that has gone longest without a start."""
+    waiting, earlier = jobs.alias("waiting"), jobs.alias("earlier")
+    last_start = select(func.max(earlier.c.started_at)).where(earlier.c.workspace == waiting.c.workspace)
     query = select(waiting.c.id).where(waiting.c.state == "queued")
     if sent_before is not None:
         query = query.where(waiting.c.sent_at < sent_before)
-    return query.order_by(waiting.c.id).limit(1).with_for_update(skip_locked=True).scalar_subquery()
+    return (
+        query.order_by(func.coalesce(last_start.scalar_subquery(), 0), waiting.c.id)
+        .limit(1)
+        .with_for_update(skip_locked=True)
+        .scalar_subquery()
+    )

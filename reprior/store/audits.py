@@ -43,16 +43,17 @@ class Audits(Collection[AuditRecord]):
         return record
 
     def change(self, workspace: str, audit_id: str, step: Callable[[AuditState], AuditState]) -> AuditRecord:
-        """Changes take turns, and each starts from the last one's state, so two people labelling lose nothing."""
+        """The step runs under no lock, and again if the audit has changed meanwhile: no label is lost."""
         owned = self._owned(workspace, audit_id)
-        with self._database.transaction(lock=f"audit/{audit_id}") as connection:
-            if (row := connection.execute(select(audits).where(owned)).mappings().first()) is None:
-                raise not_found(self.noun, audit_id)
-            record = AuditRecord.model_validate(dict(row))
-            state = step(record.state)
-            connection.execute(audits.update().where(owned).values(state=state.model_dump(mode="json")))
-            self._tell_series(connection, record.job)
-        return record.model_copy(update={"state": state})
+        while True:
+            record = self.get(workspace, audit_id)
+            before, state = record.state.model_dump(mode="json"), step(record.state)
+            with self._database.transaction(lock=f"audit/{audit_id}") as connection:
+                present = connection.scalar(select(audits.c.state).where(owned))
+                if present and AuditState.model_validate(present).model_dump(mode="json") == before:
+                    connection.execute(audits.update().where(owned).values(state=state.model_dump(mode="json")))
+                    self._tell_series(connection, record.job)
+                    return record.model_copy(update={"state": state})
 
     def delete(self, workspace: str, audit_id: str) -> None:
         """Raises ConflictError while a queued or running job needs the audit."""

@@ -22,11 +22,13 @@ from sqlalchemy import (
     literal_column,
     make_url,
     select,
+    text,
 )
 
 from reprior.core.errors import UnavailableError
+from reprior.core.installs import importing_for
 from reprior.core.settings import Settings
-from reprior.store.blobs import disk_full
+from reprior.store.folders import Folder, disk_full, read_only
 from reprior.store.tables import installation
 
 log = logging.getLogger(__name__)
@@ -39,23 +41,29 @@ BUSY_SECONDS = 30
 
 def use_write_ahead_log(path: Path) -> None:
     # SQLite does not wait for its lock when it changes the journal mode, so processes take turns.
-    with FileLock(f"{path}.lock"), closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as connection:
-        connection.execute("PRAGMA journal_mode=WAL")
+    try:
+        with FileLock(f"{path}.lock"), closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+    except (OSError, sqlite3.Error) as error:
+        raise UnavailableError("database_unavailable", f"The database {path} cannot be opened: {error}.") from error
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, data_folder: Folder) -> None:
         url = _url(settings)
         self._is_sqlite = url.get_backend_name() == "sqlite"
+        # An open connection would go on writing to a file that a move to another disk has removed.
+        self._folder = data_folder if settings.database_url is None else None
         if self._is_sqlite:
             use_write_ahead_log(Path(str(url.database)))
         waits = {"timeout": BUSY_SECONDS} if self._is_sqlite else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
-        self._engine = create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True)
+        with importing_for("PostgreSQL", "Install the extra `postgres`"):
+            self._engine = create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True)
         self.now: ColumnElement[float] = literal_column(CLOCKS[url.get_backend_name()], Double)
 
     def run(self, statement: Executable) -> Sequence[RowMapping]:
         """One statement that commits by itself, so that a process which freezes holds no lock."""
-        with _translated_errors(), self._engine.connect() as connection:
+        with self._in_use(), self._engine.connect() as connection:
             result = connection.execution_options(isolation_level="AUTOCOMMIT").execute(statement)
             return result.mappings().all() if result.returns_rows else []
 
@@ -65,7 +73,7 @@ class Database:
     @contextmanager
     def transaction(self, lock: str) -> Iterator[Connection]:
         """Transactions that name the same lock run one after another."""
-        with _translated_errors(), self._engine.begin() as connection:
+        with self._in_use(), self._engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -94,11 +102,30 @@ class Database:
                 "database_version", f"A newer Reprior wrote this database ({error}). Upgrade, or restore a backup."
             ) from error
 
+    def require_reachable(self) -> None:
+        """At the start, the cause is for the operator, and may name the host."""
+        try:
+            self._engine.connect().close()
+        except exc.DBAPIError as error:
+            cause = " ".join(str(error.orig).partition("\n")[0].split())
+            message = f"The database does not answer ({cause}). Check REPRIOR_DATABASE_URL, and that it runs."
+            raise UnavailableError("database_unavailable", message) from error
+
+    def faults(self) -> list[str]:
+        """What SQLite finds wrong with its own file."""
+        found = [row["quick_check"] for row in self.run(text("PRAGMA quick_check"))] if self._is_sqlite else []
+        return [fault for fault in found if fault != "ok"]
+
     def check(self) -> None:
         self.run(select(installation))
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _in_use(self) -> AbstractContextManager[None]:
+        if self._folder:
+            self._folder.require()
+        return _translated_errors()
 
 
 def _url(settings: Settings) -> URL:
@@ -107,7 +134,12 @@ def _url(settings: Settings) -> URL:
     scheme = settings.database_url.partition("://")[0]
     if scheme not in ("sqlite", "postgres", "postgresql", "postgresql+psycopg"):
         raise UnavailableError("bad_setting", "REPRIOR_DATABASE_URL must start with postgresql:// or sqlite:///.")
-    url = make_url(settings.database_url)
+    try:
+        url = make_url(settings.database_url)
+    except (exc.ArgumentError, ValueError) as error:
+        raise UnavailableError(
+            "bad_setting", "REPRIOR_DATABASE_URL is no URL. Check its port and its password."
+        ) from error
     return url if scheme == "sqlite" else url.set(drivername="postgresql+psycopg")
 
 
@@ -120,4 +152,6 @@ def _translated_errors() -> Iterator[None]:
         log.warning("The database failed: %s", cause)
         if getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL" or getattr(cause, "sqlstate", None) == "53100":
             raise disk_full() from error
+        if str(getattr(cause, "sqlite_errorname", None)).startswith("SQLITE_READONLY"):
+            raise read_only() from error
         raise UnavailableError("database_unavailable", "The database does not answer. Try again shortly.") from error

@@ -1,7 +1,7 @@
 """Uploads: the original file, and how it was read."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from reprior.io.stored_cells import read_cells, write_cells
 from reprior.io.table import Table
 from reprior.store import keys
 from reprior.store.blobs import Blobs
+from reprior.store.checksums import DamagedError, damaged
 from reprior.store.collection import Collection
 from reprior.store.records import DatasetRecord, Order, new_id
 from reprior.store.search import naming_columns
@@ -44,7 +45,8 @@ class Datasets(Collection[DatasetRecord]):
         size = self._blobs.put(keys.upload(dataset_id), file)
         if metadata:
             size += self._blobs.put(keys.metadata(dataset_id), metadata)
-        if table is not None and table.is_parsed:
+        # A table that is wider than long is parsed sooner than its columns are read one by one.
+        if table is not None and table.is_parsed and table.rows >= len(table.names):
             self._blobs.write(keys.cells(dataset_id), partial(write_cells, table))
         insert = datasets.insert().values(
             id=dataset_id,
@@ -59,12 +61,8 @@ class Datasets(Collection[DatasetRecord]):
         )
         return DatasetRecord.model_validate(dict(self._database.run(insert.returning(datasets))[0]))
 
-    @contextmanager
-    def local_files(self, record: DatasetRecord) -> Iterator[tuple[Path, Path | None]]:
-        """The upload as it came, and its metadata."""
-        beside = self._blobs.local_copy(keys.metadata(record.id)) if record.has_metadata else nullcontext()
-        with self._blobs.local_copy(keys.upload(record.id)) as path, beside as metadata:
-            yield path, metadata
+    def local_files(self, record: DatasetRecord) -> AbstractContextManager[tuple[Path, Path | None]]:
+        return uploaded_files(self._blobs, record)
 
     def delete(self, workspace: str, dataset_id: str) -> None:
         """Raises ConflictError while a queued or running job needs the dataset."""
@@ -84,15 +82,26 @@ def by_domain(records: list[DatasetRecord]) -> dict[str, DatasetRecord]:
 
 
 @contextmanager
+def uploaded_files(blobs: Blobs, record: DatasetRecord) -> Iterator[tuple[Path, Path | None]]:
+    """The upload as it came, and its metadata."""
+    beside = blobs.local_copy(keys.metadata(record.id)) if record.has_metadata else nullcontext()
+    with blobs.local_copy(keys.upload(record.id)) as path, beside as metadata:
+        # All that an upload to release 1 has in place of a checksum.
+        if sum(file.stat().st_size for file in (path, metadata) if file) != record.size_bytes:
+            raise damaged(keys.upload(record.id))
+        yield path, metadata
+
+
+@contextmanager
 def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settings: Settings) -> Iterator[Dataset]:
     """An upload's rows, as it parsed and judged them. `like` is how the source was read, for a target."""
     with ExitStack() as files:
-
-        def local(key: str) -> Path:
-            return files.enter_context(blobs.local_copy(key))
-
-        metadata, cells = local(keys.metadata(record.id)) if record.has_metadata else None, keys.cells(record.id)
-        content = read_cells(local(cells)) if blobs.exists(cells) else local(keys.upload(record.id))
+        content: Table | Path | None = None
+        if blobs.exists(cells := keys.cells(record.id)) and not record.has_metadata:
+            with suppress(DamagedError):  # The cells can be had again from the upload.
+                content, metadata = read_cells(files.enter_context(blobs.local_copy(cells))), None
+        if content is None:
+            content, metadata = files.enter_context(uploaded_files(blobs, record))
         dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
         # An older release may have read the file wrongly, such as by taking train/ and test/ for classes.
         if like or (dataset.kind, dataset.class_counts) == (record.summary.kind, record.summary.class_counts):

@@ -99,6 +99,13 @@ class Jobs(Collection[JobRecord]):
     def output(self, job: JobRecord, name: Output) -> pl.DataFrame:
         return pl.read_parquet(self.output_parquet(job, name))
 
+    def marks(self, job_ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:
+        """For each job that exists, a few small fields, of which one changes whenever the job does."""
+        fields = jobs.c["id", "state", "stage", "fraction", "attempt", "webhook_state", "search", "tag_keys"]
+        return {
+            row["id"]: tuple(row.values()) for row in self._database.run(select(*fields).where(jobs.c.id.in_(job_ids)))
+        }
+
     def counts(self) -> dict[str, int]:
         """By state, over all workspaces. `queued` is the queue's depth."""
         rows = self._database.run(select(jobs.c.state, func.count().label("jobs")).group_by(jobs.c.state))

@@ -3,8 +3,11 @@
 import logging
 import sqlite3
 from contextlib import closing
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
+from kombu import Connection
 from kombu.transport import sqlalchemy as sqlite_transport
 
 from reprior.core.errors import UnavailableError
@@ -20,11 +23,35 @@ SQLITE_OPTIONS = {"max_retries": 0, "max_overflow": -1, "connect_args": {"timeou
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 
 
+class OwnCelery(Celery):
+    """Celery would let another program's CELERY_BROKER_URL or CELERY_RESULT_BACKEND override ours."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__("reprior", broker=url, backend="disabled", loader="app", set_as_current=False, fixups=[])
+        self._url = url
+
+    def connection_for_read(self, url: str | None = None, **options: Any) -> Connection:
+        return super().connection_for_read(self._url, **options)
+
+    def connection_for_write(self, url: str | None = None, **options: Any) -> Connection:
+        return super().connection_for_write(self._url, **options)
+
+
+def _verifying(url: str) -> str:
+    """By itself, Celery takes any certificate."""
+    address, _, query = url.partition("?")
+    if not url.startswith("rediss://"):
+        return url
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(query))
+    options.setdefault("ssl_check_hostname", str("none" not in options["ssl_cert_reqs"].lower()))
+    return f"{address}?{urlencode(options)}"
+
+
 class Queue:
     def __init__(self, settings: Settings) -> None:
         self._file = None if settings.broker_url else settings.data_dir.resolve() / "queue.db"
         url = settings.broker_url or f"sqla+sqlite:///{self._file}"
-        self.app = Celery("reprior", broker=url, set_as_current=False, fixups=[])
+        self.app = OwnCelery(_verifying(url))
         self.app.conf.update(
             broker_transport_options=SQLITE_OPTIONS if url.startswith("sqla") else REDIS_OPTIONS,
             accept_content=["json"],

@@ -27,10 +27,9 @@ class Store:
     """
 
     def __init__(self, settings: Settings) -> None:
-        settings.data_dir.mkdir(parents=True, exist_ok=True)
         self.settings = settings
-        self.database = Database(settings)
-        self.blobs = Blobs(settings)
+        self.blobs = Blobs(settings, create=True)
+        self.database = Database(settings, self.blobs.data_folder)
         self.queue = Queue(settings)
         self.datasets = Datasets(self.database, self.blobs)
         self.series = AllSeries(self.database)
@@ -46,6 +45,7 @@ class Store:
 
     def migrate(self) -> None:
         """Call once at start. Any number of processes may do so at the same time."""
+        self.database.require_reachable()
         with self.database.transaction(lock="migrations") as connection:
             self.database.upgrade(connection)
             self.queue.prepare()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, Row, and_, bindparam, select
 
@@ -22,6 +22,7 @@ from reprior.store.stream_records import NewStream, SnapshotRecord, StreamPositi
 from reprior.store.stream_tables import receipts, snapshots, streams
 from reprior.store.tables import models
 
+T = TypeVar("T")
 # A key is remembered for at least this many requests, and old ones are cleared a tenth at a time.
 KEPT_RECEIPTS = 10_000
 
@@ -78,34 +79,31 @@ class Streams(Collection[StreamRecord]):
             raise not_found(self.noun, stream_id)
         return from_bytes(rows[0]["state"])
 
-    @contextmanager
-    def turn(self, workspace: str, stream_id: str, request: Idempotency | None) -> Iterator[Turn]:
-        """What the turn has learned is kept if the block ends well. The id must be one that `get` has found."""
-        with self._database.transaction(lock=f"stream/{stream_id}") as connection:
-            key = request and request.key_hash
-            if (
-                row := connection.execute(_READ, {"owner": workspace, "stream": stream_id, "key": key}).first()
-            ) is None:
+    def take_turn(self, workspace: str, stream_id: str, request: Idempotency | None, work: Callable[[Turn], T]) -> T:
+        """What `work` learns is kept if it ends well. The id must be one that `get` has found.
+
+        It runs under no lock, since it may take seconds, and runs again if the stream has changed meanwhile.
+        """
+        names = {"owner": workspace, "stream": stream_id, "key": request and request.key_hash}
+        while True:
+            if not (rows := self._database.run(_READ.params(names))):
                 raise not_found(self.noun, stream_id)
-            if request and row.request_hash:
-                if row.request_hash != request.request_hash:
+            if request and (row := rows[0])["request_hash"]:
+                if row["request_hash"] != request.request_hash:
                     raise ConflictError(
                         "idempotency_key_reused", "This Idempotency-Key came with another request. Use a new key."
                     )
-                yield Turn(from_bytes(row.outlook), may_learn=False, learned=row.learned)
-                return
-            turn = Turn(from_bytes(row.state), may_learn=not row.paused)
-            first_step = step_of(turn.state)
-            yield turn
-            if turn.learned or request:
-                self._keep(connection, stream_id, row, turn, request)
-            if row.rules and turn.read and step_of(turn.state) > first_step:
-                rules, log = Rules.model_validate(row.rules), AlertLog(workspace, "stream", stream_id)
-                firing = log.read(connection, state="firing")
-                reviewed = review_step(rules.rules, turn.read(turn.state), firing, step_of(turn.state))
-                log.write(connection, firing, reviewed, rules.webhook, self._database.now)
-            if step_of(turn.state) // row.snapshot_every > first_step // row.snapshot_every:
-                stream_snapshots.take(connection, stream_id, self._database.now, automatic=True)
+                return work(Turn(from_bytes(row["outlook"]), may_learn=False, learned=row["learned"]))
+            turn = Turn(from_bytes(rows[0]["state"]), may_learn=not rows[0]["paused"])
+            first_step, answer = step_of(turn.state), work(turn)
+            with self._database.transaction(lock=f"stream/{stream_id}") as connection:
+                if (present := connection.execute(_READ, names).first()) and present._asdict() == dict(rows[0]):
+                    if turn.learned or request:
+                        self._keep(connection, stream_id, present, turn, request)
+                    self._after_steps(
+                        connection, AlertLog(workspace, "stream", stream_id), stream_id, present, turn, first_step
+                    )
+                    return answer
 
     def set_paused(self, workspace: str, stream_id: str, paused: bool) -> StreamRecord:
         with self._locked(workspace, stream_id) as connection:
@@ -164,6 +162,16 @@ class Streams(Collection[StreamRecord]):
             if not connection.scalar(exists):
                 raise not_found(self.noun, stream_id)
             yield connection
+
+    def _after_steps(
+        self, connection: Connection, log: AlertLog, stream_id: str, row: Row[Any], turn: Turn, first_step: int
+    ) -> None:
+        if row.rules and turn.read and step_of(turn.state) > first_step:
+            rules, firing = Rules.model_validate(row.rules), log.read(connection, state="firing")
+            reviewed = review_step(rules.rules, turn.read(turn.state), firing, step_of(turn.state))
+            log.write(connection, firing, reviewed, rules.webhook, self._database.now)
+        if step_of(turn.state) // row.snapshot_every > first_step // row.snapshot_every:
+            stream_snapshots.take(connection, stream_id, self._database.now, automatic=True)
 
     def _keep(
         self, connection: Connection, stream_id: str, row: Row[Any], turn: Turn, request: Idempotency | None

@@ -86,6 +86,7 @@ jobs = named_table(
     Column("result", Json),
     *webhook_columns(),
     Index("jobs_by_series", "workspace", "series", "id"),
+    Index("jobs_by_start", "workspace", "started_at"),
     Index("jobs_by_state", "state", "id"),
     Index("jobs_by_webhook", "webhook_state"),
     Index("jobs_by_idempotency", "workspace", "idempotency_hash", unique=True),

@@ -44,9 +44,8 @@ def remove_orphans(store: Store) -> int:
         if is_id(key.split("/")[1]) and (key.endswith(".partial") or not named & set(_folders_of(key)))
     ]
     orphans += store.blobs.keys("probes", settled=True)
-    for key in orphans:
-        store.blobs.discard(key)
-    return len(orphans)
+    store.blobs.abort_uploads()
+    return sum(map(store.blobs.discard, orphans))
 
 
 def _storage_is_ours(store: Store) -> bool:

@@ -1,11 +1,11 @@
 """What a hub's classifier takes and gives, from its configuration alone."""
 
 import json
-from pathlib import Path
 
 from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
 from reprior.core.errors import InvalidInputError, UnavailableError, quoted
 from reprior.core.settings import Settings
+from reprior.io.hub import model_folder
 
 
 def require_allowed_hub(name: str, settings: Settings) -> None:
@@ -47,19 +47,15 @@ def describe_hub(name: str, options: ClassifierOptions, settings: Settings) -> C
     return ClassifierDescription.model_validate(fields | {"score_type": "logit"})
 
 
-def unavailable(name: str) -> UnavailableError:
+def unavailable(name: str, cause: str) -> UnavailableError:
     return UnavailableError(
         "classifier_unavailable",
-        f"The classifier {name!r} cannot be loaded: no model hub is in reach, or it has no safetensors weights. "
-        "REPRIOR_CLASSIFIERS also takes a local folder.",
+        f"The classifier {name!r} cannot be loaded: {cause}. REPRIOR_CLASSIFIERS also takes a local folder.",
     )
 
 
 def _configuration(name: str) -> dict:
-    from huggingface_hub import hf_hub_download  # Slow to import, and seldom needed.
-
     try:
-        path = Path(name, "config.json") if Path(name).is_dir() else Path(hf_hub_download(name, "config.json"))
-        return json.loads(path.read_bytes())
-    except Exception as error:  # The hub's client raises many types.
-        raise unavailable(name) from error
+        return json.loads((model_folder(name, with_weights=False) / "config.json").read_bytes())
+    except (UnavailableError, OSError, ValueError) as error:
+        raise unavailable(name, str(error)) from error

@@ -11,7 +11,6 @@ from reprior.core.classifiers import ClassifierDescription
 from reprior.core.options import JobOptions
 from reprior.features.binding import bind_columns, match_classes, picture_schema
 from reprior.features.choices import is_pictures
-from reprior.features.columns import WordsFeature
 from reprior.features.feed import Feed
 from reprior.features.schema import ImageSchema, Schema, TableSchema, table_schema, vector_schema
 from reprior.io.cells.categories import in_reading_order
@@ -111,7 +110,7 @@ def _schema(described: ClassifierDescription, source: Dataset, columns: list[str
         ]
         schema = table_schema(content, used or [Column(name=name, type="text") for name in columns], with_encoder=False)
         schema.features = [
-            WordsFeature(name=f.name, width=WORD_BUCKETS) if f.type == "words" else f for f in schema.features
+            f.model_copy(update={"width": WORD_BUCKETS}) if f.type == "words" else f for f in schema.features
         ]
         schema.passed = [name for name in dict.fromkeys(columns) if name not in schema.columns]
         return schema

@@ -60,4 +60,4 @@ def hub_classifier(
     try:
         return (TextClassifier if takes == "text" else PictureClassifier)(name, outputs).to(device).eval()
     except UnavailableError as error:
-        raise unavailable(name) from error
+        raise unavailable(name, str(error.__cause__)[:200]) from error

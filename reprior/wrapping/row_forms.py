@@ -34,7 +34,7 @@ class RowForm:
             shape = tuple(source.summary.shape if given is None else given.shape[1:])
             return cls("sparse" if sparse.issparse(table) else "array", shape=shape)
         table, given = with_vector_parts(table, columns), given if all(map(table.find, columns)) else None
-        if len(columns) == 1 and (np.ndim(given) == 1 or hasattr(first_step(estimator), "build_analyzer")):
+        if len(columns) == 1 and (getattr(given, "ndim", 0) == 1 or hasattr(first_step(estimator), "build_analyzer")):
             return cls("texts", columns)
         if isinstance(given, pd.DataFrame | pl.DataFrame):
             empty = _selected(given, table, columns).head(0)

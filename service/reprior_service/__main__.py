@@ -25,6 +25,7 @@ def main() -> None:
         check_exposure(address.host, settings)
         configure_logging(settings)
         app = create_app(settings)
+        app.state.installation.store.blobs.hold_temporary_files()
     except ValidationError as error:
         _refuse(f"A REPRIOR_* setting is wrong. {describe_validation(error.errors())}")
     except InvalidInputError as error:

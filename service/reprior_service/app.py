@@ -2,17 +2,17 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from reprior.core.settings import Settings
+from reprior.core.version import __version__
 from reprior.store import Store
 from reprior_service.access import DOCS_ASSETS, Gate, read_keys
 from reprior_service.context import V1_DEPENDENCIES, Installation
 from reprior_service.observation import Observer
-from reprior_service.problems import PROBLEM_RESPONSES, handle_problems
+from reprior_service.problems import MEDIA_TYPE, handle_problems, problem_responses
 from reprior_service.routes import (
     audits,
     classifiers,
@@ -51,13 +51,13 @@ def create_app(settings: Settings) -> FastAPI:
 
     app = FastAPIOffline(
         title="Reprior",
-        version=version("reprior"),
+        version=__version__,
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},
-        responses=PROBLEM_RESPONSES,
+        responses=problem_responses(MEDIA_TYPE),
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.installation, app.state.settings = installation, settings

@@ -11,6 +11,8 @@ from reprior.core.errors import describe_validation
 from reprior_service.problems import invalid_request
 
 Fields = TypeVar("Fields", bound=BaseModel)
+# To list more would take seconds, and gigabytes.
+MOST_ERRORS = 10_000
 METADATA_HELP = "A table of labels or groups: with a row for each path of an archive, or each row of an array."
 
 
@@ -44,6 +46,10 @@ def parse_json(body: bytes, model: type[Fields]) -> Fields:
             # pydantic's parser takes twice as long, but it reads the NaN that Python's clients write.
             return model.model_validate_json(body)
     except ValidationError as error:
+        if error.error_count() > MOST_ERRORS:
+            raise invalid_request(
+                f"{error.error_count():,} values do not fit. Try the request with a few of them."
+            ) from error
         raise invalid_request(describe_validation(error.errors())) from error
 
 

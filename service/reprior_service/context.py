@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from anyio import CancelScope, CapacityLimiter, to_thread
+from anyio import CancelScope, to_thread
 from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -13,12 +13,11 @@ from fastapi.security import HTTPBearer
 from reprior.core.errors import quoted
 from reprior.store import Store
 from reprior_service.auditing import Auditing
+from reprior_service.job_events import JobEvents
+from reprior_service.long_work import LongWork
 from reprior_service.metrics import Metrics
 from reprior_service.prediction.serving import ServedModels
 from reprior_service.problems import invalid_request
-
-T = TypeVar("T")
-COMPUTATIONS_AT_ONCE = 4
 
 
 class Installation:
@@ -27,11 +26,8 @@ class Installation:
         self.metrics = Metrics(store)
         self.served = ServedModels(store)
         self.auditing = Auditing(store)
-        self._threads = CapacityLimiter(COMPUTATIONS_AT_ONCE)
-
-    async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Long work has its own few threads. That bounds memory, and leaves the common ones for short requests."""
-        return await to_thread.run_sync(function, *arguments, limiter=self._threads)
+        self.job_events = JobEvents(store)
+        self.compute = LongWork().run
 
     @asynccontextmanager
     async def scratch_file(self) -> AsyncIterator[Path]:

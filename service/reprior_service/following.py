@@ -21,7 +21,7 @@ from reprior_service.prediction.answers import respond
 from reprior_service.prediction.queries import Answer, Query, ScoredRows
 
 OPEN_STREAMS = 64
-# A turn holds a lock in the database, so one request may close only so many steps, and fewer with many classes.
+# A stream's other requests wait for a turn, so one request may close only so many steps, and fewer with many classes.
 MOST_STEPS, MOST_STEP_CLASSES = 2000, 20_000
 
 
@@ -32,7 +32,7 @@ class OpenStream:
     id: str
     model: ModelRecord
     stepper: Stepper
-    # Requests wait here, and not in the database, where each would take a thread and a connection.
+    # Requests wait here, so that one process's turns never have to be repeated.
     line: Lock = field(default_factory=lambda: Lock(fast_acquire=True))
 
 
@@ -70,12 +70,14 @@ async def answer(
     def look() -> Response:
         return _respond(stream, Turn(streams.state(workspace, stream.id), may_learn=False), scored, query)
 
+    def work(turn: Turn) -> Response:
+        if learn and turn.may_learn:
+            _limit_steps(stream.stepper, len(scored.logits))
+            turn.advance(stream.stepper.learn(turn.state, scored), stream.stepper.reading)
+        return _respond(stream, turn, scored, query)
+
     def take_turn() -> Response:
-        with streams.turn(workspace, stream.id, _idempotency(key, query, fields) if key else None) as turn:
-            if learn and turn.may_learn:
-                _limit_steps(stream.stepper, len(scored.logits))
-                turn.advance(stream.stepper.learn(turn.state, scored), stream.stepper.reading)
-            return _respond(stream, turn, scored, query)
+        return streams.take_turn(workspace, stream.id, _idempotency(key, query, fields) if key else None, work)
 
     if not (learn or key):
         return await to_thread.run_sync(look)

@@ -23,6 +23,8 @@ from reprior.core.errors import (
 )
 
 MEDIA_TYPE = "application/problem+json"
+# The Open Inference Protocol asks for it.
+V2_MEDIA_TYPE = "application/json"
 STATUSES = {
     TooLargeError: 413,
     InvalidInputError: 422,
@@ -47,10 +49,11 @@ class Problem(BaseModel):
     error: str | None = Field(None, description="Under /v2 only: `detail` again, where that protocol's clients look.")
 
 
-PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
-    statuses: {"description": description, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for statuses, description in {"4XX": "The request is refused.", "5XX": "The server cannot answer."}.items()
-}
+def problem_responses(media_type: str) -> dict[int | str, dict[str, Any]]:
+    return {
+        statuses: {"description": description, "content": {media_type: {"schema": Problem.model_json_schema()}}}
+        for statuses, description in {"4XX": "The request is refused.", "5XX": "The server cannot answer."}.items()
+    }
 
 
 def problem(scope: Scope, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -58,7 +61,9 @@ def problem(scope: Scope, status: int, code: str, detail: str, headers: Mapping[
     detail = detail.encode(errors="backslashreplace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
     body.error = detail if scope["path"].startswith("/v2") else None
-    return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+    return Response(
+        body.model_dump_json(exclude_none=True), status, headers, V2_MEDIA_TYPE if body.error else MEDIA_TYPE
+    )
 
 
 def invalid_request(findings: str) -> InvalidInputError:

@@ -52,27 +52,31 @@ def test_only_the_api_is_published_and_every_service_keeps_its_data(tmp_path):
     assert "container_name" not in services["worker"]  # It would rule out --scale.
     assert [services[name]["environment"]["REPRIOR_MAX_ATTEMPTS"] for name in ("api", "worker")] == ["7", "7"]
     assert KEY not in json.dumps(services["worker"])
-    assert re.findall(r"^USER (.*)", DOCKERFILE, re.MULTILINE) == ["10001"]
+    assert re.findall(r"^USER (.*)", DOCKERFILE, re.MULTILINE) == ["10001"] * 3
 
 
 def test_the_gpu_file_shows_every_card_to_workers_that_share_their_locks(tmp_path):
     worker = services_of(tmp_path, [KEYS], *GPU)["worker"]
     (cards,) = worker["deploy"]["resources"]["reservations"]["devices"]
     assert (cards["count"], worker["environment"]["REPRIOR_DEVICE"]) == (-1, "cuda")
+    assert worker["build"]["target"] == "complete"
     assert worker["environment"]["REPRIOR_DATA_DIR"] in [volume["target"] for volume in worker["volumes"]]
 
 
 @pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    """The Dockerfile's COPY lines and its last pip install. Returns the bin folder."""
+def images(tmp_path_factory):
+    """The Dockerfile's COPY lines, and the install of Reprior in its slim images. Returns each one's bin folder."""
     folder = tmp_path_factory.mktemp("image")
     (context := folder / "src").mkdir()
-    for *names, destination in map(str.split, re.findall(r"^COPY (.*)", DOCKERFILE, re.MULTILINE)):
+    for *names, destination in map(str.split, re.findall(r"^COPY (?!--)(.*)", DOCKERFILE, re.MULTILINE)):
         for name in names:
             assert f"!{name}" in (ROOT / ".dockerignore").read_text().split()
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / destination)
-    arguments = re.findall(r"^RUN pip install (.*)", DOCKERFILE, re.MULTILINE)[-1]
-    return install(folder / "venv", shlex.split(arguments), context)
+    installs = dict(re.findall(r'AS (api|worker)\n(?:.+\n)*RUN uv pip install (".*)', DOCKERFILE))
+    return {
+        name: install(folder / name, ["-c", "requirements.lock", *shlex.split(line)], context)
+        for name, line in installs.items()
+    }
 
 
 class ComposeRedis(Redis):
@@ -88,7 +92,7 @@ class ComposeRedis(Redis):
 class Container:
     """A service's command, settings and health check, with Compose's addresses replaced by local ones."""
 
-    def __init__(self, service, image, data, addresses):
+    def __init__(self, service, images, data, addresses):
         def local(text):
             return re.sub("|".join(map(re.escape, addresses)), lambda match: addresses[match[0]], text)
 
@@ -96,7 +100,7 @@ class Container:
         self.data, self.command = data, [local(word) for word in service["command"]]
         self.check = [local(word) for word in service["healthcheck"]["test"][1:]]
         self.settings = {k: str(data) if v == "/data" else local(v) for k, v in service["environment"].items()}
-        self.settings["PATH"] = f"{image}{os.pathsep}{os.environ['PATH']}"
+        self.settings["PATH"] = f"{images[service['build']['target']]}{os.pathsep}{os.environ['PATH']}"
 
     def start(self, log):
         return started(self.command, log, cwd=self.data, **self.settings)
@@ -107,7 +111,7 @@ class Container:
 
 
 @pytest.mark.parametrize(("storage", "replicas"), [("volume", 1), ("s3", 2)])
-def test_the_stack_runs_a_job(tmp_path, request, image, postgres, storage, replicas):
+def test_the_stack_runs_a_job(tmp_path, request, images, postgres, storage, replicas):
     dotenv = [KEYS]
     if storage == "s3":
         s3 = request.getfixturevalue("s3_server")
@@ -123,9 +127,9 @@ def test_the_stack_runs_a_job(tmp_path, request, image, postgres, storage, repli
             "127.0.0.1:8000": f"127.0.0.1:{port}",
         }
         services["api"]["command"] = [str(port) if word == "8000" else word for word in services["api"]["command"]]
-        api = Container(services["api"], image, tmp_path / "data", addresses)
+        api = Container(services["api"], images, tmp_path / "data", addresses)
         # With S3, the workers are as if on another host: they share no folder with the API.
-        worker = Container(services["worker"], image, tmp_path / ("other" if storage == "s3" else "data"), addresses)
+        worker = Container(services["worker"], images, tmp_path / ("other" if storage == "s3" else "data"), addresses)
         stack.callback(lambda: print((tmp_path / "log").read_text()[-6000:]))
 
         assert not api.is_healthy()

@@ -13,6 +13,7 @@ from reprior.core.settings import Settings
 from reprior.io.reading import read_dataset
 from reprior.store import keys
 from reprior_service.app import create_app
+from tests.cli import commands
 from tests.service.served import store_of
 
 VERSIONS = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
@@ -58,3 +59,14 @@ def test_an_artifact_predicts_and_estimates_again_and_a_saved_stream_goes_on(fol
     assert reprior.adapt(model, [rows[2]] * 50).result.target_prior["cat"] > 0.9
     stream = reprior.Stream.load(folder / "stream.safetensors", model)
     assert stream.predict(rows).target_prior == pytest.approx(answers["saved_stream"], abs=1e-4)
+
+
+def test_verify_passes_a_data_folder_and_finds_each_kind_of_file_cut(folder, tmp_path):
+    with zipfile.ZipFile(folder / "data.zip") as archive:
+        archive.extractall(tmp_path)
+    assert commands.reprior("verify", "--data-dir", tmp_path).returncode == 0
+    files = [path for path in tmp_path.glob("files/*/**/*") if path.is_file() and path.suffix != ".sum"]
+    for path in files:
+        path.write_bytes(path.read_bytes()[:-30])
+    done = commands.reprior("verify", "--data-dir", tmp_path)
+    assert done.returncode == 1 and done.stdout.count("damaged: ") == len(files) > 4

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -7,7 +8,7 @@ from reprior.core.settings import Settings
 from reprior.io.cells.categories import category_names, read_categories
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.formats.records import table_from_instances
-from tests.io.samples import refusal, types, warned
+from tests.io.samples import refusal, schema_of, types, warned
 
 SHUFFLED = np.random.default_rng(0).permutation(300).tolist()
 
@@ -128,3 +129,22 @@ def test_a_no_break_space_does_not_make_another_category():
     cities = ["New York", "New\u00a0York", "New\u202fYork"]
     sent = table_from_instances([{"city": city} for city in cities], Settings())
     assert read_categories(pl.Series(cities)).to_list() == category_names(sent, "city").to_list() == ["New York"] * 3
+
+
+def test_a_wide_table_is_read_as_its_columns_are_one_by_one(read, monkeypatch):
+    rng = np.random.default_rng(0)
+    kinds = [
+        rng.normal(size=40).round(4),
+        rng.integers(9, size=40),
+        np.arange(40),
+        ["007"] * 39 + ["8"],
+        [1.234, 5.678] * 20,
+    ]
+    kinds += [[None, 2.5, 3.5, -999] * 10, ["inf", 1, 2, 3] * 10, [7] * 40, [0, 1] * 20, ["a", "b", "c", "d"] * 10]
+    content = pd.DataFrame(dict(enumerate(kinds))).add_prefix("c").assign(label=["x", "y"] * 20).to_csv(index=False)
+    together = read(content)
+    features = schema_of(together).prepare(together)[0]
+    monkeypatch.setattr("reprior.io.cells.numbers.SHORT_ROWS", 0)
+    alone = read(content)
+    assert alone.summary == together.summary
+    np.testing.assert_array_equal(schema_of(alone).prepare(alone)[0], features)

@@ -12,7 +12,8 @@ from reprior.artifact.graph import Graph, open_session
 from reprior.artifact.screening import screen_graph
 from reprior.core.errors import UnavailableError
 from reprior.features.schema import ImageSchema
-from reprior.learners.base import TrainingSet, choose_device
+from reprior.learners.base import TrainingSet
+from reprior.learners.devices import choose_device
 from reprior.learners.models.convolutional import Cnn, ResNet18
 from reprior.learners.models.discriminant import Discriminant
 from reprior.learners.models.linear import Linear

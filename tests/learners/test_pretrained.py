@@ -102,7 +102,9 @@ def check_texts(settings, columns=("note", "price"), **fields):
 
 
 def test_colour_photos_get_the_encoder_and_the_artifact_takes_raw_pictures(tmp_path, settings):
-    assert check_photos(tmp_path, settings).model.manifest.input == ImageSchema(height=112, width=112, channels=3)
+    assert check_photos(tmp_path, settings).model.manifest.input == ImageSchema(
+        height=112, width=112, channels=3, bits=8
+    )
 
 
 def test_text_beside_other_columns_gets_the_encoder_and_the_artifact_takes_raw_text(settings):

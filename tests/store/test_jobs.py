@@ -102,3 +102,9 @@ def test_one_worker_at_a_time_calls_a_webhook(store):
     job = store.jobs.cancel(WORKSPACE, submit(store, webhook="https://a.test/").id)
     [claimed] = filter(None, at_once(lambda _: store.webhooks.claim(), 6))
     assert (claimed.id, store.webhooks.record(claimed, delivered=True)) == (job.id, "delivered")
+
+
+def test_workspaces_take_turns(store):
+    for workspace in "aaabbc":
+        submit(store, workspace=workspace)
+    assert "".join(store.attempts.claim("worker").job.workspace for _ in range(6)) == "abcaba"

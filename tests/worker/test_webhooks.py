@@ -3,6 +3,7 @@ import json
 import time
 
 import pytest
+import standardwebhooks
 from pydantic import ValidationError
 
 from reprior.core.errors import InvalidInputError, Notice
@@ -123,3 +124,13 @@ def test_only_the_listed_urls_and_the_paths_under_a_listed_folder_are_allowed():
 def test_urls_without_a_secret_stop_the_start():
     with pytest.raises(ValidationError, match="REPRIOR_WEBHOOK_SECRET"):
         Settings(webhook_urls="https://a.test/")
+
+
+def test_the_standard_signature_passes_the_standards_own_library():
+    secret, body = "whsec_" + base64.b64encode(bytes(range(25))).decode(), b'{"type": "job.succeeded"}'
+    standard, plain = (Settings(webhook_secret=secret, webhook_signature=kind) for kind in ("standard", "plain"))
+    headers = signed_headers(standard.webhook_key, "id", int(time.time()), body)
+    assert standardwebhooks.Webhook(secret).verify(body, headers) == {"type": "job.succeeded"}
+    assert plain.webhook_key == secret.encode()
+    with pytest.raises(ValueError, match="Base64"):
+        Settings(webhook_secret="not Base64, though long", webhook_signature="standard")

@@ -9,26 +9,27 @@ import torch
 from filelock import FileLock, Timeout
 
 from reprior.core.settings import Settings
-from reprior.learners.base import choose_device
+from reprior.learners.devices import choose_device, usable_cards
 
 
 @contextmanager
 def own_device(settings: Settings) -> Iterator[str]:
     device = choose_device(settings.device)
-    if device.type != "cuda" or device.index is not None:
+    if device.type != "cuda" or ":" in settings.device:
         yield str(device)
         return
     # Each container numbers its cards from 0, so they are told apart by UUID.
-    cards = [str(torch.cuda.get_device_properties(index).uuid) for index in range(torch.cuda.device_count())]
-    with free_card(cards, settings.data_dir / "cards") as index:
-        torch.cuda.set_device(index)
-        yield f"cuda:{index}"
+    usable = usable_cards()
+    cards = [str(torch.cuda.get_device_properties(index).uuid) for index in usable]
+    with free_card(cards, settings.data_dir / "cards") as position:
+        torch.cuda.set_device(usable[position])
+        yield f"cuda:{usable[position]}"
 
 
 @contextmanager
 def free_card(cards: Sequence[str], folder: Path) -> Iterator[int]:
     """The first card that no other worker holds. With more workers than cards, they share evenly."""
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(exist_ok=True)
     for seat in count():
         index = seat % len(cards)
         try:

@@ -22,8 +22,9 @@ from reprior.io.joining import join_sources
 from reprior.io.splitting import split_by_label
 from reprior.pipeline.running import run_job
 from reprior.store import keys
-from reprior.store.blobs import FULL, Blobs, disk_full
+from reprior.store.blobs import Blobs
 from reprior.store.datasets import by_domain, opened, target_of
+from reprior.store.folders import FULL, disk_full
 from reprior.store.records import ClassifierRecord, DatasetRecord, Output, model_id_of
 from reprior.wrapping.hub import require_allowed_hub
 from reprior.wrapping.own import OwnClassifier
@@ -33,6 +34,8 @@ from reprior_worker.saved import Cache, Checkpoints
 log = logging.getLogger(__name__)
 Tell = Callable[[Message], None]
 REPORT_SECONDS = 0.1
+# Another attempt, perhaps on another worker, may not meet these.
+PASSING = ("storage_unavailable", "folder_moved", "out_of_device_memory")
 
 
 class Stages:
@@ -57,11 +60,11 @@ def warm_up() -> None:
     torch.optim.SGD([torch.zeros(1, requires_grad=True)])
 
 
-def execute(assignment: Assignment, settings: Settings, tell: Tell) -> Finished | Failed:
+def execute(assignment: Assignment, blobs: Blobs, settings: Settings, tell: Tell) -> Finished | Failed:
     with log_context(job_id=assignment.job.id, attempt=assignment.job.attempt):
         try:
             with ExitStack() as files:
-                return _run(assignment, settings, tell, files)
+                return _run(assignment, blobs, settings, tell, files)
         except (Exception, pl.exceptions.PanicException) as error:
             failed = explain(error)
             if not isinstance(error, RepriorError):
@@ -78,7 +81,7 @@ def explain(error: BaseException) -> Failed:
         error = disk_full()
     if isinstance(error, RepriorError):
         failure = Notice(code=error.code, message=error.message)
-        return Failed(failure=failure, may_pass=error.code == "storage_unavailable")
+        return Failed(failure=failure, may_pass=error.code in PASSING)
     # On the CPU, torch reports a failed allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         message = "The job ran out of memory. Give the worker more, or send fewer rows."
@@ -88,8 +91,8 @@ def explain(error: BaseException) -> Failed:
     return Failed(failure=Notice(code="internal_error", message=message), may_pass="CUDA" in str(error))
 
 
-def _run(assignment: Assignment, settings: Settings, tell: Tell, files: ExitStack) -> Finished:
-    job, blobs, stages = assignment.job, Blobs(settings), Stages(tell)
+def _run(assignment: Assignment, blobs: Blobs, settings: Settings, tell: Tell, files: ExitStack) -> Finished:
+    job, stages = assignment.job, Stages(tell)
 
     def read(dataset_id: str | None, like: ReadOptions | None) -> Dataset | None:
         return None if dataset_id is None else read_record(assignment.datasets[dataset_id], like)

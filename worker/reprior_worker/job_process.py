@@ -25,10 +25,10 @@ def main() -> int:
 
     # These imports take seconds, during which the parent may die.
     from reprior.core.errors import RepriorError
+    from reprior.core.installs import importing_for
     from reprior.core.logs import configure_logging
     from reprior.core.settings import Settings
-    from reprior_worker.devices import own_device
-    from reprior_worker.execution import execute, warm_up
+    from reprior.store.blobs import Blobs
     from reprior_worker.messages import Assignment, Message, Ready
 
     def tell(report: Message) -> None:
@@ -38,12 +38,17 @@ def main() -> int:
     settings = Settings()
     configure_logging(settings)
     try:
+        with importing_for("A worker"):
+            from reprior_worker.devices import own_device
+            from reprior_worker.execution import execute, warm_up
+
+        blobs = Blobs(settings)
         with own_device(settings) as device:
             settings = settings.model_copy(update={"device": device})
             warm_up()
             tell(Ready(device=device))
             while True:
-                tell(execute(Assignment.model_validate_json(assignments.get()), settings, tell))
+                tell(execute(Assignment.model_validate_json(assignments.get()), blobs, settings, tell))
     except RepriorError as error:
         logging.getLogger("reprior_worker").error(error.message, extra={"code": error.code})
         return 1

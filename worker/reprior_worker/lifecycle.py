@@ -23,6 +23,7 @@ def run_worker(settings: Settings) -> int:
     """Return the exit status: 0 after a signal to stop."""
     store, stopping = Store(settings), threading.Event()
     store.migrate()
+    store.blobs.hold_temporary_files()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     runner = Runner(store, stopping)

@@ -44,10 +44,7 @@ def _call(delivery: Delivery, settings: Settings) -> str | None:
     try:
         # Again, because the operator may have taken the URL off the list since it was accepted.
         url = require_allowed(delivery.url, settings)
-        assert settings.webhook_secret
-        headers = signed_headers(
-            settings.webhook_secret.get_secret_value().encode(), delivery.id, int(time.time()), body
-        )
+        headers = signed_headers(settings.webhook_key, delivery.id, int(time.time()), body)
         # As a stream, so that the answer's body is never read.
         with httpx.stream(
             "POST", url, content=body, headers=headers, timeout=CALL_SECONDS, follow_redirects=False

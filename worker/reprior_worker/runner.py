@@ -6,7 +6,7 @@ import threading
 from reprior.core.errors import UnavailableError
 from reprior.core.logs import log_context
 from reprior.store import Store
-from reprior.store.records import is_id, new_id
+from reprior.store.records import new_id
 from reprior_worker.child import Child
 from reprior_worker.supervision import Supervision
 
@@ -28,13 +28,11 @@ class Runner:
         return self._child.device or "starting"
 
     def work(self, job_id: str) -> None:
-        """Run the named job if it is still queued, and then the others, so that none depends on its own message."""
+        """A message only wakes the worker. It runs all the queued jobs in their turn, whichever one was named."""
         with self._turn:
             self.is_busy = True
             try:
-                if is_id(job_id):
-                    self._run(job_id)
-                while self._run(None):
+                while self._run():
                     pass
             except UnavailableError as error:
                 log.warning(error.message)
@@ -54,8 +52,8 @@ class Runner:
         self._turn.acquire(timeout=HAND_BACK_SECONDS)
         self._child.kill()
 
-    def _run(self, job_id: str | None) -> bool:
-        if not self._await_child() or (claim := self._store.attempts.claim(self.id, job_id)) is None:
+    def _run(self) -> bool:
+        if not self._await_child() or (claim := self._store.attempts.claim(self.id)) is None:
             return False
         with log_context(job_id=claim.job.id, attempt=claim.job.attempt):
             Supervision(self._store, claim, self._child, self._stopping).run()

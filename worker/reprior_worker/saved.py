@@ -6,6 +6,7 @@ from contextlib import suppress
 from reprior.core.errors import UnavailableError
 from reprior.store import JobRecord, keys
 from reprior.store.blobs import Blobs
+from reprior.store.checksums import DamagedError
 
 
 class Checkpoints(MutableMapping[str, bytes]):
@@ -57,7 +58,8 @@ class Cache(MutableMapping[str, bytes]):
 
 
 def _read(blobs: Blobs, key: str) -> bytes:
-    """What is missing, as after a restore, is computed again."""
-    if not blobs.exists(key):
-        raise KeyError(key)
-    return blobs.read_bytes(key)
+    """What is missing, as after a restore, or is damaged or cannot be checked, is computed again."""
+    with suppress(DamagedError):
+        if blobs.has_checksum(key) and blobs.exists(key):
+            return blobs.read_bytes(key)
+    raise KeyError(key)

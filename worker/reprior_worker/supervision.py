@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -126,13 +127,13 @@ class Supervision:
 
 
 def _death(status: int, settings: Settings) -> Failed:
-    if status == -signal.SIGALRM:
+    if sys.platform != "win32" and status == -signal.SIGALRM:
         message = (
             f"The uploaded graph took more than {settings.max_predict_seconds:g} seconds on one batch of rows. "
             "Use a lighter one, or raise REPRIOR_MAX_PREDICT_SECONDS."
         )
         return Failed(failure=Notice(code="model_timeout", message=message))
-    if status == -signal.SIGKILL:
+    if sys.platform != "win32" and status == -signal.SIGKILL:
         message = (
             "The job's process was killed, most likely because it ran out of memory. "
             "Give the worker more memory, or send fewer rows."

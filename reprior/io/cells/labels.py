@@ -23,7 +23,7 @@ USE_MISSING_LABELS = "If they mark unlabelled rows, send them in missing_labels.
 
 def read_labels(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list[Notice]]:
     """Each row's class, null for an empty cell and for `missing_labels`. Words such as NA and None are classes."""
-    labels, warnings = as_text(cells), []
+    labels, warnings = as_text(cells), list[Notice]()
     missing = {canonical(name_key(name)) for name in options.missing_labels}
     if missing:
         labels = _without(labels, [name for name in _names(labels) if canonical(name_key(name)) in missing])

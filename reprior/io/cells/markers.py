@@ -18,7 +18,8 @@ NO_BOUNDS = (-np.inf, np.inf)
 
 
 def looks_like_marker(values: np.ndarray) -> np.ndarray:
-    return np.isin(np.abs(values), SIZES) | (np.abs(values) >= HUGE)
+    sizes = np.abs(values)
+    return (SIZES.take(SIZES.searchsorted(sizes), mode="clip") == sizes) | (sizes >= HUGE)
 
 
 def marker_bounds(values: np.ndarray) -> Bounds | None:

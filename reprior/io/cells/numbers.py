@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError
-from reprior.io.table import Table
+from reprior.io.table import BATCH_CELLS, Table
 
 MISSING_WORDS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", ".", r"\n"]
 _UNITS = r"\s*[$€£¥₹%]\s*|^\s*(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)\s*$"
 _SPACED_GROUPS = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d*)?$"
 _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _TO_ASCII = dict(zip("−–０１２３４５６７８９．，－＋％", "--0123456789.,-+%", strict=True))
+SHORT_ROWS, MANY_COLUMNS = 5000, 8
 _JSON_NUMBERS = {int, float, type(None)}
 _WRITTEN_WITH = {
     ".": r"^[-+]?(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})?(\.\d*)?([eE][-+]?\d+)?$",
@@ -53,8 +55,9 @@ def read_number_columns(table: Table, names: list[str]) -> tuple[np.ndarray, dic
     """(rows, names) with NaN where there is no number, and the columns that hold stray cells."""
     if (values := json_numbers(table, names)) is not None:
         return values, {}
-    columns = {name: read_numbers(table, name) for name in names}
-    values = np.column_stack([columns[name].values.to_numpy() for name in names])
+    plain = plain_columns(table, names)
+    columns = {name: read_numbers(table, name) for name in names if name not in plain}
+    values = np.column_stack([plain[name] if name in plain else columns[name].values.to_numpy() for name in names])
     return values, {name: numbers for name, numbers in columns.items() if numbers.stray.any()}
 
 
@@ -135,3 +138,39 @@ def _marks_by_column(table: Table) -> dict[str, set[str]]:
                 if text.str.contains("|".join(_WRITTEN_WITH.values())).sum() > 0.9 * text.count():
                     table.marks[name] = _marks(text)
     return table.marks
+
+
+def plain_columns(table: Table, names: list[str]) -> dict[str, np.ndarray]:
+    """Those that hold only finite numbers as programs write them, with NaN for an empty cell.
+
+    They are read together, since in a short table each call to polars costs more than a column's cells.
+    """
+    if table.rows > SHORT_ROWS or len(names) < MANY_COLUMNS or table.decimal == ",":
+        return {}
+    found, step = dict[str, np.ndarray](), 1 + BATCH_CELLS // table.rows
+    for start in range(0, len(names), step):
+        columns = {name: table.load(table.position(name)) for name in names[start : start + step]}
+        checkpoint()
+        found |= _plain_texts(table, {name: cells for name, cells in columns.items() if cells.dtype == pl.String})
+        typed = {name: cells.to_numpy().astype(float) for name, cells in columns.items() if cells.dtype.is_numeric()}
+        found |= {name: values for name, values in typed.items() if not np.isinf(values).any()}
+    return found
+
+
+def _plain_texts(table: Table, columns: dict[str, pl.Series]) -> dict[str, np.ndarray]:
+    if not columns:
+        return {}
+    cells, shape = pl.concat(columns.values(), rechunk=True).fill_null(""), (len(columns), table.rows)
+    values = cells.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
+    empty, pointed, unclear, padded = (
+        cells.str.contains(pattern).to_numpy().reshape(shape) for pattern in ("^$", r"\.", _EITHER_MARK, r"^0\d+$")
+    )
+    has_point = pointed.any(axis=1)
+    is_plain = (
+        (np.isfinite(values) | empty).all(axis=1)
+        & ~padded.any(axis=1)
+        & (~has_point | (pointed & ~unclear).any(axis=1))
+    )
+    if (has_point & is_plain).any():
+        table.used_marks.add(".")
+    return {name: own for name, own, plain in zip(columns, values, is_plain, strict=True) if plain}

@@ -35,9 +35,9 @@ def holds_vectors(cells: pl.Series) -> bool:
             return False
     elif not sample.explode().dtype.is_numeric():
         return False
-    lengths = _as_lists(sample).list.len()
-    lengths = lengths.filter(lengths > 0)
-    return bool(len(lengths)) and lengths.mode().min() > 1 and lengths.unique_counts().max() > 0.8 * len(lengths)  # type: ignore[operator]
+    lengths = _as_lists(sample).list.len().to_numpy()
+    counts = np.bincount(lengths, minlength=3)
+    return bool(counts[2:].max() > 0.8 * counts[1:].sum())
 
 
 def read_vectors(table: Table, name: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
+from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
@@ -64,6 +65,8 @@ def tar_entries(path: Path, settings: Settings) -> list[Entry]:
         for member in archive:
             settings.enforce("max_unpacked_bytes", max(member.offset_data, spill.size) + member.size, "Unpacked bytes")
             if (member.isfile() or member.islnk()) and (file := archive.extractfile(member)):
+                checkpoint()
+                settings.enforce("max_column_bytes", member.size, f"Bytes in the tar's file {member.name[:60]!r}")
                 entries.append(Entry(member.name, member.size, partial(spill.open, spill.add(file))))
             elif member.issym() and PurePosixPath(member.name).suffix.lower() in SUFFIXES:
                 raise InvalidInputError("broken_picture", f"{member.name!r} is a link. Pack the folder with tar -h.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import clevercsv
-from clevercsv.consistency import ConsistencyDetector
+from clevercsv.detect_pattern import pattern_score
 from clevercsv.dialect import SimpleDialect
 
 from reprior.core.errors import InvalidInputError
@@ -56,8 +56,9 @@ def _delimiter(sample: str) -> str:
     if not any(mark in header for mark in DELIMITERS) and all(map(_DECIMAL_COMMA.fullmatch, filter(None, lines))):
         return NO_DELIMITER
     dialects = [SimpleDialect(mark, '"', "") for mark in DELIMITERS if _splits_rows(sample, mark)]
-    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    return str(max(dialects, key=lambda dialect: scores[dialect].P).delimiter) if dialects else NO_DELIMITER
+    if len(dialects) > 1:
+        dialects = [max(dialects, key=lambda dialect: pattern_score(sample, dialect))]
+    return str(dialects[0].delimiter) if dialects else NO_DELIMITER
 
 
 def _splits_rows(sample: str, delimiter: str) -> bool:

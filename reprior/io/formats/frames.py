@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from PIL import Image
 
+from reprior.core.installs import importing_for
 from reprior.io.table import Table, cell_text
 
 
@@ -26,6 +26,9 @@ def table_from_pandas(frame: Any) -> Table:
             return pl.from_pandas(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)  # type: ignore[return-value]
         values = cells.to_numpy(object, na_value=None)
         if position in nested:
+            with importing_for("A column of lists or pictures", "Install it"):
+                import pyarrow as pa
+
             with suppress(pa.ArrowException):  # Cells of mixed types are read as the text that they print.
                 return pl.Series(
                     pa.array([_encoded(cell) if isinstance(cell, Image.Image) else cell for cell in values])

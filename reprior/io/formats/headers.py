@@ -1,12 +1,15 @@
 """Tell the rows that name a grid's columns from those that hold its data."""
 
 import re
+from itertools import islice
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.io.cells.numbers import MISSING_WORDS
 from reprior.io.table import name_key
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
+# So many are enough to judge a row by.
+MOST_COLUMNS = 500
 _MEASUREMENT = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 _UNIT = re.compile(r"\s*([-–—=]*|\(.*\)|\[.*\])\s*")
@@ -52,7 +55,9 @@ def check_is_header(number: int, names: list[str], body: list[list[str]]) -> Non
 
 
 def _columns(rows: list[list[str]]) -> list[list[str]]:
-    return [[cell.strip() for cell in column if cell.strip()] for column in zip(*rows, strict=False)]
+    return [
+        [cell.strip() for cell in column if cell.strip()] for column in islice(zip(*rows, strict=False), MOST_COLUMNS)
+    ]
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
@@ -63,7 +68,8 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
         sentences += len(cell.split()) >= 4 and not cell.endswith(("?", ":", ")")) and sum(words) >= 3 * len(words) > 0
         recurring += cell in column
     return max(sentences, recurring - 1) > 0 and (
-        sentences + recurring >= len(row) or (len(row) == 2 and len(max(row, key=len)) > 40 and sentences > 0)
+        sentences + recurring >= min(len(row), MOST_COLUMNS)
+        or (len(row) == 2 and len(max(row, key=len)) > 40 and sentences > 0)
     )
 
 

@@ -1,6 +1,8 @@
 """Parquet."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -8,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.table import Table, table_from_parquet
+from reprior.io.table import PART_ROWS, Table
 
 
 def read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
@@ -32,7 +35,7 @@ def read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
         if column.path.rpartition(".")[2] != "bytes":  # Pictures are read a few at a time.
             settings.enforce("max_column_bytes", size, f"Unpacked bytes in the column {column.path[:60]!r}")
         settings.enforce("max_unpacked_bytes", total := total + size, "Unpacked bytes")
-    table = table_from_parquet(file)
+    table = _table_of(file)
     nested = {
         i: field for i, field in enumerate(file.schema_arrow) if field.type.num_fields or "binary" in str(field.type)
     }
@@ -68,3 +71,33 @@ def _bytes_in(cells: pa.Array) -> int:
 def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     return {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}
+
+
+def _table_of(file: pq.ParquetFile) -> Table:
+    stored = file.schema_arrow.names
+
+    def load(position: int) -> pl.Series:
+        with _reading(stored[position]):
+            cells = file.read([stored[position]], use_threads=False).column(0)
+            cells.validate(full=True)
+            if len(cells) != file.metadata.num_rows:
+                raise ValueError(f"it has {len(cells)} of {file.metadata.num_rows} rows")
+            return pl.Series(cells)
+
+    def load_in_parts(position: int) -> Iterator[pl.Series]:
+        with _reading(stored[position]):
+            for batch in file.iter_batches(PART_ROWS, columns=[stored[position]], use_threads=False):
+                batch.validate(full=True)
+                yield pl.Series(batch.column(0))
+
+    return Table(stored, file.metadata.num_rows, load, load_in_parts=load_in_parts)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, pl.exceptions.PanicException) as error:  # Damaged pages raise many types.
+        raise InvalidInputError(
+            "unreadable_file", f"Column {name!r} cannot be read: {str(error)[:200]}. Save it again."
+        ) from error

@@ -8,6 +8,7 @@ import scipy.io
 from scipy import sparse
 
 from reprior.core.errors import InvalidInputError, Notice
+from reprior.core.installs import importing_for
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
@@ -25,7 +26,8 @@ ONE_LABEL = Notice(
 
 
 def read_libsvm(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
-    from sklearn.datasets import load_svmlight_file  # It takes a second to import.
+    with importing_for("libsvm", "Install scikit-learn"):
+        from sklearn.datasets import load_svmlight_file  # It takes a second to import.
 
     settings.enforce("max_column_bytes", path.stat().st_size, "Bytes in a libsvm file")
     with open_text(path) as file:

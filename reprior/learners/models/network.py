@@ -127,8 +127,8 @@ class Network(Learner):
 
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:
-        """The caller's own random state is left as it was."""
+        """The caller's own random state is left as it was. Training, unlike scoring, may use TF32."""
         gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(gpus), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        with torch.random.fork_rng(gpus), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True):
             torch.manual_seed(seed)
             yield

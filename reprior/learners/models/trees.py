@@ -1,14 +1,17 @@
 """Boosted trees and extra trees, both kept as flat arrays of nodes."""
 
+import sys
 from collections import defaultdict
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-import lightgbm
 import numpy as np
 import torch
 from sklearn.ensemble import ExtraTreesClassifier
 
 from reprior.artifact.graph import Graph
+from reprior.core.errors import Notice, UnavailableError
 from reprior.learners.base import Learner, Params, TrainingSet
 from reprior.learners.export.trees import emit_tree_sum, flatten_lightgbm_tree
 
@@ -16,11 +19,31 @@ from reprior.learners.export.trees import emit_tree_sum, flatten_lightgbm_tree
 FOREST_LEAVES = 40_000
 
 
+NO_LIGHTGBM = Notice(
+    code="no_lightgbm",
+    message="LightGBM cannot load, so boosted trees are not used. It needs OpenMP: `brew install libomp` on macOS, "
+    "or the package libgomp1.",
+)
+
+
+@cache
+def has_lightgbm() -> bool:
+    try:
+        import_module("lightgbm")
+    except OSError:
+        return False
+    return True
+
+
 class BoostedTrees(Learner):
     name = "trees"
     reflects_single_rows = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        if not has_lightgbm():
+            raise UnavailableError(NO_LIGHTGBM.code, NO_LIGHTGBM.message)
+        import lightgbm
+
         rows, classes = len(examples.x), examples.classes
         # A round grows a tree for each class, so many classes get fewer and longer steps.
         rounds = self.scaled(np.clip(400 / classes, 12, 100) * np.clip(rows / 3000, 1, 9) ** 0.5)
@@ -42,7 +65,8 @@ class BoostedTrees(Learner):
             "deterministic": True,
             "force_col_wise": True,
             # On small tables, threads cost more than they give.
-            "num_threads": 1 if examples.x.size < 1e6 else torch.get_num_threads(),
+            # On macOS, its OpenMP and torch's are two copies, which crash when both start threads.
+            "num_threads": 1 if examples.x.size < 1e6 or sys.platform == "darwin" else torch.get_num_threads(),
             "verbosity": -1,
         }
         shares = np.bincount(examples.labels, examples.weights, classes) + 0.1

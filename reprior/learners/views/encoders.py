@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -17,13 +18,17 @@ from torch.nn import functional
 from reprior.artifact.graph import OPSETS
 from reprior.artifact.screening import screen_model
 from reprior.core.errors import UnavailableError
+from reprior.io.hub import model_folder
 from reprior.learners.base import to_array
 from reprior.learners.export.networks import channels_first
+from reprior.learners.views.pooling import POOLINGS, pooling_of, trained_length
 
 # Longer texts are cut, since attention's cost grows with the square.
 MOST_TOKENS = 256
 # An embedding's length, beside standardised columns whose deviation is 1 each.
 LENGTH = 4
+# These say nothing about the encoder, and another attempt may pass.
+OUT_OF_MEMORY = (MemoryError, torch.OutOfMemoryError)
 
 
 class Encoder(nn.Module):
@@ -39,9 +44,10 @@ class Encoder(nn.Module):
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
         with _needing(name):
+            self.folder = model_folder(name)
             # Neither a pickle nor a repository's own code is ever loaded.
             self.model = getattr(transformers, self.loader).from_pretrained(
-                name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+                self.folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
             )
         self.name = name
         self.model.requires_grad_(False)
@@ -79,7 +85,7 @@ class PictureEncoder(Encoder):
         from transformers import AutoImageProcessor
 
         with _needing(name):
-            self.processor = processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            self.processor = processor = AutoImageProcessor.from_pretrained(self.folder, trust_remote_code=False)
             config = getattr(processor, "data_config", None) or {
                 "mean": processor.image_mean,
                 "std": processor.image_std,
@@ -91,6 +97,7 @@ class PictureEncoder(Encoder):
         self.side = (112 if small else 224) if takes_any_size else own_side
         pattern = np.random.default_rng(0).integers(256, size=(2, self.side, self.side, 3), dtype=np.uint8)
         self.example = torch.from_numpy(pattern)
+        self.has_class_token = any("cls_token" in key or "class_embedding" in key for key in self.model.state_dict())
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.pooled(self.model(pixel_values=self.normalised(pixels)).last_hidden_state)
@@ -99,20 +106,21 @@ class PictureEncoder(Encoder):
         return (channels_first(pixels) - self.mean) / self.std
 
     def pooled(self, states: torch.Tensor) -> torch.Tensor:
-        return LENGTH * functional.normalize(states.mean(dim=(2, 3)) if states.ndim == 4 else states[:, 0])
+        if states.ndim == 4:
+            # Convolutional networks put the channels first, and timm's Swin last.
+            pooled = states.mean(dim=(1, 2) if states.shape[1] == states.shape[2] != states.shape[3] else (2, 3))
+        else:
+            pooled = states[:, 0] if self.has_class_token else states.mean(dim=1)
+        return LENGTH * functional.normalize(pooled)
 
 
 class TextEncoder(Encoder):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        from transformers import AutoTokenizer
-
+        self.tokenizer = load_tokenizer(name, self.folder)
+        self.padding = (self.tokenizer.padding or {})["pad_id"]
         with _needing(name):
-            wrapped = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        self.padding = wrapped.pad_token_id or 0
-        self.tokenizer = Tokenizer.from_str(wrapped.backend_tokenizer.to_str())
-        self.tokenizer.enable_truncation(MOST_TOKENS)
-        self.tokenizer.enable_padding(pad_id=self.padding, pad_token=wrapped.pad_token or "")
+            self.pooling = pooling_of(self.folder)
         self.example = torch.tensor([row.ids for row in self.tokenizer.encode_batch(["one", "one and two more"])])
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -120,7 +128,22 @@ class TextEncoder(Encoder):
         return self.pooled(self.model(input_ids=tokens, attention_mask=mask).last_hidden_state, mask)
 
     def pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return LENGTH * functional.normalize((states * mask[..., None]).sum(dim=1))
+        return LENGTH * functional.normalize(
+            torch.cat([POOLINGS[mode](states, mask[..., None]) for mode in self.pooling], dim=1)
+        )
+
+
+def load_tokenizer(name: str, folder: Path | None = None) -> Tokenizer:
+    """With no `folder`, the model's weights are not fetched."""
+    from transformers import AutoTokenizer
+
+    with _needing(name):
+        folder = folder or model_folder(name, with_weights=False)
+        wrapped = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = Tokenizer.from_str(wrapped.backend_tokenizer.to_str())
+        tokenizer.enable_truncation(min(MOST_TOKENS, wrapped.model_max_length, trained_length(folder) or MOST_TOKENS))
+    tokenizer.enable_padding(pad_id=wrapped.pad_token_id or 0, pad_token=wrapped.pad_token or "")
+    return tokenizer
 
 
 @lru_cache(maxsize=2)
@@ -137,6 +160,8 @@ def text_encoder(name: str, device: torch.device) -> TextEncoder:
 def _fitting(name: str) -> Iterator[None]:
     try:
         yield
+    except OUT_OF_MEMORY:
+        raise
     except Exception as error:  # Each architecture fails in its own way.
         raise UnavailableError(
             "encoder_unsupported",
@@ -149,10 +174,12 @@ def _fitting(name: str) -> Iterator[None]:
 def _needing(name: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # The hub's client and the loaders raise many types.
+    except OUT_OF_MEMORY:
+        raise
+    except Exception as error:  # The loaders raise many types.
         raise UnavailableError(
             "encoder_unavailable",
-            f"The encoder {name!r} cannot be loaded: no model hub is in reach, or it has no safetensors weights. "
+            f"The encoder {name!r} cannot be loaded: {str(error)[:200]}. "
             "The learners cnn and resnet18 (for pictures) and linear, mlp and trees need no hub. "
             "Or set REPRIOR_IMAGE_ENCODERS or REPRIOR_TEXT_ENCODERS to a local folder.",
         ) from error

@@ -48,6 +48,8 @@ def _vectors(manifest: Manifest) -> dict[str, int]:
 def query_from(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
     if len({len(values) for values in tensors.values()}) > 1:
         raise InvalidInputError("bad_tensor", "The inputs' first dimensions count the rows, so they must be equal.")
+    if empty := [name for name, values in tensors.items() if not values.size]:
+        raise bad_tensor(empty[0], "has rows, but no values in them")
     if isinstance(manifest.input, TableSchema | ScoresSchema):
         lists = {
             name: cells.tolist()

@@ -7,7 +7,7 @@ from fastapi import Response
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.options import COSTS_HELP, COVERAGE_HELP, Costs, Coverage
 from reprior.store import ModelRecord
 from reprior_service.inference.tensors import Tensor, write_tensor
@@ -22,7 +22,7 @@ AsText = BeforeValidator(lambda value: from_json(value) if isinstance(value, str
 NoEffect = Annotated[Any, Field(description="Other servers' clients send it. It has no effect.")]
 
 
-class RequestParameters(BaseModel, extra="forbid"):
+class RequestParameters(BaseModel, extra="allow"):
     target_prior: Annotated[Prior | None, AsText] = Field(None, description=PRIOR_HELP)
     costs: Annotated[Costs | None, AsText] = Field(None, description=COSTS_HELP)
     coverage: Coverage | None = Field(None, description=f"{COVERAGE_HELP} They are the output `sets`.")
@@ -33,7 +33,7 @@ class RequestParameters(BaseModel, extra="forbid"):
     timeout: NoEffect = None
 
 
-class OutputParameters(BaseModel, extra="forbid"):
+class OutputParameters(BaseModel, extra="allow"):
     binary_data: bool | None = None
     content_type: NoEffect = None
 
@@ -45,7 +45,7 @@ class RequestedOutput(BaseModel, extra="forbid"):
 
 class InferenceRequest(BaseModel, extra="forbid"):
     id: str | None = None
-    inputs: list[Tensor] = Field(min_length=1)
+    inputs: list[Tensor] = Field(min_length=1, fail_fast=True)
     outputs: list[RequestedOutput] | None = Field(None, max_length=3, description="Default: all.")
     parameters: RequestParameters | None = None
     model_name: NoEffect = None
@@ -74,8 +74,8 @@ def respond(request: InferenceRequest, model_name: str, model: ModelRecord, answ
         for name, as_binary in (wanted or dict.fromkeys(values)).items()
     ]
     parameters = {"model_id": model.id, "classes": orjson.dumps(model.manifest.classes).decode()}
-    if answer.warnings:
-        parameters["warnings"] = orjson.dumps([dict(warning) for warning in answer.warnings]).decode()
+    if warnings := answer.warnings + _unknown_parameters(request):
+        parameters["warnings"] = orjson.dumps([dict(warning) for warning in warnings]).decode()
     fields = {
         "model_name": model_name,
         "model_version": VERSION,
@@ -87,3 +87,12 @@ def respond(request: InferenceRequest, model_name: str, model: ModelRecord, answ
     if binary := b"".join(data for _, data in outputs):
         return Response(head + binary, headers={JSON_LENGTH: str(len(head))}, media_type="application/octet-stream")
     return Response(head, media_type="application/json")
+
+
+def _unknown_parameters(request: InferenceRequest) -> list[Notice]:
+    """The protocol allows any, but one may be a misspelt `target_prior`."""
+    given = [request.parameters, *(output.parameters for output in request.outputs or ())]
+    names = [name for parameters in given if parameters for name in parameters.model_extra or ()]
+    return (
+        [Notice(code="unknown_parameters", message=f"The parameters {quoted(names)} have no effect.")] if names else []
+    )

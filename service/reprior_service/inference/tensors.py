@@ -19,14 +19,14 @@ Datatype = Literal[*NUMBER_TYPES, "BYTES"]  # type: ignore[valid-type]
 LENGTH_BYTES = 4
 
 
-class TensorParameters(BaseModel, extra="forbid"):
+class TensorParameters(BaseModel, extra="allow"):
     binary_data_size: NonNegativeInt | None = Field(None, description="The tensor's bytes follow the JSON.")
     content_type: str | None = Field(None, description="MLServer's clients send it. It has no effect.")
 
 
 class Tensor(BaseModel, extra="forbid"):
     name: str
-    shape: list[Annotated[int, Field(ge=1, lt=2**40)]] = Field(min_length=1, max_length=8)
+    shape: list[Annotated[int, Field(ge=0, lt=2**40)]] = Field(min_length=1, max_length=8, fail_fast=True)
     datatype: Datatype
     parameters: TensorParameters | None = None
     data: list[Any] | None = Field(None, description="Flat, in row-major order, or nested.")

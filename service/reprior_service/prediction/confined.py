@@ -1,7 +1,6 @@
 """The process that runs one imported model. Each line of JSON, a Start and then Calls, gets a Reply."""
 
 import os
-import resource
 import signal
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from reprior.artifact.foreign import import_graph
+from reprior.artifact.limits import end_process_in, memory_limit
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import load
 from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
@@ -48,11 +48,18 @@ def replies() -> Iterator[Reply]:
     yield Reply()  # The imports are done, so the parent may start its clock.
     start = Start.model_validate_json(sys.stdin.buffer.readline())
     settings = Settings(**start.limits)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_DATA, (settings.max_model_memory_bytes,) * 2)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with memory_limit(settings.max_model_memory_bytes):
+        yield from _replies_to(start, settings)
+
+
+def _replies_to(start: Start, settings: Settings) -> Iterator[Reply]:
     # The parent ends a slow model. The alarm does so when the parent has been killed.
     orphan_seconds = settings.max_predict_seconds + 5
-    signal.setitimer(signal.ITIMER_REAL, orphan_seconds)
+    end_process_in(orphan_seconds)
     try:
         if start.classifier:
             graph, described = import_graph(start.artifact.read_bytes(), start.classifier, None)
@@ -66,7 +73,7 @@ def replies() -> Iterator[Reply]:
         return
     yield Reply(manifest=model.manifest)
     for line in sys.stdin.buffer:
-        signal.setitimer(signal.ITIMER_REAL, orphan_seconds)
+        end_process_in(orphan_seconds)
         try:
             yield _reply(LoadedModel(model, settings), _read_call(line))
         except InvalidInputError as error:
@@ -106,7 +113,7 @@ def main() -> None:
         os.dup2(2, 1)
         try:
             for reply in replies():
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                end_process_in(0)
                 parent.write(reply.model_dump_json().encode() + b"\n")
                 parent.flush()
         except MemoryError:

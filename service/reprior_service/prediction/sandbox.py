@@ -21,7 +21,7 @@ from reprior_service.prediction.confined import Call, Reply, Start, too_deep
 from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
 
 # The process sees no key, URL or cloud credential in its environment.
-INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "TMPDIR", "OMP_NUM_THREADS")
+INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "TMPDIR", "OMP_NUM_THREADS", "SYSTEMROOT")
 
 
 class Sandbox:

@@ -33,7 +33,7 @@ class LabelsForm(BaseModel, extra="forbid"):
 
 
 class Labels(LabelsForm):
-    labels: list[RowLabel]
+    labels: list[RowLabel] = Field(fail_fast=True)
 
 
 @router.post(

@@ -37,7 +37,7 @@ async def create_dataset(request: Request, response: Response, context: Context,
         form, file_name = await read_upload(request, DatasetForm, path, "max_upload_bytes", metadata=beside)
         form = form.model_copy(update={"name": form.name or file_name[:MAX_NAME_LENGTH] or None})
         dataset = await context.compute(
-            _read_and_store, context.store, workspace, path, beside if beside.exists() else None, form
+            _read_and_store, context.store, workspace, path, beside if beside.exists() else None, form, client=request
         )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return Dataset.of(dataset)
@@ -62,7 +62,7 @@ async def reread_dataset(
         with store.datasets.local_files(old) as (path, metadata):
             return _read_and_store(store, workspace, path, metadata, form)
 
-    dataset = await context.compute(read_again)
+    dataset = await context.compute(read_again, client=request)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return Dataset.of(dataset)
 

@@ -1,12 +1,13 @@
-from importlib.metadata import version
 from typing import Any, Self
 
+import numpy as np
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import NotFoundError
+from reprior.core.version import __version__
 from reprior.store import ModelRecord
 from reprior_service.bodies import describe_body, parse_json, read_body
 from reprior_service.context import Context, DirectRoute, Installation, Workspace
@@ -14,13 +15,13 @@ from reprior_service.examples import MODEL, ModelId, answers
 from reprior_service.inference.inputs import TensorMetadata, describe_inputs, query_from
 from reprior_service.inference.messages import JSON_LENGTH, VERSION, InferenceRequest, InferenceResponse, respond
 from reprior_service.inference.tensors import read_tensors
-from reprior_service.prediction.queries import Query
-from reprior_service.problems import invalid_request
+from reprior_service.prediction.queries import Answer, Query
+from reprior_service.problems import V2_MEDIA_TYPE, invalid_request, problem_responses
 from reprior_service.routes.probes import readyz
 
 TAGS: list[Any] = ["Open Inference Protocol"]
-probes = APIRouter(prefix="/v2/health", tags=TAGS)
-router = APIRouter(prefix="/v2", tags=TAGS)
+probes = APIRouter(prefix="/v2/health", tags=TAGS, responses=problem_responses(V2_MEDIA_TYPE))
+router = APIRouter(prefix="/v2", tags=TAGS, responses=problem_responses(V2_MEDIA_TYPE))
 # Handing less than this to a thread costs more than reading it.
 SMALL_BODY_BYTES = 2**16
 EXAMPLE = {
@@ -74,7 +75,7 @@ class ModelReadiness(BaseModel):
     ready: bool
 
 
-SERVER = ServerMetadata(name="reprior", version=version("reprior"), extensions=["binary_tensor_data"])
+SERVER = ServerMetadata(name="reprior", version=__version__, extensions=["binary_tensor_data"])
 DESCRIBED = answers(ModelMetadata.of("pets", MODEL.id, MODEL.manifest))
 READY = answers(ModelReadiness(name="pets", ready=True))
 INFERRED = {
@@ -113,6 +114,10 @@ async def infer(model_id: ModelId, request: Request, context: Context, workspace
     fields = parse_json(body[: int(length)], InferenceRequest)
     context.settings.enforce("max_columns", len(fields.inputs), "Inputs")
     context.settings.enforce("max_predict_rows", max(tensor.shape[0] for tensor in fields.inputs), "Rows to predict")
+    if not any(tensor.shape[0] for tensor in fields.inputs):
+        has_sets = model.manifest.coverage or (fields.parameters and fields.parameters.coverage)
+        nothing = Answer([], np.empty((0, len(model.manifest.classes))), [], [], [] if has_sets else None)
+        return respond(fields, model_id, model, nothing)
 
     def read() -> Query:
         return query_from(read_tensors(fields.inputs, body[int(length) :]), model.manifest)

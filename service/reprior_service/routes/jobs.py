@@ -1,20 +1,16 @@
 import io
-import time
-from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
-import anyio
 from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from reprior.core.answers import Page
-from reprior.core.errors import RepriorError
 from reprior.core.series import Comparison, Key
 from reprior.report import render_report
 from reprior.series.change import compare_figures, figures_of
 from reprior.store import JobRecord, Store
-from reprior.store.records import LIVE_STATES, JobState, Output
+from reprior.store.records import JobState, Output
 from reprior_service import examples
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
@@ -34,8 +30,6 @@ EXAMPLE = {"source": examples.SOURCE_ID, "target": examples.TARGET_ID}
 EVENTS = "".join(f"data: {job.model_dump_json()}\n\n" for job in (examples.QUEUED, examples.SUCCEEDED))
 PREDICTIONS = "id,predicted_label,p_cat,p_dog,pseudo_label,pseudo_weight,novelty\n0,dog,0.02,0.98,dog,1.1,0.1\n"
 WEIGHTS = "id,weight\n0,0.4\n1,2.8\n"
-POLL_SECONDS = 0.1
-KEEP_ALIVE_SECONDS = 15
 
 
 @router.post(
@@ -115,23 +109,10 @@ def cancel_job(job_id: JobId, context: Context, workspace: Workspace) -> Job:
 @router.get("/{job_id}/events", **describe_download("events", example=EVENTS))
 def follow_job(job_id: JobId, context: Context, workspace: Workspace) -> Response:
     """Server-sent events. Each one's data is the job: now, and after each change. The stream ends with the job."""
-
-    async def events(job: Job) -> AsyncIterator[str]:
-        sent, sent_at = None, 0.0
-        while True:
-            if job != sent or time.monotonic() - sent_at > KEEP_ALIVE_SECONDS:
-                yield ": waiting\n\n" if job == sent else f"data: {job.model_dump_json()}\n\n"
-                sent, sent_at = job, time.monotonic()
-            if job.state not in LIVE_STATES:
-                return
-            await anyio.sleep(POLL_SECONDS)
-            try:
-                job = await to_thread.run_sync(get_job, job_id, context, workspace)
-            except RepriorError:  # Deleted, or the database is away. The client's next request is told which.
-                return
-
+    job = context.store.jobs.get(workspace, job_id)
+    events = context.job_events.follow(job, bool(context.store.workers.live()))
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events(get_job(job_id, context, workspace)), 200, headers, MEDIA_TYPES["events"])
+    return StreamingResponse(events, 200, headers, MEDIA_TYPES["events"])
 
 
 @router.get("/{job_id}/predictions", **describe_download("csv", "parquet", example=PREDICTIONS))

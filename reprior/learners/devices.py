@@ -1,0 +1,51 @@
+"""Choose the device to train on. A GPU counts only once it has done some work."""
+
+import logging
+from contextlib import AbstractContextManager
+from functools import cache
+
+import torch
+from torch.nn import functional
+
+from reprior.core.errors import UnavailableError
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(setting: str) -> torch.device:
+    if setting == "auto":
+        cards = usable_cards()
+        if not cards and torch.cuda.device_count():
+            log.warning("No GPU can be used, so jobs run on the CPU.")
+        return torch.device("cuda", cards[0]) if cards else torch.device("cpu")
+    device = torch.device(setting)
+    if device.type == "cpu":
+        return device
+    wanted = [index for index in range(torch.cuda.device_count()) if device.index in (None, index)]
+    if usable := [index for index in wanted if fault_of(index) is None]:
+        return torch.device("cuda", usable[0])
+    cause = f"the GPU cannot be used: {fault_of(wanted[0])}" if wanted else "there is no such GPU"
+    raise UnavailableError("no_gpu", f"REPRIOR_DEVICE is {setting}, but {cause}. Set it to auto.")
+
+
+def usable_cards() -> list[int]:
+    return [index for index in range(torch.cuda.device_count()) if fault_of(index) is None]
+
+
+@cache
+def fault_of(index: int) -> str | None:
+    """torch counts a card whose driver is too old, or for which its build has no kernels."""
+    try:
+        ones = torch.ones(1, 1, 4, 4, device=torch.device("cuda", index))
+        total = functional.conv2d(ones @ ones, ones).item()
+        fault = None if total == 64 else f"a trial sum gave {total}"
+    except Exception as error:  # Each part of CUDA fails in its own way.
+        fault = str(error).strip().partition("\n")[0]
+    if fault:
+        log.warning("GPU %d cannot be used: %s", index, fault)
+    return fault
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """By default cuDNN's convolutions use TF32, whose 10 bits would make a job's scores differ from its artifact's."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)

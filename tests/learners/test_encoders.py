@@ -1,0 +1,110 @@
+"""Encoders of other scripts and builds, and a hub that is away."""
+
+import json
+import threading
+import tracemalloc
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import huggingface_hub
+import numpy as np
+import polars as pl
+import pytest
+import torch
+import transformers
+
+import reprior
+from reprior.core.errors import UnavailableError
+from reprior.core.settings import Settings
+from reprior.io.hub import model_folder
+from reprior.learners.text_encoders import legible_encoder
+from reprior.learners.views.encoders import LENGTH, PictureEncoder, TextEncoder
+from tests.learners.test_pretrained import QUICK, TINY, needs_hub
+
+TOPICS = {"food": ["面包", "好吃", "晚饭", "🍎"], "sport": ["足球", "比赛", "球队", "⚽"]}
+
+
+def notes(food, sport):
+    rng, labels = np.random.default_rng(food), ["food"] * food + ["sport"] * sport
+    return pl.DataFrame({"note": ["".join(rng.choice(TOPICS[label], 6)) for label in labels], "label": labels})
+
+
+def bert(folder, words):
+    vocabulary = {word: i for i, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
+    transformers.BertModel(transformers.BertConfig(**TINY, vocab_size=len(vocabulary))).save_pretrained(folder)
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return str(folder)
+
+
+def test_text_that_no_encoder_reads_is_hashed_by_its_characters_a_batch_at_a_time(tmp_path):
+    english, chinese = bert(tmp_path / "a", ["one"]), bert(tmp_path / "b", "面包好吃")
+    assert legible_encoder([english, str(tmp_path), chinese], ["面包好吃"]) == chinese
+    adapted = reprior.adapt(notes(60, 30), notes(10, 40), settings=Settings(text_encoders=[english]), **QUICK)
+    assert adapted.result.evaluation.accuracy == 1
+    assert "unreadable_text" in [warning.code for warning in adapted.result.warnings]
+    rows = notes(5000, 5000)
+    tracemalloc.start()
+    assert adapted.model.predict(rows).labels == rows["label"].to_list()
+    assert tracemalloc.get_traced_memory()[1] < 8000 * len(rows)
+    tracemalloc.stop()
+
+
+@needs_hub
+def test_the_default_encoders_are_chosen_by_script():
+    english, multilingual = names = Settings().text_encoders
+    assert legible_encoder(names, ["A naïve café owner’s “best” day, in plain English."]) == english
+    for text in (
+        "今天的晚饭非常好吃",
+        "ありがとう、商品が届きました",
+        "อาหารอร่อยมาก",
+        "so good 😍😍",
+        "Посылка пришла вовремя",
+    ):
+        assert legible_encoder(names, [text]) == multilingual
+
+
+@pytest.mark.parametrize(
+    "config", [{"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, {"pooling_mode": "cls"}]
+)
+def test_text_is_pooled_as_its_configuration_says(tmp_path, config):
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text(json.dumps(config))
+    encoder = TextEncoder(bert(tmp_path, ["one", "two"])).eval()
+    first = encoder.model(encoder.example[1:]).last_hidden_state[0, 0]
+    torch.testing.assert_close(encoder(encoder.example)[1], LENGTH * first / first.norm())
+
+
+@pytest.mark.parametrize("library", ["transformers", "timm"])
+def test_a_swin_gives_its_own_pooled_vector(tmp_path, library):
+    if library == "timm":
+        small = {"embed_dim": 8, "depths": [1, 1], "num_heads": [1, 1]}
+        config = transformers.TimmWrapperConfig(architecture="swin_tiny_patch4_window7_224", model_args=small)
+        config.pretrained_cfg = {"input_size": [3, 224, 224], "mean": [0.5] * 3, "std": [0.5] * 3}
+    else:
+        config = transformers.SwinConfig(image_size=56, embed_dim=8, depths=[1, 1], num_heads=[1, 1])
+        transformers.ViTImageProcessor().save_pretrained(tmp_path)
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    encoder = PictureEncoder(str(tmp_path), small=True).eval()
+    own = encoder.model(pixel_values=encoder.normalised(encoder.example)).pooler_output
+    torch.testing.assert_close(encoder(encoder.example), LENGTH * own / own.norm(dim=1, keepdim=True))
+
+
+def test_a_hub_that_answers_503_is_asked_once(tmp_path, monkeypatch):
+    asked = []
+
+    class Away(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(503)
+
+    (snapshot := tmp_path / "models--team--encoder/snapshots" / (commit := "a" * 40)).mkdir(parents=True)
+    for name in "config.json", "model.safetensors":
+        (snapshot / name).touch()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Away) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        api = huggingface_hub.HfApi(f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(huggingface_hub, "model_info", api.model_info)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+        assert model_folder(f"team/encoder@{commit}") == snapshot and len(asked) == 1 and commit in asked[0]
+        with pytest.raises(UnavailableError, match="answers 503"):
+            model_folder("team/other")
+        server.shutdown()

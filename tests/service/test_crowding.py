@@ -1,0 +1,142 @@
+"""What one client sends must not stop the others."""
+
+import json
+import threading
+import time
+
+import anyio
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from reprior.core.checkpoints import checkpoint
+from reprior.core.errors import InvalidInputError
+from reprior.online.stepping import Stepper
+from reprior.store import keys
+from reprior_service import job_events, long_work
+from tests.io.samples import saved
+from tests.service.served import linear, serve, store_of
+from tests.support.jobs import submit
+
+
+def parquet(batch, times):
+    def write(file):
+        with pq.ParquetWriter(file, batch.schema, compression="zstd", store_schema=False) as writer:
+            for _ in range(times):
+                writer.write_table(batch)
+
+    return saved(write)
+
+
+def long_text_in_every_row():
+    return parquet(pa.table({"a": pa.DictionaryArray.from_arrays(np.zeros(10**5, np.int32), ["a" * 10**5])}), 1)
+
+
+def constant_rows():
+    return parquet(pa.table({"a": np.zeros(10**6, bool)}), 51)
+
+
+def cell_in_the_far_corner():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active["XFD1048576"] = "a", 1, 2
+    return saved(book.save)
+
+
+@pytest.mark.parametrize("make", [long_text_in_every_row, constant_rows, cell_in_the_far_corner])
+def test_a_small_file_that_unpacks_to_gigabytes_is_refused(api, make):
+    assert len(content := make()) < 200_000
+    assert api.post("/v1/datasets", files={"file": content}).json()["code"] == "limit_exceeded"
+
+
+def test_the_first_of_many_wrong_scores_is_named(api):
+    body = {"classes": [0, 1], "source_labels": [0, 1], "source_scores": [0.1, 0.9]}
+    answer = api.post("/v1/estimates", json=body | {"target_scores": [[None, None]] * 200_000})
+    assert answer.status_code == 422 and "target_scores.0" in answer.json()["detail"]
+
+
+def test_long_work_makes_way_and_ends_with_its_client(monkeypatch):
+    monkeypatch.setattr(long_work, "SHORT_SECONDS", 0)
+    work, started, ended = long_work.LongWork(), threading.Semaphore(0), []
+
+    def endless():
+        started.release()
+        while True:
+            checkpoint()
+            time.sleep(0.01)
+
+    class Client:
+        async def receive(self):
+            await self.gone.wait()
+            return {"type": "http.disconnect"}
+
+    async def upload(client):
+        with pytest.raises(InvalidInputError, match="connection closed"):
+            await work.run(endless, client=client)
+        ended.append(True)
+
+    async def main():
+        (client := Client()).gone = anyio.Event()
+        with anyio.fail_after(60):
+            async with anyio.create_task_group() as tasks:
+                for _ in range(8):
+                    tasks.start_soon(upload, client)
+                    await anyio.to_thread.run_sync(started.acquire)
+                assert await work.run(abs, -1) == 1 and not ended
+                client.gone.set()
+
+    anyio.run(main)
+    assert len(ended) == 8
+
+
+def test_listeners_share_one_reading_of_a_job(api, monkeypatch):
+    store, reads, heard = store_of(api), [], []
+    job, events, get = submit(store), job_events.JobEvents(store), store.jobs.get
+    cancelled = store.jobs.cancel("default", job.id)
+    monkeypatch.setattr(store.jobs, "get", lambda *names: reads.append(names) or get(*names))
+
+    async def listen():
+        heard.append([json.loads(event[6:])["state"] async for event in events.follow(job, False)])
+
+    async def main():
+        async with anyio.create_task_group() as tasks:
+            for _ in range(100):
+                tasks.start_soon(listen)
+
+    anyio.run(main)
+    assert heard == [["queued", cancelled.state]] * 100 and len(reads) == 1
+
+
+def test_a_stream_learns_under_no_lock_and_again_if_it_has_changed(api, monkeypatch):
+    store, learn, calls = store_of(api), Stepper.learn, []
+    stream = api.post("/v1/streams", json={"model": serve(store, linear()).id}).json()["id"]
+
+    def pause_meanwhile(*arguments):
+        calls.append(store.streams.set_paused("default", stream, True))
+        return learn(*arguments)
+
+    monkeypatch.setattr(Stepper, "learn", pause_meanwhile)
+    answer = api.post(f"/v1/streams/{stream}/predict", json={"instances": [[0, 1]] * 50}).json()
+    assert (len(calls), answer["learned"], answer["step"]) == (1, False, 0)
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_damaged_artifact_is_the_servers_fault(api, imported):
+    model = serve(store := store_of(api), linear(), imported=imported)
+    with store.blobs.local_copy(keys.artifact(model.id)) as path:
+        path.write_bytes(path.read_bytes()[:-40])
+    route = f"/v1/models/{model.id}"
+    for answer in api.get(f"{route}/artifact"), api.post(f"{route}/predict", json={"instances": [[0, 1]]}):
+        assert (answer.status_code, answer.json()["code"]) == (503, "file_damaged")
+
+
+def test_v2_takes_unknown_parameters_and_no_rows_and_refuses_in_plain_json(api):
+    route = f"/v2/models/{serve(store_of(api), linear()).id}/infer"
+    tensor = {"name": "x", "datatype": "FP32", "shape": [1, 2], "data": [0, 1], "parameters": {"theirs": 1}}
+    answer = api.post(route, json={"inputs": [tensor], "parameters": {"target_priors": "{}"}}).json()
+    assert answer["outputs"][1]["data"] == ["b"] and "target_priors" in answer["parameters"]["warnings"]
+    answer = api.post(route, json={"inputs": [tensor | {"shape": [0, 2], "data": []}]}).json()
+    assert [(output["shape"], output["data"]) for output in answer["outputs"]] == [([0, 2], []), ([0], [])]
+    refused = api.post(route, json={"inputs": [tensor | {"shape": [1, 0], "data": []}]})
+    assert refused.headers["content-type"] == "application/json" and {"error", "code", "detail"} < set(refused.json())
