@@ -33,7 +33,9 @@ def upload(store, text=None, workspace=WORKSPACE, name=None):
 
 def submit(store, options=QUICK, workspace=WORKSPACE, **order):
     source, target = (upload(store, text, workspace) for text in (two_classes(60, 60), two_classes(20, 80, seed=1)))
-    return store.jobs.create(workspace, Order(source=source.id, target=target.id, **order), options)
+    return store.jobs.create(
+        workspace, Order(source=source.id, target=target.id, **order), options, classes=["cat", "dog"]
+    )
 
 
 def row_of(store, job):
