@@ -182,11 +182,9 @@ def _read(request: EstimateRequest, field: str, classes: list[str]) -> Any:
         return pl.Series([_name(row[0]) for row in rows], dtype=pl.String)
     # As objects, since JSON's integers can be too large for a float.
     values = np.array(rows, object)
-    if len(
-        wrong := np.argwhere(
-            (values != values) | ((values if request.score_type == "logit" else abs(values)) == np.inf)
-        )
-    ):
+    # A logit of -inf is the log of a probability of 0.
+    is_infinite = (values if request.score_type == "logit" else abs(values)) == np.inf
+    if len(wrong := np.argwhere((values != values) | is_infinite)):
         raise InvalidInputError(
             "invalid_request", f"{field}, data row {wrong[0, 0] + 1}: Input should be a finite number."
         )
@@ -197,10 +195,8 @@ def _as_logits(
     request: EstimateRequest, source: np.ndarray, target: np.ndarray, labels: np.ndarray, classes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     is_flipped = source.shape[1] == 1 and _positive_column(request, classes) == 0
-    floor, order = (
-        find_log_floor(source, request.score_type, 1 - labels if is_flipped else labels),
-        -1 if is_flipped else 1,
-    )
+    floor = find_log_floor(source, request.score_type, 1 - labels if is_flipped else labels)
+    order = -1 if is_flipped else 1
     return (
         as_logits(source, request.score_type, "source_scores", floor)[:, ::order],
         as_logits(target, request.score_type, "target_scores", floor)[:, ::order],

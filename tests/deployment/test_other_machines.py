@@ -16,8 +16,15 @@ x, y = np.repeat([[0.0, 1], [5, 2]], 40, axis=0) + np.random.default_rng(0).norm
 """
 
 
-def run_without(modules, script, cwd):
-    lacking = f"import sys; sys.modules.update(dict.fromkeys({modules!r}))\n"
+def run_without(modules, script, cwd, error="ModuleNotFoundError(name=name)"):
+    lacking = f"""
+import importlib.abc, sys
+class Lacking(importlib.abc.MetaPathFinder):
+    def find_spec(self, name, *rest):
+        if name in {modules!r}:
+            raise {error}
+sys.meta_path.insert(0, Lacking())
+"""
     done = subprocess.run(
         [sys.executable, "-c", lacking + script], cwd=cwd, env=environment(), capture_output=True, text=True
     )
@@ -27,22 +34,17 @@ def run_without(modules, script, cwd):
 
 def test_the_library_needs_no_unix_signals_and_no_openmp(tmp_path):
     script = f"""
-import importlib.abc, os, signal, torch
+import os, signal, torch
 for name in "SIGHUP", "SIGALRM", "SIGKILL", "setitimer":
     delattr(signal, name)
 del os.killpg
-class NoOpenMp(importlib.abc.MetaPathFinder):
-    def find_spec(self, name, *rest):
-        if name == "lightgbm":
-            raise OSError("Library not loaded: libomp.dylib")
-sys.meta_path.insert(0, NoOpenMp())
 import reprior.cli.processes, reprior.client, reprior_service.prediction.confined
 {ADAPT}
 np.savez_compressed("source.npz", x=x, y=y)
 adapted = reprior.adapt("source.npz", x[20:], effort=0.1, folds=2)
 print([warning.code for warning in adapted.result.warnings], adapted.model.predict([[5, 2]]).labels)
 """
-    printed = run_without([], script, tmp_path)
+    printed = run_without(["lightgbm"], script, tmp_path, "OSError('Library not loaded: libomp.dylib')")
     assert "no_lightgbm" in printed and "['1']" in printed
 
 

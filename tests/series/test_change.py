@@ -5,8 +5,13 @@ import pytest
 import reprior
 from reprior.core.series import Reading, Rule
 from reprior.io.cells.dates import read_dates
+from reprior.io.table import table_from_frame
 from reprior.series.alerts import review_series
 from tests.series.months import MONTHS, QUICK, SHARES, SOURCE, YEAR, payments
+
+
+def days_of(cells):
+    return read_dates(table_from_frame(pl.Series("paid", cells, strict=False).to_frame()), "paid")
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +100,7 @@ def test_a_stream_fires_when_its_interval_is_past_and_again_after_it_cleared(mod
     ],
 )
 def test_dates_as_people_save_them(cells):
-    days = read_dates(pl.Series("paid", [*cells, None], strict=False))
+    days = days_of([*cells, None])
     assert days.cast(str).to_list() == ["2026-01-31", "2026-02-01", None]
 
 
@@ -105,4 +110,4 @@ def test_dates_as_people_save_them(cells):
 )
 def test_a_date_that_is_not_clear_is_refused(cells, words):
     with pytest.raises(reprior.InvalidInputError, match=words):
-        read_dates(pl.Series("paid", cells))
+        days_of(cells)

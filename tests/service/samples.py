@@ -66,7 +66,8 @@ def submit(client, **fields):
 
 def refusal(response):
     """The status and the code, once the answer is known to be a well-formed problem."""
-    assert response.headers["content-type"] == "application/problem+json", response.text
+    is_inference = response.request.url.path.startswith("/v2")
+    assert response.headers["content-type"] == ("application/json" if is_inference else "application/problem+json")
     body = response.json()
     assert body["status"] == response.status_code
     assert body["title"] and body["detail"]

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reprior.store.folders import MARKER_PREFIX
 from reprior_service.routes import datasets
 from tests.service.samples import TABLE, refusal, submit, upload
 
@@ -12,7 +13,8 @@ FILE_PART = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.cs
 
 def stored_files(api):
     folder = api.app.state.settings.data_dir
-    return [path for name in ("files", "scratch") for path in (folder / name).rglob("*") if path.is_file()]
+    paths = [path for name in ("files", "scratch") for path in (folder / name).rglob("*")]
+    return [path for path in paths if path.is_file() and not path.name.startswith(MARKER_PREFIX)]
 
 
 def test_an_upload_is_described_kept_verbatim_and_deleted(api):

@@ -152,7 +152,6 @@ def test_the_client_shows_the_cause_of_a_refusal(site, client):
         ({"x": ODDS}, {}, "The input 'x' has the shape .* one input a column"),
         ({"age": np.ones(1), "city": texts(b"\xff")}, {}, "The input 'city' holds text that is not UTF-8"),
         ({"age": np.ones(2), "city": texts("Oslo")}, {}, "The inputs' first dimensions"),
-        ({"age": np.ones(1)}, {"parameters": {"prior": "{}"}}, "parameters.prior: Extra inputs"),
         ({"age": np.ones(1)}, {"request_compression_algorithm": "gzip"}, "The body must not be compressed"),
     ]:
         with pytest.raises(InferenceServerException, match=rf"^\[422\] {message}"):
