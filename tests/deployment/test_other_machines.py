@@ -54,7 +54,8 @@ from fastapi.testclient import TestClient
 from reprior.core.settings import Settings
 from reprior_service.app import create_app
 reprior.Client, reprior.load({str(ROOT / "tests/formats/1/model.zip")!r}).check()
-print(round(reprior.estimate(x[:, 0], y, x[30:, 0], score_type="logit", positive_class=1).target_prior["1"], 1))
+logits = 5 * (x[:, 0] - 2.5)
+print(round(reprior.estimate(logits, y, logits[30:], score_type="logit", positive_class=1).target_prior["1"], 1))
 api = TestClient(create_app(Settings()), "http://localhost")
 print(api.post("/v1/datasets", files={{"file": b"a,label\\n1.5,b\\n2.5,c"}}).status_code)
 try:

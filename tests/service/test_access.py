@@ -88,7 +88,7 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
     use_key(api, "second:key")
     assert api.get(f"/v1/jobs/{ids['job_id']}").json()["state"] == "queued"
     assert api.get("/v1/names/pets").json()["model_id"] == model
-    order = ["PUT", "POST", "GET", "DELETE"]
+    order = ["PUT", "PATCH", "POST", "GET", "DELETE"]
     for method, path in sorted(with_id, key=lambda route: (order.index(route[0]), -route[1].count("/"), route[1])):
         assert request(method, path).status_code in (200, 201, 204, 409, 422), (method, path)
 
