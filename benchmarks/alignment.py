@@ -7,7 +7,6 @@ OMP_NUM_THREADS=1 python benchmarks/alignment.py --rows 1000000 --columns 20
 import argparse
 import json
 import time
-import tracemalloc
 
 import numpy as np
 import osqp
@@ -59,11 +58,9 @@ def main() -> None:
     bandwidth = median_distance(np.r_[source[:250], picked[:250]])
 
     for beta in (0.1, 0.003 / len(picked)):
-        tracemalloc.start()
         start = time.process_time()
         matched = match_means(source, picked, beta, bandwidth)
-        result = {"beta": beta, "seconds": time.process_time() - start, "mb": tracemalloc.get_traced_memory()[1] / 1e6}
-        tracemalloc.stop()
+        result = {"beta": beta, "seconds": time.process_time() - start}
         result |= {"mmd_before": matched.mmd_before, "mmd_after": matched.mmd_after}
         if len(picked) <= DENSE_ROWS:
             result |= beside_osqp(source, picked, beta, bandwidth, matched.weights)

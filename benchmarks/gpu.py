@@ -1,4 +1,4 @@
-"""Check that a device agrees with the CPU, and time its jobs beside a plain PyTorch DataLoader loop.
+"""Check that a device agrees with the CPU, and time its jobs beside the CPU's and a plain PyTorch DataLoader loop.
 
 python benchmarks/gpu.py [--device cuda] [--mnist mnist.npz]
 
@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -25,7 +25,7 @@ from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
 from reprior.learners.base import TrainingSet
 from reprior.learners.devices import choose_device
-from reprior.learners.models.convolutional import ResNet18
+from reprior.learners.models.convolutional import Cnn, ResNet18
 from reprior.learners.models.network import Network
 from reprior.learners.models.perceptrons import Mlp
 from reprior.learners.views.plain import Pixels
@@ -52,6 +52,13 @@ def pictures(path: Path | None) -> tuple[Pair, Pair]:
     chances = rng.dirichlet([2] * 10)[y[rest]]
     source = rng.choice(rest, SOURCE_ROWS, replace=False, p=chances / chances.sum())
     return (x[source], y[source]), (x[target], y[target])
+
+
+def table(rows: int) -> tuple[Pair, Pair]:
+    """Classes of several clusters each, so that no linear model will do."""
+    x, y = make_classification(6 * rows, 40, n_informative=20, n_classes=5, n_clusters_per_class=4, random_state=0)
+    target = rows + np.flatnonzero(np.random.default_rng(0).uniform(size=5 * rows) < (1 + y[rows:]) / 5)
+    return (x[:rows], y[:rows]), (x[target], y[target])
 
 
 def plain_loop(learner: Network, source: Pair, target: np.ndarray) -> None:
@@ -81,37 +88,48 @@ def timed(work: Callable[..., Any], *arguments: Any, **named: Any) -> tuple[floa
     return time.monotonic() - start, value
 
 
+def compare(name: str, rows: tuple[Pair, Pair], settings: Settings, plain: float | None, **options: Any) -> bool:
+    """Whether the device's job agrees with the CPU's."""
+    on_cpu, expected = timed(reprior.adapt, *rows, settings=Settings(device="cpu"), **options)
+    seconds, adapted = timed(reprior.adapt, *rows, settings=settings, **options)
+    found, served = adapted.result, adapted.model.predict(rows[1][0]).labels
+    differences = {
+        "accuracy": abs(found.evaluation.accuracy - expected.result.evaluation.accuracy),
+        "prior": max(abs(found.target_prior[k] - expected.result.target_prior[k]) for k in found.classes),
+        "served labels": np.mean(adapted.predictions["predicted_label"].to_numpy() != served),
+    }
+    print(
+        f"{name}: {seconds:.1f} s, {on_cpu / seconds:.1f}x the CPU"
+        + (f", {plain / seconds:.1f}x the plain loop" if plain else "")
+        + ". Differences from the CPU: "
+        + ", ".join(f"{figure} {value:.4f}" for figure, value in differences.items()),
+        flush=True,
+    )
+    return max(differences.values()) < MOST_DIFFERENCE
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--mnist", type=Path)
     parser.add_argument("--effort", type=float, default=1)
+    parser.add_argument("--table-rows", type=int, default=100_000, help="of the large table's source")
     arguments = parser.parse_args()
-    device, (source, target), agrees = choose_device(arguments.device), pictures(arguments.mnist), True
+    device, digits, effort = choose_device(arguments.device), pictures(arguments.mnist), arguments.effort
+    settings, agreements = Settings(device=arguments.device), []
 
-    for kind in (Mlp, ResNet18):
-        options = {"method": "posthoc", "learner": kind.name, "folds": FOLDS, "effort": arguments.effort}
-        on_cpu = reprior.adapt(source, target, settings=Settings(device="cpu"), **options).result
-        learner = kind(Pixels(ImageSchema(height=28, width=28, channels=1)), device, arguments.effort)
-        plain_loop(kind(learner.view, device, 0.01), source, target[0][:256])  # Starts the device.
-        plain, _ = timed(plain_loop, learner, source, target[0])
-        for mixed in (False, True) if kind is ResNet18 else (False,):
-            settings = Settings(device=arguments.device, mixed_precision=mixed)
-            seconds, adaptation = timed(reprior.adapt, source, target, settings=settings, **options)
-            found, served = adaptation.result, adaptation.model.predict(target[0]).labels
-            differences = {
-                "accuracy": abs(found.evaluation.accuracy - on_cpu.evaluation.accuracy),
-                "prior": max(abs(found.target_prior[name] - on_cpu.target_prior[name]) for name in found.classes),
-                "served labels": np.mean(adaptation.predictions["predicted_label"].to_numpy() != served),
-            }
-            agrees &= max(differences.values()) < MOST_DIFFERENCE
-            print(
-                f"{kind.name}{' in mixed precision' * mixed}: job {seconds:.1f} s, plain loop {plain:.1f} s, "
-                f"{plain / seconds:.1f}x. Differences from the CPU: "
-                + ", ".join(f"{name} {value:.4f}" for name, value in differences.items()),
-                flush=True,
-            )
-    sys.exit(0 if agrees else f"{device} does not agree with the CPU.")
+    for kind in (Mlp, Cnn, ResNet18):
+        learner = kind(Pixels(ImageSchema(height=28, width=28, channels=1)), device, effort)
+        plain_loop(kind(learner.view, device, 0.01), digits[0], digits[1][0][:256])  # Starts the device.
+        plain, _ = timed(plain_loop, learner, digits[0], digits[1][0])
+        options = {"method": "posthoc", "learner": kind.name, "folds": FOLDS, "effort": effort}
+        agreements.append(compare(kind.name, digits, settings, plain, **options))
+    mixed = settings.model_copy(update={"mixed_precision": True})
+    agreements.append(compare("resnet18 in mixed precision", digits, mixed, plain, **options))
+    defaults = {"pictures": digits, "a small table": table(SOURCE_ROWS), "a large table": table(arguments.table_rows)}
+    for name, rows in defaults.items():
+        agreements.append(compare(f"the default job on {name}", rows, settings, None, effort=effort))
+    sys.exit(0 if all(agreements) else f"{device} does not agree with the CPU.")
 
 
 if __name__ == "__main__":

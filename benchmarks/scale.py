@@ -3,12 +3,15 @@
 python benchmarks/scale.py 2000,10000,5 20000,100000,5 200000,1000000,5 10000,10000,1000
 
 Each argument is source rows, target rows and classes. Each job runs in a process of its own.
+With `--release CHECKOUT`, each also runs with the code in that folder.
 """
 
 import argparse
 import multiprocessing
 import resource
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -45,10 +48,15 @@ def run(source_rows: int, target_rows: int, classes: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sizes", nargs="+")
-    for size in parser.parse_args().sizes:
-        process = multiprocessing.get_context("spawn").Process(target=run, args=tuple(map(int, size.split(","))))
-        process.start()
-        process.join()
+    parser.add_argument("--release", type=Path)
+    arguments = parser.parse_args()
+    for size in arguments.sizes:
+        for checkout in filter(None, (Path(__file__).parents[1], arguments.release)):
+            # A spawned process imports from its parent's path.
+            sys.path.insert(0, str(checkout.absolute()))
+            process = multiprocessing.get_context("spawn").Process(target=run, args=tuple(map(int, size.split(","))))
+            process.start()
+            process.join()
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ def adapt(
     ratio: float | None = None,
     beta: float = 0.1,
     effort: float = 1,
+    time_budget: float | None = None,
     folds: int | None = None,
     seed: int = 0,
     target_labeled_sampling: Literal["unknown", "random"] = "unknown",
@@ -138,6 +139,8 @@ def adapt(
         The share of the target to pseudo-label, and the penalty that keeps those rows' weights near 1.
     effort : float
         Scales training steps and trees, from 0.05 to 20.
+    time_budget : float, optional
+        Seconds. The job lowers `effort` to end in them, and `result.time_budget` has what it chose.
     folds, seed : int
         Of the cross-fit.
     target_labeled_sampling : {"unknown", "random"}

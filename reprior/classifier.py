@@ -75,6 +75,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         ratio: float | None = None,
         beta: float = 0.1,
         folds: int | None = None,
+        time_budget: float | None = None,
         by: str | None = None,
         reference: bool = True,
         keep_inputs: bool = False,
@@ -105,6 +106,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         self.ratio = ratio
         self.beta = beta
         self.folds = folds
+        self.time_budget = time_budget
         self.by = by
         self.reference = reference
         self.keep_inputs = keep_inputs

@@ -16,6 +16,7 @@ COSTS_HELP = (
 
 Coverage = Annotated[float, Field(gt=0, lt=1)]
 COVERAGE_HELP = "Such as 0.9. Each row then also gets a set of classes, which holds its true class that often."
+LEAST_EFFORT = 0.05
 Assumption = Literal["auto", "label_shift", "covariate_shift"]
 RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
 if TYPE_CHECKING:  # A type checker cannot follow names that are computed.
@@ -64,7 +65,13 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         description="The share of the target to pseudo-label. Default: 0.3, and 0.9 for the last round of `auto`.",
     )
     beta: float = Field(0.1, ge=0, le=1e9, description="β of Eq. 11. A larger one keeps pseudo-label weights nearer 1.")
-    effort: float = Field(1, ge=0.05, le=20, description="Scales steps and trees: trades time for accuracy.")
+    effort: float = Field(1, ge=LEAST_EFFORT, le=20, description="Scales steps and trees: trades time for accuracy.")
+    time_budget: float | None = Field(
+        None,
+        gt=0,
+        le=1e7,
+        description="Seconds. The job lowers its `effort` to end in them, and records what it chose.",
+    )
     folds: int | None = Field(None, ge=2, le=20, description="Default: 5 for `auto` on tables and encoders, else 3.")
     seed: int = Field(0, ge=0, lt=2**31)
     target_labeled_sampling: Literal["unknown", "random"] = Field(

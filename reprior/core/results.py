@@ -81,6 +81,13 @@ class Rounds(BaseModel):
     reason: str
 
 
+class TimeBudget(BaseModel):
+    seconds: float
+    effort: float = Field(
+        description="What the budget came to. The same job with it, and no budget, gives this result."
+    )
+
+
 class EstimatedAccuracy(BaseModel):
     """On the target, without its labels."""
 
@@ -203,6 +210,7 @@ class Result(Priors):
     prediction_sets: PredictionSets | None = Field(None, description="With `coverage`, and a target.")
     diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target.")
     evaluation: Evaluation | None = None
+    time_budget: TimeBudget | None = None
     errors: ErrorParts | None = Field(None, description="For comparisons. Null where they take the intervals alone.")
 
     def segments_frame(self) -> "pl.DataFrame":

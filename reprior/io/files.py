@@ -35,6 +35,13 @@ def _read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table
     return read_parquet(path, options, settings)
 
 
+def _read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
+    with importing_for("Arrow", "Install it"):
+        from reprior.io.formats.arrow import read_arrow
+
+    return read_arrow(path, options, settings)
+
+
 def _open_zstandard(path: str) -> Any:
     with importing_for("Zstandard", "Install it"):
         import pyarrow
@@ -46,6 +53,7 @@ READERS: dict[str, Callable[[Path, ReadOptions, Settings], Table | Dataset]] = {
     "CSV": read_delimited,
     "JSON": read_json,
     "Parquet": _read_parquet,
+    "Arrow": _read_arrow,
     "xlsx": read_workbook,
     "ARFF": arff.read_arff,
     "libsvm": read_libsvm,
@@ -63,6 +71,7 @@ COMPRESSIONS: dict[str, Callable[[str], Any]] = {
 }
 SIGNATURES = {
     "Parquet": b"PAR1\x15",
+    "Arrow": (b"ARROW1\0\0", b"\xff\xff\xff\xff"),
     "NPY": b"\x93NUMPY",
     "Matrix Market": b"%%MatrixMarket",
     "gzip": b"\x1f\x8b",
@@ -73,7 +82,6 @@ SIGNATURES = {
 REFUSED = {
     (b"\xd0\xcf\x11\xe0",): "an old or password-protected Excel file. Save it as plain xlsx or CSV",
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which is never loaded. Save it as Parquet or NPZ",
-    (b"ARROW1", b"\xff\xff\xff\xff"): "in Arrow's or Feather's own format. Save it as Parquet",
     (b"\x89HDF",): "in HDF5. Save it as Parquet or NPZ",
     (b"7z\xbc\xaf", b"Rar!\x1a"): "a 7z or RAR archive. Pack it as a zip",
 }
@@ -107,7 +115,7 @@ def read_file(path: Path, options: ReadOptions, settings: Settings, wrappings: i
 
 def _cause(error: Exception) -> str:
     """liac-arff's errors fail to print themselves where the file's text holds a %."""
-    return f"{type(error).__name__} in line {error.line}" if hasattr(error, "line") else str(error)[:200]
+    return f"{type(error).__name__} in line {error.line}" if hasattr(error, "line") else str(error)[:200].rstrip(".")
 
 
 def _format_of(path: Path, settings: Settings) -> str:

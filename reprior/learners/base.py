@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
@@ -34,6 +34,9 @@ class Fold:
     seed: int
     start: Params | None
 
+    def continuing(self, start: Params) -> "Fold":
+        return replace(self, start=start)
+
     def training_set(self, x: np.ndarray, classes: int) -> TrainingSet:
         return TrainingSet(x[self.rows], self.labels, self.weights, classes)
 
@@ -53,6 +56,17 @@ class Learner(ABC):
     reflects_single_rows: ClassVar[bool] = False
     # Flexible, yet with scores that change gradually. Such learners suffer least when the inputs drift.
     is_smooth: ClassVar[bool] = False
+    # Slow to score with. Such a learner has to earn its vote.
+    is_costly: ClassVar[bool] = False
+    # Whether `fit_folds` trains the folds as one model.
+    batches_folds: ClassVar[bool] = False
+    # Whether it may be fitted in one thread while others are.
+    is_thread_safe: ClassVar[bool] = False
+
+    @property
+    def fits_beside_others(self) -> bool:
+        """A GPU takes its fits in turn."""
+        return self.is_thread_safe and (self.device.type == "cpu" or not self.uses_torch)
 
     @abstractmethod
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:

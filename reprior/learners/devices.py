@@ -49,3 +49,8 @@ def fault_of(index: int) -> str | None:
 def full_precision() -> AbstractContextManager[None]:
     """By default cuDNN's convolutions use TF32, whose 10 bits would make a job's scores differ from its artifact's."""
     return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+
+
+def training_precision() -> AbstractContextManager[None]:
+    """Training, unlike scoring, may use TF32."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True)

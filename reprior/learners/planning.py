@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Tokenizer
@@ -49,15 +49,27 @@ FOLDED = Notice(
 )
 
 
+class PlannedRound(NamedTuple):
+    """Shares of the job's `ratio`, and of its students' usual steps."""
+
+    ratio: float
+    steps: float
+
+
+# A short round shows whether pseudo-labels help. Only then does the second follow.
+USUAL_ROUNDS = (PlannedRound(1, 0.3), PlannedRound(1, 1))
+PIXEL_ROUNDS = (PlannedRound(0.75, 0.6), PlannedRound(1, 0.6))
+
+
 @dataclass(frozen=True)
 class Plan:
     schema: Schema
     pool: list[Learner]
     # The one learner for a method that retrains with weights.
     single: Learner
-    # For `auto`: who learns again from pseudo-labels, and each round's share of the last round's ratio.
+    # For `auto`: who learns again from pseudo-labels, and in which rounds.
     students: list[Learner] = field(default_factory=list)
-    rounds: tuple[float, ...] = (1,)
+    rounds: tuple[PlannedRound, ...] = USUAL_ROUNDS
     folds: int = 5
     tokenizer: Tokenizer | None = None
     # For a user's own classifier: its name, what the diagnosis sees, and what makes these fits part of the model.
@@ -65,6 +77,12 @@ class Plan:
     features: View | None = None
     wrap: Callable[[list[int]], Wrapped] | None = None
     warnings: list[Notice] = field(default_factory=list)
+
+    def with_effort(self, effort: float) -> "Plan":
+        """A learner that has two roles is still one."""
+        changed = {id(learner): replace(learner, effort=effort) for learner in (*self.pool, self.single)}
+        pool, students = ([changed[id(learner)] for learner in part] for part in (self.pool, self.students))
+        return replace(self, pool=pool, single=changed[id(self.single)], students=students)
 
     @cached_property
     def representation(self) -> View:
@@ -194,7 +212,7 @@ class _Planner:
         pool = [network]
         if name == "auto":
             pool.append(self._make(Ridge, PatchFeatures(pixels, Tensors(schema, self.source), self.device)))
-        return Plan(schema, pool, network, [network], rounds=(0.75, 1), folds=3)
+        return Plan(schema, pool, network, [network], rounds=PIXEL_ROUNDS, folds=3)
 
     def _scores(self, table: Table) -> Plan:
         schema = scores_schema(self.source, table)

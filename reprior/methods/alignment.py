@@ -33,6 +33,6 @@ def align_conditionals(run: TrainingRun, source: Labeled, selection: Selection) 
     for k in np.intersect1d(selection.labels, source.labels).tolist():
         members = selection.labels == k
         own, picked = x[source.rows[source.labels == k]], x[run.trainer.target][selection.rows[members]]
-        matches[k] = match_means(own.astype(np.float32), picked.astype(np.float32), run.options.beta)
+        matches[k] = match_means(own, picked, run.options.beta, device=run.plan.single.device)
         weights[members] = matches[k].weights
     return Picked(selection, weights, matches)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reprior.learners.planning import PlannedRound
 from reprior.methods.alignment import Picked, align_conditionals
 from reprior.methods.outcome import Outcome, RoundLog, TrainedRound
 from reprior.methods.selection import quotas_for, select_by_quota
@@ -17,14 +18,14 @@ BALANCE = 0.5
 
 def auto(run: TrainingRun) -> Outcome:
     ratio = run.options.chosen_ratio if run.target_rows else 0
-    ratios = [share * ratio for share in run.plan.rounds] if run.plan.students and ratio else []
-    run.expect(len(run.plan.pool) + len(ratios) * len(run.plan.students))
+    planned = run.plan.rounds if run.plan.students and ratio else ()
+    run.expect(len(run.plan.pool) + len(planned) * len(run.plan.students))
     ensemble = run.cross_fit(run.plan.pool, run.source.balanced(BALANCE))
     first = run.estimate(ensemble.scores(run.classes))
     rounds, kept, prior_from = [TrainedRound(0, ensemble, first, ensemble.held_out_loss(first.prior))], 0, 0
 
-    for number, share in enumerate(ratios, 1):
-        rounds.append(_self_train(run, rounds[kept].ensemble, rounds[prior_from].estimate.prior, share, first.prior))
+    for number, shares in enumerate(planned, 1):
+        rounds.append(_self_train(run, rounds[kept].ensemble, rounds[prior_from].estimate.prior, shares, first.prior))
         if rounds[kept].loss - rounds[number].loss <= _chance_gain(ensemble, first.prior):
             break
         kept = number
@@ -35,20 +36,22 @@ def auto(run: TrainingRun) -> Outcome:
     classifier = best.adjusted(estimate.prior)
     if not run.target_rows:
         return Outcome(classifier, ensemble.unadapted, ensemble, estimate)
-    picked = rounds[max(kept, 1)].picked if ratios else _pick(run, run.source, classifier.target, estimate.prior, ratio)
+    picked = (
+        rounds[max(kept, 1)].picked if planned else _pick(run, run.source, classifier.target, estimate.prior, ratio)
+    )
     round_log = RoundLog(rounds, kept, prior_from, _reason(rounds, kept))
     return Outcome(classifier, ensemble.unadapted, best, estimate, picked, round_log)
 
 
 def _self_train(
-    run: TrainingRun, teacher: Ensemble, prior: np.ndarray, ratio: float, loss_prior: np.ndarray
+    run: TrainingRun, teacher: Ensemble, prior: np.ndarray, shares: PlannedRound, loss_prior: np.ndarray
 ) -> TrainedRound:
     """Each fold teaches itself: a shared teacher would carry the held-out labels into the students.
 
     Fold j also leaves out part j of the target, so every target row has a score that its own pseudo-label did not feed.
     """
     folds, shift = run.folds(run.source), teacher.log_weights(prior)
-    parts = run.target_folds()
+    parts, ratio = run.target_folds(), shares.ratio * run.options.chosen_ratio
     picks, training_sets = [], []
     for fold, logits in enumerate(teacher.target_by_fold):
         real = run.source.take(folds != fold)
@@ -56,12 +59,11 @@ def _self_train(
         pseudo = picks[fold].as_rows(run).take(parts[picks[fold].selection.rows] != fold)
         training_sets.append(_mixed(real, pseudo, len(run.classes)))
 
-    latest = {id(member.learner): member for member in teacher.members}
-    students = [
-        run.trainer.cross_fit("self-training", learner, run.source, folds, training_sets, start=latest[id(learner)])
-        for learner in run.plan.students
-    ]
-    ensemble = replace(teacher, members=teacher.members[: len(run.plan.pool)] + students)
+    pool = [member for member in teacher.members if any(member.learner is own for own in run.plan.pool)]
+    starts = teacher.members[len(pool) :] or [m for m in pool if any(m.learner is own for own in run.plan.students)]
+    learners = [replace(learner, effort=shares.steps * learner.effort) for learner in run.plan.students]
+    students = run.trainer.cross_fit("self-training", learners, run.source, folds, training_sets, starts)
+    ensemble = replace(teacher, members=pool + students)
     unseen = ensemble.target_by_fold[parts, np.arange(run.target_rows)]
     estimate = run.estimate(replace(ensemble.scores(run.classes), target=unseen[None]))
     return TrainedRound(ratio, ensemble, estimate, ensemble.held_out_loss(loss_prior), picks[0])

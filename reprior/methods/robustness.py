@@ -82,7 +82,7 @@ def cross_fit_by_domain(run: TrainingRun, names: pl.Series) -> tuple[DomainFit |
     balance = BALANCE if run.options.method == "auto" else 0
     trainer = replace(run.trainer, target=slice(0, 0))
     trainer.progress.begin_part(TIME_SHARE, len(learners) * len(others))
-    members = [trainer.cross_fit("leaving domains out", learner, rows.balanced(balance), folds) for learner in learners]
+    members = trainer.cross_fit("leaving domains out", learners, rows.balanced(balance), folds)
     return DomainFit(listed, domains, folds, rows.labels, members), []
 
 

@@ -1,6 +1,7 @@
 """What a method is given."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from reprior.learners.base import Learner
 from reprior.learners.planning import Plan
 from reprior.training.ensemble import Ensemble
 from reprior.training.folds import stratified_folds
+from reprior.training.racing import can_race, race
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
 
@@ -38,6 +40,7 @@ class TrainingRun:
     sampled_counts: np.ndarray | None = None
     # How much each learner of the pool counts, where the source's domains have shown that.
     mix: np.ndarray | None = None
+    has_domains: bool = False
 
     @property
     def target_rows(self) -> int:
@@ -62,9 +65,10 @@ class TrainingRun:
         self.trainer.progress.begin(TRAINED_AT, cross_fits * self.fold_count + single_fits)
 
     def cross_fit(self, learners: list[Learner], rows: Labeled) -> Ensemble:
-        folds = self.folds(rows)
-        members = [self.trainer.cross_fit("cross-fitting", learner, rows, folds) for learner in learners]
-        mix = self.mix if learners is self.plan.pool else None
+        folds, mix = self.folds(rows), self.mix if learners is self.plan.pool else None
+        races = len(learners) > 1 and any(learner.is_costly for learner in learners) and can_race(rows, folds)
+        fit = partial(race, self.trainer) if races and not self.has_domains else self.trainer.cross_fit
+        members = fit("cross-fitting", learners, rows, folds)
         return Ensemble(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target), mix)
 
     def estimate(self, scores: Scores) -> Estimate:

@@ -20,8 +20,8 @@ def at_most(rows: np.ndarray, most: int) -> np.ndarray:
     return rows if len(rows) <= most else rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
-def squared_distances(a: np.ndarray, b: np.ndarray, dtype: type = float) -> np.ndarray:
-    a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    a, b = a.astype(float, copy=False), b.astype(float, copy=False)
     distances = (-2 * a) @ b.T
     distances += np.einsum("ij,ij->i", a, a)[:, None]
     distances += np.einsum("ij,ij->i", b, b)
@@ -37,8 +37,8 @@ def median_distance(x: np.ndarray) -> float:
     return float(np.sqrt(np.median(apart))) if len(apart) else 1.0
 
 
-def gaussian(a: np.ndarray, b: np.ndarray, bandwidth: float, dtype: type = float) -> np.ndarray:
-    exponents, limit = squared_distances(a, b, dtype), float(np.finfo(dtype).max) ** 0.3
+def gaussian(a: np.ndarray, b: np.ndarray, bandwidth: float) -> np.ndarray:
+    exponents, limit = squared_distances(a, b), float(np.finfo(float).max) ** 0.3
     exponents *= -0.5 / min(max(float(bandwidth), 1 / limit), limit) ** 2
     return np.exp(exponents, out=exponents)
 
@@ -50,11 +50,14 @@ class LowRank:
     landmarks: np.ndarray
     bandwidth: float
 
+    def whitening(self, least_eigenvalue: float) -> np.ndarray:
+        values, vectors = np.linalg.eigh(gaussian(self.landmarks, self.landmarks, self.bandwidth))
+        kept = values > least_eigenvalue * values.max()
+        return vectors[:, kept] / np.sqrt(values[kept])
+
     @cached_property
     def _whitening(self) -> np.ndarray:
-        values, vectors = np.linalg.eigh(gaussian(self.landmarks, self.landmarks, self.bandwidth))
-        kept = values > 1e-9 * values.max()
-        return vectors[:, kept] / np.sqrt(values[kept])
+        return self.whitening(1e-9)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return gaussian(x, self.landmarks, self.bandwidth) @ self._whitening

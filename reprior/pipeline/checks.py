@@ -125,6 +125,8 @@ def _check_classifier(classifier: ClassifierDescription, source: Summary, option
         raise InvalidInputError(
             "learner_mismatch", "A `classifier` takes the place of the `learner`, and needs rows, not scores."
         )
+    if options.time_budget:
+        raise _mismatch("Your own classifier has no steps that the job could save, so it takes no `time_budget`.")
     methods = ("auto", "posthoc", "none") if classifier.is_fitted else LABEL_SHIFT_METHODS
     if options.method not in methods:
         state = "fitted" if classifier.is_fitted else "own"

@@ -1,5 +1,6 @@
 """A job with a source: prepare its rows, run its method, assess the outcome, and package the model."""
 
+import time
 from collections.abc import Callable, MutableMapping
 from dataclasses import replace
 
@@ -31,6 +32,7 @@ from reprior.pipeline.method_details import source_row_weights, with_method_deta
 from reprior.pipeline.packaging import package, voting_learners
 from reprior.pipeline.preparation import prepare
 from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
+from reprior.pipeline.time_budget import within_budget
 from reprior.training.progress import ProgressMeter
 from reprior.wrapping.learners import Fitted
 from reprior.wrapping.own import OwnClassifier
@@ -48,7 +50,9 @@ def fit_and_adapt(
     checkpoints: MutableMapping[str, bytes],
     classifier: OwnClassifier | None = None,
 ) -> Adaptation:
+    began = time.monotonic()
     run, warnings = prepare(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
+    run, budget, overrun = within_budget(replace(run, has_domains=source.domains is not None), began)
     by_domain, notices = (None, []) if source.domains is None else cross_fit_by_domain(run, source.domains)
     run = replace(run, mix=by_domain.mix()) if by_domain else run
     outcome = METHODS[options.method](run)
@@ -56,7 +60,7 @@ def fit_and_adapt(
     meter.begin(1, 2)
     meter.show("diagnosing")
     counts = np.array([(source.summary.class_counts or {}).get(name, 0) for name in run.classes])
-    outputs, backtest = _classifier_outputs(run, outcome, counts / counts.sum(), warnings + notices), None
+    outputs, backtest = _classifier_outputs(run, outcome, counts / counts.sum(), warnings + overrun + notices), None
     if by_domain:
         backtest, outputs = _backtest(by_domain, outcome, outputs, options)
     if target is None:
@@ -70,7 +74,7 @@ def fit_and_adapt(
         if picked := outcome.picked:
             labels = [run.classes[k] for k in picked.selection.labels]
             predictions = with_pseudo_labels(predictions, picked.selection.rows, labels, picked.weights)
-    result.backtest = backtest
+    result.backtest, result.time_budget = backtest, budget
 
     meter.advance("packaging")
     model = Model(package(run, outcome, outputs, result, source, model_prior), settings)

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from reprior.core.decisions import LEAST_PRIOR, log_weights
 from reprior.estimators.calibration import Calibration, calibrate, implied_prior
 from reprior.estimators.scores import Scores
+from reprior.training.pruning import lean_calibration
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member
 
@@ -26,7 +27,7 @@ class Classifier:
 
     @cached_property
     def target(self) -> np.ndarray:
-        return self.calibration([member.target.mean(axis=0) for member in self.members]).astype(float)
+        return self.calibration.of_voters(self.members, lambda member: member.target.mean(axis=0)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Ensemble:
             self.rows.estimation_weights,
         )
         if self.mix is None:
-            return calibrate(logits, labels, weights)
+            return lean_calibration([member.learner for member in self.members], logits, self.rows)
         mixed = Calibration(self.mix, np.zeros(logits[0].shape[1]))(logits[: len(self.mix)])
         fitted = calibrate([mixed, *logits[len(self.mix) :]], labels, weights)
         return Calibration(np.r_[fitted.scales[0] * self.mix, fitted.scales[1:]], fitted.bias)
@@ -59,7 +60,7 @@ class Ensemble:
 
     @cached_property
     def target_by_fold(self) -> np.ndarray:
-        return self.calibration([member.target for member in self.members])
+        return self.calibration.of_voters(self.members, lambda member: member.target)
 
     @property
     def unadapted(self) -> Classifier:

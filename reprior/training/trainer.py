@@ -1,14 +1,16 @@
 """Fit learners, fold by fold, and keep each finished fit for a later attempt."""
 
 import itertools
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 import safetensors.numpy
 
-from reprior.learners.base import Fold, Learner, Params, stacked
+from reprior.learners.base import Fold, Learner, Params
 from reprior.learners.views.plain import View
+from reprior.training.lanes import side_by_side
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 
@@ -19,9 +21,14 @@ class Member:
 
     learner: Learner
     fits: list[Params]
-    target: np.ndarray  # (fits, m, K)
+    score_target: Callable[[Params], np.ndarray]
     # (n, K): each labelled row's logits from the fit that left it out. Empty after a single fit.
     held_out: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    @cached_property
+    def target(self) -> np.ndarray:
+        """(fits, m, K). A member that gets no vote is never asked for it."""
+        return np.stack([self.score_target(params) for params in self.fits])
 
 
 @dataclass
@@ -42,58 +49,77 @@ class Trainer:
         return len(self.codes)
 
     def fit(self, stage: str, learner: Learner, rows: Labeled) -> Member:
-        fits = self._fits(stage, learner, [rows], None)
-        x = self.views[learner.view][self.target]
-        return Member(
-            learner, fits, (self._logits(learner, fits[0], x) if x.shape[0] else np.empty((0, self.classes)))[None]
-        )
+        (fits,) = self.fit_each(stage, [learner], [rows])
+        return Member(learner, fits, partial(self.logits, learner, self.target))
 
     def cross_fit(
         self,
         stage: str,
-        learner: Learner,
+        learners: Sequence[Learner],
         rows: Labeled,
         folds: np.ndarray,
         training_sets: Sequence[Labeled] | None = None,
-        start: Member | None = None,
-    ) -> Member:
+        starts: Sequence[Member] | None = None,
+    ) -> list[Member]:
         """Fit j learns from the rows outside fold j, or from `training_sets[j]`, which must owe nothing to fold j."""
-        x = self.views[learner.view]
-        if not learner.trains:
-            single = self.fit(stage, learner, rows)
-            return Member(learner, single.fits, single.target, self._logits(learner, single.fits[0], x[rows.rows]))
+        if not all(learner.trains for learner in learners):
+            given = zip(learners, self.fit_each(stage, learners, [rows]), strict=True)
+            return [self.member(learner, fits, rows, np.zeros_like(folds)) for learner, fits in given]
         training_sets = training_sets or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
-        fits = self._fits(stage, learner, training_sets, start)
+        fitted = zip(learners, self.fit_each(stage, learners, training_sets, starts), strict=True)
+        return [self.member(learner, fits, rows, folds) for learner, fits in fitted]
+
+    def member(self, learner: Learner, fits: list[Params], rows: Labeled, folds: np.ndarray) -> Member:
         held_out = np.empty((len(rows), self.classes), np.float32)
-        target = np.empty((len(fits), self.target.stop - self.target.start, self.classes), np.float32)
         for fold, params in enumerate(fits):
-            own = rows.rows[folds == fold]
-            logits = self._logits(learner, params, stacked([x[own], x[self.target]]))
-            held_out[folds == fold], target[fold] = logits[: len(own)], logits[len(own) :]
-        return Member(learner, fits, target, held_out)
+            held_out[folds == fold] = self.logits(learner, rows.rows[folds == fold], params)
+        return Member(learner, fits, partial(self.logits, learner, self.target), held_out)
 
-    def _logits(self, learner: Learner, params: Params, x: np.ndarray) -> np.ndarray:
-        return learner.logits(params, x)[:, self.codes]
+    def logits(self, learner: Learner, rows: np.ndarray | slice, params: Params) -> np.ndarray:
+        x = self.views[learner.view][rows]
+        logits = learner.logits(params, x)[:, self.codes] if x.shape[0] else np.empty((0, self.classes))
+        return logits.astype(np.float32, copy=False)
 
-    def _fits(
-        self, stage: str, learner: Learner, training_sets: Sequence[Labeled], start: Member | None
-    ) -> list[Params]:
-        key = f"{next(self._steps)}-{learner.name}"
-        if (saved := self.checkpoints.get(key)) is not None:
-            arrays = safetensors.numpy.load(saved)
-            self.progress.advance(stage, len(training_sets))
-            prefixes = [f"{fold}." for fold in range(len(training_sets))]
-            return [{name.removeprefix(p): a for name, a in arrays.items() if name.startswith(p)} for p in prefixes]
-        folds, fits = [], []
-        for number, rows in enumerate(training_sets):
-            weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
-            folds.append(Fold(rows.rows, self.codes[rows.labels], weights, seed, start.fits[number] if start else None))
-        self.progress.show(stage)
-        for params in learner.fit_folds(self.views[learner.view], self.classes, folds):
-            fits.append(params)
-            self.progress.advance(stage)
-        self.checkpoints[key] = safetensors.numpy.save(named_arrays(fits))
-        return fits
+    def fit_each(
+        self,
+        stage: str,
+        learners: Sequence[Learner],
+        training_sets: Sequence[Labeled],
+        starts: Sequence[Member] | None = None,
+        first_fold: int = 0,
+    ) -> list[list[Params]]:
+        """For each learner, a fit on each training set."""
+        count, folds = len(training_sets), list(itertools.starmap(self._fold, enumerate(training_sets, first_fold)))
+        keys = [f"{next(self._steps)}-{learner.name}-{count}" for learner in learners]
+        fits = [dict(enumerate(_saved_fits(self.checkpoints.get(key), count))) for key in keys]
+        self.progress.advance(stage, sum(map(len, fits)))
+
+        def fit_part(position: int, numbers: range) -> tuple[int, range, list[Params]]:
+            learner, earlier = learners[position], starts[position].fits if starts else None
+            own = [folds[number].continuing(earlier[number]) if earlier else folds[number] for number in numbers]
+            return position, numbers, list(learner.fit_folds(self.views[learner.view], self.classes, own))
+
+        parts = [
+            (position, numbers)
+            for position, learner in enumerate(learners)
+            for numbers in ([range(count)] if learner.batches_folds else [range(n, n + 1) for n in range(count)])
+            if not fits[position]
+        ]
+        # The longest go first, so that no core is left waiting for one at the end.
+        parts.sort(key=lambda part: -len(part[1]))
+        together = [partial(fit_part, *part) for part in parts if learners[part[0]].fits_beside_others]
+        alone = (fit_part(*part) for part in parts if not learners[part[0]].fits_beside_others)
+        for position, numbers, params in itertools.chain(side_by_side(together), alone):
+            fits[position].update(zip(numbers, params, strict=True))
+            self.progress.advance(stage, len(numbers))
+            if len(fits[position]) == count:
+                arrays = named_arrays([fits[position][number] for number in range(count)])
+                self.checkpoints[keys[position]] = safetensors.numpy.save(arrays)
+        return [[own[number] for number in range(count)] for own in fits]
+
+    def _fold(self, number: int, rows: Labeled) -> Fold:
+        weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
+        return Fold(rows.rows, self.codes[rows.labels], weights, seed, None)
 
 
 def named_arrays(fits: list[Params], prefix: str = "") -> Params:
@@ -103,3 +129,10 @@ def named_arrays(fits: list[Params], prefix: str = "") -> Params:
         for fold, params in enumerate(fits)
         for name, array in params.items()
     }
+
+
+def _saved_fits(saved: bytes | None, count: int) -> list[Params]:
+    if saved is None:
+        return []
+    arrays, prefixes = safetensors.numpy.load(saved), [f"{fold}." for fold in range(count)]
+    return [{name.removeprefix(p): a for name, a in arrays.items() if name.startswith(p)} for p in prefixes]

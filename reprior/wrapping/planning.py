@@ -18,7 +18,7 @@ from reprior.io.columns import FEATURE_TYPES, Column, with_parts
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
-from reprior.learners.planning import Plan
+from reprior.learners.planning import Plan, PlannedRound
 from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.plain import Pixels, Squashed, View
 from reprior.learners.views.thumbnails import Thumbnails
@@ -72,7 +72,9 @@ def plan_for(
     # `auto` calibrates its class weights away. For the methods that retrain, they are the whole point.
     refits = Refits(estimator, form, classes, resample=options.method != "auto")
     pool = [Refitted(view=refits, device=device, floor=floor) for floor in FLOORS]
-    return plan(pool, pool[0], pool, wrap=lambda fits: live({fit: refits.fits[fit] for fit in fits}))
+    return plan(
+        pool, pool[0], pool, (PlannedRound(1, 1),), wrap=lambda fits: live({fit: refits.fits[fit] for fit in fits})
+    )
 
 
 def _hub_plan(

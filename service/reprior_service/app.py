@@ -62,15 +62,15 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.installation, app.state.settings = installation, settings
     for resource in (
+        models,  # Routes are tried in turn, so those that predict come first.
+        streams,
         datasets,
         classifiers,
         jobs,
         audits,
-        models,
         names,
         estimates,
         series,
-        streams,
         workers,
         inference,
     ):

@@ -18,6 +18,7 @@ from reprior_service.long_work import LongWork
 from reprior_service.metrics import Metrics
 from reprior_service.prediction.serving import ServedModels
 from reprior_service.problems import invalid_request
+from reprior_service.uploads import is_arrow
 
 
 class Installation:
@@ -64,7 +65,7 @@ class DirectRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def handle(request: Request) -> Response:
-            if request.scope["query_string"]:
+            if request.scope["query_string"] and not is_arrow(request):
                 await _refuse_unknown_parameters(request)
             context, workspace = await _installation(request), await _workspace(request)
             return await self.endpoint(next(iter(request.path_params.values())), request, context, workspace)

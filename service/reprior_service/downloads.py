@@ -14,6 +14,7 @@ from reprior.report import CONTENT_SECURITY_POLICY
 MEDIA_TYPES = {
     "csv": "text/csv",
     "parquet": "application/vnd.apache.parquet",
+    "arrows": "application/vnd.apache.arrow.stream",
     "json": "application/json",
     "zip": "application/zip",
     "events": "text/event-stream",

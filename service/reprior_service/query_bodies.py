@@ -1,4 +1,4 @@
-"""The body of a request to predict: JSON instances, or a form with a file."""
+"""The body of a request to predict: JSON instances, a form with a file, or an Arrow table."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,7 +13,7 @@ from reprior.core.read_options import ReadOptions
 from reprior_service.bodies import read_json
 from reprior_service.context import Installation
 from reprior_service.prediction.queries import Query
-from reprior_service.uploads import is_multipart, read_upload
+from reprior_service.uploads import is_arrow, is_multipart, read_bare_file, read_upload
 
 Prior = dict[str, FiniteFloat]
 PRIOR_HELP = "A JSON object with every class's proportion. It replaces the model's `prior` for this request."
@@ -41,7 +41,7 @@ async def read_query(
     request: Request, context: Installation, json: type[Body], form: type[Form]
 ) -> AsyncIterator[tuple[Query, Body | Form]]:
     """The query, and all the fields that were sent. An uploaded file lasts as long as the block."""
-    if not is_multipart(request):
+    if not (is_multipart(request) or is_arrow(request)):
         body = await read_json(request, json)
         context.settings.enforce("max_predict_rows", len(body.instances), "Rows to predict")
         yield (
@@ -51,7 +51,10 @@ async def read_query(
         return
     async with context.scratch_file() as path:
         path, metadata = path.absolute(), path.absolute().with_name("metadata")
-        fields, _ = await read_upload(request, form, path, "max_upload_bytes", metadata)
+        if is_arrow(request):
+            fields = await read_bare_file(request, form, path, "max_upload_bytes")
+        else:
+            fields, _ = await read_upload(request, form, path, "max_upload_bytes", metadata)
         query = Query(file=path, target_prior=fields.target_prior, costs=fields.costs, coverage=fields.coverage)
         query.options = options_from(dict(fields), ReadOptions)
         query.metadata = metadata if metadata.exists() else None

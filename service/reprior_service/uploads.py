@@ -25,6 +25,10 @@ def is_multipart(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
+def is_arrow(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("application/vnd.apache.arrow.")
+
+
 async def read_upload(
     request: Request, model: type[Fields], path: Path, limit: str, metadata: Path | None = None
 ) -> tuple[Fields, str]:
@@ -33,6 +37,15 @@ async def read_upload(
     With `metadata`, the form may hold a second file of that name. If it does not, nothing is at that path afterwards.
     """
     return await _read_form(request, model, path, limit, metadata, needs_file=True)
+
+
+async def read_bare_file(request: Request, model: type[Fields], path: Path, limit: str) -> Fields:
+    """Write the whole body to `path`. The fields are in the URL's query."""
+    fields = _validated(model, dict(request.query_params))
+    with path.open("wb") as file:
+        async for chunk in limited_chunks(request, limit):
+            await to_thread.run_sync(file.write, chunk)
+    return fields
 
 
 async def read_fields(request: Request, model: type[Fields], path: Path, limit: str) -> tuple[Fields, str]:
@@ -66,10 +79,15 @@ async def _read_form(
     if needs_file and not path.exists():
         raise invalid_request("file: Field required.")
     try:
-        # A browser's form sends the fields that were left blank too.
-        return model.model_validate({name: text.decode() for name, text in form.values.items() if text}), form.file_name
+        return _validated(model, {name: text.decode() for name, text in form.values.items()}), form.file_name
     except UnicodeDecodeError as error:
         raise invalid_request("The form's fields must be UTF-8 text.") from error
+
+
+def _validated(model: type[Fields], texts: dict[str, str]) -> Fields:
+    try:
+        # A browser's form sends the fields that were left blank too.
+        return model.model_validate({name: text for name, text in texts.items() if text})
     except ValidationError as error:
         raise invalid_request(describe_validation(error.errors())) from error
 

@@ -14,6 +14,7 @@ from reprior.learners.models.convolutional import Cnn, ResNet18
 from reprior.learners.models.perceptrons import Mlp, PaperMlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
 from reprior.learners.views.plain import Features, Pixels
+from reprior.numerics.mean_matching import match_means
 
 CPU, ELSEWHERE = torch.device("cpu"), torch.device("meta")
 LABELS = np.arange(200) % 2
@@ -62,6 +63,13 @@ def test_no_tensor_strays_from_the_device(kind, monkeypatch):
     with NoStrays() as watch:
         (params,) = learner.fit_folds(examples.x, 2, [fold])
         assert learner.logits(params, examples.x).shape == (200, 2)
+    assert watch.operations > 10
+
+
+@pytest.mark.parametrize("rows", [50, 200, 3500])
+def test_eq_11_keeps_its_matrices_on_the_device(rows):
+    with NoStrays() as watch:
+        assert len(match_means(VECTORS, np.resize(VECTORS, (rows, 4)), 0.1, device=ELSEWHERE).weights) == rows
     assert watch.operations > 10
 
 

@@ -17,12 +17,12 @@ def test_shuffled_labels_stay_at_chance_through_a_round():
 
 def test_rounds_are_reported_with_the_reason_for_the_choice(blobs):
     result = blobs.adapt(learner="auto", effort=0.1).result
-    first, second = result.rounds.tried
+    first, second, *_ = result.rounds.tried
     assert first.pseudo_labels is None
     assert sum(stats.quota for stats in second.pseudo_labels.per_class.values()) == pytest.approx(900, abs=2)
     assert sum(second.pool.values()) == pytest.approx(1)
     assert result.rounds.kept == 0 or second.held_out_loss < first.held_out_loss
-    assert f"{second.held_out_loss:.4f}" in result.rounds.reason
+    assert f"{result.rounds.tried[-1].held_out_loss:.4f}" in result.rounds.reason
 
 
 def test_the_source_as_its_own_target_gives_weights_near_one(blobs):

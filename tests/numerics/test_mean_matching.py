@@ -1,9 +1,9 @@
-import tracemalloc
-
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
+from torch.overrides import TorchFunctionMode
 
 from reprior.numerics import mean_matching
 from reprior.numerics.gram import median_distance
@@ -25,6 +25,15 @@ def kernel(a, b):
 def squared_mmd(source, picked, weights):
     signed = np.r_[np.full(len(source), -1 / len(source)), weights / len(picked)]
     return signed @ kernel(np.r_[source, picked], np.r_[source, picked]) @ signed
+
+
+class LargestTensor(TorchFunctionMode):
+    cells = 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        self.cells = max(self.cells, result.numel() if isinstance(result, torch.Tensor) else 0)
+        return result
 
 
 def assert_feasible(weights):
@@ -110,13 +119,9 @@ def test_the_median_distance_leaves_out_repeats():
 
 def test_large_inputs_need_no_matrix_of_all_pairs():
     source, picked = clouds(150_000, 80_000)
-    tracemalloc.start()
-    try:
+    with LargestTensor() as largest:
         matched = match_means(source, picked, 0.01 / 80_000)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
     assert_feasible(matched.weights)
     assert matched.mmd_after < matched.mmd_before / 1.5
-    # All pairs would take 96 GB, and every row's features at once 370 MB.
-    assert peak < 200e6
+    # All pairs would be 12 billion cells, and every row's kernel to the landmarks 60 million.
+    assert 1e6 < largest.cells < 5e6

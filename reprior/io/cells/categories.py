@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from reprior.io.cells.numbers import MISSING_WORDS
 from reprior.io.table import Table, cell_text
 
 PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+SHORT_NAME = 100
 _EXACT = Context(prec=60)
 # With the invisible ones that come along when text is copied from a page.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
@@ -53,27 +55,35 @@ def read_categories(cells: pl.Series, keep_zeros: bool = False) -> pl.Series:
 def category_names(table: Table, name: str, keep_zeros: bool = False) -> pl.Series:
     """A column's categories, with the empty name for a missing value."""
     if values := table.values_of(name):
-        return pl.Series(_json_categories(values, keep_zeros), dtype=pl.String)
+        texts, names = _json_categories(values, keep_zeros)
+        return pl.Series([names[text] for text in texts], dtype=pl.String)
     return read_categories(table.column(name), keep_zeros).fill_null("")
 
 
 def category_codes(table: Table, name: str, positions: dict[str, int]) -> tuple[np.ndarray, set[str]]:
     """Each row's position, or −1; and the names that have none."""
     if values := table.values_of(name):
-        sent = _json_categories(values)
-        return np.array([positions.get(value, -1) for value in sent]), set(sent).difference(positions)
+        texts, sent = _json_categories(values)
+        code_of = {text: positions.get(name, -1) for text, name in sent.items()}
+        return np.fromiter(map(code_of.__getitem__, texts), int), set(sent.values()).difference(positions)
     names = category_names(table, name)
     codes = names.replace_strict(positions, default=-1, return_dtype=pl.Int64).to_numpy()
     return codes, set(names.filter(codes < 0).unique())
 
 
-def _json_categories(values: Sequence[Any], keep_zeros: bool = False) -> list[str]:
-    """What `read_categories` gives for a request's values, with the empty name for null."""
-    texts = [value if type(value) is str else cell_text(value) for value in values]
-    names = {text: unicodedata.normalize("NFC", cell_text(text).strip(_SPACES)) for text in set(texts)}
-    names = {text: re.sub(_NO_BREAK_SPACES, " ", name) for text, name in names.items()}
-    names = {text: name if keep_zeros and name.isdigit() else canonical(name) for text, name in names.items()}
-    return [names[text] for text in texts]
+def _json_categories(values: Sequence[Any], keep_zeros: bool = False) -> tuple[Sequence[str], dict[str, str]]:
+    """A request's values as text, and what `read_categories` gives for each text, with the empty name for null."""
+    texts = values if set(map(type, values)) == {str} else [v if type(v) is str else cell_text(v) for v in values]
+    return texts, {text: (_name if len(text) > SHORT_NAME else _known_name)(text, keep_zeros) for text in set(texts)}
+
+
+def _name(text: str, keep_zeros: bool) -> str:
+    name = re.sub(_NO_BREAK_SPACES, " ", unicodedata.normalize("NFC", cell_text(text).strip(_SPACES)))
+    return name if keep_zeros and name.isdigit() else canonical(name)
+
+
+# Requests bring the same few names again and again.
+_known_name = lru_cache(2**14)(_name)
 
 
 def read_groups(cells: pl.Series) -> tuple[np.ndarray, list[Notice]]:

@@ -1,6 +1,7 @@
 """Read cells as numbers, however the file's locale writes them."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -63,11 +64,11 @@ def read_number_columns(table: Table, names: list[str]) -> tuple[np.ndarray, dic
 
 def json_numbers(table: Table, names: list[str]) -> np.ndarray | None:
     """(rows, names), NaN for null, if a request sent nothing but finite numbers and nulls in these columns."""
-    columns = [table.values_of(name) for name in names]
+    columns = [table.values_of(name) or () for name in names]
     if not all(cells and _JSON_NUMBERS.issuperset(map(type, cells)) for cells in columns):
         return None
     try:
-        values = np.array(columns, float).reshape(len(names), table.rows).T
+        values = np.fromiter(chain.from_iterable(columns), float).reshape(len(names), table.rows).T
     except OverflowError:
         return None
     return None if np.isinf(values).any() else values

@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ def table_from_pandas(frame: Any) -> Table:
         cells = frame.iloc[:, position]
         if cells.dtype.kind in "iufmM":
             return pl.from_pandas(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)  # type: ignore[return-value]
-        values = cells.to_numpy(object, na_value=None)
         if position in nested:
+            values = cells.to_numpy(object, na_value=None)
             with importing_for("A column of lists or pictures", "Install it"):
                 import pyarrow as pa
 
@@ -33,6 +34,11 @@ def table_from_pandas(frame: Any) -> Table:
                 return pl.Series(
                     pa.array([_encoded(cell) if isinstance(cell, Image.Image) else cell for cell in values])
                 )
+        return texts(position)
+
+    @cache
+    def texts(position: int) -> pl.Series:
+        values = frame.iloc[:, position].to_numpy(object, na_value=None)
         return pl.Series([cell_text(value) for value in values], dtype=pl.String)
 
     return Table([str(name) for name in frame.columns], len(frame), load, nested=dict(nested))

@@ -1,18 +1,16 @@
 """Parquet."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
+from reprior.io.formats.arrow import bytes_in, typed
 from reprior.io.table import PART_ROWS, Table
 
 
@@ -35,13 +33,7 @@ def read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
         if column.path.rpartition(".")[2] != "bytes":  # Pictures are read a few at a time.
             settings.enforce("max_column_bytes", size, f"Unpacked bytes in the column {column.path[:60]!r}")
         settings.enforce("max_unpacked_bytes", total := total + size, "Unpacked bytes")
-    table = _table_of(file)
-    nested = {
-        i: field for i, field in enumerate(file.schema_arrow) if field.type.num_fields or "binary" in str(field.type)
-    }
-    table.nested = {i: pl.Series(pa.array([], field.type)).dtype for i, field in nested.items()}
-    table.class_names = _class_names(file.schema_arrow.metadata or {})
-    return table
+    return typed(_table_of(file), file.schema_arrow)
 
 
 def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData]) -> int:
@@ -56,21 +48,8 @@ def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData
             if chunk.total_uncompressed_size > 2**28:
                 total += chunk.total_uncompressed_size
             else:
-                total += sum(map(_bytes_in, file.read_row_group(group, [column]).column(0).chunks))
+                total += sum(map(bytes_in, file.read_row_group(group, [column]).column(0).chunks))
         return total
-
-
-def _bytes_in(cells: pa.Array) -> int:
-    if isinstance(cells, pa.DictionaryArray):
-        return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
-    if isinstance(cells, pa.StructArray):
-        return sum(map(_bytes_in, cells.flatten()))
-    return _bytes_in(cells.values) if cells.type.num_fields else cells.nbytes
-
-
-def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
-    features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    return {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}
 
 
 def _table_of(file: pq.ParquetFile) -> Table:

@@ -1,7 +1,8 @@
 """Rows as JSON objects: those of a file, and the instances of a request."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,26 @@ _SCALARS = {str, int, float, bool, type(None)}
 
 def table_from_instances(instances: list[Any], settings: Settings) -> Table:
     """As `table_from_records`, but flat records that all have the same keys keep their values as they are."""
-    first = instances[0]
-    if first and all(isinstance(row, dict) and row.keys() == first.keys() for row in instances):
-        settings.enforce("max_columns", len(first), "Columns")
-        values = [[row[key] for row in instances] for key in first]
-        if _SCALARS.issuperset(map(type, chain.from_iterable(values))):
+    if values := _flat_columns(instances):
+        settings.enforce("max_columns", len(values), "Columns")
 
-            def load(position: int) -> pl.Series:
-                return pl.Series([cell_text(value) for value in values[position]], dtype=pl.String)
+        def load(position: int) -> pl.Series:
+            return pl.Series([cell_text(value) for value in values[position]], dtype=pl.String)
 
-            return Table([cell_text(f"{key}") for key in first], len(instances), load, values=values)
+        return Table([cell_text(f"{key}") for key in instances[0]], len(instances), load, values=values)
     return table_from_records(lambda: instances, settings)
+
+
+def _flat_columns(records: list[Any]) -> list[Sequence[Any]] | None:
+    """No loop here is Python's own, which would take longer than the model."""
+    if set(map(type, records)) != {dict} or len(set(map(len, records))) > 1 or not (keys := list(records[0])):
+        return None
+    try:
+        rows = list(map(itemgetter(*keys), records))
+    except KeyError:
+        return None
+    columns: list[Sequence[Any]] = [*zip(*rows, strict=True)] if len(keys) > 1 else [rows]
+    return columns if _SCALARS.issuperset(map(type, chain.from_iterable(columns))) else None
 
 
 def table_from_records(records: Callable[[], Iterable[Any]], settings: Settings) -> Table:

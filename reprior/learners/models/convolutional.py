@@ -7,25 +7,36 @@ from torch.nn import functional
 
 from reprior.artifact.graph import Graph
 from reprior.learners.base import Params, TrainingSet
+from reprior.learners.devices import training_precision
 from reprior.learners.export.networks import channels_first, emit_channels_first
-from reprior.learners.models.network import Network
+from reprior.learners.models.network import Draws, Network
 
 # The most that a picture is turned or sheared (radians), scaled, and moved (half-widths).
 TURN, ZOOM, MOVE = 0.15, 0.1, 0.1
+WIDTHS = (24, 48, 64)
 
 
 class Cnn(Network):
     name = "cnn"
     label_smoothing = 0.05
+    is_thread_safe = True
+
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        """With random numbers of its own, and no dropout, so that the folds can train at the same time."""
+        with self._seeded(seed):
+            network = self._starting_network(examples, start)
+        with training_precision():
+            self.train(network, examples, torch.Generator().manual_seed(seed))
+        return self._params(network, examples)
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         def block(before: int, after: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
             return [nn.Conv2d(before, after, size, stride, size // 2, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
 
         height, width, channels = shape
-        pool = nn.MaxPool2d(2, padding=0 if min(height, width) >= 8 else 1)
-        layers = [*block(channels, 32, 5, 2 if min(height, width) >= 20 else 1), *block(32, 48), pool]
-        layers += [*block(48, 64), nn.MaxPool2d(3, 2, 1), nn.Flatten(), nn.Dropout(0.2)]
+        first, second, third = WIDTHS
+        layers = [*block(channels, first, 5, 2 if min(height, width) >= 20 else 1), *block(first, second, 3, 2)]
+        layers += [*block(second, third, 3, 2), nn.Flatten()]
         with torch.no_grad():
             features = nn.Sequential(*layers).eval()(torch.zeros(1, channels, height, width)).shape[1]
         return nn.Sequential(*layers, nn.Linear(features, classes)).to(memory_format=torch.channels_last)
@@ -41,12 +52,12 @@ class Cnn(Network):
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
         return channels_first(x)
 
-    def perturb(self, x: torch.Tensor) -> torch.Tensor:
+    def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
         """No mirroring: that would turn some classes into others. Some pictures get almost no change."""
-        ranges = x.new_tensor([[ZOOM, TURN, MOVE], [TURN, ZOOM, MOVE]])
-        strength = (1.5 * torch.rand(len(x), 1, 1, device=x.device)) * ranges
-        moves = torch.eye(2, 3, device=x.device) + strength * (2 * torch.rand_like(strength) - 1)
-        grid = functional.affine_grid(moves, list(x.shape), align_corners=False)
+        ranges = torch.tensor([[ZOOM, TURN, MOVE], [TURN, ZOOM, MOVE]])
+        strength = (1.5 * torch.rand(len(x), 1, 1, generator=draws)) * ranges
+        moves = torch.eye(2, 3) + strength * (2 * torch.rand(strength.shape, generator=draws) - 1)
+        grid = functional.affine_grid(moves.to(x.device), list(x.shape), align_corners=False)
         moved = functional.grid_sample(x, grid, padding_mode="border", align_corners=False)
         return moved.contiguous(memory_format=torch.channels_last)
 

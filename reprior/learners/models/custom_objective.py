@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from reprior.learners.base import Learner, TrainingSet
 from reprior.learners.memory import with_batch_that_fits
-from reprior.learners.models.network import Network
+from reprior.learners.models.network import Draws, Network
 from reprior.learners.models.perceptrons import Mlp
 
 # Among a fit's parameters: the weight that each of the training set's rows ended with.
@@ -36,7 +36,7 @@ class CustomObjective(Network):
     def objective(self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer) -> Objective:
         """It keeps the network's buffer `ROW_WEIGHTS` up to date, and may give the optimiser more parameters."""
 
-    def train(self, network: nn.Module, examples: TrainingSet) -> None:
+    def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
         weights = self.tensor(examples.weights)
         network.register_buffer(ROW_WEIGHTS, torch.ones_like(weights))
         (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
@@ -51,7 +51,7 @@ class CustomObjective(Network):
 
         at_once = size
         for step, batch in zip(
-            self._schedule(optimiser, steps), self.plain.batches(weights, steps, size), strict=False
+            self._schedule(optimiser, steps), self.plain.batches(weights, size, draws), strict=False
         ):
             at_once = with_batch_that_fits(partial(set_gradients, *batch, step / steps), at_once)
             optimiser.step()

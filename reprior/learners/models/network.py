@@ -1,5 +1,6 @@
 """The training loop that the neural learners share."""
 
+import threading
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -14,10 +15,14 @@ from torch.nn import functional
 from reprior.artifact.graph import Graph
 from reprior.core.errors import InvalidInputError
 from reprior.learners.base import Learner, Params, TrainingSet, to_array
+from reprior.learners.devices import training_precision
 from reprior.learners.export.networks import emit_module
 from reprior.learners.memory import in_batches, with_batch_that_fits
 
 Batch = tuple[torch.Tensor, torch.Tensor]  # rows, and their loss weights
+# A fit's own random numbers, on the CPU. None is torch's random state, which all threads share: hence the lock.
+Draws = torch.Generator | None
+_DRAWING = threading.RLock()
 
 
 class Network(Learner):
@@ -46,20 +51,20 @@ class Network(Learner):
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
         return x
 
-    def perturb(self, x: torch.Tensor) -> torch.Tensor:
+    def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
         return x
 
-    def batches(self, weights: torch.Tensor, steps: int, size: int) -> Iterator[Batch]:
+    def batches(self, weights: torch.Tensor, size: int, draws: Draws = None) -> Iterator[Batch]:
         """Rows are drawn by weight, evenly. A loss weight does little once a network fits its training set."""
         bounds, ones = (weights / weights.sum()).cumsum(0), weights.new_ones(size)
         count = max(len(weights) // size, 1) * size
         while True:
-            points = (torch.randperm(count, device=self.device) + torch.rand(1, device=self.device)) / count
+            points = ((torch.randperm(count, generator=draws) + torch.rand(1, generator=draws)) / count).to(self.device)
             for rows in torch.searchsorted(bounds, points).clamp_(max=len(weights) - 1).split(size):
                 yield rows, ones
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        with self._seeded(seed):
+        with self._seeded(seed), training_precision():
             network = self._starting_network(examples, start)
             self.train(network, examples)
         return self._params(network, examples)
@@ -80,7 +85,7 @@ class Network(Learner):
                 group["lr"] = full * self.rate(step / steps)
             yield step
 
-    def train(self, network: nn.Module, examples: TrainingSet) -> None:
+    def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
         x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
         (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
         self.start_training(network)
@@ -88,7 +93,7 @@ class Network(Learner):
         def set_gradients(rows: torch.Tensor, loss_weights: torch.Tensor, at_once: int) -> int:
             optimiser.zero_grad()
             for part, part_weights in zip(rows.split(at_once), loss_weights.split(at_once), strict=True):
-                batch = self.perturb(self.prepare(x[part]))
+                batch = self.perturb(self.prepare(x[part]), draws)
                 # bfloat16 has float32's range, so it needs no loss scaling.
                 with torch.autocast(self.device.type, torch.bfloat16) if self.mixed_precision else nullcontext():
                     logits = network(batch)
@@ -99,7 +104,7 @@ class Network(Learner):
             return at_once
 
         at_once = size
-        for _, batch in zip(self._schedule(optimiser, steps), self.batches(weights, steps, size), strict=False):
+        for _, batch in zip(self._schedule(optimiser, steps), self.batches(weights, size, draws), strict=False):
             at_once = with_batch_that_fits(partial(set_gradients, *batch), at_once)
             optimiser.step()
 
@@ -127,8 +132,8 @@ class Network(Learner):
 
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:
-        """The caller's own random state is left as it was. Training, unlike scoring, may use TF32."""
+        """The caller's own random state is left as it was."""
         gpus = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(gpus), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True):
+        with _DRAWING, torch.random.fork_rng(gpus):
             torch.manual_seed(seed)
             yield

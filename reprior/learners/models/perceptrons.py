@@ -9,7 +9,7 @@ from torch import nn
 
 from reprior.learners.base import Fold, Params, TrainingSet
 from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
-from reprior.learners.models.network import Batch, Network
+from reprior.learners.models.network import Batch, Draws, Network
 
 # Rows with more columns than this get dropout, and others get noise.
 WIDE, DROPOUT, NOISE = 200, 0.2, 0.15
@@ -19,7 +19,7 @@ BANK = 2**18
 
 class Mlp(Network):
     name = "mlp"
-    is_smooth = True
+    is_smooth = batches_folds = is_thread_safe = True
     scoring_rows = 4096
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
@@ -42,7 +42,7 @@ class Mlp(Network):
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1, fused=True)
 
-    def perturb(self, x: torch.Tensor) -> torch.Tensor:
+    def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
         return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
 
     def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
@@ -59,7 +59,7 @@ class Mlp(Network):
         rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
         labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
         starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
-        draws = zip(*(self.batches(self.tensor(fold.weights), steps, size) for fold in folds), strict=False)
+        draws = zip(*(self.batches(self.tensor(fold.weights), size) for fold in folds), strict=False)
         # Drawing random numbers would cost more than the step. Each step reads a bank of them from another place.
         every_row, bank = self.tensor(x), torch.empty(BANK + len(folds) * size * width, device=self.device)
         bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if width > WIDE else bank.normal_(std=NOISE)
@@ -93,8 +93,8 @@ class PaperMlp(Network):
     def rate(self, done: float) -> float:
         return 1
 
-    def batches(self, weights: torch.Tensor, steps: int, size: int) -> Iterator[Batch]:
+    def batches(self, weights: torch.Tensor, size: int, draws: Draws = None) -> Iterator[Batch]:
         """Plain epochs, with the weights in the loss (Eq. 5)."""
         while True:
-            for rows in torch.randperm(len(weights), device=self.device).split(size):
+            for rows in torch.randperm(len(weights), generator=draws).to(self.device).split(size):
                 yield rows, weights[rows]

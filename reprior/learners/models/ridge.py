@@ -15,9 +15,9 @@ from reprior.numerics.thinning import thin_out
 # Regression outputs lie near 0 and 1. This brings them to the size of logits.
 SHARPNESS = 8
 # They bound time and memory: the rows learned from, and the rows and columns of one block of the Gram matrix.
-MOST_ROWS, BLOCK_ROWS, STRIP = 20_000, 2048, 512
+MOST_ROWS, BLOCK_ROWS, STRIP = 20_000, 2048, 256
 # Random features of the model, and of the quick first fit that learns which columns matter.
-FEATURES, PILOT_FEATURES = 4096, 1024
+FEATURES, PILOT_FEATURES = 2048, 1024
 # The bandwidth is in median distances. Both were set by hand: a search would multiply a job's time.
 RIDGE, BANDWIDTH = 0.02, 1.3
 
@@ -26,7 +26,7 @@ Expand = Callable[[torch.Tensor], torch.Tensor]
 
 class Ridge(Learner):
     name = "ridge"
-    uses_torch = True
+    uses_torch = is_thread_safe = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         examples = _thinned(examples, self.scaled(MOST_ROWS), seed)
@@ -48,16 +48,15 @@ class Ridge(Learner):
         targets = (targets - mean) * roots
         if len(x) <= (width := expand(x[:1]).shape[1]):
             features = expand(x) * roots
-            weight = features.T @ _solve(features @ features.T, targets, ridge)
+            gram = _add_lower_half(x.new_zeros(len(x), len(x)), features.T)
+            weight = features.T @ _solve(gram, targets, ridge)
         else:
             gram, moment = x.new_zeros(width, width), x.new_zeros(width, examples.classes)
             for rows, scale, wanted in zip(*(part.split(BLOCK_ROWS) for part in (x, roots, targets)), strict=True):
                 features = expand(rows) * scale
-                # The matrix is symmetric, so only its lower half is computed.
-                for end in range(STRIP, width + STRIP, STRIP):
-                    gram[end - STRIP : end, :end].addmm_(features[:, end - STRIP : end].T, features[:, :end])
+                _add_lower_half(gram, features)
                 moment.addmm_(features.T, wanted)
-            weight = _solve(gram.tril() + gram.tril(-1).T, moment, ridge)
+            weight = _solve(gram, moment, ridge)
         return to_array(SHARPNESS * weight), to_array(SHARPNESS * mean)
 
 
@@ -65,13 +64,13 @@ class KernelRidge(Ridge):
     """Random features keep the source's rows out of the artifact, and the cost linear in the rows."""
 
     name = "kernel"
-    is_smooth = True
+    is_smooth = is_costly = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         rng, width = np.random.default_rng(seed), examples.x.shape[1]
         examples, metric = _thinned(examples, self.scaled(MOST_ROWS), seed), None
         if width <= 256:
-            metric = _learned_metric(self._fit(examples, None, PILOT_FEATURES, rng), examples.x[:2000])
+            metric = self._learned_metric(self._fit(examples, None, PILOT_FEATURES, rng), examples.x[:2000])
         # The frequencies are stored, so wide rows get fewer.
         count = int(np.clip(self.scaled(FEATURES), 256, max(2**20 // width, 512)))
         return self._fit(examples, metric, count, rng)
@@ -88,6 +87,15 @@ class KernelRidge(Ridge):
         weight, bias = self.solve(examples, self._waves(params), RIDGE * count / 2)
         return params | {"weight": weight, "bias": bias}
 
+    def _learned_metric(self, pilot: Params, x: np.ndarray) -> np.ndarray:
+        """Stretch the directions along which a first fit changes, as in a recursive feature machine
+        (Radhakrishnan et al., 2024). Columns that say nothing then stop blurring the distances."""
+        frequencies, phases, weight = (self.tensor(pilot[name]) for name in ("frequencies", "phases", "weight"))
+        slopes = torch.addmm(phases, self.tensor(x), frequencies).sin_()
+        outer = frequencies @ ((slopes.T @ slopes) * (weight @ weight.T)) @ frequencies.T
+        values, vectors = np.linalg.eigh(to_array(outer).astype(float))
+        return (vectors * (values / max(values.max(), 1e-300)).clip(1e-8) ** 0.35) @ vectors.T
+
     def _waves(self, params: Params) -> Expand:
         frequencies, phases = self.tensor(params["frequencies"]), self.tensor(params["phases"])
         return lambda x: torch.addmm(phases, x, frequencies).cos_()
@@ -102,15 +110,11 @@ class KernelRidge(Ridge):
         )
 
 
-def _learned_metric(pilot: Params, x: np.ndarray) -> np.ndarray:
-    """Stretch the directions along which a first fit changes, as in a recursive feature machine
-    (Radhakrishnan et al., 2024). Columns that say nothing then stop blurring the distances."""
-    slopes = np.sin(x @ pilot["frequencies"] + pilot["phases"])
-    outer = (
-        pilot["frequencies"] @ ((slopes.T @ slopes) * (pilot["weight"] @ pilot["weight"].T)) @ pilot["frequencies"].T
-    )
-    values, vectors = np.linalg.eigh(outer.astype(float))
-    return (vectors * (values / max(values.max(), 1e-300)).clip(1e-8) ** 0.35) @ vectors.T
+def _add_lower_half(gram: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
+    """Of the columns' inner products. Cholesky's method reads no more."""
+    for end in range(STRIP, len(gram) + STRIP, STRIP):
+        gram[end - STRIP : end, :end].addmm_(columns[:, end - STRIP : end].T, columns[:, :end])
+    return gram
 
 
 def _solve(gram: torch.Tensor, right: torch.Tensor, ridge: float) -> torch.Tensor:

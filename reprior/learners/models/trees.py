@@ -37,7 +37,7 @@ def has_lightgbm() -> bool:
 
 class BoostedTrees(Learner):
     name = "trees"
-    reflects_single_rows = True
+    reflects_single_rows = is_costly = is_thread_safe = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         if not has_lightgbm():
@@ -84,7 +84,7 @@ class BoostedTrees(Learner):
 
 class ExtraTrees(Learner):
     name = "extra-trees"
-    reflects_single_rows = True
+    reflects_single_rows = is_costly = is_thread_safe = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         count, (rows, width) = self.scaled(50), examples.x.shape

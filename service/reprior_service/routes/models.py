@@ -13,7 +13,7 @@ from reprior_service.context import Context, DirectRoute, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import MODEL, PREDICTIONS, ModelId, answers
 from reprior_service.listing import RENAMING, Renaming, Search, renamed
-from reprior_service.prediction.answers import respond, respond_as_csv
+from reprior_service.prediction.answers import TABLE_TYPES, respond, respond_as_table
 from reprior_service.prediction.sandbox import Sandbox
 from reprior_service.query_bodies import PredictForm, PredictRequest, read_query
 from reprior_service.uploads import read_upload
@@ -76,14 +76,15 @@ def download_artifact(model_id: ModelId, context: Context, workspace: Workspace)
 async def predict(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> Response:
     """Labels and probabilities for JSON instances, or for a file like a target upload.
 
-    With `Accept: text/csv`, the answer is a file like a job's predictions.
+    The body may also be an Arrow table, as `application/vnd.apache.arrow.stream`, with the form's fields in the query.
+    With that type or `text/csv` in `Accept`, the answer is a table like a job's predictions.
     """
     model = await context.served.find(workspace, model_id)
     async with read_query(request, context, PredictRequest, PredictForm) as (query, _):
         with context.metrics.prediction_seconds.time():
             model, answer = await context.served.predict(model_id, model, query)
-            if request.headers.get("accept") == "text/csv":
-                return await context.compute(respond_as_csv, model, answer)
+            if (wanted := request.headers.get("accept")) in TABLE_TYPES:
+                return await context.compute(respond_as_table, model, answer, wanted)
             return respond(model, answer)
 
 
