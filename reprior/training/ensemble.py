@@ -49,7 +49,7 @@ class Ensemble:
             self.rows.estimation_weights,
         )
         if self.mix is None:
-            return lean_calibration([member.learner for member in self.members], logits, self.rows)
+            return lean_calibration(self.members, self.rows)
         mixed = Calibration(self.mix, np.zeros(logits[0].shape[1]))(logits[: len(self.mix)])
         fitted = calibrate([mixed, *logits[len(self.mix) :]], labels, weights)
         return Calibration(np.r_[fitted.scales[0] * self.mix, fitted.scales[1:]], fitted.bias)

@@ -6,33 +6,41 @@ import numpy as np
 from scipy.special import log_softmax
 
 from reprior.estimators.calibration import Calibration, calibrate
-from reprior.learners.base import Learner
+from reprior.numerics.simplex import normalised
 from reprior.training.rows import Labeled
+from reprior.training.trainer import Member
 
 # The share of the held-out loss that is given up at most, on a source large enough to show so little.
 SLACK = 0.002
 
 
-def lean_calibration(learners: Sequence[Learner], logits: Sequence[np.ndarray], rows: Labeled) -> Calibration:
-    """The pool's calibration, with a scale of 0 for each costly member that the others can stand in for."""
-    labels, weights = rows.labels, rows.estimation_weights
+def lean_calibration(members: Sequence[Member], rows: Labeled) -> Calibration:
+    """The pool's calibration, with a scale of 0 for each costly member that the others can stand in for.
+
+    They must do so on the target too: members that agree on the source part ways where the inputs have drifted.
+    """
+    logits, labels, weights = [member.held_out for member in members], rows.labels, rows.estimation_weights
+    whole = best = calibrate(logits, labels, weights)
     # Any class may be the common one in the target, so here all count alike.
-    shares = weights / np.bincount(labels, weights).clip(1e-12)[labels]
-    shares /= shares.sum()
+    totals = np.bincount(labels, weights).clip(1e-12)
+    shares = normalised(weights / totals[labels])
 
-    def pooled(chosen: np.ndarray) -> tuple[Calibration, float]:
-        fitted, scales = calibrate([logits[i] for i in np.flatnonzero(chosen)], labels, weights), np.zeros(len(logits))
-        scales[chosen] = fitted.scales
-        calibration = Calibration(scales, fitted.bias)
-        balanced = calibration(logits) - np.log(np.bincount(labels, weights).clip(1e-12))
-        return calibration, float(-shares @ log_softmax(balanced, axis=1)[np.arange(len(labels)), labels])
+    def loss(calibration: Calibration) -> float:
+        return float(-shares @ log_softmax(calibration(logits) - np.log(totals), axis=1)[np.arange(len(rows)), labels])
 
-    best, loss = pooled(np.ones(len(logits), bool))
-    # One more fitted scale takes this much off the loss by luck.
-    most = loss + max(shares @ shares, SLACK * loss)
-    for position in np.argsort(best.scales * [values.std(axis=1).mean() for values in logits]):
-        others = (best.scales > 0) & (np.arange(len(logits)) != position)
-        if learners[position].is_costly and best.scales[position] and others.any():
-            without, loss = pooled(others)
-            best = without if loss <= most else best
+    def divergence_on_target(calibration: Calibration) -> float:
+        glimpses = [member.glimpse for member in members]
+        before, after = (log_softmax(each(glimpses) - np.log(totals), axis=1) for each in (whole, calibration))
+        return float(np.sum(np.exp(before) * (before - after)) / max(len(before), 1))
+
+    # A scale that is fitted to noise takes the first of these off the loss, on average.
+    slack = max(shares @ shares / 2, SLACK * loss(whole))
+    for position in np.argsort(whole.scales * [values.std(axis=1).mean() for values in logits]):
+        others = np.setdiff1d(np.flatnonzero(best.scales), position)
+        if members[position].learner.is_costly and best.scales[position] and len(others):
+            fitted, scales = calibrate([logits[i] for i in others], labels, weights), np.zeros(len(members))
+            scales[others] = fitted.scales
+            lean = Calibration(scales, fitted.bias)
+            if loss(lean) <= loss(whole) + slack and divergence_on_target(lean) <= slack:
+                best = lean
     return best

@@ -24,8 +24,8 @@ def race(trainer: Trainer, stage: str, learners: Sequence[Learner], rows: Labele
     """Cross-fit the learners, but for the costly ones that add nothing to the others on the first fold."""
     first, *others = (rows.take(folds != fold) for fold in range(folds.max() + 1))
     held_out, trials = rows.take(folds == 0), trainer.fit_each(stage, learners, [first])
-    logits = [trainer.logits(learner, held_out.rows, fit) for learner, (fit,) in zip(learners, trials, strict=True)]
-    scales = lean_calibration(learners, logits, held_out).scales
+    tried = [trainer.member(*pair, held_out, folds[folds == 0]) for pair in zip(learners, trials, strict=True)]
+    scales = lean_calibration(tried, held_out).scales
     staying = [i for i, learner in enumerate(learners) if scales[i] or not learner.is_costly]
     trainer.progress.advance(stage, (len(learners) - len(staying)) * len(others))
     rest = trainer.fit_each(stage, [learners[i] for i in staying], others, first_fold=1)

@@ -10,9 +10,12 @@ import safetensors.numpy
 
 from reprior.learners.base import Fold, Learner, Params
 from reprior.learners.views.plain import View
+from reprior.numerics.gram import at_most
 from reprior.training.lanes import side_by_side
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
+
+GLIMPSED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Member:
     score_target: Callable[[Params], np.ndarray]
     # (n, K): each labelled row's logits from the fit that left it out. Empty after a single fit.
     held_out: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    # The logits of a few target rows, each from one fit. They show whether members still agree on the target.
+    glimpse: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -70,10 +75,14 @@ class Trainer:
         return [self.member(learner, fits, rows, folds) for learner, fits in fitted]
 
     def member(self, learner: Learner, fits: list[Params], rows: Labeled, folds: np.ndarray) -> Member:
-        held_out = np.empty((len(rows), self.classes), np.float32)
+        held_out, glimpses = np.empty((len(rows), self.classes), np.float32), []
+        glimpsed = at_most(np.arange(self.target.start, self.target.stop), GLIMPSED_ROWS)
         for fold, params in enumerate(fits):
-            held_out[folds == fold] = self.logits(learner, rows.rows[folds == fold], params)
-        return Member(learner, fits, partial(self.logits, learner, self.target), held_out)
+            own = rows.rows[folds == fold]
+            logits = self.logits(learner, np.r_[own, glimpsed[fold :: len(fits)]], params)
+            held_out[folds == fold] = logits[: len(own)]
+            glimpses.append(logits[len(own) :])
+        return Member(learner, fits, partial(self.logits, learner, self.target), held_out, np.concatenate(glimpses))
 
     def logits(self, learner: Learner, rows: np.ndarray | slice, params: Params) -> np.ndarray:
         x = self.views[learner.view][rows]

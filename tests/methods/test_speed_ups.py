@@ -17,8 +17,7 @@ from reprior.pipeline.running import run_job
 from reprior.training.lanes import side_by_side
 from reprior.training.pruning import lean_calibration
 from reprior.training.rows import Labeled
-
-CHEAP, COSTLY = SimpleNamespace(is_costly=False), SimpleNamespace(is_costly=True)
+from reprior.training.trainer import Member
 
 
 @pytest.fixture
@@ -50,9 +49,17 @@ def test_a_costly_member_votes_only_if_it_knows_something_new():
     rng, labels = np.random.default_rng(0), np.arange(4000) % 2
     one, other = (np.c_[np.zeros(4000), labels + rng.normal(size=4000)] for _ in range(2))
     rows = Labeled(np.arange(4000), labels, np.ones(4000), np.ones(4000))
-    assert lean_calibration([CHEAP, COSTLY], [one, other], rows).scales == pytest.approx([1, 1], abs=0.15)
-    assert lean_calibration([CHEAP, COSTLY], [one, one], rows).scales == pytest.approx([1, 0], abs=0.1)
-    assert lean_calibration([CHEAP, CHEAP], [one, one], rows).scales.all()
+
+    def scales(held_out, on_target, is_costly=True):
+        cheap = Member(SimpleNamespace(is_costly=False), [], None, one, one)
+        return lean_calibration(
+            [cheap, Member(SimpleNamespace(is_costly=is_costly), [], None, held_out, on_target)], rows
+        ).scales
+
+    assert scales(other, other) == pytest.approx([1, 1], abs=0.15)
+    assert scales(one, one) == pytest.approx([1, 0], abs=0.1)
+    assert scales(one, other).all()
+    assert scales(one, one, is_costly=False).all()
 
 
 def test_on_a_large_source_trees_that_add_nothing_stop_after_one_fold(draw_blobs, monkeypatch):

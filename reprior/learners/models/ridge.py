@@ -17,7 +17,9 @@ SHARPNESS = 8
 # They bound time and memory: the rows learned from, and the rows and columns of one block of the Gram matrix.
 MOST_ROWS, BLOCK_ROWS, STRIP = 20_000, 2048, 256
 # Random features of the model, and of the quick first fit that learns which columns matter.
-FEATURES, PILOT_FEATURES = 2048, 1024
+FEATURES, PILOT_FEATURES = 4096, 1024
+# Rows of so few columns have few directions to cover, and get half as many features.
+NARROW = 32
 # The bandwidth is in median distances. Both were set by hand: a search would multiply a job's time.
 RIDGE, BANDWIDTH = 0.02, 1.3
 
@@ -72,7 +74,7 @@ class KernelRidge(Ridge):
         if width <= 256:
             metric = self._learned_metric(self._fit(examples, None, PILOT_FEATURES, rng), examples.x[:2000])
         # The frequencies are stored, so wide rows get fewer.
-        count = int(np.clip(self.scaled(FEATURES), 256, max(2**20 // width, 512)))
+        count = int(np.clip(self.scaled(FEATURES // 2 if width <= NARROW else FEATURES), 256, max(2**20 // width, 512)))
         return self._fit(examples, metric, count, rng)
 
     def _fit(self, examples: TrainingSet, metric: np.ndarray | None, count: int, rng: np.random.Generator) -> Params:
