@@ -54,11 +54,12 @@ class PlannedRound(NamedTuple):
 
     ratio: float
     steps: float
+    # After a trial the rounds go on only if it gained more than chance would. After another, if it gained at all.
+    is_trial: bool = False
 
 
-# A short round shows whether pseudo-labels help. Only then does the second follow.
-USUAL_ROUNDS = (PlannedRound(1, 0.3), PlannedRound(1, 1))
-PIXEL_ROUNDS = (PlannedRound(0.75, 0.6), PlannedRound(1, 0.6))
+USUAL_ROUNDS = (PlannedRound(1, 0.3, is_trial=True), PlannedRound(1, 1))
+PIXEL_ROUNDS = (PlannedRound(0.75, 0.5), PlannedRound(1, 0.7))
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,11 @@ def auto(run: TrainingRun) -> Outcome:
     rounds, kept, prior_from = [TrainedRound(0, ensemble, first, ensemble.held_out_loss(first.prior))], 0, 0
 
     for number, shares in enumerate(planned, 1):
-        rounds.append(_self_train(run, rounds[kept].ensemble, rounds[prior_from].estimate.prior, shares, first.prior))
-        if rounds[kept].loss - rounds[number].loss <= _chance_gain(ensemble, first.prior):
-            break
+        rounds.append(_self_train(run, rounds[-1].ensemble, rounds[prior_from].estimate.prior, shares, first.prior))
+        if (gain := rounds[kept].loss - rounds[number].loss) <= _chance_gain(ensemble, first.prior):
+            if shares.is_trial or gain <= 0:
+                break
+            continue
         kept = number
         if rounds[number].estimate.standard_error.sum() < rounds[prior_from].estimate.standard_error.sum():
             prior_from = number
@@ -90,5 +92,7 @@ def _reason(rounds: list[TrainedRound], kept: int) -> str:
     if len(rounds) == 1:
         return "No round was trained: the scores are given, or the ratio is 0."
     gain = f"Pseudo-labels took the held-out loss from {rounds[0].loss:.4f} to {rounds[kept].loss:.4f}."
-    stop = f"Round {kept + 1} gave a held-out loss of {rounds[-1].loss:.4f}: no better than chance would explain."
+    stop = (
+        f"Round {len(rounds) - 1} gave a held-out loss of {rounds[-1].loss:.4f}: no better than chance would explain."
+    )
     return " ".join([gain] * (kept > 0) + [stop] * (kept < len(rounds) - 1))

@@ -13,7 +13,6 @@ from reprior.learners.models.network import Draws, Network
 
 # The most that a picture is turned or sheared (radians), scaled, and moved (half-widths).
 TURN, ZOOM, MOVE = 0.15, 0.1, 0.1
-WIDTHS = (24, 48, 64)
 
 
 class Cnn(Network):
@@ -31,12 +30,12 @@ class Cnn(Network):
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         def block(before: int, after: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
-            return [nn.Conv2d(before, after, size, stride, size // 2, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
+            convolution = nn.Conv2d(before, after, size, stride, size // 2, bias=False)
+            return [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
 
         height, width, channels = shape
-        first, second, third = WIDTHS
-        layers = [*block(channels, first, 5, 2 if min(height, width) >= 20 else 1), *block(first, second, 3, 2)]
-        layers += [*block(second, third, 3, 2), nn.Flatten()]
+        layers = [*block(channels, 24, 5, 2 if min(height, width) >= 20 else 1), *block(24, 48, 3, 2), *block(48, 64)]
+        layers += [nn.MaxPool2d(3, 2, 1), nn.Flatten()]
         with torch.no_grad():
             features = nn.Sequential(*layers).eval()(torch.zeros(1, channels, height, width)).shape[1]
         return nn.Sequential(*layers, nn.Linear(features, classes)).to(memory_format=torch.channels_last)
