@@ -143,10 +143,11 @@ def load_test(server: psutil.Popen, url: str, body: bytes, seconds: int, folder:
 
 
 def compare(artifact: Path, instances: list[Any], arguments: argparse.Namespace, folder: Path) -> Iterator[pd.Series]:
-    model = reprior.load(artifact)
+    peer_artifact = arguments.peer_models / artifact.name if arguments.peer_models else artifact
+    model = reprior.load(peer_artifact)
     with (
         our_server(artifact, folder, arguments.imported) as (our_process, our_url),
-        peer_server(arguments.peer.absolute(), artifact, folder) as (peer_process, peer_url),
+        peer_server(arguments.peer.absolute(), peer_artifact, folder) as (peer_process, peer_url),
     ):
         for rows in arguments.rows:
             body = orjson.dumps({"instances": instances[:rows]})
@@ -157,7 +158,9 @@ def compare(artifact: Path, instances: list[Any], arguments: argparse.Namespace,
             body, peers = orjson.dumps({"inputs": [tensor]}, option=orjson.OPT_SERIALIZE_NUMPY), []
             for name in PEER_MODELS:
                 theirs, figures = load_test(peer_process, f"{peer_url}/{name}/infer", body, arguments.seconds, folder)
-                np.testing.assert_allclose(theirs["outputs"][0]["data"], np.ravel(answer["probabilities"]), atol=1e-4)
+                expected = model.predict(instances[:rows]).probabilities
+                np.testing.assert_allclose(theirs["outputs"][0]["data"], expected.ravel(), atol=1e-4)
+                assert np.shape(answer["probabilities"]) == expected.shape
                 peers.append(figures)
             peer = max(peers, key=lambda figures: figures["requests/s"])
             both = {(figure, who): of[figure] for figure in ours for who, of in (("Reprior", ours), ("MLServer", peer))}
@@ -174,6 +177,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=5, help="of each load test")
     parser.add_argument("--imported", action="store_true", help="serve the model as an imported one, in its sandbox")
     parser.add_argument("--models", type=Path, help="a folder that keeps the trained models between runs")
+    parser.add_argument("--peer-models", type=Path, help="such a folder of another release, for MLServer to serve")
     arguments = parser.parse_args()
     sys.path.insert(0, str(arguments.suite))
 

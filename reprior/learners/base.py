@@ -58,6 +58,9 @@ class Learner(ABC):
     is_smooth: ClassVar[bool] = False
     # Slow to score with. Such a learner has to earn its vote.
     is_costly: ClassVar[bool] = False
+    # Whether, in a pool, one fit to all rows is served in place of the folds'. Learners that draw much at
+    # random gain more from their average.
+    is_refitted: ClassVar[bool] = False
     # Whether `fit_folds` trains the folds as one model.
     batches_folds: ClassVar[bool] = False
     # Whether it may be fitted in one thread while others are.

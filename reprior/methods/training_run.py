@@ -1,7 +1,7 @@
 """What a method is given."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from reprior.training.ensemble import Ensemble
 from reprior.training.folds import stratified_folds
 from reprior.training.racing import can_race, race
 from reprior.training.rows import Labeled
-from reprior.training.trainer import Trainer
+from reprior.training.trainer import Member, Trainer
 
 # For methods that train again afterwards, and so need the folds only for their estimate.
 USUAL_FOLDS = 3
@@ -69,6 +69,8 @@ class TrainingRun:
         races = len(learners) > 1 and any(learner.is_costly for learner in learners) and can_race(rows, folds)
         fit = partial(race, self.trainer) if races and not self.has_domains else self.trainer.cross_fit
         members = fit("cross-fitting", learners, rows, folds)
+        if len(learners) > 1 and self.options.method == "auto":
+            members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
         return Ensemble(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target), mix)
 
     def estimate(self, scores: Scores) -> Estimate:
@@ -78,6 +80,9 @@ class TrainingRun:
 
     def calibrated(self, ensemble: Ensemble) -> Scores:
         return replace(ensemble.scores(self.classes), source=ensemble.held_out, target=ensemble.target_by_fold)
+
+    def _with_refit(self, member: Member, rows: Labeled) -> Member:
+        return replace(member, refit=cache(partial(self.trainer.fit, "training", member.learner, rows)))
 
     def _groups_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
         """None where each row stands alone."""

@@ -54,7 +54,7 @@ def package(
     weights: Params = {}
     for position, (member, _) in enumerate(members):
         if member.learner.uses_torch:
-            weights |= named_arrays(member.fits, f"{position}.{member.learner.name}.")
+            weights |= named_arrays(member.served.fits, f"{position}.{member.learner.name}.")
     has_categories = isinstance(schema, TableSchema) and any(isinstance(f, CategoryFeature) for f in schema.features)
     has_leaves = any(member.learner.reflects_single_rows for member, _ in members)
     wrapped = run.plan.wrap([*wrapped_fits(emitter.graph.inputs).values()]) if run.plan.wrap else None
@@ -125,7 +125,8 @@ class _Emitter:
         return self._values[view]
 
     def logits(self, classifier: Classifier, shift: np.ndarray) -> str:
-        terms = [(m, params, scale / len(m.fits)) for m, scale in voting_members(classifier) for params in m.fits]
+        served = [(member.served, scale) for member, scale in voting_members(classifier)]
+        terms = [(member, params, scale / len(member.fits)) for member, scale in served for params in member.fits]
         return self._sum(terms, classifier.calibration.bias + shift)
 
     def fold_logits(self, classifier: Classifier) -> str:

@@ -27,7 +27,7 @@ class Classifier:
 
     @cached_property
     def target(self) -> np.ndarray:
-        return self.calibration.of_voters(self.members, lambda member: member.target.mean(axis=0)).astype(float)
+        return self.calibration.of_voters(self.members, lambda member: member.served.target.mean(axis=0)).astype(float)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,12 @@ class Member:
     held_out: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     # The logits of a few target rows, each from one fit. They show whether members still agree on the target.
     glimpse: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    # Fits the learner to all the labelled rows. Serving that in place of every fold's is several times as fast.
+    refit: Callable[[], "Member"] | None = None
+
+    @property
+    def served(self) -> "Member":
+        return self.refit() if self.refit else self
 
     @cached_property
     def target(self) -> np.ndarray:

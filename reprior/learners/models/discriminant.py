@@ -13,7 +13,7 @@ class Discriminant(Learner):
     name = "discriminant"
     # A class with one row has that row as its mean.
     reflects_single_rows = True
-    is_thread_safe = True
+    is_thread_safe = is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         width = examples.x.shape[1]

@@ -10,7 +10,7 @@ from reprior.learners.base import Learner, Params, TrainingSet, to_array
 
 class Linear(Learner):
     name = "linear"
-    uses_torch = is_thread_safe = True
+    uses_torch = is_thread_safe = is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))

@@ -37,7 +37,7 @@ def has_lightgbm() -> bool:
 
 class BoostedTrees(Learner):
     name = "trees"
-    reflects_single_rows = is_costly = is_thread_safe = True
+    reflects_single_rows = is_costly = is_thread_safe = is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         if not has_lightgbm():
