@@ -13,6 +13,7 @@ from reprior.learners.base import Learner
 from reprior.learners.planning import Plan
 from reprior.training.ensemble import Ensemble
 from reprior.training.folds import stratified_folds
+from reprior.training.progress import ProgressMeter
 from reprior.training.racing import can_race, race
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member, Trainer
@@ -82,7 +83,9 @@ class TrainingRun:
         return replace(ensemble.scores(self.classes), source=ensemble.held_out, target=ensemble.target_by_fold)
 
     def _with_refit(self, member: Member, rows: Labeled) -> Member:
-        return replace(member, refit=cache(partial(self.trainer.fit, "training", member.learner, rows)))
+        """It is only fitted if the member gets a vote, so the progress figure does not count on it."""
+        unseen = replace(self.trainer, progress=ProgressMeter(None))
+        return replace(member, refit=cache(partial(unseen.fit, "training", member.learner, rows)))
 
     def _groups_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
         """None where each row stands alone."""

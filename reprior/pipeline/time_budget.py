@@ -43,7 +43,7 @@ def _affordable(run: TrainingRun, deadline: float) -> float:
     """The most effort, up to the job's own, that trials on one fold expect to end in time."""
     effort, most = LEAST_EFFORT, run.options.effort
     while True:
-        needed = expected_seconds(run, effort)
+        needed = max(expected_seconds(run, effort), 1e-3)
         reach = effort * (deadline - time.monotonic()) / needed
         # A trial vouches for less the further it is stretched, since some learners' time grows faster than effort.
         if reach >= most * max(most / effort, 1) ** 0.5:
