@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Python compiles a module when it is first used, and most of torch never is.
+# Many images forbid keeping the result, and each process that a test starts would then compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
 .PHONY: demo test lint install lock

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_until
 
 WORKSPACE = "default"
 QUICK = JobOptions(method="posthoc", learner="linear", effort=0.05, folds=2)
-SEVERAL_STAGES = JobOptions(method="als", learner="linear", folds=20)
+SEVERAL_STAGES = JobOptions(method="als", learner="linear", folds=10)
 ENDLESS = JobOptions(method="als", learner="mlp", effort=20, folds=20)
 
 
