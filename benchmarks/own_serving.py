@@ -38,7 +38,7 @@ def milliseconds(call: Callable[[], object]) -> float:
 
 def measure(url: str, graph: Path, held_out: tuple[np.ndarray, np.ndarray], rows: np.ndarray) -> list[float]:
     session = open_session(graph.read_bytes())
-    with reprior.Client(url) as client, httpx.Client(base_url=url, trust_env=False) as http:
+    with reprior.Client(url) as client, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
         model_id = client.adapt(held_out, rows, classifier=graph, progress=False).result.model_id
         client.models.download(str(model_id), artifact := graph.with_suffix(".zip"))
         model, body = reprior.load(artifact), orjson.dumps({"instances": rows.tolist()})

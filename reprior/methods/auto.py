@@ -10,6 +10,7 @@ from reprior.methods.outcome import Outcome, RoundLog, TrainedRound
 from reprior.methods.selection import quotas_for, select_by_quota
 from reprior.methods.training_run import TrainingRun
 from reprior.training.ensemble import Ensemble
+from reprior.training.lanes import map_side_by_side
 from reprior.training.rows import Labeled
 
 # Training weights go this far, in the exponent, from the source's proportions to equal classes.
@@ -54,12 +55,14 @@ def _self_train(
     """
     folds, shift = run.folds(run.source), teacher.log_weights(prior)
     parts, ratio = run.target_folds(), shares.ratio * run.options.chosen_ratio
-    picks, training_sets = [], []
-    for fold, logits in enumerate(teacher.target_by_fold):
+    logits = teacher.target_by_fold
+
+    def taught(fold: int) -> tuple[Picked, Labeled]:
         real = run.source.take(folds != fold)
-        picks.append(_pick(run, real, logits + shift, prior, ratio))
-        pseudo = picks[fold].as_rows(run).take(parts[picks[fold].selection.rows] != fold)
-        training_sets.append(_mixed(real, pseudo, len(run.classes)))
+        picked = _pick(run, real, logits[fold] + shift, prior, ratio)
+        return picked, _mixed(real, picked.as_rows(run).take(parts[picked.selection.rows] != fold), len(run.classes))
+
+    picks, training_sets = zip(*map_side_by_side(taught, range(len(logits))), strict=True)
 
     pool = [member for member in teacher.members if any(member.learner is own for own in run.plan.pool)]
     starts = teacher.members[len(pool) :] or [m for m in pool if any(m.learner is own for own in run.plan.students)]

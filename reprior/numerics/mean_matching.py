@@ -53,7 +53,7 @@ def match_means(
     """With u = π/m on the simplex, Eq. 11 is uᵀKu − 2κᵀu + βm²‖u‖², where κ is each row's mean kernel to the source."""
     origin = picked.mean(axis=0, dtype=float)
     both = np.r_[at_most(source, LANDMARKS // 2), at_most(picked, LANDMARKS // 2)]
-    kernel = Kernel(origin, bandwidth or median_distance(both), device)
+    kernel = Kernel(origin, bandwidth or median_distance(at_most(both, LANDMARKS // 2)), device)
     if max(len(source), len(picked)) <= DENSE_ROWS:
         return _match_exactly(kernel.placed(source), kernel.placed(picked), beta, kernel)
     return _match_in_parts(source, picked, beta, kernel, both)

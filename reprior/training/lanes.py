@@ -1,14 +1,16 @@
 """Run a job's fits side by side, one on each core. Small fits gain little from several threads each."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from functools import partial
 from typing import TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 # Each fit under way holds a copy of its rows.
 MOST_LANES = 8
 
@@ -28,3 +30,11 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
         pool = ThreadPoolExecutor(lanes)
         stack.callback(pool.shutdown, cancel_futures=True)
         yield from (future.result() for future in as_completed([pool.submit(task) for task in tasks]))
+
+
+def map_side_by_side(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    def numbered(number: int, item: Item) -> tuple[int, T]:
+        return number, work(item)
+
+    results = dict(side_by_side([partial(numbered, *pair) for pair in enumerate(items)]))
+    return [results[number] for number in range(len(results))]

@@ -11,7 +11,7 @@ import safetensors.numpy
 from reprior.learners.base import Fold, Learner, Params
 from reprior.learners.views.plain import View
 from reprior.numerics.gram import at_most
-from reprior.training.lanes import side_by_side
+from reprior.training.lanes import map_side_by_side, side_by_side
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 
@@ -78,7 +78,8 @@ class Trainer:
             return [self.member(learner, fits, rows, np.zeros_like(folds)) for learner, fits in given]
         training_sets = training_sets or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
         fitted = zip(learners, self.fit_each(stage, learners, training_sets, starts), strict=True)
-        return [self.member(learner, fits, rows, folds) for learner, fits in fitted]
+        each = map_side_by_side if all(learner.fits_beside_others for learner in learners) else map
+        return list(each(lambda pair: self.member(*pair, rows, folds), fitted))
 
     def member(self, learner: Learner, fits: list[Params], rows: Labeled, folds: np.ndarray) -> Member:
         held_out, glimpses = np.empty((len(rows), self.classes), np.float32), []
