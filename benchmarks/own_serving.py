@@ -33,13 +33,14 @@ CLASSIFIERS = {
 
 
 def milliseconds(call: Callable[[], object]) -> float:
-    return 1000 * float(np.median(timeit.repeat(call, number=1, repeat=60)))
+    return 1000 * float(np.median(timeit.repeat(call, number=1, repeat=30)))
 
 
 def measure(url: str, graph: Path, held_out: tuple[np.ndarray, np.ndarray], rows: np.ndarray) -> list[float]:
     session = open_session(graph.read_bytes())
     with reprior.Client(url) as client, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
-        model_id = client.adapt(held_out, rows, classifier=graph, progress=False).result.model_id
+        classes = sorted(set(held_out[1]))
+        model_id = client.adapt(held_out, rows, classifier=graph, classes=classes, progress=False).result.model_id
         client.models.download(str(model_id), artifact := graph.with_suffix(".zip"))
         model, body = reprior.load(artifact), orjson.dumps({"instances": rows.tolist()})
         return [
