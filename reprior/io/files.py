@@ -133,8 +133,8 @@ def _format_of(path: Path, settings: Settings) -> str:
         return name
     if reason := next((reason for starts, reason in REFUSED.items() if head.startswith(starts)), None):
         raise InvalidInputError("unknown_format", f"The file is {reason}.")
-    # Without the marks and the zeros of UTF-16.
-    text = head.translate(None, b"\xef\xbb\xbf\xff\xfe\0")
+    # Without the marks and the zeros of UTF-16, and with one kind of line end.
+    text = head.translate(bytes.maketrans(b"\r", b"\n"), b"\xef\xbb\xbf\xff\xfe\0")
     if text.translate(None, b" \t\r\n").startswith((b"{", b"[{", b"[[")):
         return "JSON"
     return "ARFF" if arff.BEGINNING.match(text) else "libsvm" if LIBSVM_BEGINNING.match(text) else "CSV"

@@ -219,7 +219,7 @@ def test_a_sparse_file_stays_sparse(read, form):
 
 
 def test_a_libsvm_target_has_its_sources_columns(read):
-    source = read("1 0:1 3:2\n0 1:5\n")
+    source = read("1 0:1 3:2\r0 1:5\r")
     target = read("0 1:7\n0 2:1 9:4\n", source=source.settled_options)
     assert vectors_of(target, 4).toarray().tolist() == [[0, 7, 0, 0], [0, 0, 1, 0]] and target.labels is None
     assert refusal(read, "1 0:1\n", source=ReadOptions(first_index=1)).code == "first_index"

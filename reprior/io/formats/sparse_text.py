@@ -31,7 +31,7 @@ def read_libsvm(path: Path, options: ReadOptions, settings: Settings) -> Dataset
 
     settings.enforce("max_column_bytes", path.stat().st_size, "Bytes in a libsvm file")
     with open_text(path) as file:
-        x, labels = load_svmlight_file(io.BytesIO(file.read().encode()), zero_based=True)
+        x, labels = load_svmlight_file(io.BytesIO(file.read().replace("\r", "\n").encode()), zero_based=True)
     has_zero = bool((x.indices == 0).any())
     first_index = int(not has_zero) if options.first_index is None else options.first_index
     if first_index and has_zero:
