@@ -46,13 +46,14 @@ def main() -> None:
     parser.add_argument("suite", type=Path)
     parser.add_argument("peers", nargs="+", choices=["autogluon", "tabm", "realmlp"])
     parser.add_argument("--tasks", type=int, default=12, help="the first so many of each table")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     arguments = parser.parse_args()
     sys.path.insert(0, str(arguments.suite))
     tasks, rows = import_module("tasks"), []
     small = tasks.draw("drybean", "none", 0)
     reprior.adapt(small.source, small.target, labels=small.source_labels, effort=0.05)  # Loads every library.
 
-    for task in (task for name in TABLES for task in islice(tasks.suite(name), arguments.tasks)):
+    for task in (task for name in arguments.tables for task in islice(tasks.suite(name), arguments.tasks)):
         found = {"Reprior": ours(task)} | {peer: theirs(arguments.environment, peer, task) for peer in arguments.peers}
         for name, (probabilities, seconds) in found.items():
             pooled = (probabilities * found["Reprior"][0]).fillna(0)
