@@ -79,7 +79,7 @@ class Trainer:
         training_sets = training_sets or [rows.take(folds != fold) for fold in range(folds.max() + 1)]
         fitted = zip(learners, self.fit_each(stage, learners, training_sets, starts), strict=True)
         each = map_side_by_side if all(learner.fits_beside_others for learner in learners) else map
-        return list(each(lambda pair: self.member(*pair, rows, folds), fitted))
+        return list(each(lambda pair: self.member(pair[0], pair[1], rows, folds), fitted))
 
     def member(self, learner: Learner, fits: list[Params], rows: Labeled, folds: np.ndarray) -> Member:
         held_out, glimpses = np.empty((len(rows), self.classes), np.float32), []

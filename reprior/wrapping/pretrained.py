@@ -35,6 +35,12 @@ class PictureClassifier(PictureEncoder):
         super().__init__(name, small=False)
         self.outputs = list(outputs)
 
+    def chosen_side(self, small: bool) -> int:
+        """The one that it was trained at."""
+        own = self.processor.to_dict()
+        size = dict((own.get("do_center_crop") and own.get("crop_size")) or own["size"])
+        return size.get("shortest_edge") or size["height"]
+
     @property
     def schema(self) -> ImageSchema:
         """Resized and cropped as its own processor does it."""

@@ -91,13 +91,16 @@ class PictureEncoder(Encoder):
                 "std": processor.image_std,
             }
         self.mean, self.std = (nn.Buffer(torch.tensor(config[key]).view(1, 3, 1, 1)) for key in ("mean", "std"))
-        # Small pictures hold no detail for the usual size, which costs four times as much.
-        takes_any_size = self.model.config.model_type in ("dinov2", "resnet")
-        own_side = config["input_size"][-1] if "input_size" in config else getattr(self.model.config, "image_size", 224)
-        self.side = (112 if small else 224) if takes_any_size else own_side
+        self.side = config["input_size"][-1] if "input_size" in config else self.chosen_side(small)
         pattern = np.random.default_rng(0).integers(256, size=(2, self.side, self.side, 3), dtype=np.uint8)
         self.example = torch.from_numpy(pattern)
         self.has_class_token = any("cls_token" in key or "class_embedding" in key for key in self.model.state_dict())
+
+    def chosen_side(self, small: bool) -> int:
+        if self.model.config.model_type in ("dinov2", "resnet"):
+            # They take any size. Small pictures hold no detail for the usual one, which costs four times as much.
+            return 112 if small else 224
+        return getattr(self.model.config, "image_size", 224)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.pooled(self.model(pixel_values=self.normalised(pixels)).last_hidden_state)
