@@ -144,7 +144,7 @@ def load_test(server: psutil.Popen, url: str, body: bytes, seconds: int, folder:
 
 def compare(artifact: Path, instances: list[Any], arguments: argparse.Namespace, folder: Path) -> Iterator[pd.Series]:
     peer_artifact = arguments.peer_models / artifact.name if arguments.peer_models else artifact
-    model = reprior.load(peer_artifact)
+    own_model, model = reprior.load(artifact), reprior.load(peer_artifact)
     with (
         our_server(artifact, folder, arguments.imported) as (our_process, our_url),
         peer_server(arguments.peer.absolute(), peer_artifact, folder) as (peer_process, peer_url),
@@ -152,15 +152,15 @@ def compare(artifact: Path, instances: list[Any], arguments: argparse.Namespace,
         for rows in arguments.rows:
             body = orjson.dumps({"instances": instances[:rows]})
             answer, ours = load_test(our_process, our_url, body, arguments.seconds, folder)
+            own, expected = (each.predict(instances[:rows]).probabilities for each in (own_model, model))
+            np.testing.assert_allclose(answer["probabilities"], own, atol=1e-4)
             ((name, x),) = Tensors(model.manifest.input, model.read(instances[:rows])).take(range(rows)).items()
             datatype = "UINT8" if x.dtype == np.uint8 else "FP32"
             tensor = {"name": name, "shape": x.shape, "datatype": datatype, "data": x.ravel()}
             body, peers = orjson.dumps({"inputs": [tensor]}, option=orjson.OPT_SERIALIZE_NUMPY), []
             for name in PEER_MODELS:
                 theirs, figures = load_test(peer_process, f"{peer_url}/{name}/infer", body, arguments.seconds, folder)
-                expected = model.predict(instances[:rows]).probabilities
                 np.testing.assert_allclose(theirs["outputs"][0]["data"], expected.ravel(), atol=1e-4)
-                assert np.shape(answer["probabilities"]) == expected.shape
                 peers.append(figures)
             peer = max(peers, key=lambda figures: figures["requests/s"])
             both = {(figure, who): of[figure] for figure in ours for who, of in (("Reprior", ours), ("MLServer", peer))}

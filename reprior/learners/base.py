@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar
 
@@ -33,9 +33,6 @@ class Fold:
     weights: np.ndarray
     seed: int
     start: Params | None
-
-    def continuing(self, start: Params) -> "Fold":
-        return replace(self, start=start)
 
     def training_set(self, x: np.ndarray, classes: int) -> TrainingSet:
         return TrainingSet(x[self.rows], self.labels, self.weights, classes)

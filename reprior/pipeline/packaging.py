@@ -31,9 +31,7 @@ REFERENCE_ROWS, REFERENCE_CELLS, INPUT_ROWS = 100_000, 2_000_000, 5_000
 
 
 def voting_members(classifier: Classifier) -> list[tuple[Member, float]]:
-    """Members that the pool gave no weight are left out. One stays, for the graph to have an input."""
-    members = list(zip(classifier.members, classifier.calibration.scales.tolist(), strict=True))
-    return [(member, scale) for member, scale in members if scale] or members[:1]
+    return [(classifier.members[i], float(classifier.calibration.scales[i])) for i in classifier.calibration.voters]
 
 
 def voting_learners(classifier: Classifier) -> list[str]:

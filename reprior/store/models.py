@@ -1,12 +1,13 @@
 """Models, which outlive their jobs and datasets."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Text, bindparam, cast, func, select
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import ConflictError, NotFoundError, quoted
@@ -20,10 +21,14 @@ from reprior.store.tables import models
 
 # Built once, since every prediction runs it.
 _NAMED = select(names.c.model_id).filter_by(workspace=bindparam("owner"), name=bindparam("text")).scalar_subquery()
-_RESOLVE = select(*(column for column in models.c if column.name != "manifest")).filter_by(
-    workspace=bindparam("owner"), id=func.coalesce(_NAMED, bindparam("text"))
-)
-KEPT_MANIFESTS = 64
+_COLUMNS = [cast(column, Text).label("manifest") if column.name == "manifest" else column for column in models.c]
+_RESOLVE = select(*_COLUMNS).filter_by(workspace=bindparam("owner"), id=func.coalesce(_NAMED, bindparam("text")))
+
+
+@lru_cache(64)
+def _manifest_of(stored: str) -> Manifest:
+    """Checking one takes longer than a small prediction."""
+    return Manifest.model_validate(json.loads(stored))
 
 
 class Models(Collection[ModelRecord]):
@@ -34,22 +39,10 @@ class Models(Collection[ModelRecord]):
         if (is_id(id_or_name) or is_name(id_or_name)) and (
             rows := self._database.run(_RESOLVE.params(owner=workspace, text=id_or_name))
         ):
-            return ModelRecord(**rows[0], manifest=self._manifest_of(rows[0]["id"]))
+            return ModelRecord.model_validate({**rows[0], "manifest": _manifest_of(rows[0]["manifest"])})
         if is_name(id_or_name):
             raise NotFoundError("not_found", f"No model has the stable name {id_or_name!r}. PUT /v1/names makes one.")
         raise not_found(self.noun, id_or_name)
-
-    @cached_property
-    def _manifest_of(self) -> Callable[[str], Manifest]:
-        """A model's manifest never changes, and checking it takes longer than a small prediction."""
-
-        @lru_cache(KEPT_MANIFESTS)
-        def read(model_id: str) -> Manifest:
-            if not (rows := self._database.run(select(models.c.manifest).filter_by(id=model_id))):
-                raise not_found(self.noun, model_id)
-            return Manifest.model_validate(rows[0]["manifest"])
-
-        return read
 
     def create(
         self,

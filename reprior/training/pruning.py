@@ -21,26 +21,33 @@ def lean_calibration(members: Sequence[Member], rows: Labeled) -> Calibration:
     """
     logits, labels, weights = [member.held_out for member in members], rows.labels, rows.estimation_weights
     whole = best = calibrate(logits, labels, weights)
+    if not any(member.learner.is_costly for member in members):
+        return whole
     # Any class may be the common one in the target, so here all count alike.
     totals = np.bincount(labels, weights).clip(1e-12)
     shares = normalised(weights / totals[labels])
 
+    def log_scores(calibration: Calibration, of: list[np.ndarray]) -> np.ndarray:
+        return log_softmax(calibration(of) - np.log(totals), axis=1)
+
     def loss(calibration: Calibration) -> float:
-        return float(-shares @ log_softmax(calibration(logits) - np.log(totals), axis=1)[np.arange(len(rows)), labels])
+        return float(-shares @ log_scores(calibration, logits)[np.arange(len(rows)), labels])
+
+    glimpses = [member.glimpse for member in members]
+    whole_loss, on_target = loss(whole), log_scores(whole, glimpses)
 
     def divergence_on_target(calibration: Calibration) -> float:
-        glimpses = [member.glimpse for member in members]
-        before, after = (log_softmax(each(glimpses) - np.log(totals), axis=1) for each in (whole, calibration))
-        return float(np.sum(np.exp(before) * (before - after)) / max(len(before), 1))
+        gaps = on_target - log_scores(calibration, glimpses)
+        return float(np.sum(np.exp(on_target) * gaps) / max(len(gaps), 1))
 
     # A scale that is fitted to noise takes the first of these off the loss, on average.
-    slack = max(shares @ shares / 2, SLACK * loss(whole))
+    slack = max(shares @ shares / 2, SLACK * whole_loss)
     for position in np.argsort(whole.scales * [values.std(axis=1).mean() for values in logits]):
         others = np.setdiff1d(np.flatnonzero(best.scales), position)
         if members[position].learner.is_costly and best.scales[position] and len(others):
             fitted, scales = calibrate([logits[i] for i in others], labels, weights), np.zeros(len(members))
             scales[others] = fitted.scales
             lean = Calibration(scales, fitted.bias)
-            if loss(lean) <= loss(whole) + slack and divergence_on_target(lean) <= slack:
+            if loss(lean) <= whole_loss + slack and divergence_on_target(lean) <= slack:
                 best = lean
     return best

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -111,8 +111,8 @@ class Trainer:
         self.progress.advance(stage, sum(map(len, fits)))
 
         def fit_part(position: int, numbers: range) -> tuple[int, range, list[Params]]:
-            learner, earlier = learners[position], starts[position].fits if starts else None
-            own = [folds[number].continuing(earlier[number]) if earlier else folds[number] for number in numbers]
+            learner = learners[position]
+            own = [replace(folds[n], start=starts[position].fits[n] if starts else None) for n in numbers]
             return position, numbers, list(learner.fit_folds(self.views[learner.view], self.classes, own))
 
         parts = [

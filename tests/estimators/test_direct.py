@@ -88,6 +88,11 @@ def test_integer_labels_match_classes_given_as_text():
         ({"classes": ["cat", "dog", "fox"]}, "class_without_rows", "'fox'"),
         ({"classes": [1, "1"]}, "repeated_class", "'1'"),
         ({"target_scores": [[2.5, -1.0]]}, "not_probabilities", "score_type=logit"),
+        (
+            {"source_scores": [0.1, 10**400], "target_scores": [0.3], "positive_class": "dog"},
+            "not_probabilities",
+            "row 2",
+        ),
         ({"source_scores": [[0.1, 0.9], [0, 10**300]]}, "not_probabilities", "row 2"),
         ({"target_scores": [[float("nan"), 1]]}, "invalid_request", "finite"),
         ({"target_scores": [[0.5, 0.5], [0, float("inf")]]}, "invalid_request", "row 2"),
@@ -108,6 +113,7 @@ def test_bad_input_names_its_cause(fields, code, words):
     [
         {"estimater": "bbse"},
         {"target_scores": []},
+        {"target_scores": [[0, 10**400]]},
         {"source_labels": ["cat", None]},
         {"classes": ["cat", "\ud800"]},
     ],

@@ -88,6 +88,13 @@ def test_the_confusion_matrix_is_by_true_class():
     assert "Taken for Share cat dog 10.0%" in text
 
 
+def test_a_confusion_matrix_of_26_classes_names_each_on_both_sides():
+    result = many_classes(26)
+    page = render_report(result)
+    for side in "row", "column":
+        assert re.findall(rf'<text class="{side}"[^>]*>(.*?)</text>', page) == result.classes
+
+
 def test_users_text_stays_text():
     warnings = [Notice(code="x", message=HOSTILE)]
     page = render_report(full_result([HOSTILE, '"><b>'], warnings=warnings, by=HOSTILE), JobOptions(by=HOSTILE))

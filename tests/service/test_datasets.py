@@ -96,7 +96,7 @@ def test_names_stay_text(api):
     name = 'a\0"\r\nSet-Cookie: 1/../ü'
     response = api.post("/v1/datasets", files={"file": ("../../out.csv", TABLE)}, data={"name": name})
     assert api.get(response.headers["Location"]).json()["name"] == name
-    assert {path.stem for path in stored_files(api)} == {"upload", "cells-1"}
+    assert {path.name for path in stored_files(api)} == {"upload", "upload.sum", "cells-1", "cells-1.sum"}
 
 
 def test_a_dataset_that_a_job_needs_stays(api):
