@@ -1,4 +1,4 @@
-"""The ALS paper's Tables 1 and 2, its sweep over β, an equal-steps row and `auto`.
+"""The ALS paper's Tables 1 and 2, its sweep over β, an equal-steps row, a ceiling and `auto`.
 
 python benchmarks/paper.py mnist mnist.npz        (x and y of the whole data set)
 python benchmarks/paper.py cifar100 FOLDER        (PNG files, in a folder per class)
@@ -9,14 +9,18 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-import reprior
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
+from reprior.io.reading import read_dataset
+from reprior.pipeline.running import run_job
 
 # Source rows, target rows and learner.
 SETUPS = {
@@ -26,6 +30,8 @@ SETUPS = {
 }
 SHIFTS = ["alpha:1", "alpha:2", "alpha:5", "rho:0.2", "rho:0.5", "rho:0.8"]
 BETAS, BETA_SHIFT = [0, 0.001, 10, 1000], "alpha:2"
+USUAL_RATIO = 0.3
+MEASURES = ("accuracy", "macro_f1", "weight_error")
 
 
 def load(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -53,20 +59,54 @@ def draw(labels: np.ndarray, shift: str, rows: list[int], seed: int) -> tuple[np
     return rng.permutation(np.concatenate(source)), rng.permutation(np.concatenate(target))
 
 
-def methods(shift: str, arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any]]]:
-    yield "WW", {"method": "none"}
+class Row(NamedTuple):
+    name: str
+    options: dict[str, Any]
+    # An earlier row whose first fits are this one's too, and how many of them.
+    shares: tuple[str, int] = ("WW", 1)
+
+
+# What ALS could reach if its pseudo-labels were a random sample, and all right.
+CEILING = Row("RLLS with true labels", {"method": "reweight", "estimator": "rlls"}, ("WW", 0))
+
+
+def table_rows(shift: str, arguments: argparse.Namespace) -> Iterator[Row]:
+    yield Row("WW", {"method": "none"})
     for estimator in ("bbse", "rlls", "mlls"):
-        yield estimator.upper(), {"method": "reweight", "estimator": estimator}
+        yield Row(estimator.upper(), {"method": "reweight", "estimator": estimator})
     for ratio in arguments.ratios:
-        yield f"CBST r={ratio}", {"method": "cbst", "ratio": ratio}
+        yield Row(f"CBST r={ratio}", {"method": "cbst", "ratio": ratio}, ("WW", 2))
         for estimator in ("bbse", "rlls", "mlls"):
-            yield f"{estimator.upper()}-ALS r={ratio}", {"method": "als", "estimator": estimator, "ratio": ratio}
-    # ALS's last training has r·m more rows, and so that many more steps.
-    longer = arguments.effort * (1 + 0.3 * arguments.rows[1] / arguments.rows[0])
-    yield "RLLS equal steps", {"method": "reweight", "estimator": "rlls", "effort": longer}
+            options = {"method": "als", "estimator": estimator, "ratio": ratio}
+            yield Row(f"{estimator.upper()}-ALS r={ratio}", options, (estimator.upper(), 2))
+    # ALS's last training has r·m more rows, and so that many more steps. The weights stay RLLS's.
+    longer = arguments.effort * (1 + USUAL_RATIO * arguments.rows[1] / arguments.rows[0])
+    yield Row("RLLS equal steps", {"method": "reweight", "estimator": "rlls", "effort": longer})
     for beta in BETAS if shift == BETA_SHIFT else ():
-        yield f"RLLS-ALS beta={beta}", {"method": "als", "estimator": "rlls", "beta": beta}
-    yield "auto", {"method": "auto", "learner": "auto", "effort": 1}
+        yield Row(f"RLLS-ALS beta={beta}", {"method": "als", "estimator": "rlls", "beta": beta}, ("RLLS", 2))
+    yield Row("auto", {"method": "auto", "learner": "auto", "effort": 1}, ("WW", 0))
+
+
+def run_cell(x: np.ndarray, y: np.ndarray, shift: str, seed: int, arguments: argparse.Namespace) -> Iterator[dict]:
+    source, target = draw(y, shift, arguments.rows, seed)
+    usual = {"learner": SETUPS[arguments.name][2], "effort": arguments.effort, "seed": seed}
+    fits: dict[str, dict[str, bytes]] = {}
+
+    def measured(row: Row, source: np.ndarray, target: np.ndarray) -> dict:
+        """A job goes on from the checkpoints that it is given, whose keys begin with their step's number."""
+        earlier, steps = row.shares
+        fits[row.name] = {key: fit for key, fit in fits.get(earlier, {}).items() if int(key.split("-")[0]) < steps}
+        datasets = (read_dataset((x[rows], y[rows])) for rows in (source, target))
+        job = run_job(*datasets, JobOptions(**usual | row.options), Settings(), checkpoints=fits[row.name])
+        measures = job.result.evaluation.model_dump(include=set(MEASURES))
+        return {"method": row.name, "shift": shift, "seed": seed} | measures
+
+    for row in table_rows(shift, arguments):
+        if re.search(arguments.only, row.name):
+            yield measured(row, source, target)
+    if re.search(arguments.only, CEILING.name):
+        given, rest = np.split(target, [round(USUAL_RATIO * len(target))])
+        yield measured(CEILING, np.r_[source, given], rest)
 
 
 def main() -> None:
@@ -74,29 +114,22 @@ def main() -> None:
     parser.add_argument("name", choices=SETUPS)
     parser.add_argument("data", type=Path)
     parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--first-draw", type=int, default=0)
     parser.add_argument("--shifts", nargs="+", default=SHIFTS)
     parser.add_argument("--ratios", nargs="+", type=float, default=[0.1, 0.3, 0.5])
     parser.add_argument("--rows", nargs=2, type=int, help="source and target rows, in place of the paper's")
     parser.add_argument("--effort", type=float, default=1)
     parser.add_argument("--only", default="", help="a regular expression that a row's name must match")
     arguments = parser.parse_args()
-    *rows, learner = SETUPS[arguments.name]
-    arguments.rows = arguments.rows or rows
+    arguments.rows = arguments.rows or SETUPS[arguments.name][:2]
     x, y = load(arguments.data)
 
     results = []
-    for seed in range(arguments.draws):
-        for shift in arguments.shifts:
-            source, target = draw(y, shift, arguments.rows, seed)
-            for name, options in methods(shift, arguments):
-                if not re.search(arguments.only, name):
-                    continue
-                options = {"learner": learner, "effort": arguments.effort, "seed": seed} | options
-                found = reprior.adapt((x[source], y[source]), (x[target], y[target]), **options).result.evaluation
-                measures = found.model_dump(include={"accuracy", "macro_f1", "weight_error"})
-                results.append({"method": name, "shift": shift, "seed": seed} | measures)
-                print(json.dumps(results[-1]), file=sys.stderr, flush=True)
-    for measure in ("accuracy", "macro_f1", "weight_error"):
+    for seed, shift in product(range(arguments.first_draw, arguments.draws), arguments.shifts):
+        for result in run_cell(x, y, shift, seed, arguments):
+            results.append(result)
+            print(json.dumps(result), file=sys.stderr, flush=True)
+    for measure in MEASURES:
         table = pd.DataFrame(results).pivot_table(measure, "method", "shift", sort=False)
         print(f"\n{measure}\n{table.round(4).to_string()}")
 

@@ -15,6 +15,7 @@ from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import options_from, refusing_unknown
 from reprior.core.naming import Heading
 from reprior.core.options import AnyEstimatorName, Assumption, Costs, JobOptions, LearnerName, MethodName
+from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
@@ -74,6 +75,8 @@ def adapt(
     kind: Kind | None = None,
     label_column: str | None = None,
     label_type: Literal["auto", "string"] = "auto",
+    label_kind: LabelKind | None = None,
+    class_order: Sequence[Any] | None = None,
     id_column: str | None = None,
     group_column: str | None = None,
     domain_column: str | None = None,
@@ -126,7 +129,8 @@ def adapt(
     settings : Settings, optional
         Limits and the device. The default comes from the REPRIOR_* variables.
     method : str
-        `auto`, `als`, `reweight`, `posthoc`, `cbst` or `none`; for other shifts `covariate`, `one-step`, `diw`, `dann`.
+        `auto`, `als`, `reweight`, `posthoc`, `cbst` or `none`; for other shifts `covariate`, `one-step`, `diw`,
+        `dann`, and for a number `mechanism`.
     estimator : str, optional
         Of the proportions: `auto`, `bbse`, `bbse-soft`, `rlls`, `mlls`, `kdey` or `matching`.
         With `covariate`, of the density ratio: `kmm`, `ulsif`, `rulsif` or `classifier`.
@@ -168,6 +172,10 @@ def adapt(
         The column with each source row's site or period. With three or more, the job runs a backtest.
     label_type : {"auto", "string"}
         `string` keeps `3` and `3.0` apart.
+    label_kind : {"class", "ordinal", "number"}, optional
+        Grades and numbers get a smooth estimate and `result.target_distribution`, and numbers get predicted values.
+    class_order : list, optional
+        The grades from lowest to highest. Those that are numbers need none.
     ignore_columns, column_types : list and dict, optional
         Columns to leave out, and types in place of the inferred ones: `number`, `category`, `text`, `date`, `vector`
         or `picture`.

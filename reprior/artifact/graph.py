@@ -1,7 +1,7 @@
 """Build one ONNX graph from the parts that views and learners emit."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,12 @@ from reprior.artifact.limits import timed
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
 IR_VERSION = 9
-OUTPUT_SHAPES = {"fold_logits": ["rows", "folds", "classes"], "representation": ["rows", "width"]}
+OUTPUT_SHAPES: dict[str, list[str | int]] = {
+    "fold_logits": ["rows", "folds", "classes"],
+    "representation": ["rows", "width"],
+    "offsets": ["rows", 1],
+    "values": ["rows", 1],
+}
 
 
 class Graph:
@@ -24,6 +29,7 @@ class Graph:
         self.inputs: dict[str, onnx.ValueInfoProto] = {}
         self.constants: dict[str, onnx.TensorProto] = {}
         self._prefix = "v"
+        self._shared: dict[Hashable, str] = {}
 
     @classmethod
     def reopen(cls, data: bytes) -> tuple[Self, dict[str, str]]:
@@ -57,6 +63,12 @@ class Graph:
         output = f"{self._prefix}{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
+
+    def once(self, key: Hashable, emit: Callable[[], str]) -> str:
+        """For a part that several outputs use."""
+        if key not in self._shared:
+            self._shared[key] = emit()
+        return self._shared[key]
 
     def describe_last(self, **lists: np.ndarray) -> None:
         """Give the last node long lists as attributes. onnx's own helper would check each item's type."""

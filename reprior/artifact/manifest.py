@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from reprior.core.correction import CorrectionRule
 from reprior.core.decisions import cost_matrix
 from reprior.core.options import Costs, Coverage
+from reprior.core.ordered import LabelScale
 from reprior.core.read_options import Kind, ReadOptions
 from reprior.features.columns import Feature
 from reprior.features.schema import Schema
@@ -27,6 +28,7 @@ class TargetEstimate(BaseModel):
 class Manifest(BaseModel):
     format_version: int = 1
     classes: list[str] = Field(min_length=2, description="The order of the graph's output columns.")
+    label_scale: LabelScale | None = Field(None, description="For grades and numbers.")
     input: Schema
     source_kind: Kind | None = Field(None, description="Pictures may have come as an `array` or as `images`.")
     source_prior: dict[str, Share]
@@ -51,6 +53,10 @@ class Manifest(BaseModel):
     def score_columns(self) -> list[str]:
         return self.input.columns if self.input.kind == "scores" else []
 
+    @property
+    def number_scale(self) -> LabelScale | None:
+        return self.label_scale if self.label_scale and self.label_scale.is_number else None
+
     @model_validator(mode="after")
     def _priors_name_the_classes(self) -> Self:
         priors = (self.prior, self.source_prior, *self.segment_priors.values())
@@ -59,11 +65,14 @@ class Manifest(BaseModel):
             raise ValueError("every prior must name the classes")
         if any(abs(sum(prior.values()) - 1) > 0.02 for prior in priors):
             raise ValueError("every prior must sum to 1")
+        if self.label_scale and len(self.label_scale.positions) != len(self.classes):
+            raise ValueError("label_scale must give each class a position")
         cost_matrix(self.costs, self.classes)
         return self
 
 
-def lowest_version(schema: Schema, has_wrapped: bool) -> int:
+def lowest_version(schema: Schema, has_new_parts: bool) -> int:
+    """`has_new_parts` is for a user's own classifier, and for labels that have an order."""
     is_new = (
         schema.kind == "sparse"
         or (schema.kind == "scores" and (schema.answers is not None or schema.log_floor is not None))
@@ -74,7 +83,7 @@ def lowest_version(schema: Schema, has_wrapped: bool) -> int:
             and (schema.crop is not None or schema.resample != "bicubic" or 8 < schema.bits < 16)
         )
     )
-    return 2 if is_new or has_wrapped else 1
+    return 2 if is_new or has_new_parts else 1
 
 
 def _is_new(feature: Feature) -> bool:

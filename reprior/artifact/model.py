@@ -14,9 +14,11 @@ from reprior.artifact.package import Artifact, File, read_artifact, write_artifa
 from reprior.artifact.reference import Reference
 from reprior.artifact.runner import GraphRunner
 from reprior.artifact.sets import SetPredictor, Sets
-from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
+from reprior.artifact.values import emit_values
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, predicted_values, prior_vector
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.options import Costs
+from reprior.core.ordered import check_decisions
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
@@ -37,6 +39,7 @@ class Prediction:
     probabilities: np.ndarray  # (rows, classes)
     warnings: list[Notice]
     sets: Sets | None = field(default=None, kw_only=True)  # with `coverage`: the classes that each row may have
+    values: np.ndarray | None = field(default=None, kw_only=True)  # (rows,), for a label that is a number
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Scored:
     fold_logits: np.ndarray  # (folds, rows, K), for the source's prior. Each fold's are like the reference's
     representation: np.ndarray  # (rows, d): the prepared columns, picture features, or an encoder's embedding
     warnings: list[Notice]
+    offsets: np.ndarray | None = None  # (rows,), for a number: a value, less the mean over the bins
 
 
 class Model:
@@ -112,33 +116,38 @@ class Model:
         Returns
         -------
         Prediction
-            `labels`, `probabilities` of shape (rows, classes), and `warnings` about how the rows were read.
+            `labels`, `probabilities` of shape (rows, classes), `warnings` about how the rows were read, and for a
+            label that is a number, `values`.
 
         Examples
         --------
         >>> model.predict([[0, 0], [5, 5]]).labels
         ['well', 'sick']
         """
+        check_decisions(self.manifest.number_scale is not None, costs, coverage)
         dataset = self.read(rows)
         shift, notices = self._row_shifts(dataset, target_prior)
         coverage = self.manifest.coverage if coverage is None else coverage
         if coverage is not None and not self.manifest.has_reference:
             raise no_reference()
-        (logits, *folds), warnings = self._runner.run(("logits", "fold_logits")[: 1 + (coverage is not None)], dataset)
-        prediction = self._prediction(logits.astype(float) + shift, costs, warnings + notices)
+        outputs, warnings = self._run(dataset, *["fold_logits"] * (coverage is not None))
+        prediction = self._prediction(outputs, shift, costs, warnings + notices)
         if coverage is None:
             return prediction
-        sets, doubts = self.sets_of(dataset, folds[0].mean(axis=1), coverage, target_prior)
+        sets, doubts = self.sets_of(dataset, outputs["fold_logits"].mean(axis=1), coverage, target_prior)
         return replace(prediction, sets=sets, warnings=prediction.warnings + doubts)
 
     def predict_features(
         self, features: np.ndarray, target_prior: Mapping[str, float] | None = None, costs: Costs | None = None
     ) -> Prediction:
         """For rows that are already the graph's `features`. They get the overall prior, not a segment's."""
+        check_decisions(self.manifest.number_scale is not None, costs, None)
         shift = 0 if target_prior is None else self.log_shift(prior_vector(target_prior, self.classes))
         batches = ({"features": features[start : start + BATCH_ROWS]} for start in range(0, len(features), BATCH_ROWS))
-        logits = np.concatenate([self._runner.run_batch(("logits",), batch)[0] for batch in batches], dtype=float)
-        return self._prediction(logits + shift, costs, [])
+        parts = zip(*(self._runner.run_batch(self._runner.served, batch) for batch in batches), strict=True)
+        return self._prediction(
+            dict(zip(self._runner.served, map(np.concatenate, parts), strict=True)), shift, costs, []
+        )
 
     def outputs(self, rows: Any) -> Scored:
         """Run the whole graph, for an estimator or a stream to work on.
@@ -159,9 +168,11 @@ class Model:
         """
         if not self.manifest.has_reference:
             raise no_reference()
-        names = ("logits", "fold_logits", "representation")
-        (logits, folds, representation), warnings = self._runner.run(names, self.read(rows))
-        return Scored(logits, folds.transpose(1, 0, 2), representation, warnings)
+        outputs, warnings = self._run(self.read(rows), "fold_logits", "representation")
+        folds, offsets = outputs["fold_logits"].transpose(1, 0, 2), outputs.get("offsets")
+        return Scored(
+            outputs["logits"], folds, outputs["representation"], warnings, None if offsets is None else offsets[:, 0]
+        )
 
     score = outputs  # Its earlier name.
 
@@ -185,7 +196,7 @@ class Model:
         """The held-out scores of its source's rows."""
         if self._artifact.reference is None:
             raise no_reference()
-        return Reference.from_bytes(self._artifact.reference, len(self.classes))
+        return Reference.from_bytes(self._artifact.reference, len(self.classes), bool(self.manifest.number_scale))
 
     def revised(
         self, prior: np.ndarray, head: np.ndarray | None = None, temperature: float = 1, **fields: Any
@@ -208,7 +219,10 @@ class Model:
             x = graph.op("ReduceMean", outputs["fold_logits"], [1], keepdims=0)
             x = graph.op("Concat", x, outputs["representation"], axis=1) if len(head) > len(prior) + 1 else x
             logits = graph.op("Gemm", x, head[:-1], head[-1])
-        data = graph.finish(**outputs | {"logits": logits, "probabilities": graph.op("Softmax", logits, axis=1)})
+        outputs |= {"logits": logits, "probabilities": graph.op("Softmax", logits, axis=1)}
+        if scale := self.manifest.number_scale:
+            outputs["values"] = emit_values(graph, scale, outputs["probabilities"], outputs["offsets"])
+        data = graph.finish(**outputs)
         fields = {
             "prior": dict(zip(self.classes, prior.tolist(), strict=True)),
             "by": None,
@@ -251,11 +265,18 @@ class Model:
     def _set_predictor(self) -> SetPredictor:
         return SetPredictor(self.manifest, self.reference)
 
-    def _prediction(self, logits: np.ndarray, costs: Costs | None, warnings: list[Notice]) -> Prediction:
+    def _run(self, dataset: Dataset, *more: str) -> tuple[dict[str, np.ndarray], list[Notice]]:
+        outputs, warnings = self._runner.run(names := (*self._runner.served, *more), dataset)
+        return dict(zip(names, outputs, strict=True)), warnings
+
+    def _prediction(
+        self, outputs: dict[str, np.ndarray], shift: np.ndarray | float, costs: Costs | None, warnings: list[Notice]
+    ) -> Prediction:
         matrix = cost_matrix(self.manifest.costs if costs is None else costs, self.classes)
-        probabilities = softmax(logits, axis=1)
+        probabilities, scale = softmax(outputs["logits"].astype(float) + shift, axis=1), self.manifest.number_scale
         labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
-        return Prediction(self.classes, labels, probabilities, warnings)
+        values = predicted_values(scale, probabilities, outputs["offsets"][:, 0]) if scale else None
+        return Prediction(self.classes, labels, probabilities, warnings, values=values)
 
     def _row_shifts(self, dataset: Dataset, prior: Mapping[str, float] | None) -> tuple[np.ndarray, list[Notice]]:
         if prior is not None:

@@ -23,6 +23,7 @@ class Reference:
     representation: np.ndarray | None = None
     # The diagnosis's summary of the inputs, class by class.
     profile: dict[str, np.ndarray] = field(default_factory=dict)
+    numbers: np.ndarray | None = None  # (n, 2), for a number: the label, and the graph's `offsets`
 
     def to_bytes(self) -> bytes:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -30,7 +31,7 @@ class Reference:
         return safetensors.numpy.save({name: np.require(value, requirements="C") for name, value in arrays.items()})
 
     @classmethod
-    def from_bytes(cls, data: bytes, classes: int) -> Self:
+    def from_bytes(cls, data: bytes, classes: int, has_numbers: bool = False) -> Self:
         try:
             arrays = safetensors.numpy.load(data)
             profile = {name.removeprefix(PROFILE): value for name, value in arrays.items() if name.startswith(PROFILE)}
@@ -45,6 +46,7 @@ class Reference:
                 and reference.weights.min() > 0
                 and (reference.groups is None or reference.groups.shape == (count,))
                 and (reference.representation is None or reference.representation.shape[:-1] == (count,))
+                and (not has_numbers or np.shape(reference.numbers) == (count, 2))
                 and all(np.isfinite(value).all() for value in arrays.values())
             )
         except (safetensors.SafetensorError, TypeError, ValueError, KeyError) as error:

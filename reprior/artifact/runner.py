@@ -23,6 +23,11 @@ class GraphRunner:
         self._artifact, self._schema = artifact, artifact.manifest.input
         self._sessions: dict[Names, tuple[onnxruntime.InferenceSession, list[str]]] = {}
 
+    @property
+    def served(self) -> Names:
+        """The outputs that a prediction needs."""
+        return ("logits", "offsets") if self._artifact.manifest.number_scale else ("logits",)
+
     def run(self, names: Names, dataset: Dataset) -> tuple[list[np.ndarray], list[Notice]]:
         """The outputs of these names, and warnings about how the rows were read."""
         inputs = self._session(names)[1]
@@ -48,7 +53,8 @@ class GraphRunner:
         for name, value in zip(names, values, strict=True):
             shape = np.shape(value)
             fits = len(shape) == 2 + (name == "fold_logits") and shape[0] == rows and 0 not in shape
-            if not (fits and (name == "representation" or shape[-1] == classes) and np.isfinite(value).all()):
+            width = {"representation": shape[-1:], "offsets": (1,)}.get(name, (classes,))
+            if not (fits and shape[-1:] == width and np.isfinite(value).all()):
                 raise InvalidInputError(
                     "model_failed", "The model's graph does not give a finite score for each class."
                 )
@@ -69,7 +75,7 @@ class GraphRunner:
                 sizes = next(value.shape[1:] for value in declared if value.name == name)
                 classes = len(self._artifact.manifest.classes)
                 batch[name] = np.zeros([1, *(size if isinstance(size, int) else classes for size in sizes)], np.float32)
-        self.run_batch(("logits",), batch)
+        self.run_batch(self.served, batch)
 
     def _wrapped_scores(self, inputs: list[str], dataset: Dataset) -> tuple[dict[str, np.ndarray], list[Notice]]:
         if self._artifact.wrapped is None:

@@ -9,11 +9,12 @@ from scipy.special import softmax
 from reprior.assessment.correction import Corrected, correct, other_shift_warnings
 from reprior.assessment.error_parts import error_parts
 from reprior.assessment.evaluation import evaluate
+from reprior.assessment.ordered import as_classes, with_distribution, with_true_values
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.performance import estimate_performance, with_interval
 from reprior.assessment.priors import report_priors
 from reprior.assessment.segments import count_groups, report_segments, segment_rows
-from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, predicted_values
 from reprior.core.errors import Notice
 from reprior.core.findings import Diagnosis
 from reprior.core.options import JobOptions
@@ -50,6 +51,7 @@ class Assessment:
     labels: np.ndarray
     novelty: np.ndarray | None
     model_prior: np.ndarray  # (K,): what the probabilities assume
+    values: np.ndarray | None  # for a label that is a number
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def assess(outputs: ClassifierOutputs, examined: Examination, target: Dataset, o
     accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
     worth = 1 / (1 / best.target_size + truth.sum(axis=0) ** 2 @ (1 / best.class_sizes))
     accuracy = with_interval(accuracy, worth, corrected.rule if corrected else None)
-    evaluation, notices = evaluate(target.labels, labels, unadapted, priors, costs)
+    evaluation, notices = evaluate(as_classes(target.labels, outputs.scale), labels, unadapted, priors, costs)
     notices = [UNGROUPED_TARGET] * (scores.groups is not None and target.groups is None) + notices
 
     result = Result(
@@ -110,7 +112,11 @@ def assess(outputs: ClassifierOutputs, examined: Examination, target: Dataset, o
         evaluation=evaluation,
         errors=error_parts(outputs, corrected) if corrected else None,
     )
-    return Assessment(result, probabilities, labels, examined.strangers.scores, model_prior)
+    scale, numbers = outputs.scale, outputs.numbers
+    values = predicted_values(scale, probabilities, numbers.target_offsets) if scale and numbers else None
+    result = with_distribution(result, outputs, corrected, values)
+    result = with_true_values(result, target.labels, values, numbers.unadapted if numbers else None)
+    return Assessment(result, probabilities, labels, examined.strangers.scores, model_prior, values)
 
 
 def _priors(
@@ -136,7 +142,7 @@ def assess_known_prior(outputs: ClassifierOutputs, options: JobOptions) -> Resul
     truth = best_scores.class_averager.T.toarray() * outputs.prior
     unadapted = best_scores.source.argmax(axis=1)
     accuracy, performance = estimate_performance(priors.classes, truth, labels, unadapted, costs)
-    return Result(
+    result = Result(
         **dict(priors),
         learners=outputs.learners,
         costs=options.costs,
@@ -144,6 +150,7 @@ def assess_known_prior(outputs: ClassifierOutputs, options: JobOptions) -> Resul
         estimated_performance=performance,
         confusion_matrix=_confusion_matrix(best_scores),
     )
+    return with_distribution(result, outputs, None, None)
 
 
 def _confusion_matrix(scores: Scores) -> list[list[float]] | None:

@@ -6,7 +6,13 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
-from reprior.assessment.correction import covariate_intervals, drift_intervals, least_visible_width, partly_corrected
+from reprior.assessment.correction import (
+    covariate_intervals,
+    drift_intervals,
+    ending_at,
+    least_visible_width,
+    partly_corrected,
+)
 from reprior.assessment.priors import by_class
 from reprior.core.correction import Backtest, CorrectionRule, DomainTrial
 from reprior.core.decisions import log_weights
@@ -64,6 +70,7 @@ class UnseenDomains:
     folds: np.ndarray  # (n,): domains that were left out together have one number
     logits: np.ndarray  # (n, K): calibrated for the prior of the rows outside the fold
     priors: np.ndarray  # (folds, K): those priors
+    values: np.ndarray | None = None  # (n,): for a label that has an order
 
 
 @dataclass(frozen=True)
@@ -121,6 +128,8 @@ def run_backtest(
                 estimated_prior=by_class(scores.classes, prior),
                 distance=trial.distance(prior),
                 accuracy=trial.accuracies(prior, strength)[0],
+                true_mean=None if domains.values is None else domains.values[domains.members == trial.domain].mean(),
+                estimated_mean=None if scores.positions is None else prior @ scores.positions,
             )
             unadapted.append(trial.distance(trial.shift.unadapted_prior))
             coverages.append(trial.coverage(bounds))
@@ -128,7 +137,12 @@ def run_backtest(
     backtest = Backtest(
         domains=table, distance=distance, unadapted_distance=np.mean(unadapted), coverage=np.mean(coverages)
     )
-    return backtest, outcomes.rule(), _warnings(backtest, len(sizes), most)
+    misses = [
+        each.estimated_mean - each.true_mean
+        for each in table.values()
+        if each.estimated_mean is not None and each.true_mean is not None
+    ]
+    return backtest, outcomes.rule().model_copy(update={"mean_errors": misses}), _warnings(backtest, len(sizes), most)
 
 
 def _warnings(backtest: Backtest, domains: int, most: int) -> list[Notice]:
@@ -181,7 +195,7 @@ def _trials(
                     logits, scores.source[others] + to_fold, np.ones(len(others)), inputs, as_target.target_size
                 )
                 found = estimate(as_target, estimator)
-                trials.append(_Trial(domain, rows is not own, scores.labels[rows], shift, found))
+                trials.append(_Trial(domain, rows is not own, scores.labels[rows], ending_at(shift, found), found))
     return sorted(trials, key=lambda trial: trial.domain)
 
 

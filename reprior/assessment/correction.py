@@ -3,7 +3,7 @@
 docs/real-shifts.md explains the formulas, and how their constants were fitted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -30,6 +30,8 @@ OUTWARD = 0.8
 # In standard deviations. Nearly all real shifts drift by more. With less, an interval narrows towards label
 # shift's, unless the source's domains have shown errors that need a wide one.
 CLEAR_DRIFT = 0.08
+# Up to here, tempering alone keeps EM steady on classes that have an order.
+STEADY_STRENGTH = 0.9
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Corrected:
     summary: Correction
     # None where label shift, or covariate shift, is taken to hold.
     rule: CorrectionRule | None = None
+    drift: float = 0  # where there is a rule
 
 
 def doubts_label_shift(assume: Assumption, diagnosis: Diagnosis, learned: CorrectionRule | None) -> bool:
@@ -70,7 +73,7 @@ def correct(
     if not doubts_label_shift(assume, diagnosis, learned):
         return Corrected(found.prior, intervals(found.prior, found.standard_error), found.prior, summary(1, basis))
 
-    shift, rule = measure_shift(scores, inputs), learned or CorrectionRule()
+    shift, rule = ending_at(measure_shift(scores, inputs), found), learned or CorrectionRule()
     strength = rule.strength(shift.move)
     prior = partly_corrected(shift, found, strength)
     width = learned.width if learned else float(np.clip(shift.move.drift / CLEAR_DRIFT, 0.2, 1))
@@ -78,11 +81,19 @@ def correct(
     if found.sampled_counts is not None:
         prior, bounds = _with_counts(prior, bounds, found.sampled_counts, scores.draws)
     model_prior = tempered_model_prior(prior, shift.assumed, strength)
-    return Corrected(prior, bounds, model_prior, summary(strength, basis), rule)
+    return Corrected(prior, bounds, model_prior, summary(strength, basis), rule, shift.move.drift)
+
+
+def ending_at(shift: Shift, found: Estimate) -> Shift:
+    """Neighbouring grades or bins look too alike for plain EM, so the smooth estimate is the full correction."""
+    return shift if found.covariance is None else replace(shift, full_prior=found.prior)
 
 
 def partly_corrected(shift: Shift, found: Estimate, strength: float) -> np.ndarray:
     """Tempered EM's estimate. Near full strength it is bent to end at the job's own estimator's."""
+    if found.covariance is not None:
+        tempered = tempered_prior(shift.logits, shift.assumed, min(strength, STEADY_STRENGTH))
+        return tempered + strength**4 * (found.prior - tempered)
     tempered = tempered_prior(shift.logits, shift.assumed, strength)
     return normalised(np.maximum(tempered + strength**4 * (found.prior - shift.full_prior), tempered / 10))
 

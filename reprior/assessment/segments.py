@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reprior.assessment.correction import Corrected, correct, other_shift_warnings
+from reprior.assessment.distribution import OrderedLabel
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.priors import by_class, report_priors
 from reprior.core.errors import InvalidInputError
@@ -51,12 +52,15 @@ def report_segments(rows: dict[str, np.ndarray], outputs: ClassifierOutputs, opt
         diagnosis, best = diagnose(part, found, own_inputs), outputs.best_scores.of_target_rows(rows[name])
         corrected = correct(best, found, own_inputs, diagnosis, options.chosen_assumption, outputs.learned_rule)
         model_prior = expected if corrected.summary.strength == 1 else corrected.model_prior
+        numbers = outputs.numbers and outputs.numbers.of_target_rows(rows[name])
         warnings = found.warnings + other_shift_warnings(diagnosis, corrected)
         segments[name] = Segment(
             **dict(report_priors(part, outputs.source_prior, corrected.prior, corrected.bounds, warnings)),
             rows=len(rows[name]),
             model_prior=by_class(scores.classes, model_prior),
             group_counts=count_groups(part, estimator, found, corrected),
+            target_distribution=outputs.scale
+            and OrderedLabel(outputs.scale, best, numbers).estimated(found, corrected),
             correction=corrected.summary,
             diagnosis=diagnosis,
         )

@@ -7,6 +7,7 @@ from reprior.client.answers import DatasetInfo
 from reprior.client.collection import Id, NamedCollection
 from reprior.client.uploads import form
 from reprior.core.keywords import picked, refusing_unknown
+from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 
 
@@ -22,6 +23,8 @@ class Datasets(NamedCollection[DatasetInfo]):
         kind: Kind | None = None,
         label_column: str | None = None,
         label_type: Literal["auto", "string"] | None = None,
+        label_kind: LabelKind | None = None,
+        class_order: Sequence[Any] | None = None,
         id_column: str | None = None,
         group_column: str | None = None,
         domain_column: str | None = None,

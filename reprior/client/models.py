@@ -10,6 +10,7 @@ from reprior.client.answers import ModelInfo, NameInfo, Predictions
 from reprior.client.collection import Collection, Id, NamedCollection, id_of
 from reprior.client.uploads import form
 from reprior.core.keywords import picked, refusing_unknown
+from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
 
 PREDICT_FIELDS = ("target_prior", "costs", "coverage", *ReadOptions.model_fields)
@@ -29,6 +30,8 @@ class Models(NamedCollection[ModelInfo]):
         kind: Kind | None = None,
         label_column: str | None = None,
         label_type: Literal["auto", "string"] | None = None,
+        label_kind: LabelKind | None = None,
+        class_order: Sequence[Any] | None = None,
         id_column: str | None = None,
         group_column: str | None = None,
         domain_column: str | None = None,

@@ -8,6 +8,7 @@ from reprior.client.answers import History, ModelInfo, SnapshotInfo, StreamInfo,
 from reprior.client.collection import Collection, Id, NamedCollection, id_of
 from reprior.client.models import PREDICT_FIELDS, rows_body
 from reprior.core.keywords import picked, refusing_unknown
+from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ColumnType, Kind, ScoreType
 from reprior.core.stream_options import StreamOptions
 
@@ -74,6 +75,8 @@ class Streams(NamedCollection[StreamInfo]):
         kind: Kind | None = None,
         label_column: str | None = None,
         label_type: Literal["auto", "string"] | None = None,
+        label_kind: LabelKind | None = None,
+        class_order: Sequence[Any] | None = None,
         id_column: str | None = None,
         group_column: str | None = None,
         domain_column: str | None = None,

@@ -27,6 +27,8 @@ class DomainTrial(BaseModel):
     estimated_prior: dict[str, float]
     distance: float = Field(description="The total variation between the two.")
     accuracy: float
+    true_mean: float | None = Field(None, description="For grades and numbers, as is the next.")
+    estimated_mean: float | None = None
 
 
 class Backtest(BaseModel):
@@ -57,6 +59,9 @@ class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
     width: float = Field(1, ge=0, le=100, description="Scales what drift adds to an interval.")
     label_shift_held: bool = Field(False, description="Whether its narrow intervals held on the source's domains.")
     accuracy_gap: float = Field(0.03, ge=-1, le=1, description="How far the model overrates its accuracy under drift.")
+    mean_errors: list[float] = Field(
+        [], description="For grades and numbers: by how much each domain's mean was missed."
+    )
 
     def strength(self, move: Move) -> float:
         """Higher the further the scores moved, and the more of the inputs' move new proportions explain."""

@@ -1,4 +1,4 @@
-"""From probabilities to labels, where mistakes may cost different amounts."""
+"""From probabilities to labels, where mistakes may cost different amounts, and to predicted values."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 
 from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.ordered import LabelScale
 
 # A class estimated at zero keeps a finite score, so that another prior can bring it back.
 LEAST_PRIOR = 1e-12
@@ -45,3 +46,14 @@ def log_weights(prior: np.ndarray, assumed: np.ndarray) -> np.ndarray:
     """What to add to logits that assume one prior, to get those for another. A class with a prior of 0 is ruled out."""
     with np.errstate(divide="ignore"):
         return np.log(prior) - np.log(assumed.clip(LEAST_PRIOR))
+
+
+def positions_of(scale: LabelScale | None) -> np.ndarray | None:
+    return None if scale is None else np.array(scale.positions)
+
+
+def predicted_values(scale: LabelScale, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The mean over the bins, and each row's own offset from it. A label that was never negative is not made so."""
+    origin = np.median(scale.positions)
+    values = probabilities @ (scale.positions - origin) + origin + offsets
+    return values.clip(0) if scale.lowest >= 0 else values

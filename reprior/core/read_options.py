@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
+from reprior.core.ordered import LabelKind
 from reprior.core.settings import split_commas
 
 Kind = Literal["table", "array", "images", "scores"]
 ColumnType = Literal["number", "category", "text", "date", "vector", "picture"]
 ScoreType = Literal["probability", "logit", "label"]
 # A job needs the labels of `target_labeled` known when it is submitted, so clients upload it with the source's.
-LABEL_FIELDS = ("label_column", "label_type", "missing_labels")
+LABEL_FIELDS = ("label_column", "label_type", "label_kind", "missing_labels")
 
 
 def _from_json(value: Any) -> Any:
@@ -39,6 +40,10 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     kind: Kind | None = Field(None, description="Found from the file, except for `scores`.")
     label_column: Name | None = Field(None, description="Default: a column named `label`, if there is one.")
     label_type: Literal["auto", "string"] = Field("auto", description="`string` keeps `3` and `3.0` apart.")
+    label_kind: LabelKind = Field(
+        "class", description="`ordinal` for grades, with `class_order`. `number` for a label such as a price."
+    )
+    class_order: Names = Field([], description="The grades from lowest to highest. Numbers need none.")
     id_column: Name | None = Field(None, description="Names each row in the predictions and weights files.")
     group_column: Name | None = Field(
         None, description="Rows with one value here belong together, such as one patient's."
@@ -66,6 +71,22 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     )
     missing_labels: Names = Field([], description="Labels that mean “not labelled”, such as -1.")
     first_index: int | None = Field(None, ge=0, le=1, description="For libsvm: the number of the first column.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_order_makes_grades(cls, fields: Any) -> Any:
+        is_implied = isinstance(fields, dict) and fields.get("class_order") and "label_kind" not in fields
+        return fields | {"label_kind": "ordinal"} if is_implied else fields
+
+    @model_validator(mode="after")
+    def _order_is_of_grades(self) -> Self:
+        if self.class_order and self.label_kind != "ordinal":
+            raise ValueError("`class_order` goes with label_kind=ordinal")
+        if self.label_kind == "number" and (self.kind == "scores" or self.confidence_column):
+            raise ValueError(
+                "kind=scores does not apply to a label that is a number. Send your model's predictions as a column"
+            )
+        return self
 
     @model_validator(mode="after")
     def _confidence_is_of_a_label(self) -> Self:

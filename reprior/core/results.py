@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from reprior.core.correction import Backtest, Correction
 from reprior.core.errors import NotFoundError, Notice
 from reprior.core.findings import Diagnosis, Novelty
+from reprior.core.ordered import Distribution, LabelScale, TargetDistribution, Transfer, ValueErrors, mean_columns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -123,6 +124,7 @@ class Segment(Priors):
     rows: int
     model_prior: PerClass = Field(description="What the model assumes here. A small segment's leans on the others.")
     group_counts: GroupCounts | None = None
+    target_distribution: TargetDistribution | None = None
     correction: Correction | None = None
     diagnosis: Diagnosis
 
@@ -163,6 +165,9 @@ class Evaluation(BaseModel):
     weight_error: float = Field(description="The squared Euclidean distance from the true importance weights.")
     prior_distance: float = Field(description="The total variation from the true proportions.")
     true_prior: PerClass
+    true_mean: float | None = Field(None, description="For grades and numbers, as is the next.")
+    earth_movers_distance: float | None = Field(None, description="From the true proportions, in the label's unit.")
+    value_errors: ValueErrors | None = Field(None, description="For a number.")
 
 
 class Result(Priors):
@@ -172,6 +177,8 @@ class Result(Priors):
     ----------
     target_prior, target_counts, importance_weights : dict of class to float
         The estimate. Each has a 95% interval beside it, such as `target_prior_interval`.
+    target_distribution : TargetDistribution
+        For grades and numbers: the label's `mean`, its `mean_interval`, and its `quantiles`.
     correction : Correction
         How strongly the estimate was corrected for label shift, and its two ends.
     backtest : Backtest
@@ -193,6 +200,11 @@ class Result(Priors):
     learners: list[str]
     costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
     by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
+    label_scale: LabelScale | None = Field(None, description="For grades and numbers, as are the next two.")
+    source_distribution: Distribution | None = None
+    target_distribution: TargetDistribution | None = None
+    estimated_value_errors: ValueErrors | None = Field(None, description="For a number, if label shift holds.")
+    transfer: Transfer | None = Field(None, description="For a number, with domains and a few labelled target rows.")
     correction: Correction | None = Field(None, description="Null where no proportions were estimated.")
     backtest: Backtest | None = Field(None, description="For a source with three domains or more.")
     novelty: Novelty | None = Field(None, description="Null for a job with no target.")
@@ -225,6 +237,10 @@ class Result(Priors):
                 pl.lit(part.rows).alias("rows"),
                 pl.lit(part.diagnosis.verdict).alias("verdict"),
                 pl.all(),
+                *(
+                    pl.lit(value, pl.Float64).alias(name)
+                    for name, value in mean_columns(part.target_distribution).items()
+                ),
             )
             for name, part in self.segments.items()
         )

@@ -87,13 +87,14 @@ class Settings(BaseSettings):
         encoded = secret.removeprefix("whsec_").rstrip("=")
         return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
 
-    def enforce(self, limit: str, amount: float, what: str) -> None:
+    def enforce(self, limit: str, amount: float, what: str, advice: str = "") -> None:
         """Refuse an amount that is past the named limit, and say which setting raises it."""
         allowed = getattr(self, limit)
         if amount > allowed:
             raise TooLargeError(
                 "limit_exceeded",
-                f"{what}: {amount:,} is past the limit of {allowed:,}. Send less, or raise REPRIOR_{limit.upper()}.",
+                f"{what}: {amount:,} is past the limit of {allowed:,}. "
+                f"Send less, or raise REPRIOR_{limit.upper()}. {advice}".rstrip(),
             )
 
     def enforce_shape(self, rows: int, columns: int, stored_values: int | None = None) -> None:

@@ -16,6 +16,8 @@ ROWS_FROM_A_GROUP = 5
 
 def estimate_segments(parts: list[Scores], estimator: EstimatorName) -> list[tuple[Estimate, np.ndarray]]:
     """For each part: the estimate among its rows, and the proportions to expect of its next rows."""
+    if parts[0].positions is not None:
+        return [(found, found.prior) for found in (estimate(part, estimator) for part in parts)]
     fits = [ESTIMATORS[estimator](part) for part in parts]
     # The source's noise moves all parts alike. Counted as theirs, it would make real differences look like chance.
     own = [covariance(part, fit, of_source=False) for part, fit in zip(parts, fits, strict=True)]

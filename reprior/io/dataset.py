@@ -12,10 +12,12 @@ from pydantic import BaseModel, Field
 from scipy import sparse
 
 from reprior.core.errors import Notice
+from reprior.core.ordered import LabelKind
 from reprior.core.read_options import Kind, ReadOptions
-from reprior.io.cells.categories import category_names, in_reading_order
+from reprior.io.cells.categories import category_names
 from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
 from reprior.io.cells.numbers import plain_columns
+from reprior.io.cells.ordered_labels import bin_counts, in_class_order
 from reprior.io.columns import Column, describe_column, describe_plain_numbers, label_copy_warnings
 from reprior.io.pictures import Pictures, survey
 from reprior.io.table import Table
@@ -28,7 +30,9 @@ class Summary(BaseModel):
 
     kind: Kind
     rows: int
-    class_counts: dict[str, int] | None = Field(description="Null without labels.")
+    class_counts: dict[str, int] | None = Field(description="Null without labels. A number is counted in bins.")
+    label_kind: LabelKind = "class"
+    class_order: list[str] | None = Field(None, description="For grades, from lowest to highest.")
     columns: list[Column] | None = Field(None, description="For tables and scores.")
     shape: list[int] | None = Field(
         None, description="[features] or [height, width, channels]; for an archive, the median size."
@@ -49,7 +53,7 @@ class Dataset:
     kind: Kind
     content: Content
     options: ReadOptions
-    labels: pl.Series | None = None  # null for a row with no label
+    labels: pl.Series | None = None  # text, or floats for numbers; null for a row with no label
     ids: pl.Series | None = None
     groups: np.ndarray | None = None  # a number for each row, from 0
     domains: pl.Series | None = None  # each row's site or period, with the empty name for none
@@ -73,6 +77,10 @@ class Dataset:
     def has_open_width(self) -> bool:
         return self.first_index is not None
 
+    @property
+    def has_numbers(self) -> bool:
+        return self.labels is not None and self.labels.dtype == pl.Float64
+
     def __len__(self) -> int:
         if isinstance(self.content, Table):
             return self.content.rows
@@ -86,8 +94,10 @@ class Dataset:
     def class_counts(self) -> dict[str, int] | None:
         if self.labels is None:
             return None
+        if self.has_numbers:
+            return bin_counts(self.labels)
         counts = dict(self.labels.alias("label").drop_nulls().value_counts().iter_rows())
-        return {name: counts[name] for name in in_reading_order(counts)}
+        return {name: counts[name] for name in in_class_order(counts, self.options.class_order)}
 
     @property
     def settled_options(self) -> ReadOptions:
@@ -136,6 +146,7 @@ class Dataset:
     def summary(self) -> Summary:
         """Goes through every column or picture, so that a fault shows now and not in the middle of a job."""
         summary = Summary(kind=self.kind, rows=len(self), class_counts=self.class_counts, warnings=self.warnings)
+        summary.label_kind, summary.class_order = self.options.label_kind, self.options.class_order or None
         summary.groups = None if self.groups is None else int(self.groups.max()) + 1
         summary.domains = None if self.domains is None else self.domains.n_unique()
         summary.metadata_columns = self.metadata.names if self.metadata else None
@@ -164,7 +175,7 @@ class Dataset:
                 )
                 summary.columns.append(column)
                 summary.warnings += warnings
-                if self.labels is not None:
+                if self.labels is not None and not self.has_numbers:
                     summary.warnings += label_copy_warnings(table, column, self.labels)
             summary.is_ranking = table.ranking is not None
             if len(table.used_marks) == 1:

@@ -33,9 +33,11 @@ def predictions_frame(
     classes: Sequence[str],
     probabilities: ArrayLike,
     sets: Sequence[Sequence[str]] | None = None,
+    values: ArrayLike | None = None,
 ) -> pl.DataFrame:
     scores = {f"p_{name}": column for name, column in zip(classes, np.transpose(probabilities), strict=True)}
     frame = pl.DataFrame({"id": pl.Series(ids, dtype=pl.String), "predicted_label": labels, **scores})
+    frame = frame if values is None else frame.with_columns(predicted_value=np.asarray(values, float))
     return frame if sets is None else frame.with_columns(sets_column(sets))
 
 

@@ -1,7 +1,7 @@
 """Several datasets as one source, in which each is a domain."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import accumulate
 
 import numpy as np
@@ -10,8 +10,10 @@ from scipy import sparse
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.naming import several_names
-from reprior.io.cells.categories import as_text, in_reading_order
+from reprior.io.cells.categories import as_text
+from reprior.io.cells.labels import respellings
 from reprior.io.cells.numbers import read_numbers
+from reprior.io.cells.ordered_labels import in_class_order, in_number_order
 from reprior.io.cells.vectors import with_vector_parts
 from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_parts
 from reprior.io.dataset import Content, Dataset, Summary
@@ -35,11 +37,22 @@ def joined_summary(parts: Mapping[str, Summary]) -> Summary:
             raise InvalidInputError(
                 "shape_mismatch", f"The sources {quoted([first_name, name])} hold different kinds or shapes of rows."
             )
+        if part.label_kind != first.label_kind:
+            raise InvalidInputError(
+                "label_kind_mismatch",
+                f"The sources {quoted([first_name, name])} differ in label_kind. Upload them alike.",
+            )
         counts.update(respelled_counts(part, counts.keys() or part.class_counts))
+    order = _joined_order(parts, counts) if first.label_kind == "ordinal" else None
+    if first.label_kind == "number":
+        # The job cuts its own bins, from all the parts' values.
+        counts = Counter({"numbers": counts.total()})
     return Summary(
         kind=first.kind,
         rows=sum(part.rows for part in parts.values()),
-        class_counts={name: counts[name] for name in in_reading_order(counts)},
+        class_counts={name: counts[name] for name in in_class_order(counts, order)},
+        label_kind=first.label_kind,
+        class_order=order,
         columns=None if first.columns is None else _shared_features(parts),
         shape=width,
         has_open_width=first.has_open_width,
@@ -49,7 +62,8 @@ def joined_summary(parts: Mapping[str, Summary]) -> Summary:
 
 def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
     """No group spans two parts. A domain column within a part is not used."""
-    columns = joined_summary({name: part.summary for name, part in parts.items()}).columns or []
+    summary = joined_summary({name: part.summary for name, part in parts.items()})
+    columns = summary.columns or []
     datasets, first = list[Dataset](), next(iter(parts.values()))
     for part in parts.values():
         datasets.append(
@@ -57,7 +71,7 @@ def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
         )
     # The parts have been judged, so their columns' types are not guessed again.
     types = {column.name: column.type for column in columns if column.type != "score"}
-    options = first.settled_options.model_copy(update={"column_types": types})
+    options = first.settled_options.model_copy(update={"column_types": types, "class_order": summary.class_order or []})
     return Dataset(
         first.kind,
         _joined_content(datasets, columns),
@@ -85,6 +99,18 @@ def joined_groups(datasets: list[Dataset]) -> np.ndarray | None:
     own = [np.arange(len(dataset)) if dataset.groups is None else dataset.groups for dataset in datasets]
     starts = accumulate((groups.max() + 1 for groups in own), initial=0)
     return np.concatenate([groups + start for groups, start in zip(own, starts, strict=False)])
+
+
+def _joined_order(parts: Mapping[str, Summary], classes: Collection[str]) -> list[str]:
+    """The longest of the parts' orders, if the others fit into it. Else grades that are numbers go by their size."""
+    orders = [list(respelled_counts(part, classes)) for part in parts.values()]
+    longest = max((part.class_order or [] for part in parts.values()), key=len)
+    spellings = respellings(longest, classes)
+    longest = [spellings.get(name) or name for name in longest]
+    for order in (longest, in_number_order(classes)):
+        if all(own == [name for name in order if name in own] for own in orders):
+            return order
+    raise InvalidInputError("bad_class_order", "The sources' grades have different orders. Give all one class_order.")
 
 
 def _shared_features(parts: Mapping[str, Summary]) -> list[Column]:

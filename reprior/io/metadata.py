@@ -127,7 +127,7 @@ def _check_repeats_agree(table: Table, key: str, repeats: list[tuple[int, int]])
 
 def _disagreement(paths: pl.Series, folders: pl.Series | None, labels: pl.Series | None) -> list[Notice]:
     """Folders that share no name with the labels are something else, such as cameras."""
-    if folders is None or labels is None:
+    if folders is None or labels is None or labels.dtype != pl.String:
         return []
     folders, labels = folders.str.to_lowercase(), labels.str.to_lowercase()
     if set(folders.drop_nulls()).isdisjoint(labels) or (differing := paths.filter(folders != labels)).is_empty():

@@ -11,6 +11,7 @@ import polars as pl
 from reprior.core.errors import InvalidInputError, Notice, TooLargeError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
+from reprior.io.cells.ordered_labels import USE_NUMBER, measurement_warnings, read_number_labels, settled_order
 from reprior.io.dataset import Dataset
 from reprior.io.files import read_file
 from reprior.io.formats.arrays import as_array, attach, dataset_from_array
@@ -80,8 +81,7 @@ def read_dataset(
                 f"There is no column {wanted!r} (the {field}). "
                 "Pictures take it from `metadata`, and an NPZ file from an array of that name.",
             )
-    if dataset.labels is not None:
-        settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels")
+    _settle_labels(dataset, label_options(options, source), source is None, settings)
     if isinstance(dataset.content, Table) and dataset.kind == "scores":
         mark_score_columns(dataset, dataset.content, is_source=source is None)
     return dataset
@@ -103,13 +103,33 @@ def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table |
     return dataset_from_array(as_array(data), options, settings)
 
 
+def _settle_labels(dataset: Dataset, options: ReadOptions, is_source: bool, settings: Settings) -> None:
+    if dataset.labels is None:
+        return
+    if options.label_kind != "number":
+        settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels", USE_NUMBER)
+    elif not dataset.has_numbers:  # An array's labels, or the names of folders.
+        cells = table_from_frame(pl.DataFrame({"label": dataset.labels}))
+        cells.decimal = options.decimal or "."
+        values, warnings = read_number_labels(cells, "label", dataset.labels, is_source)
+        dataset.labels = values if values.count() else None
+        dataset.warnings += warnings
+    if is_source and options.label_kind == "ordinal":
+        order, warnings = settled_order(dataset.class_counts or (), options.class_order)
+        dataset.options = dataset.options.model_copy(update={"class_order": order})
+        dataset.warnings += warnings
+    elif is_source and options.label_kind == "class" and dataset.kind != "scores":
+        dataset.warnings += measurement_warnings(dataset.class_counts or ())
+
+
 def _with_scores(
     table: Table, options: ReadOptions, source: ReadOptions | None, settings: Settings
 ) -> tuple[Table, ReadOptions]:
     """A ranking in each row makes a source one of scores, unless its fields say what else to read."""
     fields = source if source and source.kind == "scores" else options
     is_scores, named = options.kind == "scores", list(map(table.find, fields.score_columns))
-    may_guess = source is None and not (options.kind or options.ignore_columns or options.column_types)
+    is_told = options.kind or options.ignore_columns or options.column_types or options.label_kind == "number"
+    may_guess = source is None and not is_told
     if not table.rows or fields.score_type == "label" or not (is_scores or may_guess):
         return table, options
     spread = with_listed_scores(table, settings, is_scores)

@@ -8,6 +8,7 @@ from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text, read_domains, read_groups
 from reprior.io.cells.labels import read_labels
+from reprior.io.cells.ordered_labels import read_number_labels
 from reprior.io.columns import Column
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table, is_nested
@@ -19,7 +20,7 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
     """A target takes its source's label, id, group and domain columns too, where it has them."""
     if not table.rows:
         raise InvalidInputError("no_rows", "The table has no rows.")
-    source = source or ReadOptions()
+    is_source, labelling, source = source is None, label_options(options, source), source or ReadOptions()
     table.decimal, table.source_decimal = options.decimal, source.decimal
     table, tags = _with_joined_tags(table, options.label_column or source.label_column or "label")
     dataset = Dataset(options.kind or "table", table, options, warnings=list(table.warnings))
@@ -48,7 +49,9 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
 
     name = _named(table, options.label_column, source.label_column or "label", "the label_column")
     if name and (options.label_column or name not in dataset.roles):
-        labels, warnings = read_labels(_label_cells(table, name), label_options(options, source))
+        labels, warnings = read_labels(_label_cells(table, name), labelling)
+        if labelling.label_kind == "number":
+            labels, warnings = read_number_labels(table, name, labels, is_source)
         dataset.labels = labels if labels.count() else None
         dataset.roles[name] = Column(name=name, type="label", missing=labels.null_count())
         dataset.warnings += warnings
@@ -60,8 +63,9 @@ def label_options(options: ReadOptions, source: ReadOptions | None) -> ReadOptio
     if source is None:
         return options
     label_type = "string" if source.label_type == "string" else options.label_type
+    missing = options.missing_labels + source.missing_labels
     return options.model_copy(
-        update={"label_type": label_type, "missing_labels": options.missing_labels + source.missing_labels}
+        update={"label_type": label_type, "label_kind": source.label_kind, "missing_labels": missing}
     )
 
 

@@ -18,7 +18,11 @@ def respelled_counts(summary: Summary, classes: Collection[str]) -> Counter[str]
 
 
 def respelled(dataset: Dataset, classes: Collection[str]) -> Dataset:
-    if dataset.labels is None or not (changes := respellings(dataset.class_counts or (), classes)):
+    if (
+        dataset.labels is None
+        or dataset.has_numbers
+        or not (changes := respellings(dataset.class_counts or (), classes))
+    ):
         return dataset
     labels = dataset.labels.replace(changes)
     readings = ", ".join(

@@ -22,6 +22,12 @@ class TrainingSet:
     labels: np.ndarray
     weights: np.ndarray  # with a mean of 1
     classes: int  # some may have no rows
+    values: np.ndarray | None = None  # what a regressor is to predict
+
+    def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "TrainingSet":
+        weights = self.weights[rows] if weights is None else weights
+        values = None if self.values is None else self.values[rows]
+        return TrainingSet(self.x[rows], self.labels[rows], weights / weights.mean(), self.classes, values)
 
 
 @dataclass(frozen=True)
@@ -33,9 +39,10 @@ class Fold:
     weights: np.ndarray
     seed: int
     start: Params | None
+    values: np.ndarray | None = None
 
     def training_set(self, x: np.ndarray, classes: int) -> TrainingSet:
-        return TrainingSet(x[self.rows], self.labels, self.weights, classes)
+        return TrainingSet(x[self.rows], self.labels, self.weights, classes, self.values)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ from reprior.learners.text_encoders import NO_ENCODER, legible_encoder
 from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.encoders import picture_encoder, text_encoder
 from reprior.learners.views.patches import PatchFeatures
-from reprior.learners.views.plain import Features, FlatPixels, Joined, Pixels, Squashed, View
+from reprior.learners.views.plain import CentredPixels, Features, FlatPixels, Joined, Pixels, Squashed, View
 
 ON_VECTORS: dict[str, type[Learner]] = imported(VECTOR_LEARNERS)
 ON_PIXELS: dict[str, type[Learner]] = imported(PIXEL_LEARNERS)
@@ -207,7 +207,8 @@ class _Planner:
             height=height, width=width, channels=1 if shape[2] == 1 else 3, bits=self.source.summary.bits or 8
         )
         if name in ON_VECTORS:
-            return self._alone(schema, self._make(ON_VECTORS[name], FlatPixels(schema)), folds=3)
+            view = CentredPixels if name == "paper-mlp" and schema.channels == 3 else FlatPixels
+            return self._alone(schema, self._make(ON_VECTORS[name], view(schema)), folds=3)
         pixels = Pixels(schema)
         network = self._make(ON_PIXELS.get(name, Cnn), pixels)
         pool = [network]

@@ -43,4 +43,6 @@ def _with_honest_error(second: Estimate, first: Estimate) -> Estimate:
             "published method's second estimate towards the predicted shares. The method `auto` does not do that."
         )
         warnings.append(Notice(code="estimates_disagree", message=message))
-    return Estimate(second.prior, first.standard_error + moved / Z_95, warnings)
+    move = (second.prior - first.prior) / Z_95
+    covariance = None if first.covariance is None else 2 * (first.covariance + np.outer(move, move))
+    return Estimate(second.prior, first.standard_error + moved / Z_95, warnings, covariance=covariance)

@@ -10,7 +10,7 @@ from reprior.methods.outcome import Outcome, RoundLog, TrainedRound
 from reprior.methods.selection import quotas_for, select_by_quota
 from reprior.methods.training_run import TrainingRun
 from reprior.training.ensemble import Ensemble
-from reprior.training.lanes import map_side_by_side
+from reprior.learners.lanes import map_side_by_side
 from reprior.training.rows import Labeled
 
 # Training weights go this far, in the exponent, from the source's proportions to equal classes.

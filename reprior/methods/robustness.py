@@ -36,6 +36,7 @@ class DomainFit:
     folds: np.ndarray  # (n,)
     labels: np.ndarray  # (n,)
     members: list[Member]
+    values: np.ndarray | None  # (n,): the labels, where they have an order
 
     @property
     def training_counts(self) -> np.ndarray:
@@ -58,7 +59,7 @@ class DomainFit:
         """Combined and calibrated as the job's own ensemble is, which is how a real target meets it."""
         priors = normalised(self.training_counts + 0.5)
         logits = ensemble.calibration([member.held_out for member in self.members])
-        return UnseenDomains(self.names, self.domains, self.folds, logits, priors)
+        return UnseenDomains(self.names, self.domains, self.folds, logits, priors, self.values)
 
 
 def cross_fit_by_domain(run: TrainingRun, names: pl.Series) -> tuple[DomainFit | None, list[Notice]]:
@@ -79,11 +80,11 @@ def cross_fit_by_domain(run: TrainingRun, names: pl.Series) -> tuple[DomainFit |
         ]
 
     learners = run.plan.pool if run.options.method in ("auto", "posthoc", "none") else [run.plan.single]
-    balance = BALANCE if run.options.method == "auto" else 0
+    balance = BALANCE if run.options.method == "auto" and not run.is_number else 0
     trainer = replace(run.trainer, target=slice(0, 0))
     trainer.progress.begin_part(TIME_SHARE, len(learners) * len(others))
     members = trainer.cross_fit("leaving domains out", learners, rows.balanced(balance), folds)
-    return DomainFit(listed, domains, folds, rows.labels, members), []
+    return DomainFit(listed, domains, folds, rows.labels, members, run.values_of(rows)), []
 
 
 def favour_smooth_learners(ensemble: Ensemble, drift: float, has_domains: bool) -> Ensemble:

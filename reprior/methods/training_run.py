@@ -5,12 +5,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from reprior.core.decisions import prior_vector
+from reprior.core.decisions import positions_of, prior_vector
 from reprior.core.options import JobOptions
+from reprior.core.ordered import LabelScale
 from reprior.estimators import estimate
 from reprior.estimators.scores import Estimate, Scores
 from reprior.learners.base import Learner
 from reprior.learners.planning import Plan
+from reprior.learners.regression.stack import Regression
 from reprior.training.ensemble import Ensemble
 from reprior.training.folds import stratified_folds
 from reprior.training.progress import ProgressMeter
@@ -42,6 +44,11 @@ class TrainingRun:
     # How much each learner of the pool counts, where the source's domains have shown that.
     mix: np.ndarray | None = None
     has_domains: bool = False
+    scale: LabelScale | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.scale is not None and self.scale.is_number
 
     @property
     def target_rows(self) -> int:
@@ -52,6 +59,12 @@ class TrainingRun:
         usual = self.plan.folds if self.options.method == "auto" else USUAL_FOLDS
         units = len(self.source if self.groups is None else np.unique(self.groups[self.source.rows]))
         return min(self.options.folds or usual, units)
+
+    def values_of(self, rows: Labeled) -> np.ndarray | None:
+        """Their labels as numbers or ranks."""
+        if self.trainer.values is not None:
+            return self.trainer.values[rows.rows]
+        return None if self.scale is None else np.array(self.scale.positions)[rows.labels]
 
     def folds(self, rows: Labeled) -> np.ndarray:
         return stratified_folds(
@@ -72,7 +85,16 @@ class TrainingRun:
         members = fit("cross-fitting", learners, rows, folds)
         if len(learners) > 1 and self.options.method == "auto":
             members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
-        return Ensemble(members, rows, self._groups_of(rows.rows), self._groups_of(self.trainer.target), mix)
+        groups, positions = map(self._groups_of, (rows.rows, self.trainer.target)), positions_of(self.scale)
+        return Ensemble(members, rows, next(groups), next(groups), mix, positions)
+
+    def held_out_values(self, member: Member) -> np.ndarray:
+        """What a cross-fitted regression predicts for the labelled rows that each of its fits left out."""
+        assert isinstance(member.learner, Regression)
+        x, folds, values = self.trainer.views[member.learner.view], self.folds(self.source), np.empty(len(self.source))
+        for fold, params in enumerate(member.fits):
+            values[folds == fold] = member.learner.values(params, x[self.source.rows[folds == fold]])
+        return values
 
     def estimate(self, scores: Scores) -> Estimate:
         if self.options.target_prior is not None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from reprior.artifact.model import Model
-from reprior.assessment.outputs import ClassifierOutputs
+from reprior.assessment.outputs import ClassifierOutputs, NumericOutputs
 from reprior.audit import steps
 from reprior.audit.audit import Audit, check_same_target, read_audit
 from reprior.audit.population import Population
@@ -28,10 +28,11 @@ from reprior.report import render_report
 class TargetScores:
     unadapted_labels: np.ndarray  # (m,), by position
     logits: np.ndarray  # (m, K): the mean of the model's `fold_logits`
+    numbers: NumericOutputs | None = None
 
     @classmethod
     def of(cls, outputs: ClassifierOutputs) -> Self:
-        return cls(outputs.unadapted.argmax(axis=1), outputs.best_scores.target.mean(axis=0))
+        return cls(outputs.unadapted.argmax(axis=1), outputs.best_scores.target.mean(axis=0), outputs.numbers)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Adaptation:
     model : Model
     predictions : polars.DataFrame or None
         The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`,
-        `novelty`, and with `coverage` a JSON list in `prediction_set`. None with no target.
+        `novelty`, with `coverage` a JSON list in `prediction_set`, and for a number `predicted_value`. None with no
+        target.
     weights : polars.DataFrame or None
         The source's rows in order: `id`, `weight`. None for a job from a model.
     options : JobOptions

@@ -12,11 +12,14 @@ from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
 from reprior.features.binding import bind_columns, match_classes
 from reprior.features.choices import encoder_for, feature_columns, is_pictures
+from reprior.io.cells.ordered_labels import USE_NUMBER, require_ordered
 from reprior.io.dataset import Summary
 from reprior.io.spelling import respelled_counts
 from reprior.io.table import name_key
 from reprior.pipeline.forms import check_numbers, check_same_form, form_of_model, number_columns
+from reprior.pipeline.label_kinds import check_label_kind, check_number_options
 
+FEWEST_NUMBERS = 10
 FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed", "assume", "coverage"}
 
 
@@ -37,21 +40,25 @@ def check_job(
     if (target is None) == (options.target_prior is None):
         raise InvalidInputError("target_or_prior", "A job needs either a target or a target_prior, and not both.")
     if source is not None:
+        check_label_kind(source, target_labeled, options, classifier is not None)
         _check_source(source, options)
         if classifier:
             columns = _check_classifier(classifier, source, options)
         else:
             columns = _check_learner(source, options, settings)
-        if target_labeled is not None:
+        if target_labeled is not None and source.label_kind != "number":
             counts = respelled_counts(target_labeled, source.class_counts or ())
             target_labeled = target_labeled.model_copy(update={"class_counts": counts})
         _check_labeled(source, columns, target_labeled, options, trains_on_rows(source.kind, classifier))
-        labelled = [summary.class_counts or {} for summary in (source, target_labeled) if summary]
+        adding = None if source.label_kind == "number" else target_labeled
+        labelled = [summary.class_counts or {} for summary in (source, adding) if summary]
         classes = list(dict.fromkeys(name for counts in labelled for name in counts))
         shape = source.shape
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
+        if model.number_scale:
+            check_number_options(options)
         classes, (columns, shape) = model.classes, form_of_model(model)
     cost_matrix(options.costs, classes)
     if options.target_prior is not None:
@@ -101,7 +108,10 @@ def _check_source(source: Summary, options: JobOptions) -> None:
             "The source has no labels. Name its label column in label_column, give its NPZ an array y, "
             "or put its pictures in a folder per class.",
         )
-    if len(source.class_counts) == 1:
+    if source.label_kind == "number":
+        if sum(source.class_counts.values()) < FEWEST_NUMBERS:
+            raise InvalidInputError("too_few_rows", f"A label that is a number needs {FEWEST_NUMBERS} labelled rows.")
+    elif len(source.class_counts) == 1:
         raise InvalidInputError(
             "one_class", f"The source has only one class, {quoted(source.class_counts)}. It needs two or more."
         )
@@ -109,7 +119,7 @@ def _check_source(source: Summary, options: JobOptions) -> None:
         raise InvalidInputError(
             "too_few_rows",
             f"The source has {len(source.class_counts)} classes in {sum(source.class_counts.values())} labelled rows. "
-            "Check that the label column holds classes, and send more rows of each.",
+            "Check that the label column holds classes, and send more rows of each. " + USE_NUMBER,
         )
     if options.by and name_key(options.by) in [name_key(c.name) for c in source.columns or () if c.type == "label"]:
         raise InvalidInputError("bad_segments", f"`by` cannot be the label column, {options.by!r}.")
@@ -166,10 +176,14 @@ def _check_labeled(
         return
     check_same_form(columns, source.shape, target_labeled, "target_labeled dataset")
     check_numbers(number_columns(source, None), columns, target_labeled, "target_labeled dataset")
-    if options.method not in ("auto", "diw"):
-        raise _mismatch("Only the methods `auto` and `diw` learn from target_labeled.")
+    if options.method not in ("auto", "diw", "mechanism"):
+        raise _mismatch("Only the methods `auto`, `diw` and `mechanism` learn from target_labeled.")
     if not target_labeled.class_counts:
         raise InvalidInputError("no_labels", "The target_labeled dataset has no labels. Name its label_column.")
+    if source.label_kind == "number":
+        return
+    if source.class_order:
+        require_ordered(target_labeled.class_counts, source.class_order)
     unknown = sorted(target_labeled.class_counts.keys() - (source.class_counts or {}).keys())
     if unknown and (not trains or options.method == "diw"):
         raise InvalidInputError(

@@ -33,6 +33,7 @@ from reprior.pipeline.packaging import package, voting_learners
 from reprior.pipeline.preparation import prepare
 from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
 from reprior.pipeline.time_budget import within_budget
+from reprior.pipeline.valuation import Valuation
 from reprior.training.progress import ProgressMeter
 from reprior.wrapping.learners import Fitted
 from reprior.wrapping.own import OwnClassifier
@@ -55,19 +56,23 @@ def fit_and_adapt(
     run, budget, overrun = within_budget(replace(run, has_domains=source.domains is not None), began)
     by_domain, notices = (None, []) if source.domains is None else cross_fit_by_domain(run, source.domains)
     run = replace(run, mix=by_domain.mix()) if by_domain else run
-    outcome = METHODS[options.method](run)
+    # Pseudo-labels of bins would teach a regression nothing.
+    outcome = METHODS["posthoc" if run.is_number and options.method == "auto" else options.method](run)
 
     meter.begin(1, 2)
     meter.show("diagnosing")
-    counts = np.array([(source.summary.class_counts or {}).get(name, 0) for name in run.classes])
+    counts = np.bincount(run.source.labels[run.source.rows < run.source_rows], minlength=len(run.classes))
     outputs, backtest = _classifier_outputs(run, outcome, counts / counts.sum(), warnings + overrun + notices), None
     if by_domain:
         backtest, outputs = _backtest(by_domain, outcome, outputs, options)
+    valuation = None
     if target is None:
         result, predictions, model_prior = assess_known_prior(outputs, options), None, outputs.prior
     else:
         examined = examine(outputs, options)
         outcome, outputs = _for_a_weaker_correction(run, outcome, outputs, examined.diagnosis)
+        if valuation := Valuation.of(run, outcome):
+            outputs = replace(outputs, numbers=valuation.outputs)
         assessment = assess(outputs, examined, target, options)
         result, model_prior = with_method_details(assessment.result, run, outcome, counts), assessment.model_prior
         predictions = predictions_table(target, assessment)
@@ -77,7 +82,7 @@ def fit_and_adapt(
     result.backtest, result.time_budget = backtest, budget
 
     meter.advance("packaging")
-    model = Model(package(run, outcome, outputs, result, source, model_prior), settings)
+    model = Model(package(run, outcome, outputs, result, source, model_prior, valuation), settings)
     meter.advance("packaging")
     weights = weights_table(source, result, source_row_weights(run, outcome))
     return Adaptation(result, model, predictions, weights, options, target, TargetScores.of(outputs))
@@ -150,4 +155,5 @@ def _classifier_outputs(
         unadapted=outcome.unadapted.target,
         learners=voting_learners(outcome.classifier),
         warnings=warnings + outcome.warnings,
+        scale=run.scale,
     )

@@ -1,5 +1,7 @@
 """Write a classifier, with all its members, as one artifact."""
 
+from functools import partial
+
 import numpy as np
 import safetensors.numpy
 
@@ -7,6 +9,7 @@ from reprior.artifact.graph import Graph
 from reprior.artifact.manifest import Manifest, lowest_version
 from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
+from reprior.artifact.values import emit_values
 from reprior.artifact.wrapped import wrapped_fits
 from reprior.assessment.error_parts import fingerprints
 from reprior.assessment.outputs import ClassifierOutputs
@@ -17,12 +20,13 @@ from reprior.diagnosis.inputs import profile_inputs
 from reprior.features.columns import CategoryFeature
 from reprior.features.schema import TableSchema
 from reprior.io.dataset import Dataset
-from reprior.learners.base import Params
+from reprior.learners.base import Learner, Params
 from reprior.learners.views.plain import View
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
 from reprior.numerics.thinning import thin_out
 from reprior.pipeline.reestimation import decision_fields
+from reprior.pipeline.valuation import Valuation, regression_of
 from reprior.training.ensemble import Classifier
 from reprior.training.trainer import Member, named_arrays
 
@@ -39,12 +43,21 @@ def voting_learners(classifier: Classifier) -> list[str]:
 
 
 def package(
-    run: TrainingRun, outcome: Outcome, outputs: ClassifierOutputs, result: Result, source: Dataset, prior: np.ndarray
+    run: TrainingRun,
+    outcome: Outcome,
+    outputs: ClassifierOutputs,
+    result: Result,
+    source: Dataset,
+    prior: np.ndarray,
+    valuation: Valuation | None,
 ) -> Artifact:
     """`prior` is what the model is to assume."""
     members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run)
     logits = emitter.logits(outcome.classifier, log_weights(prior.clip(LEAST_PRIOR), outputs.prior))
     values = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
+    if valuation and run.scale:
+        values["offsets"] = emitter.offsets(valuation)
+        values["values"] = emit_values(emitter.graph, run.scale, values["probabilities"], values["offsets"])
     if run.options.reference:
         values["fold_logits"] = emitter.fold_logits(outcome.ensemble.unadapted)
         values["representation"] = emitter.view(run.plan.representation)
@@ -57,10 +70,11 @@ def package(
     has_leaves = any(member.learner.reflects_single_rows for member, _ in members)
     wrapped = run.plan.wrap([*wrapped_fits(emitter.graph.inputs).values()]) if run.plan.wrap else None
     manifest = Manifest(
-        format_version=lowest_version(schema, wrapped is not None),
+        format_version=lowest_version(schema, wrapped is not None or run.scale is not None),
         classifier=run.plan.classifier,
         fingerprints=fingerprints(outputs),
         classes=result.classes,
+        label_scale=run.scale,
         input=schema,
         source_kind=source.kind,
         source_prior=result.source_prior,
@@ -101,6 +115,7 @@ def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
         None if scores.groups is None else scores.groups[rows],
         features[run.source.rows[rows]] if keeps_inputs else None,
         profile,
+        outputs.numbers and np.c_[outputs.numbers.labels, outputs.numbers.source_offsets][rows],
     )
 
 
@@ -109,7 +124,6 @@ class _Emitter:
 
     def __init__(self, run: TrainingRun) -> None:
         self.graph, self._codes = Graph(), run.trainer.codes
-        self._values: dict[View | int, str] = {}
         schema = run.plan.schema
         # Every input of the schema is declared, also one that no remaining member reads.
         for name, blank in schema.blank_row().items():
@@ -118,9 +132,7 @@ class _Emitter:
             self.graph.input(f"tokens_{position}", np.int64, [f"tokens_{position}_length"])
 
     def view(self, view: View) -> str:
-        if view not in self._values:
-            self._values[view] = view.emit(self.graph)
-        return self._values[view]
+        return self.graph.once(view, partial(view.emit, self.graph))
 
     def logits(self, classifier: Classifier, shift: np.ndarray) -> str:
         served = [(member.served, scale) for member, scale in voting_members(classifier)]
@@ -133,9 +145,19 @@ class _Emitter:
         sums = [self._sum([(member, member.fits[fold], scale) for member, scale in members], bias) for fold in folds]
         return self.graph.op("Concat", *(self.graph.op("Unsqueeze", total, [1]) for total in sums), axis=1)
 
+    def offsets(self, valuation: Valuation) -> str:
+        graph, classifier = self.graph, valuation.classifier
+        learner, fits = regression_of(classifier), classifier.members[0].fits
+        total = graph.op("Sum", *(learner.emit_values(params, graph, self.view(learner.view)) for params in fits))
+        probabilities = graph.op("Softmax", self.logits(classifier, np.zeros(len(self._codes))), axis=1)
+        binned = graph.op("MatMul", probabilities, np.sort(learner.positions)[:, None] - learner.origin)
+        return graph.op("Mul", graph.op("Sub", graph.op("Div", total, float(len(fits))), binned), valuation.trust)
+
+    def _fit(self, learner: Learner, params: Params) -> str:
+        return self.graph.once(
+            ("logits", id(params)), lambda: learner.emit(params, self.graph, self.view(learner.view))
+        )
+
     def _sum(self, terms: list[tuple[Member, Params, float]], bias: np.ndarray) -> str:
-        for member, params, _ in terms:
-            if id(params) not in self._values:
-                self._values[id(params)] = member.learner.emit(params, self.graph, self.view(member.learner.view))
-        scaled = [self.graph.op("Mul", self._values[id(params)], scale) for _, params, scale in terms]
+        scaled = [self.graph.op("Mul", self._fit(member.learner, params), scale) for member, params, scale in terms]
         return self.graph.op("Add", self.graph.op("Gather", self.graph.op("Sum", *scaled), self._codes, axis=1), bias)

@@ -3,20 +3,20 @@
 from collections.abc import MutableMapping
 
 import numpy as np
-import polars as pl
 
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.features.tensors import Tensors
-from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.io.joining import joined_groups
 from reprior.learners.base import stacked
 from reprior.learners.devices import choose_device
 from reprior.learners.planning import Plan, make_plan
+from reprior.learners.regression.planning import with_regression
 from reprior.learners.views.plain import View
 from reprior.methods.training_run import TrainingRun
+from reprior.pipeline.labelling import labelling_of
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
@@ -48,10 +48,8 @@ def prepare(
     checkpoints: MutableMapping[str, bytes],
     classifier: OwnClassifier | None = None,
 ) -> tuple[TrainingRun, list[Notice]]:
-    assert source.labels is not None
-    labels = [data.labels for data in (source, target_labeled) if data is not None and data.labels is not None]
-    by_appearance = pl.concat(labels).drop_nulls().unique(maintain_order=True).to_list()
-    classes = in_reading_order(by_appearance)
+    labelling = labelling_of(source, target_labeled)
+    classes, by_appearance, scale = labelling.classes, labelling.by_appearance, labelling.scale
     codes = np.array([by_appearance.index(name) for name in classes])
     roles = {"source": source, "target_labeled": target_labeled, "target": target}
     datasets, device = {role: data for role, data in roles.items() if data is not None}, choose_device(settings.device)
@@ -61,11 +59,17 @@ def prepare(
         plan = plan_for(classifier, [*datasets.values()], by_appearance, options, device)
     else:
         plan = make_plan([*datasets.values()], by_appearance, options, settings, device)
+    if scale:
+        positions = tuple(scale.positions[classes.index(name)] for name in by_appearance)
+        plan = with_regression(plan, positions, scale.is_number, options, device)
     tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
 
-    rows, counts = _labeled(source, classes, 0), None
+    rows, counts = _labeled(labelling.labels[: len(source)], 0), None
     if target_labeled is not None:
-        extra, is_random = _labeled(target_labeled, classes, len(source)), options.target_labeled_sampling == "random"
+        extra, is_random = (
+            _labeled(labelling.labels[len(source) :], len(source)),
+            options.target_labeled_sampling == "random",
+        )
         weight = np.clip(len(rows) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
         # Rows that someone chose to label are not typical of their class, so they only train.
         # But a class that the source lacks has no other rows to be measured on.
@@ -77,18 +81,17 @@ def prepare(
 
     total = sum(len(part.dataset) for part in tensors.values())
     views = _compute_views(plan, list(tensors.values()), progress)
-    trainer = Trainer(views, slice(total - len(target or ()), total), codes, options.seed, progress, checkpoints)
+    target_rows = slice(total - len(target or ()), total)
+    trainer = Trainer(views, target_rows, codes, options.seed, progress, checkpoints, labelling.values)
     groups = joined_groups([part.dataset for part in tensors.values()])
     warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
     warnings += plan.warnings
-    return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts), warnings
+    return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts, scale=scale), warnings
 
 
-def _labeled(dataset: Dataset, classes: list[str], first_row: int) -> Labeled:
-    assert dataset.labels is not None
-    codes = dataset.labels.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Int64)
-    rows = np.flatnonzero(codes.is_not_null().to_numpy())
-    return Labeled(rows + first_row, codes.drop_nulls().to_numpy(), np.ones(len(rows)), np.ones(len(rows)))
+def _labeled(labels: np.ndarray, first_row: int) -> Labeled:
+    rows = np.flatnonzero(labels >= 0)
+    return Labeled(rows + first_row, labels[rows], np.ones(len(rows)), np.ones(len(rows)))
 
 
 def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) -> dict[View, np.ndarray]:

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
-from reprior.artifact.model import Model
+from reprior.artifact.model import Model, Scored
 from reprior.assessment.assess import assess, assess_known_prior, examine
-from reprior.assessment.outputs import ClassifierOutputs
-from reprior.core.decisions import LEAST_PRIOR, prior_vector
+from reprior.assessment.outputs import ClassifierOutputs, NumericOutputs
+from reprior.core.decisions import LEAST_PRIOR, positions_of, predicted_values, prior_vector
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
 from reprior.diagnosis.inputs import Inputs
@@ -30,22 +31,26 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
         update={"by": options.by or by, "costs": costs, "coverage": options.coverage or manifest.coverage}
     )
     source_prior = np.array([manifest.source_prior[name] for name in classes])
+    scale, positions = manifest.label_scale, positions_of(manifest.label_scale)
     held_out = (classes, reference.logits, reference.labels, reference.weights)
 
     progress.begin(1, 2)
     if target is None:
         assert options.target_prior is not None
         known, none = prior_vector(options.target_prior, classes), np.empty((0, len(classes)))
-        scores, found = Scores(*held_out, none[None], reference.groups), Estimate(known, np.zeros(len(classes)))
+        scores, found = (
+            Scores(*held_out, none[None], reference.groups, positions=positions),
+            Estimate(known, np.zeros(len(classes))),
+        )
         outputs = ClassifierOutputs(
-            scores, scores, None, source_prior, found.prior, found, none, none, manifest.learners, []
+            scores, scores, None, source_prior, found.prior, found, none, none, manifest.learners, [], scale=scale
         )
         result, predictions, model_prior = assess_known_prior(outputs, options), None, known
     else:
         progress.show("scoring")
         scored = model.outputs(target)
         progress.advance("estimating")
-        scores = Scores(*held_out, scored.fold_logits, reference.groups, target.groups)
+        scores = Scores(*held_out, scored.fold_logits, reference.groups, target.groups, positions)
         found = estimate(scores, options.chosen_estimator)
         names = feature_names(manifest.input, scored.representation.shape[1])
         rescaled = rescaled_columns(manifest.input, scored.representation)
@@ -65,6 +70,8 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
             warnings,
             manifest.correction_rule,
             manifest.fingerprints,
+            scale,
+            _numbers(model, scored, unadapted),
         )
         assessment = assess(outputs, examine(outputs, options), target, options)
         result, predictions = assessment.result, predictions_table(target, assessment)
@@ -72,6 +79,14 @@ def reestimate(model: Model, target: Dataset | None, options: JobOptions, progre
     revised = model.revised(model_prior, **decision_fields(result, options))
     progress.advance("packaging", 2)
     return Adaptation(result, revised, predictions, None, options, target, TargetScores.of(outputs))
+
+
+def _numbers(model: Model, scored: Scored, unadapted: np.ndarray) -> NumericOutputs | None:
+    scale, reference = model.manifest.number_scale, model.reference.numbers
+    if scale is None or reference is None or scored.offsets is None:
+        return None
+    values = predicted_values(scale, softmax(unadapted, axis=1), scored.offsets)
+    return NumericOutputs(reference[:, 0], reference[:, 1], scored.offsets, values)
 
 
 def decision_fields(result: Result, options: JobOptions) -> dict[str, Any]:

@@ -64,7 +64,8 @@ def expected_seconds(run: TrainingRun, effort: float) -> float:
 
 
 def _cross_fit_seconds(run: TrainingRun, learners: list[Learner]) -> float:
-    trial = Trainer(run.trainer.views, run.trainer.target, run.trainer.codes, 0, ProgressMeter(None), {})
+    own = run.trainer
+    trial = Trainer(own.views, own.target, own.codes, 0, ProgressMeter(None), {}, own.values)
     rows, sample = run.source.take(run.folds(run.source) != 0), np.resize(run.source.rows, SCORED_ROWS)
     start = time.monotonic()
     fits = trial.fit_each("", learners, [rows])

@@ -40,6 +40,7 @@ class Ensemble:
     target_groups: np.ndarray | None = None
     # Fixes how much the first members count beside one another, where that is better known than held-out rows can tell.
     mix: np.ndarray | None = None
+    positions: np.ndarray | None = None  # of classes that have an order
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -76,9 +77,8 @@ class Ensemble:
         """A lone member's scores go to the estimator as they are: the published estimators are defined on those."""
         first, alone = self.members[0], len(self.members) == 1
         source, target = (first.held_out, first.target) if alone else (self.held_out, self.target_by_fold)
-        return Scores(
-            classes, source, self.rows.labels, self.rows.estimation_weights, target, self.groups, self.target_groups
-        )
+        labels, weights = self.rows.labels, self.rows.estimation_weights
+        return Scores(classes, source, labels, weights, target, self.groups, self.target_groups, self.positions)
 
     def held_out_loss(self, prior: np.ndarray) -> float:
         """The log loss to expect on a target with this prior."""

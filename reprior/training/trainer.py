@@ -9,9 +9,9 @@ import numpy as np
 import safetensors.numpy
 
 from reprior.learners.base import Fold, Learner, Params
+from reprior.learners.lanes import map_side_by_side, side_by_side
 from reprior.learners.views.plain import View
 from reprior.numerics.gram import at_most
-from reprior.training.lanes import map_side_by_side, side_by_side
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 
@@ -52,6 +52,7 @@ class Trainer:
     seed: int
     progress: ProgressMeter
     checkpoints: MutableMapping[str, bytes]
+    values: np.ndarray | None = None  # for a label that is a number: by row, like the views
     # A job's steps come in the same order in every attempt, so a step's number names it.
     _steps: Iterator[int] = field(default_factory=itertools.count)
 
@@ -135,7 +136,8 @@ class Trainer:
 
     def _fold(self, number: int, rows: Labeled) -> Fold:
         weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
-        return Fold(rows.rows, self.codes[rows.labels], weights, seed, None)
+        values = None if self.values is None else self.values[rows.rows]
+        return Fold(rows.rows, self.codes[rows.labels], weights, seed, None, values)
 
 
 def named_arrays(fits: list[Params], prefix: str = "") -> Params:

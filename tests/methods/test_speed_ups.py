@@ -14,7 +14,7 @@ from reprior.io.reading import read_dataset
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
 from reprior.pipeline import time_budget
 from reprior.pipeline.running import run_job
-from reprior.training.lanes import side_by_side
+from reprior.learners.lanes import side_by_side
 from reprior.training.pruning import lean_calibration
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member

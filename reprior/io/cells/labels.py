@@ -22,11 +22,16 @@ USE_MISSING_LABELS = "If they mark unlabelled rows, send them in missing_labels.
 
 
 def read_labels(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list[Notice]]:
-    """Each row's class, null for an empty cell and for `missing_labels`. Words such as NA and None are classes."""
+    """Each row's class, null for an empty cell and for `missing_labels`. Words such as NA and None are classes.
+
+    Numbers are left as they are written, for `read_number_labels`.
+    """
     labels, warnings = as_text(cells), list[Notice]()
     missing = {canonical(name_key(name)) for name in options.missing_labels}
     if missing:
         labels = _without(labels, [name for name in _names(labels) if canonical(name_key(name)) in missing])
+    if options.label_kind == "number":
+        return labels, []
     written = cells.cast(pl.String).set(labels.is_null(), None)
     if options.label_type == "string":
         labels = written
@@ -38,14 +43,23 @@ def read_labels(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list
             )
             return _without(labels, names), [Notice(code="unlabelled_rows", message=message)]
     names = _names(labels)
-    warnings += [*_lookalikes(names), *_markers(names), *_several_tags(names)]
-    if 0 < labels.null_count() < len(labels):
-        message = (
-            f"{labels.null_count()} rows have no label, the first being data row {labels.is_null().arg_true()[0] + 1}. "
-            "They are left out of training and evaluation."
-        )
-        warnings.append(Notice(code="missing_labels", message=message))
-    return labels, warnings
+    return labels, [
+        *warnings,
+        *_lookalikes(names),
+        *_markers(names),
+        *_several_tags(names),
+        *missing_label_warnings(labels),
+    ]
+
+
+def missing_label_warnings(labels: pl.Series) -> list[Notice]:
+    if not 0 < labels.null_count() < len(labels):
+        return []
+    message = (
+        f"{labels.null_count()} rows have no label, the first being data row {labels.is_null().arg_true()[0] + 1}. "
+        "They are left out of training and evaluation."
+    )
+    return [Notice(code="missing_labels", message=message)]
 
 
 def respellings(labels: Iterable[str], classes: Collection[str]) -> dict[str, str | None]:

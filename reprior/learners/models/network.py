@@ -54,6 +54,9 @@ class Network(Learner):
     def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
         return x
 
+    def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        return functional.cross_entropy(outputs, wanted, reduction="none", label_smoothing=self.label_smoothing)
+
     def batches(self, weights: torch.Tensor, size: int, draws: Draws = None) -> Iterator[Batch]:
         """Rows are drawn by weight, evenly. A loss weight does little once a network fits its training set."""
         bounds, ones = (weights / weights.sum()).cumsum(0), weights.new_ones(size)
@@ -86,7 +89,8 @@ class Network(Learner):
             yield step
 
     def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
-        x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
+        wanted = examples.labels if examples.values is None else examples.values
+        x, labels, weights = map(self.tensor, (examples.x, wanted, examples.weights))
         (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
         self.start_training(network)
 
@@ -97,10 +101,7 @@ class Network(Learner):
                 # bfloat16 has float32's range, so it needs no loss scaling.
                 with torch.autocast(self.device.type, torch.bfloat16) if self.mixed_precision else nullcontext():
                     logits = network(batch)
-                losses = functional.cross_entropy(
-                    logits.float(), labels[part], reduction="none", label_smoothing=self.label_smoothing
-                )
-                (losses @ part_weights / len(rows)).backward()
+                (self.losses(logits.float(), labels[part]) @ part_weights / len(rows)).backward()
             return at_once
 
         at_once = size

@@ -128,5 +128,4 @@ def _solve(gram: torch.Tensor, right: torch.Tensor, ridge: float) -> torch.Tenso
 def _thinned(examples: TrainingSet, most: int, seed: int) -> TrainingSet:
     if len(examples.x) <= most:
         return examples
-    rows, weights = thin_out(examples.labels, examples.weights, most, seed)
-    return TrainingSet(examples.x[rows], examples.labels[rows], weights / weights.mean(), examples.classes)
+    return examples.take(*thin_out(examples.labels, examples.weights, most, seed))

@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -35,39 +36,49 @@ def has_lightgbm() -> bool:
     return True
 
 
+def import_lightgbm() -> ModuleType:
+    if not has_lightgbm():
+        raise UnavailableError(NO_LIGHTGBM.code, NO_LIGHTGBM.message)
+    return import_module("lightgbm")
+
+
+def tree_settings(examples: TrainingSet, seed: int) -> dict[str, Any]:
+    """All of LightGBM's but the objective and the learning rate."""
+    rows = len(examples.x)
+    return {
+        "num_leaves": int(np.clip(np.sqrt(rows) / 5, 8, 63)),
+        "min_data_in_leaf": int(np.clip(rows / 100, 2, 10)),
+        "lambda_l2": 2,
+        "feature_fraction_bynode": 0.4,
+        "bagging_fraction": 0.8 if rows >= 50 else 1,
+        "bagging_freq": 1,
+        "boost_from_average": False,
+        "use_missing": False,
+        "max_bin": 255 if rows > 10_000 else 63,
+        "min_data_in_bin": 1,
+        "seed": seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        # On small tables, threads cost more than they give.
+        # On macOS, its OpenMP and torch's are two copies, which crash when both start threads.
+        "num_threads": 1 if examples.x.size < 1e6 or sys.platform == "darwin" else torch.get_num_threads(),
+        "verbosity": -1,
+    }
+
+
 class BoostedTrees(Learner):
     name = "trees"
     reflects_single_rows = is_costly = is_thread_safe = is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        if not has_lightgbm():
-            raise UnavailableError(NO_LIGHTGBM.code, NO_LIGHTGBM.message)
-        import lightgbm
-
+        lightgbm = import_lightgbm()
         rows, classes = len(examples.x), examples.classes
         # A round grows a tree for each class, so many classes get fewer and longer steps.
         rounds = self.scaled(np.clip(400 / classes, 12, 100) * np.clip(rows / 3000, 1, 9) ** 0.5)
-        settings = {
+        settings = tree_settings(examples, seed) | {
             "objective": "binary" if classes == 2 else "multiclass",
             "num_class": 1 if classes == 2 else classes,
             "learning_rate": float(np.clip(7 / rounds, 0.07 / max(self.effort, 1), 0.3)),
-            "num_leaves": int(np.clip(np.sqrt(rows) / 5, 8, 63)),
-            "min_data_in_leaf": int(np.clip(rows / 100, 2, 10)),
-            "lambda_l2": 2,
-            "feature_fraction_bynode": 0.4,
-            "bagging_fraction": 0.8 if rows >= 50 else 1,
-            "bagging_freq": 1,
-            "boost_from_average": False,
-            "use_missing": False,
-            "max_bin": 255 if rows > 10_000 else 63,
-            "min_data_in_bin": 1,
-            "seed": seed,
-            "deterministic": True,
-            "force_col_wise": True,
-            # On small tables, threads cost more than they give.
-            # On macOS, its OpenMP and torch's are two copies, which crash when both start threads.
-            "num_threads": 1 if examples.x.size < 1e6 or sys.platform == "darwin" else torch.get_num_threads(),
-            "verbosity": -1,
         }
         shares = np.bincount(examples.labels, examples.weights, classes) + 0.1
         bias = np.log(shares / shares[0])

@@ -42,10 +42,18 @@ class Squashed(Features):
     """Near the identity within two deviations and logarithmic beyond, so that heavy tails do not rule distances."""
 
     def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
-        return 2 * np.arcsinh(tensors.features / 2)
+        return squashed(tensors.features)
 
     def emit(self, graph: Graph) -> str:
-        return graph.op("Mul", graph.op("Asinh", graph.op("Mul", super().emit(graph), 0.5)), 2.0)
+        return emit_squashed(graph, super().emit(graph))
+
+
+def squashed(x: np.ndarray) -> np.ndarray:
+    return 2 * np.arcsinh(x / 2)
+
+
+def emit_squashed(graph: Graph, x: str) -> str:
+    return graph.op("Mul", graph.op("Asinh", graph.op("Mul", x, 0.5)), 2.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +80,17 @@ class FlatPixels(Pixels):
         return graph.op(
             "Div", graph.op("Flatten", graph.op("Cast", super().emit(graph), to=onnx.TensorProto.FLOAT)), 255.0
         )
+
+
+@dataclass(frozen=True, eq=False)
+class CentredPixels(FlatPixels):
+    """From −1 to 1. A photo's pixels all lie far from 0, which slows plain gradient descent severalfold."""
+
+    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+        return 2 * super().compute(tensors, tick) - 1
+
+    def emit(self, graph: Graph) -> str:
+        return graph.op("Sub", graph.op("Mul", super().emit(graph), 2.0), 1.0)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,127 @@
+"""The parts of a result that only grades and numbers have."""
+
+import numpy as np
+import polars as pl
+
+from reprior.assessment.correction import Corrected
+from reprior.assessment.distribution import OrderedLabel, describe
+from reprior.assessment.outputs import ClassifierOutputs
+from reprior.core.errors import Notice
+from reprior.core.ordered import LabelScale, TargetDistribution, ValueErrors
+from reprior.core.results import Result
+from reprior.numerics.bins import bin_names, bin_of
+from reprior.numerics.gram import at_most
+
+# Of the source's predictions, this share at each end counts as its edge.
+EDGE = 0.01
+# A warning needs this share of the target past the edge, beyond what the weights and chance explain.
+MOST_BEYOND = 0.04
+SPREAD_ROWS = 50_000
+
+
+def as_classes(labels: pl.Series | None, scale: LabelScale | None) -> pl.Series | None:
+    """Numbers become the names of their bins."""
+    if labels is None or scale is None or not scale.is_number:
+        return labels
+    return pl.Series(bin_names(scale.edges)).gather(bin_of(labels.to_numpy(), scale.edges)).set(labels.is_null(), None)
+
+
+def with_distribution(
+    result: Result, outputs: ClassifierOutputs, corrected: Corrected | None, values: np.ndarray | None
+) -> Result:
+    """`values` are the target's predicted ones."""
+    if outputs.scale is None:
+        return result
+    label = OrderedLabel(outputs.scale, outputs.best_scores, outputs.numbers)
+    prior, errors, warnings = np.array([*result.target_prior.values()]), None, []
+    if corrected and outputs.estimate:
+        target = label.estimated(outputs.estimate, corrected)
+        errors = label.value_errors(corrected.model_prior, prior) if outputs.numbers else None
+    else:
+        target = (
+            label.under(prior) if values is None else of_predictions(values, label.value_errors(None, prior).adapted)
+        )
+    if values is not None:
+        target, warnings = _allowing_for_range(label, prior, target)
+    fields = {
+        "label_scale": outputs.scale,
+        "source_distribution": describe(label.labels, label.scores.weights),
+        "target_distribution": target,
+        "estimated_value_errors": errors,
+        "warnings": result.warnings + warnings,
+    }
+    return result.model_copy(update=fields)
+
+
+def of_predictions(values: np.ndarray, row_error: float) -> TargetDistribution:
+    """Labels scatter more than their predictions do, by each row's error."""
+    scattered = np.resize(at_most(values, SPREAD_ROWS), SPREAD_ROWS)
+    scattered = scattered + np.random.default_rng(0).normal(0, row_error, SPREAD_ROWS)
+    described = describe(scattered.clip(0) if values.min() >= 0 else scattered, np.ones(SPREAD_ROWS))
+    return TargetDistribution(**dict(described) | {"mean": values.mean()}, mean_interval=None)
+
+
+def with_true_values(
+    result: Result, truth: pl.Series | None, values: np.ndarray | None, unadapted: np.ndarray | None
+) -> Result:
+    """Add to the evaluation. The target's labels reach nothing else."""
+    scale, evaluation, warnings = result.label_scale, result.evaluation, []
+    if scale is None or evaluation is None or truth is None:
+        return result
+    if not scale.is_number:
+        truth = truth.replace_strict(result.classes, scale.positions, default=None, return_dtype=pl.Float64)
+    if not (known := truth.is_not_null().to_numpy()).any():
+        return result
+    labels, errors = truth.drop_nulls().to_numpy(), None
+    shares = np.array([(result.target_prior[name], evaluation.true_prior[name]) for name in result.classes])
+    gaps = np.diff((shares / shares.sum(axis=0)).cumsum(axis=0))[:-1, 0]
+    if values is not None and unadapted is not None:
+        after, before = (np.sqrt(np.mean((own[known] - labels) ** 2)) for own in (values, unadapted))
+        errors, warnings = ValueErrors(adapted=after, unadapted=before), labels_beyond(labels, scale, "target's labels")
+    fields = {
+        "true_mean": float(labels.mean()),
+        "earth_movers_distance": float(np.abs(gaps) @ np.diff(scale.positions)),
+        "value_errors": errors,
+    }
+    return result.model_copy(
+        update={"evaluation": evaluation.model_copy(update=fields), "warnings": result.warnings + warnings}
+    )
+
+
+def labels_beyond(labels: np.ndarray, scale: LabelScale, whose: str) -> list[Notice]:
+    outside = np.count_nonzero((labels < scale.lowest) | (labels > scale.highest))
+    if outside < max(MOST_BEYOND * len(labels), 2):
+        return []
+    message = (
+        f"{outside:,} of the {len(labels):,} {whose} lie beyond the source's range, {scale.lowest:g} to "
+        f"{scale.highest:g}. No weight on the source's rows can stand for them."
+    )
+    return [Notice(code="beyond_source_range", message=message)]
+
+
+def _allowing_for_range(
+    label: OrderedLabel, prior: np.ndarray, target: TargetDistribution
+) -> tuple[TargetDistribution, list[Notice]]:
+    """Rows beyond the source's range are predicted at or past the edge of its predictions, in far greater numbers
+    than any weight on the last bin explains."""
+    scores, scale, warnings = label.scores, label.scale, []
+    before, after = label.source_values(None), label.target_values(None)
+    weights = scores.weights * (prior / scores.class_weights)[scores.labels]
+    ends = list(target.mean_interval or ())
+    for side, (sign, word) in enumerate(((-1, "below"), (1, "above"))):
+        edge = np.quantile(sign * before, 1 - EDGE)
+        is_past = sign * before > edge
+        share, expected = np.mean(sign * after > edge), weights @ is_past
+        chance = np.sqrt(np.square(weights) @ is_past + max(expected, EDGE) / scores.target_size + weights.max() ** 2)
+        if share - expected < MOST_BEYOND + 3 * chance:
+            continue
+        message = (
+            f"About {share - expected:.0%} of the target's rows look to lie {word} the source's range, "
+            f"{scale.lowest:g} to {scale.highest:g}. Weights cannot reach there, so their values and the mean may be "
+            "far off, even past its interval. Add labelled rows from there, or run an audit."
+        )
+        warnings.append(Notice(code="beyond_source_range", message=message))
+        if ends:
+            ends[side] += sign * (share - expected) * (scale.highest - scale.lowest)
+            ends[0] = max(ends[0], 0) if scale.lowest >= 0 else ends[0]
+    return target.model_copy(update={"mean_interval": tuple(map(float, ends)) or None}), warnings

@@ -1,0 +1,83 @@
+"""Labels that have an order: grades, and numbers. A number's classes are the bins that it is cut into."""
+
+from itertools import pairwise
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from reprior.core.errors import InvalidInputError
+
+LabelKind = Literal["class", "ordinal", "number"]
+LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+
+
+class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
+    """Where each class lies."""
+
+    kind: Literal["ordinal", "number"]
+    positions: list[float] = Field(description="For each class: its rank from 0, or the mean label in its bin.")
+    edges: list[float] = Field([], description="For a number: where each bin but the first begins.")
+    lowest: float = Field(description="Among the labelled rows.")
+    highest: float
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if len(self.edges) != self.is_number * (len(self.positions) - 1):
+            raise ValueError("a number has one edge between each two bins, and a grade has none")
+        if any(a >= b for values in (self.positions, self.edges) for a, b in pairwise(values)):
+            raise ValueError("positions and edges must rise")
+        return self
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind == "number"
+
+
+class Distribution(BaseModel):
+    """Of a label. A grade counts as its rank, from 0."""
+
+    mean: float
+    standard_deviation: float
+    quantiles: dict[str, float] = Field(description="By level, such as `0.5`.")
+
+
+class TargetDistribution(Distribution):
+    """Among the target's rows."""
+
+    mean_interval: tuple[float, float] | None = Field(description="95%. Null where a method estimates no shift.")
+    quantile_intervals: dict[str, tuple[float, float]] | None = Field(None, description="95%, level by level.")
+
+
+class ValueErrors(BaseModel):
+    """The root mean squared error of the predicted values."""
+
+    adapted: float
+    unadapted: float
+
+
+class Transfer(BaseModel):
+    """How a job learned from several domains and a few labelled target rows."""
+
+    chosen: str
+    errors: dict[str, float] = Field(description="Each model's root mean squared error, leaving one such row out.")
+    labeled_rows: int
+    made_rows: int | None = Field(None, description="How many new rows mechanism transfer made and kept.")
+
+
+def mean_columns(distribution: TargetDistribution | None) -> dict[str, float | None]:
+    """For a table."""
+    if distribution is None:
+        return {}
+    low, high = distribution.mean_interval or (None, None)
+    return {"mean": distribution.mean, "mean_low": low, "mean_high": high}
+
+
+def not_for_numbers(what: str, advice: str = "") -> InvalidInputError:
+    return InvalidInputError("not_for_numbers", f"{what} does not apply to a label that is a number. {advice}".strip())
+
+
+def check_decisions(is_number: bool, costs: object, coverage: float | None) -> None:
+    if is_number and costs:
+        raise not_for_numbers("`costs`", "Its predicted values minimise the squared error.")
+    if is_number and coverage is not None:
+        raise not_for_numbers("`coverage`", "A row's `probabilities` over the bins show its range.")

@@ -1,0 +1,1 @@
+"""Learners for labels that have an order."""

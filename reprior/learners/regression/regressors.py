@@ -1,0 +1,74 @@
+"""The usual learners with a squared loss. Their `logits` are the predictions of `TrainingSet.values`."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from reprior.learners.base import Learner, Params, TrainingSet, to_array
+from reprior.learners.export.trees import flatten_lightgbm_tree
+from reprior.learners.models.network import Network
+from reprior.learners.models.perceptrons import Mlp
+from reprior.learners.models.ridge import Expand, KernelRidge, Ridge
+from reprior.learners.models.trees import BoostedTrees, import_lightgbm, tree_settings
+from reprior.numerics.ridge import fit_ridge
+
+# Of the kernel classifier's rows and features: choosing a penalty costs an eigendecomposition.
+KERNEL_SHARE = 0.4
+# One row in this many tells the trees when to stop, after this many rounds without a gain.
+WATCHED, PATIENCE = 8, 20
+
+
+class LinearRegressor(Ridge):
+    name = "linear"
+
+    def solve(self, examples: TrainingSet, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+        """A label's noise can be anything from none to nearly all, so no one `ridge` will do."""
+        assert examples.values is not None
+        slopes, bias = fit_ridge(to_array(expand(self.tensor(examples.x))), examples.values, examples.weights)
+        return slopes.astype(np.float32), bias.astype(np.float32)
+
+
+class KernelRegressor(KernelRidge):
+    solve = LinearRegressor.solve
+
+    def scaled(self, amount: float) -> int:
+        return super().scaled(KERNEL_SHARE * amount)
+
+
+class TreeRegressor(BoostedTrees):
+    def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
+        assert examples.values is not None
+        lightgbm, rows = import_lightgbm(), len(examples.x)
+        rounds = self.scaled(200 * np.clip(rows / 3000, 1, 9) ** 0.5)
+        settings = tree_settings(examples, seed) | {"objective": "l2", "max_bin": 255}
+        settings["learning_rate"] = float(np.clip(14 / rounds, 0.05, 0.3))
+        is_watched = np.random.default_rng(seed).permutation(rows) % WATCHED == 1
+        columns: dict[str, list[Any]] = defaultdict(list)
+        for output, wanted in enumerate(examples.values.T):
+            data, *watched = (
+                lightgbm.Dataset(examples.x[part], wanted[part], weight=examples.weights[part])
+                for part in (~is_watched, is_watched)
+                if part.any()
+            )
+            stopping = [lightgbm.early_stopping(PATIENCE, verbose=False)] * len(watched)
+            for tree in lightgbm.train(settings, data, rounds, watched, callbacks=stopping).dump_model()["tree_info"]:
+                number = columns["tree"][-1] + 1 if columns["tree"] else 0
+                flatten_lightgbm_tree(tree["tree_structure"], number, output, columns)
+        return {name: np.array(values) for name, values in columns.items()} | {"bias": np.zeros(examples.classes)}
+
+
+class MlpRegressor(Network):
+    name = "mlp"
+    is_thread_safe = True
+    scoring_rows = Mlp.scoring_rows
+    build, budget, optimiser = Mlp.build, Mlp.budget, Mlp.optimiser
+
+    def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        return (outputs - wanted).square().mean(dim=1)
+
+
+REGRESSORS: dict[str, type[Learner]] = {
+    kind.name: kind for kind in (LinearRegressor, KernelRegressor, TreeRegressor, MlpRegressor)
+}

@@ -1,0 +1,61 @@
+"""Which options go with a label that is a number."""
+
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.options import JobOptions
+from reprior.core.ordered import check_decisions, not_for_numbers
+from reprior.io.dataset import Summary
+from reprior.pipeline.labelling import constant_label
+
+NUMBER_METHODS = ("auto", "posthoc", "reweight", "none", "covariate", "mechanism")
+# Contrastive ICA learns from how domains differ. With two, it could tell only one component from the others.
+FEWEST_DOMAINS = 3
+# Leaving one out must leave two to mix, and the time grows with the square of the rows.
+FEWEST_LABELED, MOST_LABELED = 3, 60
+
+
+def check_label_kind(
+    source: Summary, target_labeled: Summary | None, options: JobOptions, has_classifier: bool
+) -> None:
+    if source.label_kind != "number":
+        if options.method == "mechanism":
+            raise InvalidInputError(
+                "method_mismatch",
+                "The method `mechanism` needs a label that is a number: upload with label_kind=number.",
+            )
+        return
+    if has_classifier:
+        raise not_for_numbers("A `classifier`", "Send your model's predictions as a column of both files.")
+    if len(source.class_counts or ()) == 1 and source.domains is None:
+        raise constant_label()
+    check_number_options(options)
+    if options.method == "mechanism":
+        _check_mechanism(source, sum((target_labeled.class_counts or {}).values()) if target_labeled else 0)
+
+
+def check_number_options(options: JobOptions) -> None:
+    check_decisions(True, options.costs, options.coverage)
+    if options.method not in NUMBER_METHODS:
+        raise not_for_numbers(f"The method `{options.method}`", f"Use one of {quoted(NUMBER_METHODS)}.")
+    if options.target_prior is not None:
+        raise not_for_numbers("A job's `target_prior`", "Give it a target.")
+    if options.ratio is not None:
+        raise not_for_numbers("`ratio`", "No row is pseudo-labelled.")
+
+
+def _check_mechanism(source: Summary, labeled: int) -> None:
+    if (source.domains or 0) < FEWEST_DOMAINS:
+        raise too_few_domains(source.domains or 0)
+    if not FEWEST_LABELED <= labeled <= MOST_LABELED:
+        raise InvalidInputError(
+            "method_mismatch",
+            f"The method `mechanism` needs {FEWEST_LABELED} to {MOST_LABELED} labelled target rows in target_labeled, "
+            f"and has {labeled:,}. The method `auto` takes any number.",
+        )
+
+
+def too_few_domains(count: int) -> InvalidInputError:
+    return InvalidInputError(
+        "too_few_domains",
+        f"The method `mechanism` learns from how the source's domains differ. It needs {FEWEST_DOMAINS} domains or "
+        f"more, and the source has {count}. Name each row's domain in domain_column, or give several `sources`.",
+    )

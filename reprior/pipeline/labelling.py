@@ -1,0 +1,56 @@
+"""A job's classes, and where they lie if they have an order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reprior.assessment.ordered import as_classes
+from reprior.core.errors import InvalidInputError
+from reprior.core.ordered import LabelScale
+from reprior.io.cells.ordered_labels import in_class_order, require_ordered
+from reprior.io.dataset import Dataset
+from reprior.numerics.bins import bin_edges, bin_names, bin_of
+
+
+@dataclass(frozen=True)
+class Labelling:
+    classes: list[str]
+    by_appearance: list[str]
+    scale: LabelScale | None
+    # For the rows of the source and then of `target_labeled`: the class by position or −1, and a number or NaN.
+    labels: np.ndarray
+    values: np.ndarray | None
+
+
+def labelling_of(source: Dataset, target_labeled: Dataset | None) -> Labelling:
+    assert source.labels is not None
+    if target_labeled is not None and target_labeled.labels is None:
+        raise InvalidInputError("not_a_number", "None of target_labeled's labels is a number, as the source's are.")
+    given = pl.concat(
+        [data.labels for data in (source, target_labeled) if data is not None and data.labels is not None]
+    )
+    scale = _bins(source.labels.drop_nulls().to_numpy()) if source.has_numbers else None
+    names = as_classes(given, scale)
+    assert names is not None
+    by_appearance, order = names.drop_nulls().unique(maintain_order=True).to_list(), source.options.class_order
+    classes = bin_names(scale.edges) if scale else in_class_order(by_appearance, order)
+    if order:
+        require_ordered(classes, order)
+        scale = LabelScale(kind="ordinal", positions=list(map(order.index, classes)), lowest=0, highest=len(order) - 1)
+    labels = names.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Int64).fill_null(-1)
+    return Labelling(classes, by_appearance, scale, labels.to_numpy(), given.to_numpy() if source.has_numbers else None)
+
+
+def _bins(values: np.ndarray) -> LabelScale:
+    edges = bin_edges(values)
+    if not len(edges):
+        raise constant_label()
+    bins = bin_of(values, edges)
+    # Rounding must not carry a mean out of its bin.
+    means = [np.clip(own.mean(), own.min(), own.max()) for own in (values[bins == k] for k in range(len(edges) + 1))]
+    return LabelScale(kind="number", positions=means, edges=edges.tolist(), lowest=values.min(), highest=values.max())
+
+
+def constant_label() -> InvalidInputError:
+    return InvalidInputError("one_class", "The source's labels are all the same number. Check label_column.")
