@@ -105,7 +105,8 @@ def _allowing_for_range(
     """Rows beyond the source's range are predicted at or past the edge of its predictions, in far greater numbers
     than any weight on the last bin explains."""
     scores, scale, warnings = label.scores, label.scale, []
-    before, after = label.source_values(None), label.target_values(None)
+    assert label.numbers is not None
+    before, after = label.source_values(None), label.numbers.unadapted
     weights = scores.weights * (prior / scores.class_weights)[scores.labels]
     ends = list(target.mean_interval or ())
     for side, (sign, word) in enumerate(((-1, "below"), (1, "above"))):

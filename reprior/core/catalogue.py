@@ -29,6 +29,7 @@ OTHER_SHIFT_METHODS = {
     "one-step": "methods.other_shifts.covariate:one_step",
     "diw": "methods.other_shifts.in_training:diw",
     "dann": "methods.other_shifts.in_training:dann",
+    "mechanism": "methods.other_shifts.transfer:transfer",
 }
 VECTOR_LEARNERS = {
     "linear": "learners.models.linear:Linear",

@@ -100,7 +100,7 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
                 "`covariate` takes the estimators kmm, ulsif, rulsif and classifier, and no other method does"
             )
         owners = {
-            "estimator": self.method not in ("one-step", "diw", "dann"),
+            "estimator": self.method not in ("one-step", "diw", "dann", "mechanism"),
             "gamma": self.method == "covariate",
             "alpha": self.estimator == "rulsif",
             "strength": self.method == "dann",

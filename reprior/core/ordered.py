@@ -9,6 +9,10 @@ from reprior.core.errors import InvalidInputError
 
 LabelKind = Literal["class", "ordinal", "number"]
 LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+# For mechanism transfer. Contrastive ICA learns from how domains differ, and two show only one component.
+FEWEST_DOMAINS = 3
+# Of labelled target rows. Leaving one out must leave two to mix, and the time grows with a high power of their number.
+FEWEST_LABELED, MOST_LABELED = 3, 60
 
 
 class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
@@ -58,10 +62,12 @@ class ValueErrors(BaseModel):
 class Transfer(BaseModel):
     """How a job learned from several domains and a few labelled target rows."""
 
-    chosen: str
+    chosen: str = Field(description="The model with the largest share.")
+    shares: dict[str, float] = Field(description="Of each model in the predicted values.")
     errors: dict[str, float] = Field(description="Each model's root mean squared error, leaving one such row out.")
+    error: float = Field(description="The same for all together, by their shares.")
     labeled_rows: int
-    made_rows: int | None = Field(None, description="How many new rows mechanism transfer made and kept.")
+    made_rows: int = Field(description="How many new rows mechanism transfer made and kept.")
 
 
 def mean_columns(distribution: TargetDistribution | None) -> dict[str, float | None]:
@@ -81,3 +87,11 @@ def check_decisions(is_number: bool, costs: object, coverage: float | None) -> N
         raise not_for_numbers("`costs`", "Its predicted values minimise the squared error.")
     if is_number and coverage is not None:
         raise not_for_numbers("`coverage`", "A row's `probabilities` over the bins show its range.")
+
+
+def too_few_domains(count: int) -> InvalidInputError:
+    return InvalidInputError(
+        "too_few_domains",
+        f"The method `mechanism` learns from how the source's domains differ. It needs {FEWEST_DOMAINS} domains or "
+        f"more, and the source has {count}. Name each row's domain in domain_column, or give several `sources`.",
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reprior.core.errors import Notice
+from reprior.core.ordered import Transfer
 from reprior.estimators.scores import Estimate
 from reprior.methods.alignment import Picked
 from reprior.training.ensemble import Classifier, Ensemble
@@ -42,6 +43,7 @@ class Outcome:
     row_weights: np.ndarray | None = None
     chosen: dict[str, float] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
+    transfer: Transfer | None = None
 
     @property
     def first_ensemble(self) -> Ensemble:

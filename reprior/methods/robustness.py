@@ -6,12 +6,10 @@ Held-out rows from the source's own domains favour learners that fit those domai
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from reprior.assessment.backtest import UnseenDomains
 from reprior.core.errors import Notice, quoted
 from reprior.estimators.calibration import calibrate
-from reprior.io.cells.categories import in_reading_order
 from reprior.methods.auto import BALANCE
 from reprior.methods.training_run import TrainingRun
 from reprior.numerics.simplex import normalised
@@ -62,11 +60,10 @@ class DomainFit:
         return UnseenDomains(self.names, self.domains, self.folds, logits, priors, self.values)
 
 
-def cross_fit_by_domain(run: TrainingRun, names: pl.Series) -> tuple[DomainFit | None, list[Notice]]:
-    """`names` holds the domain of each of the source's rows."""
-    rows = run.source.take(run.source.rows < run.source_rows)
-    listed = in_reading_order(names.gather(rows.rows).unique())
-    domains = names.gather(rows.rows).replace_strict(listed, range(len(listed)), return_dtype=pl.Int64).to_numpy()
+def cross_fit_by_domain(run: TrainingRun) -> tuple[DomainFit | None, list[Notice]]:
+    rows, listed, domains = run.source.take(run.source.rows < run.source_rows), run.domain_names, run.domains
+    if domains is None:
+        return None, []
     folds = domain_folds(domains, run.fold_count)
     others = [rows.labels[folds != fold] for fold in range(folds.max() + 1)]
     if any(len(labels) < FEWEST_TRAINING_ROWS or len(np.unique(labels)) < 2 for labels in others):

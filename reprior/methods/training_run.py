@@ -1,6 +1,6 @@
 """What a method is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from reprior.estimators import estimate
 from reprior.estimators.scores import Estimate, Scores
 from reprior.learners.base import Learner
 from reprior.learners.planning import Plan
-from reprior.learners.regression.stack import Regression
+from reprior.learners.regression.base import ValueLearner
 from reprior.training.ensemble import Ensemble
 from reprior.training.folds import stratified_folds
 from reprior.training.progress import ProgressMeter
@@ -43,8 +43,16 @@ class TrainingRun:
     sampled_counts: np.ndarray | None = None
     # How much each learner of the pool counts, where the source's domains have shown that.
     mix: np.ndarray | None = None
-    has_domains: bool = False
+    # The names of the source's domains, and the position among them of each of its labelled rows.
+    domain_names: list[str] = field(default_factory=list)
+    domains: np.ndarray | None = None
     scale: LabelScale | None = None
+    # For `transfer`: the labelled target rows, which `source` is then without.
+    few_rows: Labeled | None = None
+
+    @property
+    def has_domains(self) -> bool:
+        return self.domains is not None
 
     @property
     def is_number(self) -> bool:
@@ -90,7 +98,7 @@ class TrainingRun:
 
     def held_out_values(self, member: Member) -> np.ndarray:
         """What a cross-fitted regression predicts for the labelled rows that each of its fits left out."""
-        assert isinstance(member.learner, Regression)
+        assert isinstance(member.learner, ValueLearner)
         x, folds, values = self.trainer.views[member.learner.view], self.folds(self.source), np.empty(len(self.source))
         for fold, params in enumerate(member.fits):
             values[folds == fold] = member.learner.values(params, x[self.source.rows[folds == fold]])

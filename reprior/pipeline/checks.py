@@ -196,6 +196,11 @@ def _check_labeled(
 def _check_model(model: Manifest, target_labeled: Summary | None, options: JobOptions) -> None:
     if not model.has_reference:
         raise no_reference()
+    if "transfer" in model.learners:
+        raise _mismatch(
+            "The model was fitted to one target's labelled rows, so it cannot estimate another. Use it to predict, "
+            "or run its job again with the new target's."
+        )
     given = options.model_dump(include=set(JobOptions.model_fields), exclude_defaults=True)
     unused = [name for name, value in given.items() if name not in FOR_A_MODEL and value != "posthoc"]
     if unused := unused + ["target_labeled"] * (target_labeled is not None):

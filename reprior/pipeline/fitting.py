@@ -11,6 +11,7 @@ from reprior.assessment.assess import assess, assess_known_prior, examine
 from reprior.assessment.backtest import run_backtest
 from reprior.assessment.correction import doubts_label_shift
 from reprior.assessment.outputs import ClassifierOutputs
+from reprior.assessment.transferred import with_transfer
 from reprior.core.catalogue import LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, imported
 from reprior.core.correction import Backtest
 from reprior.core.errors import Notice
@@ -24,6 +25,7 @@ from reprior.features.naming import feature_names
 from reprior.features.units import rescaled_columns
 from reprior.io.dataset import Dataset
 from reprior.learners.models.given import GivenScores
+from reprior.methods.other_shifts.transfer import for_transfer
 from reprior.methods.outcome import Outcome
 from reprior.methods.robustness import DomainFit, cross_fit_by_domain, favour_smooth_learners
 from reprior.methods.training_run import TrainingRun
@@ -50,14 +52,14 @@ def fit_and_adapt(
     meter: ProgressMeter,
     checkpoints: MutableMapping[str, bytes],
     classifier: OwnClassifier | None = None,
+    is_audited: bool = False,
 ) -> Adaptation:
     began = time.monotonic()
     run, warnings = prepare(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
-    run, budget, overrun = within_budget(replace(run, has_domains=source.domains is not None), began)
-    by_domain, notices = (None, []) if source.domains is None else cross_fit_by_domain(run, source.domains)
+    run, budget, overrun = within_budget(run if is_audited else for_transfer(run) or run, began)
+    by_domain, notices = (None, []) if run.few_rows else cross_fit_by_domain(run)
     run = replace(run, mix=by_domain.mix()) if by_domain else run
-    # Pseudo-labels of bins would teach a regression nothing.
-    outcome = METHODS["posthoc" if run.is_number and options.method == "auto" else options.method](run)
+    outcome = METHODS[method := _method_of(run)](run)
 
     meter.begin(1, 2)
     meter.show("diagnosing")
@@ -73,7 +75,10 @@ def fit_and_adapt(
         outcome, outputs = _for_a_weaker_correction(run, outcome, outputs, examined.diagnosis)
         if valuation := Valuation.of(run, outcome):
             outputs = replace(outputs, numbers=valuation.outputs)
-        assessment = assess(outputs, examined, target, options)
+        assessment = assess(
+            outputs, examined, target, options.model_copy(update={"method": method}) if run.few_rows else options
+        )
+        assessment = with_transfer(assessment, outcome.transfer) if outcome.transfer else assessment
         result, model_prior = with_method_details(assessment.result, run, outcome, counts), assessment.model_prior
         predictions = predictions_table(target, assessment)
         if picked := outcome.picked:
@@ -86,6 +91,13 @@ def fit_and_adapt(
     meter.advance("packaging")
     weights = weights_table(source, result, source_row_weights(run, outcome))
     return Adaptation(result, model, predictions, weights, options, target, TargetScores.of(outputs))
+
+
+def _method_of(run: TrainingRun) -> MethodName:
+    """For a number, `auto` has no rounds: pseudo-labels of bins would teach a regression nothing."""
+    if run.is_number and run.options.method == "auto":
+        return "mechanism" if run.few_rows else "posthoc"
+    return run.options.method
 
 
 def _backtest(

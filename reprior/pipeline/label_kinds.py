@@ -2,15 +2,18 @@
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
-from reprior.core.ordered import check_decisions, not_for_numbers
+from reprior.core.ordered import (
+    FEWEST_DOMAINS,
+    FEWEST_LABELED,
+    MOST_LABELED,
+    check_decisions,
+    not_for_numbers,
+    too_few_domains,
+)
 from reprior.io.dataset import Summary
 from reprior.pipeline.labelling import constant_label
 
 NUMBER_METHODS = ("auto", "posthoc", "reweight", "none", "covariate", "mechanism")
-# Contrastive ICA learns from how domains differ. With two, it could tell only one component from the others.
-FEWEST_DOMAINS = 3
-# Leaving one out must leave two to mix, and the time grows with the square of the rows.
-FEWEST_LABELED, MOST_LABELED = 3, 60
 
 
 def check_label_kind(
@@ -51,11 +54,3 @@ def _check_mechanism(source: Summary, labeled: int) -> None:
             f"The method `mechanism` needs {FEWEST_LABELED} to {MOST_LABELED} labelled target rows in target_labeled, "
             f"and has {labeled:,}. The method `auto` takes any number.",
         )
-
-
-def too_few_domains(count: int) -> InvalidInputError:
-    return InvalidInputError(
-        "too_few_domains",
-        f"The method `mechanism` learns from how the source's domains differ. It needs {FEWEST_DOMAINS} domains or "
-        f"more, and the source has {count}. Name each row's domain in domain_column, or give several `sources`.",
-    )

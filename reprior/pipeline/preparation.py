@@ -1,13 +1,17 @@
 """Turn a job's datasets into what its method works on."""
 
 from collections.abc import MutableMapping
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
+from reprior.assessment.ordered import labels_beyond
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.features.tensors import Tensors
+from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.io.joining import joined_groups
 from reprior.learners.base import stacked
@@ -86,7 +90,16 @@ def prepare(
     groups = joined_groups([part.dataset for part in tensors.values()])
     warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
     warnings += plan.warnings
-    return TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts, scale=scale), warnings
+    run = TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts, scale=scale)
+    if source.domains is not None:
+        names = source.domains.gather(rows.rows[rows.rows < len(source)])
+        listed = in_reading_order(names.unique())
+        domains = names.replace_strict(listed, range(len(listed)), return_dtype=pl.Int64).to_numpy()
+        run = replace(run, domain_names=listed, domains=domains)
+    if scale and labelling.values is not None:
+        given = labelling.values[rows.rows[rows.rows >= len(source)]]
+        warnings += labels_beyond(given, scale, "labels in target_labeled")
+    return run, warnings
 
 
 def _labeled(labels: np.ndarray, first_row: int) -> Labeled:

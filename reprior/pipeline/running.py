@@ -64,7 +64,9 @@ def run_job(
 
         checkpoints = {} if checkpoints is None else checkpoints
         with full_precision():
-            adapted = fit_and_adapt(source, target, target_labeled, options, settings, meter, checkpoints, classifier)
+            adapted = fit_and_adapt(
+                source, target, target_labeled, options, settings, meter, checkpoints, classifier, audit is not None
+            )
     if audited is not None and target is not None:
         adapted = with_audit(adapted, audited, target, source)
     return with_sets(adapted)

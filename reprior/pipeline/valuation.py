@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from reprior.assessment.outputs import NumericOutputs
 from reprior.core.decisions import predicted_values
-from reprior.learners.regression.stack import Regression
+from reprior.learners.regression.base import ValueLearner
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
 from reprior.training.ensemble import Classifier
@@ -52,7 +52,7 @@ class Valuation:
         return cls(classifier, trust, outputs)
 
 
-def regression_of(classifier: Classifier) -> Regression:
+def regression_of(classifier: Classifier) -> ValueLearner:
     learner = classifier.members[0].learner
-    assert isinstance(learner, Regression)
+    assert isinstance(learner, ValueLearner)
     return learner

@@ -108,7 +108,7 @@ class Trainer:
         """For each learner, a fit on each training set."""
         count, folds = len(training_sets), list(itertools.starmap(self._fold, enumerate(training_sets, first_fold)))
         keys = [f"{next(self._steps)}-{learner.name}-{count}" for learner in learners]
-        fits = [dict(enumerate(_saved_fits(self.checkpoints.get(key), count))) for key in keys]
+        fits = [dict(enumerate(saved_fits(self.checkpoints.get(key), count))) for key in keys]
         self.progress.advance(stage, sum(map(len, fits)))
 
         def fit_part(position: int, numbers: range) -> tuple[int, range, list[Params]]:
@@ -149,7 +149,7 @@ def named_arrays(fits: list[Params], prefix: str = "") -> Params:
     }
 
 
-def _saved_fits(saved: bytes | None, count: int) -> list[Params]:
+def saved_fits(saved: bytes | None, count: int) -> list[Params]:
     if saved is None:
         return []
     arrays, prefixes = safetensors.numpy.load(saved), [f"{fold}." for fold in range(count)]

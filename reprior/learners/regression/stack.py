@@ -11,8 +11,9 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Fold, Learner, Params, TrainingSet, run_emitted
+from reprior.learners.base import Fold, Learner, Params, TrainingSet
 from reprior.learners.lanes import map_side_by_side
+from reprior.learners.regression.base import ValueLearner
 from reprior.learners.regression.regressors import REGRESSORS
 from reprior.learners.regression.thresholds import emit_thresholds, fit_thresholds
 from reprior.learners.views.plain import emit_squashed, squashed
@@ -26,15 +27,13 @@ LEAST_SHARE = 0.03
 
 
 @dataclass(frozen=True)
-class Regression(Learner):
+class Regression(ValueLearner):
     """It predicts the label and its normal score. For a skewed label, the second places a row among the bins better."""
 
-    # By a class's number inside a learner: its rank, or its bin's mean.
-    positions: tuple[float, ...] = ()
     regressors: tuple[str, ...] = tuple(REGRESSORS)
 
     name = "regression"
-    batches_folds = reflects_single_rows = True
+    batches_folds = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         whole = Fold(np.arange(len(examples.x)), examples.labels, examples.weights, seed, None, examples.values)
@@ -55,15 +54,10 @@ class Regression(Learner):
             trained_on += [inner != number for number in range(INNER_FOLDS)]
         fits = self._fit_regressors(examples, trained_on, folds[0].seed)
         weighing = self._weigh(examples, trained_on, fits)
-        # About the middle bin, since float32 cannot hold a small spread around a large mean.
         shared = weighing | {"unit": np.array([spread, values.mean() - self.origin])}
         kept = [name for name, shares in zip(self.regressors, weighing["shares"], strict=True) if shares.any()]
         for own in fits[: len(folds)]:
             yield shared | {f"{name}.{key}": value for name in kept for key, value in own[name].items()}
-
-    @property
-    def origin(self) -> float:
-        return float(np.median(self.positions))
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op(
@@ -71,20 +65,8 @@ class Regression(Learner):
         )
 
     def emit_values(self, params: Params, graph: Graph, x: str) -> str:
-        """(rows, 1): the predicted label, less `origin`."""
         scaled = graph.op("Gather", self._emit_stack(params, graph, x), [0], axis=1)
         return graph.op("Add", graph.op("Mul", scaled, params["unit"][0]), params["unit"][1])
-
-    def values(self, params: Params, x: np.ndarray) -> np.ndarray:
-        return (
-            run_emitted(partial(self.emit_values, params), x)[:, 0].astype(float) + self.origin
-            if len(x)
-            else np.empty(0)
-        )
-
-    @cached_property
-    def ranks(self) -> np.ndarray:
-        return np.argsort(np.argsort(self.positions))
 
     @cached_property
     def _parts(self) -> dict[str, Learner]:

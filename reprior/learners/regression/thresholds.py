@@ -52,6 +52,17 @@ def fit_thresholds(predictions: np.ndarray, ranks: np.ndarray, weights: np.ndarr
     return {name: to_array(value.float()) for name, value in fitted.items()}
 
 
+def thresholds_about(edges: np.ndarray, error: float) -> Params:
+    """For one prediction, in the edges' unit, whose errors have this standard deviation everywhere."""
+    spread = error * np.sqrt(3) / np.pi
+    return {
+        "thresholds": edges / spread,
+        "slopes": np.full((1, 1), 1 / spread),
+        "curve": np.zeros((len(STEPS), 1)),
+        "level": np.zeros(1),
+    }
+
+
 def emit_thresholds(params: Params, graph: Graph, predictions: str) -> str:
     """Log probabilities, from the lowest class to the highest."""
     steps = graph.op("Tanh", graph.op("Sub", graph.op("Gather", predictions, [-1], axis=1), STEPS))

@@ -1,0 +1,40 @@
+"""Intervals for a job whose model was fitted to a few labelled target rows. They rest on those rows' errors."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, stdtrit
+
+from reprior.assessment.assess import Assessment
+from reprior.assessment.ordered import of_predictions
+from reprior.assessment.priors import priors_by_name
+from reprior.core.ordered import Transfer
+from reprior.estimators.uncertainty import INFLATION, Z_95, draw_variance
+from reprior.numerics.gram import at_most
+
+# They are about a model that rests on weighted source rows.
+OUTDATED = ("not_estimated", "beyond_source_range")
+
+
+def with_transfer(assessment: Assessment, transfer: Transfer) -> Assessment:
+    result, values, labeled = assessment.result, assessment.values, transfer.labeled_rows
+    assert values is not None and result.label_scale is not None
+    reach = stdtrit(labeled - 1, 0.975) * transfer.error * np.sqrt(INFLATION * (1 / labeled + 1 / len(values)))
+    found = of_predictions(values, transfer.error)
+    found.mean_interval = found.mean - reach, found.mean + reach
+    found.quantile_intervals = {level: (q - reach, q + reach) for level, q in found.quantiles.items()}
+
+    gaps = result.label_scale.edges - at_most(values, 5000)[:, None]
+    below = [
+        expit((gaps + move) / transfer.error * np.pi / np.sqrt(3)).mean(axis=0)
+        for move in np.linspace(-reach, reach, 9)
+    ]
+    shares, prior = np.diff(below, prepend=0, append=1), np.array([*result.target_prior.values()])
+    moves = np.c_[prior - shares.min(axis=0), shares.max(axis=0) - prior].clip(0)
+    bounds = prior[:, None] + np.hypot(moves, Z_95 * np.sqrt(draw_variance(prior, len(values)))[:, None]) * [-1, 1]
+    warnings = [notice for notice in result.warnings if notice.code not in OUTDATED]
+    source_prior = np.array([*result.source_prior.values()])
+    priors = priors_by_name(result.classes, len(values), len(values), source_prior, prior, bounds.clip(0, 1), warnings)
+    return replace(
+        assessment, result=result.model_copy(update=dict(priors) | {"target_distribution": found, "transfer": transfer})
+    )

@@ -1,0 +1,1 @@
+"""Learners for several source domains and a handful of labelled target rows."""
