@@ -17,7 +17,7 @@ from reprior.io.splitting import PERIOD_NAMES, period_part, period_rows
 from reprior.pipeline.adaptation import Adaptation
 from reprior.report import render_series
 from reprior.series.alerts import check_rules, review_series
-from reprior.series.change import compare_figures, figures_of, periods_of, require_same_classes
+from reprior.series.change import compare_figures, figures_of, label_kind_of, periods_of, require_same_classes
 
 
 def compare(later: Adaptation | Result, earlier: Adaptation | Result) -> Comparison:
@@ -32,6 +32,7 @@ def compare(later: Adaptation | Result, earlier: Adaptation | Result) -> Compari
     -------
     Comparison
         `change` has each class's `difference`, its 95% `interval`, and a `direction`: up, down or unclear.
+        Grades and numbers have the same for their mean, in `mean_change`.
 
     Examples
     --------
@@ -75,21 +76,31 @@ class Series:
     def figures(self) -> SeriesFigures:
         """What the service answers for a series."""
         return SeriesFigures(
-            name=self.name, classes=self.classes, periods=self.periods, rules=self.rules, alerts=self.alerts
+            name=self.name,
+            classes=self.classes,
+            label_kind=label_kind_of(self._figures),
+            periods=self.periods,
+            rules=self.rules,
+            alerts=self.alerts,
         )
 
     def set_rules(self, rules: Sequence[Mapping[str, Any]]) -> None:
-        """Each is a `class` with `above` or `below`, or a `verdict`."""
+        """Each is a `class` with `above` or `below`, a `verdict`, or `mean_above` or `mean_below`."""
         checked = options_from(locals(), Rules).rules
         if self.classes:
-            check_rules(checked, self.classes)
+            check_rules(checked, self.classes, label_kind_of(self._figures))
         self.rules, self.alerts = checked, review_series(checked, self._figures, self.alerts, None)
 
     def add(self, period: str, adapted: Adaptation | Result, audit: Audit | None = None) -> None:
         """Add a period, or replace it. Periods sort as text. An `audit` of it replaces its estimate."""
         figures = _figures(adapted, audit)
-        require_same_classes(figures.classes, self.classes or figures.classes, "its series")
-        check_rules(self.rules, figures.classes)
+        require_same_classes(
+            figures.classes,
+            self.classes or figures.classes,
+            "its series",
+            (figures.label_kind, label_kind_of(self._figures)),
+        )
+        check_rules(self.rules, figures.classes, figures.label_kind)
         self.classes, self._figures[str(period)] = figures.classes, figures
         self.alerts = review_series(self.rules, self._figures, self.alerts, str(period))
 

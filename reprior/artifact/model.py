@@ -199,11 +199,16 @@ class Model:
         return Reference.from_bytes(self._artifact.reference, len(self.classes), bool(self.manifest.number_scale))
 
     def revised(
-        self, prior: np.ndarray, head: np.ndarray | None = None, temperature: float = 1, **fields: Any
+        self,
+        prior: np.ndarray,
+        head: np.ndarray | None = None,
+        temperature: float = 1,
+        offset: float = 0,
+        **fields: Any,
     ) -> "Model":
         """The same model for another prior, with other `fields` in its manifest.
 
-        A `temperature` above 1 makes it less sure.
+        A `temperature` above 1 makes it less sure. An `offset` is added to a number's values.
         With a `head`, the logits become [mean of `fold_logits`, `representation` if it has rows for that, 1] @ head.
         """
         graph, outputs = Graph.reopen(self._artifact.graph)
@@ -221,6 +226,7 @@ class Model:
             logits = graph.op("Gemm", x, head[:-1], head[-1])
         outputs |= {"logits": logits, "probabilities": graph.op("Softmax", logits, axis=1)}
         if scale := self.manifest.number_scale:
+            outputs["offsets"] = graph.op("Add", outputs["offsets"], float(offset))
             outputs["values"] = emit_values(graph, scale, outputs["probabilities"], outputs["offsets"])
         data = graph.finish(**outputs)
         fields = {

@@ -25,7 +25,7 @@ def describe(values: np.ndarray, weights: np.ndarray) -> Distribution:
     mean = np.average(values, weights=weights)
     deviation = np.sqrt(np.average((values - mean) ** 2, weights=weights))
     return Distribution(
-        mean=mean, standard_deviation=deviation, quantiles=by_level(_quantiles(values, weights, LEVELS))
+        mean=mean, standard_deviation=deviation, quantiles=by_level(weighted_quantiles(values, weights, LEVELS))
     )
 
 
@@ -164,8 +164,8 @@ class OrderedLabel:
         if self.numbers:  # Within its bin, a quantile is known from that bin's rows alone.
             own = prior.cumsum().searchsorted(levels).clip(max=len(prior) - 1)
             variances += (prior / scores.target_size + prior**2 / scores.class_sizes)[own] / 4
-        middles = _quantiles(self.labels, weights, levels)[:, None]
-        ends = _quantiles(self.labels, weights, levels[:, None] + Z_95 * np.sqrt(variances)[:, None] * [-1, 1])
+        middles = weighted_quantiles(self.labels, weights, levels)[:, None]
+        ends = weighted_quantiles(self.labels, weights, levels[:, None] + Z_95 * np.sqrt(variances)[:, None] * [-1, 1])
         ends = self._bounded(middles + np.hypot(ends - middles, drift) * [-1, 1], middles)
         return ends if self.numbers else ends.round()
 
@@ -175,5 +175,5 @@ class OrderedLabel:
         return ends.clip(np.minimum(least, middle), np.inf if self.numbers else self.scale.highest)
 
 
-def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | tuple[float, ...]) -> np.ndarray:
+def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | tuple[float, ...]) -> np.ndarray:
     return np.quantile(values, np.clip(levels, 0, 1), weights=weights, method="inverted_cdf")

@@ -19,7 +19,7 @@ OUTDATED = ("not_estimated", "beyond_source_range")
 def with_transfer(assessment: Assessment, transfer: Transfer) -> Assessment:
     result, values, labeled = assessment.result, assessment.values, transfer.labeled_rows
     assert values is not None and result.label_scale is not None
-    reach = stdtrit(labeled - 1, 0.975) * transfer.error * np.sqrt(INFLATION * (1 / labeled + 1 / len(values)))
+    reach = float(stdtrit(labeled - 1, 0.975) * transfer.error * np.sqrt(INFLATION * (1 / labeled + 1 / len(values))))
     found = of_predictions(values, transfer.error)
     found.mean_interval = found.mean - reach, found.mean + reach
     found.quantile_intervals = {level: (q - reach, q + reach) for level, q in found.quantiles.items()}

@@ -29,7 +29,8 @@ class Audit:
     items : list of AuditItem
         Each has its `row` in the target, its `id`, its `chance` of being drawn, and its `label` so far.
     estimate : AuditEstimate or None
-        `target_prior`, `target_counts` and `accuracy`, each with an interval. None until there are labels.
+        `target_prior`, `target_counts` and `accuracy`, each with an interval, and for grades and numbers
+        `target_distribution`. None until there are labels.
 
     Examples
     --------
@@ -57,13 +58,13 @@ class Audit:
 
         Parameters
         ----------
-        labels : dict of row to class, or path
+        labels : dict of row to class or number, or path
             None takes a label back. A file is a table with the columns `row` and `label`, or Label Studio's JSON.
         new_classes : list of str
             Names that are very like a known class's, and yet no slip.
         """
         if isinstance(labels, str | os.PathLike):
-            given = sheets.read_labels_file(Path(labels), Settings())
+            given = sheets.read_labels_file(Path(labels), Settings(), self.state.label_kind)
         else:
             given = [RowLabel(row=operator.index(row), label=cell_text(label)) for row, label in labels.items()]
         self.state = steps.label(self._population, self.state, given, new_classes, Settings())
@@ -82,7 +83,9 @@ class Audit:
     def write_items(self, path: str | os.PathLike[str]) -> None:
         """Write a CSV to fill in, or Label Studio's tasks if the name ends in `.json`."""
         with Path(path).open("wb") as file:
-            sheets.write_items(self.items, self._target, file, for_label_studio=Path(path).suffix.lower() == ".json")
+            sheets.write_items(
+                self.items, self._target, file, Path(path).suffix.lower() == ".json", self.state.label_kind
+            )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as JSON, for `Adaptation.audit(resume=path)`. A crash leaves the earlier file whole."""

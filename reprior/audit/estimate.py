@@ -10,12 +10,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from reprior.assessment.priors import by_class
+from reprior.audit.mean import audited_distribution
 from reprior.audit.population import Part, Population
 from reprior.audit.recalibration import Recalibration, recalibrate
 from reprior.core.audits import AuditedPriors, AuditEstimate, AuditItem
 from reprior.core.errors import Notice, quoted
 from reprior.core.results import Result
 from reprior.estimators.uncertainty import Z_95
+from reprior.numerics.bins import bin_of
 from reprior.numerics.simplex import normalised
 
 # How much of Wilson's allowance for mistakes that were not drawn is made. docs/audits.md has the coverage with it.
@@ -34,19 +36,20 @@ class _Sample:
     weights: np.ndarray  # how many target rows each stands for
     truth: np.ndarray  # (n, K + 1), as `Population.outcomes`
     errors: np.ndarray  # (n, K + 1): the truth less the recalibrated probabilities
+    values: np.ndarray | None  # (n,): the labels as numbers or ranks
 
 
 def estimate_audit(population: Population, items: list[AuditItem], classes: list[str]) -> AuditEstimate | None:
     """`classes` are the job's, and then any new ones."""
     if not (labeled := [item for item in items if item.label is not None]):
         return None
-    positions = {name: k for k, name in enumerate(classes)}
-    rows, labels = np.array([(item.row, positions[str(item.label)]) for item in labeled]).T
+    rows, (labels, values) = np.array([item.row for item in labeled]), _labels(population.result, labeled, classes)
     weights = 1 / np.array([item.chance for item in labeled]) * len(items) / len(labeled)
     mean = np.pad(population.whole.totals[:-1], (0, len(classes) - len(population.result.classes))) / len(population)
     mend = recalibrate(_padded(population, rows, classes), labels, weights, mean)
     truth = population.outcomes(np.eye(len(classes))[labels], rows)
-    sample = _Sample(rows, weights, truth, truth - population.outcomes(mend(_padded(population, rows, classes)), rows))
+    errors = truth - population.outcomes(mend(_padded(population, rows, classes)), rows)
+    sample = _Sample(rows, weights, truth, errors, values)
 
     whole = _of_part(population, population.whole, sample, mend, classes)
     segments = {name: _of_part(population, part, sample, mend, classes) for name, part in population.segments.items()}
@@ -66,6 +69,17 @@ def reach(variances: np.ndarray, units: np.ndarray | float) -> np.ndarray:
     """
     half = Z_95**2 * UNSEEN * units / 2
     return half + np.sqrt(half**2 + Z_95**2 * variances)
+
+
+def _labels(job: Result, items: list[AuditItem], classes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each item's class by position, and its value. A grade that the job does not know has no rank, so no mean."""
+    scale, names = job.label_scale, [str(item.label) for item in items]
+    if scale and scale.is_number:
+        values = np.array(names, float)
+        return bin_of(values, scale.edges), values
+    positions = {name: k for k, name in enumerate(classes)}
+    labels = np.array([positions[name] for name in names])
+    return labels, np.array(scale.positions)[labels] if scale and classes == job.classes else None
 
 
 def _padded(population: Population, rows: np.ndarray, classes: list[str]) -> np.ndarray:
@@ -116,6 +130,9 @@ def _of_part(
         target_counts_interval=by_class(classes, bounds[:-1]),
         accuracy=counts[-1] / size,
         accuracy_interval=tuple(bounds[-1] / size),
+        target_distribution=None
+        if sample.values is None
+        else audited_distribution(population, part.rows, sample.rows[own], sample.values[own], sample.weights[own]),
     )
 
 
@@ -137,7 +154,13 @@ def _agrees(found: AuditedPriors, job: Result) -> bool:
         )
         if most < low - 1e-9 or least > high + 1e-9:
             return False
-    return True
+    ours, theirs = found.target_distribution, job.target_distribution
+    if not (ours and ours.mean_interval and theirs):
+        return True
+    low, high = ours.mean + stretch * (np.array(ours.mean_interval) - ours.mean)
+    slack = SLACK * theirs.standard_deviation
+    least, most = np.clip(theirs.mean_interval or (theirs.mean,) * 2, theirs.mean - slack, theirs.mean + slack)
+    return bool(most >= low and least <= high)
 
 
 def _warnings(items: list[AuditItem], new_classes: list[str]) -> list[Notice]:

@@ -4,28 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import polars as pl
+
 from reprior.core.audits import AuditItem, RowLabel
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.io.cells.categories import canonical
-from reprior.io.table import cell_text, name_key
+from reprior.io.cells.ordered_labels import read_number_labels
+from reprior.io.table import Table, cell_text, name_key
 
 # In a shorter name, one other letter is as likely another class: cat and bat.
 SHORTEST_NEAR_MISS = 5
 LONGEST_NAME = 200
 
 
-def with_labels(items: list[AuditItem], labels: Iterable[RowLabel], classes: list[str]) -> list[AuditItem]:
-    """`classes` are the job's, and any that are declared new. Raises if any label cannot be used."""
+def with_labels(items: list[AuditItem], labels: Iterable[RowLabel], classes: list[str] | None) -> list[AuditItem]:
+    """`classes` are the job's and any that are declared new, or None for numbers. Raises if a label cannot be used."""
     asked, labels = {item.row for item in items}, list(labels)
     given: dict[int, dict[str, Any]] = {}
     # A new class that only the corrected rows hold must not stand in the way of their correction.
     changing = {label.row for label in labels}
-    names = ClassNames([*classes, *(item.label for item in items if item.label and item.row not in changing)])
+    kept = (item.label for item in items if item.label and item.row not in changing)
+    meant_by = _number_in if classes is None else ClassNames([*classes, *kept]).meant_by
     for label in labels:
         if label.row not in asked:
             raise InvalidInputError("row_not_asked", f"Row {label.row} is not one of the audit's. See its `items`.")
         text = cell_text(label.label)
-        name = names.meant_by(text, label.row) if text.strip() else None
+        name = meant_by(text, label.row) if text.strip() else None
         answer = {"label": name, "skipped": label.skipped and name is None}
         if given.setdefault(label.row, answer)["label"] != name:
             both = quoted([given[label.row]["label"] or "", name or ""])
@@ -59,6 +63,24 @@ class ClassNames:
             raise InvalidInputError("unclear_label", f"Row {row}: {quoted([text])} is too long for a class's name.")
         alike.add(text.strip())
         return text.strip()
+
+
+def _number_in(text: str, row: int) -> str:
+    cells = Table(["label"], 1, lambda _: pl.Series([text]))
+    try:
+        (value,), _ = read_number_labels(cells, "label", cells.column("label"), is_source=True)
+    except InvalidInputError:
+        value = None
+    if value is None:
+        raise InvalidInputError(
+            "not_a_number",
+            f"Row {row}: {quoted([text])} is not plainly a number. Write it like 1234.5, or skip the row.",
+        )
+    return number_text(value)
+
+
+def number_text(value: float) -> str:
+    return repr(value).removesuffix(".0")
 
 
 def _key(name: str) -> str:

@@ -6,8 +6,10 @@ No draw depends on a label, so extending an audit after a look at it biases noth
 import numpy as np
 
 from reprior.audit.estimate import reach
+from reprior.audit.mean import SKEW_ALLOWANCE
 from reprior.audit.population import Population
 from reprior.core.audits import AuditItem
+from reprior.estimators.uncertainty import Z_95
 
 # Of the draws, shared equally among all rows. It bounds the loss where the model is sure and wrong.
 EQUAL_SHARE = 0.5
@@ -19,7 +21,7 @@ def draw_more(
     population: Population, items: list[AuditItem], rows: int, focus: list[int], seed: int
 ) -> list[AuditItem]:
     """The earlier items with their new chances, and then up to `rows` more in a random order."""
-    sizes, taken = _sizes(population.probabilities, focus), np.array([item.row for item in items], int)
+    sizes, taken = _sizes(population, slice(None), focus), np.array([item.row for item in items], int)
     order = _in_line(population, focus)
     order = order[~np.isin(order, taken)]
     if not (rows := min(rows, len(order))):
@@ -50,19 +52,25 @@ def rows_for_width(population: Population, width: float, focus: list[int]) -> in
 
 def expected_width(population: Population, rows: int, focus: list[int]) -> float:
     probabilities = population.probabilities[population.whole.sample].astype(float)
-    sizes, share = _sizes(probabilities, focus), rows / len(population)
+    sizes, share = _sizes(population, population.whole.sample, focus), rows / len(population)
     if share >= 1:
         return 0
     excess = 1 / (sizes * _scale(sizes, share * len(sizes))).clip(max=1) - 1
+    if population.is_number:
+        variance = excess @ population.spreads[population.whole.sample] ** 2 * len(population) / len(sizes)
+        return float(2 * SKEW_ALLOWANCE * Z_95 * np.sqrt(variance) / len(population))
     likely = (1 - SURPRISES) * probabilities + SURPRISES * (probabilities.mean(axis=0) + 1 / probabilities.shape[1]) / 2
     variances = excess @ (likely * (1 - likely)) * len(population) / len(sizes)
     return float(2 * reach(variances, excess.mean())[focus or slice(None)].max() / len(population))
 
 
-def _sizes(probabilities: np.ndarray, focus: list[int]) -> np.ndarray:
+def _sizes(population: Population, rows: np.ndarray | slice, focus: list[int]) -> np.ndarray:
     """With a mean of 1. A row's doubt is the standard deviation of its label, which is the best chance to give it."""
-    chosen = probabilities[:, focus] if focus else probabilities
-    doubts = np.sqrt((chosen * (1 - chosen)).sum(axis=1, dtype=float).clip(0) + 1e-6)
+    if population.is_number:
+        doubts = population.spreads[rows]
+    else:
+        chosen = population.probabilities[rows][:, focus or slice(None)]
+        doubts = np.sqrt((chosen * (1 - chosen)).sum(axis=1, dtype=float).clip(0) + 1e-6)
     return EQUAL_SHARE + (1 - EQUAL_SHARE) * doubts / doubts.mean()
 
 
@@ -75,6 +83,8 @@ def _scale(sizes: np.ndarray, rows: float) -> float:
 
 def _in_line(population: Population, focus: list[int]) -> np.ndarray:
     """Rows that are alike come next to one another, so that equal steps take some of every kind."""
+    if population.is_number and population.values is not None:
+        return np.argsort(population.values, kind="stable")
     probabilities, predicted = population.probabilities, population.predicted
     confidence = probabilities[:, focus].sum(axis=1) if focus else probabilities[np.arange(len(predicted)), predicted]
     return np.argsort(predicted + confidence.astype(float).clip(0, 1) / 2, kind="stable")

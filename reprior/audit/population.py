@@ -35,16 +35,34 @@ class Population:
     predicted: np.ndarray  # (m,)
     segment_rows: dict[str, np.ndarray] | None
     file_rows: np.ndarray | None = None  # (m,), where the target is a part of a file
+    values: np.ndarray | None = None  # (m,): the predicted numbers, or the expected ranks of grades
 
     @classmethod
     def of(cls, result: Result, predictions: pl.DataFrame, target: Dataset) -> Self:
         classes, segments = result.classes, segment_rows(target, result.by) if result.by and result.segments else None
         probabilities = probability_columns(predictions, classes).cast(pl.Float32).to_numpy(order="c")
         predicted = predictions["predicted_label"].replace_strict(classes, range(len(classes)), return_dtype=pl.Int64)
-        return cls(result, predictions["id"], probabilities, predicted.to_numpy(), segments, target.file_rows)
+        values = None
+        if scale := result.label_scale:
+            values = predictions["predicted_value"].to_numpy() if scale.is_number else probabilities @ scale.positions
+        return cls(result, predictions["id"], probabilities, predicted.to_numpy(), segments, target.file_rows, values)
 
     def __len__(self) -> int:
         return len(self.predicted)
+
+    @property
+    def is_number(self) -> bool:
+        return self.result.label_kind == "number"
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """(m,), where the label has an order: its standard deviation, by each row's probabilities."""
+        assert self.result.label_scale is not None
+        positions = np.array(self.result.label_scale.positions)
+        positions -= positions.mean()
+        within_bin = np.gradient(positions) ** 2 / 12 * self.is_number
+        variances = self.probabilities @ (positions**2 + within_bin) - (self.probabilities @ positions) ** 2
+        return np.sqrt(variances.clip(1e-6 * positions.var()))
 
     @cached_property
     def whole(self) -> Part:

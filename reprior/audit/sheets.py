@@ -13,9 +13,11 @@ import polars as pl
 
 from reprior.core.audits import AuditItem, RowLabel
 from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.cells.categories import as_text, canonical
+from reprior.io.cells.ordered_labels import read_number_labels
 from reprior.io.dataset import Dataset, dense
 from reprior.io.export import write_csv
 from reprior.io.formats.text_files import open_text
@@ -63,26 +65,32 @@ def row_contents(items: list[AuditItem], target: Dataset) -> list[dict[str, Any]
     return records
 
 
-def label_studio_tasks(items: list[AuditItem], target: Dataset) -> list[dict[str, Any]]:
+def label_studio_tasks(
+    items: list[AuditItem], target: Dataset, label_kind: LabelKind = "class"
+) -> list[dict[str, Any]]:
     tasks = []
     for item, data in zip(items, row_contents(items, target), strict=True):
         shown = {name: value for name, value in data.items() if name not in (*OWN_COLUMNS, "image")}
         text = "\n".join(f"{value}" if len(shown) == 1 else f"{name}: {value}" for name, value in shown.items())
         choice = {"from_name": "label", "to_name": "item", "type": "choices", "value": {"choices": [item.label]}}
+        if label_kind == "number":
+            choice |= {"type": "number", "value": {"number": item.label and float(item.label)}}
         tasks.append(
             {"data": data | {"item": data.get("image", text)}, "annotations": [{"result": [choice]}] * bool(item.label)}
         )
     return tasks
 
 
-def write_items(items: list[AuditItem], target: Dataset, file: BinaryIO, for_label_studio: bool) -> None:
+def write_items(
+    items: list[AuditItem], target: Dataset, file: BinaryIO, for_label_studio: bool, label_kind: LabelKind = "class"
+) -> None:
     if for_label_studio:
-        file.write(json.dumps(label_studio_tasks(items, target), default=str).encode())
+        file.write(json.dumps(label_studio_tasks(items, target, label_kind), default=str).encode())
     else:
         write_csv(items_frame(items, target), file)
 
 
-def read_labels_file(path: Path, settings: Settings) -> list[RowLabel]:
+def read_labels_file(path: Path, settings: Settings, label_kind: LabelKind = "class") -> list[RowLabel]:
     """A table with the columns `row` and `label`, or Label Studio's JSON. A blank label changes nothing."""
     with path.open("rb") as file:
         is_json_list = file.read(64).translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"[")
@@ -92,7 +100,10 @@ def read_labels_file(path: Path, settings: Settings) -> list[RowLabel]:
     if not isinstance(table, Table):
         raise InvalidInputError("kind_mismatch", "The file must be a table with the columns `row` and `label`.")
     rows, labels = (as_text(table.column(table.require(name, "of the audit's items"))) for name in ("row", "label"))
-    return [RowLabel(row=_row_number(row), label=label) for row, label in zip(rows, labels, strict=True) if label]
+    if label_kind == "number":  # The whole file settles its decimal mark.
+        labels, _ = read_number_labels(table, table.require("label", "of the audit's items"), labels, is_source=True)
+    pairs = zip(rows, labels, strict=True)
+    return [RowLabel(row=_row_number(row), label=label) for row, label in pairs if label is not None]
 
 
 def _shown_columns(target: Dataset, rows: np.ndarray) -> dict[str, pl.Series]:
@@ -131,15 +142,14 @@ def _from_label_studio(path: Path) -> list[RowLabel]:
             tasks = json.load(file)
         for task in tasks:
             if "data" not in task:
-                labels += (
-                    [RowLabel(row=_row_number(task["row"]), label=task["label"])]
-                    if task.get("label") is not None
-                    else []
-                )
+                label = task.get("label")
+                label = label[0]["number"] if isinstance(label, list) and len(label) == 1 else label
+                labels += [] if label is None else [RowLabel(row=_row_number(task["row"]), label=label)]
                 continue
             row, annotations = _row_number(task["data"]["row"]), task.get("annotations") or []
             results = [result for each in annotations if not each.get("was_cancelled") for result in each["result"]]
             choices = [choice for result in results for choice in result["value"].get("choices", ())]
+            choices += [result["value"]["number"] for result in results if "number" in result["value"]]
             labels += [RowLabel(row=row, label=choice) for choice in choices]
             labels += [RowLabel(row=row, skipped=True)] * bool(annotations and not choices)
     except InvalidInputError:

@@ -70,7 +70,7 @@ def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOpti
         )
     # From the model, since predictions.csv may have been through a spreadsheet.
     found = model.predict(rows)
-    predictions = predictions_frame(rows.row_ids, found.labels, found.classes, found.probabilities)
+    predictions = predictions_frame(rows.row_ids, found.labels, found.classes, found.probabilities, values=found.values)
     return Adaptation(
         result,
         model,

@@ -10,7 +10,7 @@ from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.core.series import Change
 from reprior.core.terminal import plain_console, printable, say
-from reprior.report.figures import number, percent, points, span
+from reprior.report.figures import amount, amount_span, number, percent, points, span
 from reprior.report.finding import finding_of, is_estimated, is_given, most_changed
 
 MOST_CLASSES = 20
@@ -46,21 +46,28 @@ def _proportions(result: Result) -> Table:
 
 
 def show_audit(estimate: AuditEstimate) -> None:
-    names = sorted(estimate.target_prior, key=estimate.target_prior.__getitem__, reverse=True)[:MOST_CLASSES]
+    names, found = list(estimate.target_prior), estimate.target_distribution
+    names = (names if found else sorted(names, key=estimate.target_prior.__getitem__, reverse=True))[:MOST_CLASSES]
     columns = {
         "audited target": [percent(estimate.target_prior[name]) for name in names],
         "95% interval": [span(estimate.target_prior_interval[name]) for name in names],
     }
     console, verdict = plain_console(stderr=False), "agree with" if estimate.agrees_with_job else "refute"
+    figure = f"Its accuracy is {percent(estimate.accuracy)} (95% interval {span(estimate.accuracy_interval)})."
+    if found and found.mean_interval:
+        spread = found.standard_deviation
+        figure = f"The mean is {amount(found.mean, spread)} (95% interval {amount_span(found.mean_interval, spread)})."
     console.print(_table(names, columns))
-    console.print(
-        f"The {estimate.labeled} labels {verdict} the job's proportions. "
-        f"Its accuracy is {percent(estimate.accuracy)} (95% interval {span(estimate.accuracy_interval)}).",
-        soft_wrap=True,
-    )
+    console.print(f"The {estimate.labeled} labels {verdict} the job's proportions. {figure}", soft_wrap=True)
 
 
-def show_change(change: dict[str, Change], title: str) -> None:
+def show_change(change: dict[str, Change], mean: Change | None, title: str) -> None:
+    if mean:
+        figures = f"{amount(mean.difference)} (95% interval {amount_span(mean.interval)})"
+        text = f"The mean, {title}: {figures}, {mean.direction}."
+        plain_console(stderr=False).print(printable(text), soft_wrap=True)
+    if not change:
+        return
     names = sorted(change, key=lambda name: -abs(change[name].difference))[:MOST_CLASSES]
     columns = {
         f"{printable(title)}, in points": [points(change[name].difference) for name in names],

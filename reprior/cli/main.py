@@ -149,6 +149,8 @@ def adapt(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 4 if the diagnosis is other_shift or inconclusive.")
     ] = False,
+    label_kind: Annotated[str | None, typer.Option(help="class, ordinal for grades, or number.")] = None,
+    class_order: Annotated[str | None, typer.Option(help="The grades from lowest to highest, with commas.")] = None,
 ) -> None:
     """Run one job, and write report.html, result.json, predictions.csv, weights.csv and model.zip."""
     from reprior.cli.fields import parse_fields, split_options
@@ -158,6 +160,7 @@ def adapt(
     flags = {"label_column": label, "id_column": id_column, "group_column": group_column, "by": by}
     flags |= {"domain_column": domain_column, "assume": assume, "method": method, "learner": learner}
     flags |= {"confidence_column": confidence_column, "coverage": coverage, "classifier.classes": classes}
+    flags |= {"label_kind": label_kind, "class_order": class_order}
     named = parse_fields(fields, target_prior=target_prior, costs=costs, **flags)
     reading, target_reading, options, classifier_options = split_options(named)
     if (source is None) == (dataset is None):
@@ -167,6 +170,8 @@ def adapt(
     if is_artifact(source):  # Then the target is the only file that these can be about.
         target_reading = reading.model_copy(update=target_reading.model_dump(exclude_unset=True))
         target_metadata = target_metadata or metadata
+    elif reading.label_kind == "number":  # As classes, the target's own labels could be too many to upload.
+        target_reading = target_reading.model_copy(update={"label_kind": "number"})
     labels = reading.model_dump(include=set(LABEL_FIELDS), exclude_unset=True)
     labeled_reading = target_reading.model_copy(update=labels | target_reading.model_dump(exclude_unset=True))
     task = Task(

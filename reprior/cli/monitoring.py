@@ -52,8 +52,9 @@ def series(
         (folder / REPORT).write_text(render_series(found), encoding="utf-8")
         (folder / FIGURES).write_text(found.model_dump_json(indent=2), encoding="utf-8")
         write_table(folder / TABLE, found.to_frame())
-    if change := found.periods[-1].change:
-        show_change(change, f"{found.periods[-2].period} to {found.periods[-1].period}")
+    if len(found.periods) > 1:
+        last = found.periods[-1]
+        show_change(last.change or {}, last.mean_change, f"{found.periods[-2].period} to {last.period}")
     for alert in found.alerts:
         say(f"Alert, {alert.state}: {alert.message}", "yellow")
     say(f"Wrote {', '.join(FILES)} to {out}")
@@ -65,7 +66,7 @@ def compare_results(later: Path, earlier: Path, as_json: bool) -> None:
     if as_json:
         print(found.model_dump_json())
     else:
-        show_change(found.change, "change")
+        show_change(found.change, found.mean_change, "change")
     show_warnings(found.warnings)
 
 

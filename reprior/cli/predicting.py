@@ -26,7 +26,10 @@ def predict(
         show_warnings(found.warnings)
         if not as_json:
             write_csv(
-                predictions_frame(dataset.row_ids, found.labels, found.classes, found.probabilities, found.sets), file
+                predictions_frame(
+                    dataset.row_ids, found.labels, found.classes, found.probabilities, found.sets, found.values
+                ),
+                file,
             )
             return
         answer = {
@@ -36,6 +39,7 @@ def predict(
             "ids": dataset.row_ids.to_list(),
             "warnings": list(map(dict, found.warnings)),
             "sets": found.sets,
+            "values": None if found.values is None else found.values.tolist(),
         }
         file.write(orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE))
 

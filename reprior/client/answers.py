@@ -97,10 +97,10 @@ class SnapshotInfo(Stored):
 
 class Predictions(answers.Predictions, extra="allow"):
     def to_frame(self) -> "pl.DataFrame":
-        """`id`, `predicted_label` and `p_<class>`…, and with `coverage`, `prediction_set`."""
+        """`id`, `predicted_label` and `p_<class>`…, for a number `predicted_value`, and any `prediction_set`."""
         from reprior.io.export import predictions_frame
 
-        return predictions_frame(self.ids, self.labels, self.classes, self.probabilities, self.sets)
+        return predictions_frame(self.ids, self.labels, self.classes, self.probabilities, self.sets, self.values)
 
 
 class StreamPredictions(Predictions):

@@ -61,7 +61,7 @@ class Models(NamedCollection[ModelInfo]):
         Returns
         -------
         Predictions
-            `labels`, and `probabilities` of shape (rows, classes).
+            `labels`, `probabilities` of shape (rows, classes), and for a label that is a number, `values`.
 
         Examples
         --------

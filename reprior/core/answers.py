@@ -32,6 +32,7 @@ class Predictions(BaseModel):
     ids: list[str | None] = Field(description="A row's `id_column`, else its path in the archive, else its number.")
     warnings: list[Notice]
     sets: list[list[str]] | None = Field(None, description="With `coverage`: the classes that each row may have.")
+    values: list[float] | None = Field(None, description="For a label that is a number. `classes` are then its bins.")
 
 
 class Point(BaseModel):

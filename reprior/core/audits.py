@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import BaseModel, Field, model_validator
 
 from reprior.core.errors import Notice
+from reprior.core.ordered import LabelKind, TargetDistribution
 from reprior.core.results import Intervals, PerClass
 
 USUAL_ROWS = 100
@@ -12,7 +13,11 @@ USUAL_ROWS = 100
 
 class AuditSize(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     rows: int | None = Field(None, ge=1, description=f"How many rows to draw. Default: {USUAL_ROWS}.")
-    width: float | None = Field(None, gt=0, le=1, description="In place of `rows`: the widest interval that will do.")
+    width: float | None = Field(
+        None,
+        gt=0,
+        description="In place of `rows`: the widest interval that will do, of a share or of a number's mean.",
+    )
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
@@ -60,10 +65,11 @@ class AuditedPriors(BaseModel):
     target_counts_interval: Intervals
     accuracy: float = Field(description="Of the job's predicted labels.")
     accuracy_interval: tuple[float, float]
+    target_distribution: TargetDistribution | None = Field(None, description="For grades and numbers.")
 
 
 class AuditEstimate(AuditedPriors):
-    agrees_with_job: bool = Field(description="False if the labels refute the job's own proportions.")
+    agrees_with_job: bool = Field(description="False if the labels refute the job's own proportions, or its mean.")
     temperature: float = Field(description="Above 1, the job's probabilities are too sure.")
     segments: dict[str, AuditedPriors] | None = None
     warnings: list[Notice]
@@ -74,6 +80,7 @@ class AuditState(BaseModel):
 
     format_version: int = Field(1, ge=1, le=1)
     classes: list[str] = Field(description="The job's, and then any new ones among the labels.")
+    label_kind: LabelKind = "class"
     target_rows: int
     focus: list[str]
     seed: int

@@ -1,7 +1,7 @@
 """Labels that have an order: grades, and numbers. A number's classes are the bins that it is cut into."""
 
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -13,6 +13,13 @@ LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 FEWEST_DOMAINS = 3
 # Of labelled target rows. Leaving one out must leave two to mix, and the time grows with a high power of their number.
 FEWEST_LABELED, MOST_LABELED = 3, 60
+
+
+class Labels(NamedTuple):
+    """What is known of a job's labels before it runs."""
+
+    classes: list[str]
+    kind: LabelKind = "class"
 
 
 class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):

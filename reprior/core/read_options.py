@@ -13,7 +13,7 @@ Kind = Literal["table", "array", "images", "scores"]
 ColumnType = Literal["number", "category", "text", "date", "vector", "picture"]
 ScoreType = Literal["probability", "logit", "label"]
 # A job needs the labels of `target_labeled` known when it is submitted, so clients upload it with the source's.
-LABEL_FIELDS = ("label_column", "label_type", "label_kind", "missing_labels")
+LABEL_FIELDS = ("label_column", "label_type", "label_kind", "class_order", "missing_labels")
 
 
 def _from_json(value: Any) -> Any:

@@ -7,7 +7,15 @@ from pydantic import BaseModel, Field
 from reprior.core.correction import Backtest, Correction
 from reprior.core.errors import NotFoundError, Notice
 from reprior.core.findings import Diagnosis, Novelty
-from reprior.core.ordered import Distribution, LabelScale, TargetDistribution, Transfer, ValueErrors, mean_columns
+from reprior.core.ordered import (
+    Distribution,
+    LabelKind,
+    LabelScale,
+    TargetDistribution,
+    Transfer,
+    ValueErrors,
+    mean_columns,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -224,6 +232,10 @@ class Result(Priors):
     evaluation: Evaluation | None = None
     time_budget: TimeBudget | None = None
     errors: ErrorParts | None = Field(None, description="For comparisons. Null where they take the intervals alone.")
+
+    @property
+    def label_kind(self) -> LabelKind:
+        return self.label_scale.kind if self.label_scale else "class"
 
     def segments_frame(self) -> "pl.DataFrame":
         """`to_frame` of every segment, after the columns `segment`, `rows` and `verdict`."""

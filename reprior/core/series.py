@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from reprior.core.errors import Notice
 from reprior.core.findings import Verdict
+from reprior.core.ordered import LabelKind, TargetDistribution, mean_columns
 from reprior.core.results import ErrorParts, Intervals, PerClass
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Reading(BaseModel):
     target_prior: PerClass
     target_prior_interval: Intervals
     verdict: Verdict | str | None
+    target_distribution: TargetDistribution | None = Field(None, description="For grades and numbers.")
 
 
 class Figures(Reading):
@@ -40,6 +42,7 @@ class Figures(Reading):
     rows: int
     audited: bool = Field(description="Whether the figures come from an audit's labels.")
     errors: ErrorParts
+    label_kind: LabelKind = "class"
 
 
 class Change(BaseModel):
@@ -49,23 +52,39 @@ class Change(BaseModel):
 
 
 class Comparison(BaseModel):
-    change: dict[str, Change] = Field(description="This target less the other.")
+    change: dict[str, Change] = Field(description="This target less the other. Empty for a number with other bins.")
+    mean_change: Change | None = Field(None, description="For grades and numbers.")
     warnings: list[Notice]
 
 
 class Rule(BaseModel, extra="forbid", frozen=True, serialize_by_alias=True, allow_inf_nan=False):
-    """A `class` with `above` or `below`, or a `verdict`."""
+    """A `class` with `above` or `below`, a `verdict`, or for grades and numbers `mean_above` or `mean_below`."""
 
     class_name: str | None = Field(None, alias="class", exclude_if=lambda value: value is None)
     above: float | None = Field(None, ge=0, le=1, exclude_if=lambda value: value is None)
     below: float | None = Field(None, ge=0, le=1, exclude_if=lambda value: value is None)
     verdict: Verdict | None = Field(None, exclude_if=lambda value: value is None)
+    mean_above: float | None = Field(None, exclude_if=lambda value: value is None)
+    mean_below: float | None = Field(None, exclude_if=lambda value: value is None)
+
+    @property
+    def is_of_mean(self) -> bool:
+        return self.mean_above is not None or self.mean_below is not None
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """What the figure must fall below, and what it must rise above."""
+        return (self.mean_below, self.mean_above) if self.is_of_mean else (self.below, self.above)
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
-        given = [value is not None for value in (self.above, self.below, self.verdict)]
-        if sum(given) != 1 or (self.class_name is None) != given[2]:
-            raise ValueError("a rule is a `class` with either `above` or `below`, or else a `verdict`")
+        given = [
+            value is not None for value in (self.above, self.below, self.verdict, self.mean_above, self.mean_below)
+        ]
+        if sum(given) != 1 or (self.class_name is None) == any(given[:2]):
+            raise ValueError(
+                "a rule is a `class` with either `above` or `below`, or else a `verdict`, `mean_above` or `mean_below`"
+            )
         return self
 
 
@@ -84,7 +103,7 @@ class Alert(BaseModel):
     fired_at: datetime
     period: str | None = Field(None, description="For a series.")
     step: int | None = Field(None, description="For a stream.")
-    share: float | None = Field(None, description="Of the rule's class, when it fired.")
+    share: float | None = Field(None, description="The share of the rule's class, or the mean, when it fired.")
     interval: tuple[float, float] | None = None
     webhook_state: WebhookState | None = None
 
@@ -95,18 +114,20 @@ class Period(Reading):
     rows: int
     audited: bool = Field(description="Whether the figures come from an audit's labels.")
     change: dict[str, Change] | None = Field(description="Against the period before.")
+    mean_change: Change | None = Field(None, description="The same, for the mean of grades or numbers.")
 
 
 class SeriesFigures(BaseModel):
     name: str
-    classes: list[str]
+    classes: list[str] = Field(description="For a number, the latest job's bins.")
+    label_kind: LabelKind = "class"
     periods: list[Period] = Field(description="Sorted as text.")
     rules: list[Rule]
     webhook: str | None = None
     alerts: list[Alert] = Field(description="Oldest first.")
 
     def to_frame(self) -> "pl.DataFrame":
-        """A row for each period and class."""
+        """A row for each period and class. Grades and numbers have the period's mean and its change in each."""
         import polars as pl  # The client starts without it.
 
         def cells(period: Period, name: str) -> tuple[Any, ...]:
@@ -119,4 +140,16 @@ class SeriesFigures(BaseModel):
         types: dict[str, Any] = {"period": str, "class": str, **dict.fromkeys(numbers, float), "direction": str}
         types |= {"rows": int, "verdict": str, "audited": bool, "job": str}
         rows = [cells(period, name) for period in self.periods for name in period.target_prior]
-        return pl.DataFrame(rows, types, orient="row")
+        frame = pl.DataFrame(rows, types, orient="row")
+        if self.label_kind == "class":
+            return frame
+        means = [
+            {"period": period.period}
+            | mean_columns(period.target_distribution)
+            | {
+                "mean_change": (change := period.mean_change) and change.difference,
+                "mean_direction": change and change.direction,
+            }
+            for period in self.periods
+        ]
+        return frame.join(pl.DataFrame(means, infer_schema_length=None), "period", "left", maintain_order="left")

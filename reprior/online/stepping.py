@@ -12,6 +12,7 @@ from reprior.artifact.sets import SETS_MAY_MISS, SetPredictor, Sets
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
 from reprior.core.errors import Notice, TooLargeError
 from reprior.core.options import Costs
+from reprior.core.ordered import not_for_numbers
 from reprior.core.series import Reading
 from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.estimators.tempering import tempered_model_prior
@@ -55,6 +56,8 @@ class ScoredRows(Protocol):
 
 class Stepper:
     def __init__(self, manifest: Manifest, reference: Reference, options: StreamOptions) -> None:
+        if manifest.number_scale:
+            raise not_for_numbers("A stream", "Follow it with a series of jobs from the model.")
         self.classes, self.options = manifest.classes, options
         self.costs = manifest.costs if options.costs is None else options.costs
         self._cost_matrix = cost_matrix(self.costs, self.classes)

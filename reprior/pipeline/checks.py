@@ -8,6 +8,7 @@ from reprior.core.classifiers import ClassifierDescription
 from reprior.core.decisions import cost_matrix, prior_vector
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions, LearnerOptions
+from reprior.core.ordered import Labels
 from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
 from reprior.features.binding import bind_columns, match_classes
@@ -31,8 +32,7 @@ def check_job(
     settings: Settings,
     model: Manifest | None = None,
     classifier: ClassifierDescription | None = None,
-) -> list[str]:
-    """Gives the job's classes."""
+) -> Labels:
     if classifier and source is None:
         raise InvalidInputError("source_or_model", "A `classifier` needs a `source`: labelled rows to measure it on.")
     if (source is None) == (model is None):
@@ -53,13 +53,14 @@ def check_job(
         adding = None if source.label_kind == "number" else target_labeled
         labelled = [summary.class_counts or {} for summary in (source, adding) if summary]
         classes = list(dict.fromkeys(name for counts in labelled for name in counts))
-        shape = source.shape
+        shape, kind = source.shape, source.label_kind
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
         if model.number_scale:
             check_number_options(options)
         classes, (columns, shape) = model.classes, form_of_model(model)
+        kind = model.label_scale.kind if model.label_scale else "class"
     cost_matrix(options.costs, classes)
     if options.target_prior is not None:
         prior_vector(options.target_prior, classes)
@@ -69,7 +70,7 @@ def check_job(
         check_same_form(columns, shape, target, "target")
         check_numbers(number_columns(source, model), columns, target, "target")
         _check_segments(target, options)
-    return classes
+    return Labels(classes, kind)
 
 
 def check_one_source(source: object) -> None:

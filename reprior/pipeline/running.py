@@ -8,6 +8,7 @@ from reprior.artifact.model import Model
 from reprior.assessment.segments import segment_rows
 from reprior.audit.audit import check_same_target
 from reprior.core.audits import AuditState
+from reprior.core.errors import InvalidInputError
 from reprior.core.installs import importing_for
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
@@ -44,6 +45,10 @@ def run_job(
         audited = check_audit(audit, target is not None, target_labeled is not None, options)
         assert target is not None
         check_same_target(audit, target)
+        if (audit.label_kind == "number") != bool(
+            model.manifest.number_scale if model else source and source.has_numbers
+        ):
+            raise InvalidInputError("wrong_target", "The audit's labels are of another label_kind than this job's.")
         if model is not None and model.manifest.by:  # The audit's one prior replaces those of the segments.
             model = model.revised(np.array([model.manifest.prior[name] for name in model.classes]))
         learns = source is not None and trains_on_rows(source.kind, described) and options.method == "auto"

@@ -1,5 +1,6 @@
 """Numbers as text. Rounding never turns a little into none, or nearly all into all."""
 
+import math
 from collections.abc import Callable, Sequence
 
 MISSING = "–"
@@ -19,6 +20,14 @@ def number(value: float | None) -> str:
     return count(value) if abs(value) >= 100 else f"{value:.2f}" if abs(value) >= 0.1 or not value else f"{value:.2g}"
 
 
+def amount(value: float | None, spread: float = 0) -> str:
+    """A label's value: to four digits, or as many more as it takes to show a `spread`."""
+    if value is None:
+        return MISSING
+    size = min(abs(value) or 1, 10 * spread or math.inf)
+    return f"{value:,.{max(3 - math.floor(math.log10(size)), 0)}f}" if size > 1e-6 else f"{value:.4g}"
+
+
 def count(value: float) -> str:
     return f"{value:,.0f}"
 
@@ -34,3 +43,7 @@ def span(bounds: Sequence[float], write: Callable[[float], str] = percent) -> st
 def points(change: float) -> str:
     """A change of a share, in percentage points."""
     return f"{100 * change:+.{2 if abs(change) < 0.01 else 1}f}".replace("-", "−")
+
+
+def amount_span(bounds: Sequence[float], spread: float = 0) -> str:
+    return span(bounds, lambda value: amount(value, spread))

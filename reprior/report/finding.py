@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reprior.core.correction import DomainTrial
 from reprior.core.errors import quoted
 from reprior.core.results import Priors, Result, Segment
-from reprior.report.figures import count, number, percent, span
+from reprior.report.figures import amount, amount_span, count, number, percent, span
 
 FEW_CLASSES = 20
 HEADLINES = {
@@ -14,6 +14,11 @@ HEADLINES = {
     "label_shift": "The class proportions have shifted.",
     "other_shift": "The target differs by more than its class proportions.",
     "inconclusive": "These data do not settle whether only the class proportions changed.",
+}
+ORDERED_HEADLINES = {
+    "label_shift": "The label's distribution has shifted.",
+    "other_shift": "The target differs by more than its label's distribution.",
+    "inconclusive": "These data do not settle whether only the label's distribution changed.",
 }
 VERDICTS = {
     "no_shift": "no shift",
@@ -34,12 +39,18 @@ def finding_of(result: Result) -> Finding:
         headline = "The model is adapted to the proportions that were given."
     elif result.diagnosis:
         headline = HEADLINES[result.diagnosis.verdict]
+        if result.label_scale:
+            headline = ORDERED_HEADLINES.get(result.diagnosis.verdict, headline)
         if result.segments:
             headline = f"Taken as a whole, {headline[0].lower()}{headline[1:]}"
     else:
         headline = "The kind of shift was not checked."
     cost = _cost(result) if result.costs else []
-    return Finding(headline, [*_proportions(result), *_evidence(result), *_segments(result), _accuracy(result), *cost])
+    is_number = result.label_kind == "number"
+    shares, quality = (
+        (_doubt(result), _value_errors(result)) if is_number else (_proportions(result), _accuracy(result))
+    )
+    return Finding(headline, [*_mean(result), *shares, *_evidence(result), *_segments(result), quality, *cost])
 
 
 def is_given(priors: Priors) -> bool:
@@ -65,16 +76,58 @@ def allows_for_drift(result: Result | Segment) -> bool:
 
 
 def most_changed(priors: Priors, most: int) -> list[str]:
-    """A few classes keep their own order. Of many, the reader needs the largest changes first."""
+    """A few classes keep their own order, as do grades and bins. Of many, the reader needs the largest changes."""
     if len(priors.classes) <= min(most, FEW_CLASSES):
         return priors.classes
     ranked = sorted(priors.classes, key=lambda name: -abs(priors.target_prior[name] - priors.source_prior[name]))
-    return ranked[:most]
+    is_ordered = getattr(priors, "target_distribution", None) is not None
+    return [name for name in priors.classes if name in ranked[:most]] if is_ordered else ranked[:most]
 
 
 def furthest_off(trial: DomainTrial) -> str:
     """Of two classes both are equally far off, and rounding must not choose between them."""
     return max(trial.true_prior, key=lambda name: round(abs(trial.true_prior[name] - trial.estimated_prior[name]), 9))
+
+
+def _mean(result: Result) -> list[str]:
+    source, target = result.source_distribution, result.target_distribution
+    if source is None or target is None:
+        return []
+    subject, spread = "mean" if result.label_kind == "number" else "mean rank, from 0,", source.standard_deviation
+    interval = f" (95% interval {amount_span(target.mean_interval, spread)})" if target.mean_interval else ""
+    if not (interval or is_given(result) or result.label_kind == "number"):
+        return []
+    basis = "an estimated " if interval else "" if is_given(result) else "an uncorrected "
+    return [
+        f"The {subject} is {amount(source.mean, spread)} in the source, and {basis}{amount(target.mean, spread)} "
+        f"in the target{interval}."
+    ]
+
+
+def _doubt(result: Result) -> list[str]:
+    if transfer := result.transfer:
+        return [
+            f"The values are fitted to {count(transfer.labeled_rows)} labelled target rows, mostly by the model "
+            f"{quoted([transfer.chosen])}. The interval takes those rows to be typical of the target."
+        ]
+    is_assumed = is_doubtful(result) and is_estimated(result)
+    return ["The estimate assumes that only one kind of shift took place, so it may be wrong."] * is_assumed
+
+
+def _value_errors(result: Result) -> str:
+    measured, errors = result.evaluation, result.estimated_value_errors
+    if measured and measured.value_errors:
+        basis, errors = f"Measured on {count(measured.rows)} labelled target rows", measured.value_errors
+    elif result.transfer:
+        return f"With each of them left out in turn, the root mean squared error is {amount(result.transfer.error)}."
+    elif errors is None or (result.diagnosis and result.diagnosis.verdict == "other_shift"):
+        return "The values' error on this target cannot be known without labelling some of it."
+    else:
+        basis = "If only the label's distribution changed"
+    return (
+        f"{basis}, the root mean squared error is {amount(errors.unadapted)} before adaptation and "
+        f"{amount(errors.adapted)} after."
+    )
 
 
 def _proportions(result: Result) -> list[str]:

@@ -27,7 +27,7 @@ from reprior.report.finding import (
     is_given,
     most_changed,
 )
-from reprior.report.plots import Axis, Timeline, confusions
+from reprior.report.plots import Axis, Timeline, confusions, trend_of
 
 STYLE = files("reprior.report").joinpath("templates/report.css").read_text(encoding="utf-8")
 STYLE_HASH = f"'sha256-{base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()}'"
@@ -70,6 +70,8 @@ def render_series(series: SeriesFigures) -> str:
         return max(shares) - min(shares) if len(series.classes) > FEW_CLASSES else 0
 
     shown = sorted(series.classes, key=lambda name: (name not in ruled, -moved(name)))[:MOST_CLASSES]
+    if series.label_kind != "class":  # A number's mean stands in for its bins.
+        shown = [name for name in series.classes if series.label_kind == "ordinal" or name in ruled][:MOST_CLASSES]
     return _templates().get_template("series.html").render(series=series, classes=shown, date=datetime.now(UTC))
 
 
@@ -92,6 +94,7 @@ def _templates() -> Environment:
         "confusions": confusions,
         "furthest_off": furthest_off,
         "most_changed": most_changed,
+        "trend_of": trend_of,
     }
     templates.filters |= {
         "percent": figures.percent,
@@ -99,6 +102,8 @@ def _templates() -> Environment:
         "rows": figures.count,
         "p_value": figures.p_value,
         "points": figures.points,
+        "amount": figures.amount,
+        "amount_span": figures.amount_span,
         "points_span": partial(figures.span, write=figures.points),
         "percent_span": figures.span,
         "number_span": partial(figures.span, write=figures.number),

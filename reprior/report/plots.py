@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
+
+from reprior.core.series import Change, Period, SeriesFigures
 
 FARTHEST_WEIGHT = 1024
 
@@ -25,6 +27,16 @@ class Axis:
     @classmethod
     def of_shares(cls, values: Iterable[float]) -> Self:
         return cls.linear(values, "{:g}%", 100)
+
+    @classmethod
+    def spanning(cls, values: Iterable[float]) -> Self:
+        """For a label's values, which may lie far from 0."""
+        values = list(values)
+        low, width = min(values), max(values) - min(values) or 1
+        unit = 10 ** math.floor(math.log10(width / 3))
+        step = next(size * unit for size in (1, 2, 5, 10) if width / (size * unit) <= 3 + 1e-9)
+        steps = range(math.floor(low / step), math.ceil((low + width) / step) + 1)
+        return cls({k * step: f"{k * step:,.10g}" for k in steps})
 
     @classmethod
     def of_weights(cls, values: Iterable[float]) -> Self:
@@ -64,7 +76,7 @@ def confusions(matrix: list[list[float]]) -> list[Confusion]:
 
 @dataclass(frozen=True)
 class Timeline:
-    """Periods from left to right, evenly spaced, and shares from the bottom up."""
+    """Periods from left to right, evenly spaced, and shares or means from the bottom up."""
 
     count: int
     axis: Axis
@@ -73,8 +85,31 @@ class Timeline:
         return f"{(position + 0.5) / self.count:.2%}"
 
     def y(self, share: float) -> str:
-        return f"{1 - share / max(self.axis.ticks):.2%}"
+        low, high = min(self.axis.ticks), max(self.axis.ticks)
+        return f"{(high - share) / (high - low):.2%}"
 
     def is_labelled(self, position: int) -> bool:
         """Four labels fit on a phone. The last period always has one."""
         return (self.count - 1 - position) % math.ceil(self.count / 4) == 0
+
+
+class TrendPoint(NamedTuple):
+    period: Period
+    value: float
+    low: float
+    high: float
+    change: Change | None
+
+
+def trend_of(series: SeriesFigures, name: str | None) -> tuple[list[TrendPoint], list[float]]:
+    """A class's share in each period, or with None the mean, and the limits that rules set to it."""
+    points = []
+    for period in series.periods:
+        if name is not None:
+            figures = period.target_prior.get(name, 0), *period.target_prior_interval.get(name, (0, 0))
+            points.append(TrendPoint(period, *figures, (period.change or {}).get(name)))
+        elif (own := period.target_distribution) and own.mean_interval:
+            points.append(TrendPoint(period, own.mean, *own.mean_interval, period.mean_change))
+    return points, [
+        limit for rule in series.rules if rule.class_name == name for limit in rule.limits if limit is not None
+    ]

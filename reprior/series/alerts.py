@@ -1,15 +1,19 @@
 """When a rule fires: once its interval is wholly past the threshold, and again only after the estimate has come
 back."""
 
+import math
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.ordered import LabelKind
 from reprior.core.series import Alert, Reading, Rule
 
 
-def check_rules(rules: Sequence[Rule], classes: Sequence[str]) -> None:
+def check_rules(rules: Sequence[Rule], classes: Sequence[str], label_kind: LabelKind = "class") -> None:
+    if label_kind == "class" and any(rule.is_of_mean for rule in rules):
+        raise InvalidInputError("invalid_options", "A rule on the mean needs a series of grades or of a number.")
     if unknown := [rule.class_name for rule in rules if rule.class_name not in (None, *classes)]:
         raise InvalidInputError(
             "unknown_class", f"The rules name {quoted(unknown)}, but the classes are {quoted(classes)}."
@@ -43,19 +47,27 @@ def review_step(rules: Sequence[Rule], reading: Reading, firing: Sequence[Alert]
     ]
 
 
+def _figure(rule: Rule, reading: Reading) -> tuple[float, float, float]:
+    """The share or the mean that a rule is about, and its interval's ends."""
+    if rule.class_name is not None:
+        return reading.target_prior.get(rule.class_name, 0), *reading.target_prior_interval.get(rule.class_name, (0, 1))
+    own = reading.target_distribution
+    return (own.mean, *own.mean_interval) if own and own.mean_interval else (math.nan,) * 3
+
+
 def _is_broken(rule: Rule, reading: Reading) -> bool:
-    if rule.class_name is None:
+    if rule.verdict:
         return reading.verdict == rule.verdict
-    low, high = reading.target_prior_interval.get(rule.class_name, (0, 1))
-    return (rule.above is not None and low > rule.above) or (rule.below is not None and high < rule.below)
+    (_, low, high), (below, above) = _figure(rule, reading), rule.limits
+    return (above is not None and low > above) or (below is not None and high < below)
 
 
 def _is_clear(rule: Rule, reading: Reading) -> bool:
     """By the estimate, and not its interval, or a share that hovers near the threshold would fire again and again."""
-    if rule.class_name is None:
+    if rule.verdict:
         return reading.verdict != rule.verdict
-    share = reading.target_prior.get(rule.class_name, 0)
-    return (rule.above is not None and share <= rule.above) or (rule.below is not None and share >= rule.below)
+    figure, (below, above) = _figure(rule, reading)[0], rule.limits
+    return (above is not None and figure <= above) or (below is not None and figure >= below)
 
 
 def _runs(rule: Rule, readings: Mapping[str, Reading]) -> Iterator[tuple[list[str], bool]]:
@@ -78,11 +90,13 @@ def _settled(alert: Alert, runs: list[tuple[list[str], bool]]) -> Alert:
 
 def _fired(rule: Rule, reading: Reading, when: str, period: str | None = None, step: int | None = None) -> Alert:
     share, interval, finding = None, None, f"the verdict is {rule.verdict}"
-    if rule.class_name is not None:
-        share, interval = reading.target_prior[rule.class_name], reading.target_prior_interval[rule.class_name]
-        side = f"above {rule.above:.2%}" if rule.above is not None else f"below {rule.below:.2%}"
-        finding = (
-            f"{quoted([rule.class_name])} is {side}: {share:.2%} (95% interval {interval[0]:.2%} to {interval[1]:.2%})"
+    if not rule.verdict:
+        (share, low, high), (below, above) = _figure(rule, reading), rule.limits
+        subject, style = ("the mean", ",.6g") if rule.is_of_mean else (quoted([rule.class_name]), ".2%")
+        side = f"above {above:{style}}" if above is not None else f"below {below:{style}}"
+        interval, finding = (
+            (low, high),
+            f"{subject} is {side}: {share:{style}} (95% interval {low:{style}} to {high:{style}})",
         )
     return Alert(
         id=uuid.uuid4().hex,

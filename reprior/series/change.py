@@ -7,6 +7,7 @@ import numpy as np
 
 from reprior.core.audits import AuditEstimate
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.ordered import LabelKind
 from reprior.core.results import ErrorParts, Result
 from reprior.core.series import Change, Comparison, Figures, Period
 from reprior.estimators.uncertainty import Z_95, draw_variance, reach_variance
@@ -46,11 +47,16 @@ def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
         target_prior_interval=intervals,
         verdict=result.diagnosis and result.diagnosis.verdict,
         errors=errors,
+        label_kind=result.label_kind,
+        target_distribution=audit.target_distribution if audit else result.target_distribution,
     )
 
 
-def require_same_classes(ours: list[str], theirs: list[str], what: str) -> None:
-    if differing := sorted(set(ours) ^ set(theirs)):
+def require_same_classes(
+    ours: list[str], theirs: list[str], what: str, kinds: tuple[LabelKind, LabelKind] = ("class", "class")
+) -> None:
+    """Numbers may be cut into other bins, since their means compare all the same."""
+    if kinds != ("number", "number") and (differing := sorted(set(ours) ^ set(theirs))):
         raise InvalidInputError(
             "different_classes",
             f"The job has the classes {quoted(ours)}, and {what} {quoted(theirs)}. They differ in {quoted(differing)}.",
@@ -58,8 +64,13 @@ def require_same_classes(ours: list[str], theirs: list[str], what: str) -> None:
 
 
 def compare_figures(later: Figures, earlier: Figures) -> Comparison:
-    require_same_classes(later.classes, earlier.classes, "the other")
+    require_same_classes(later.classes, earlier.classes, "the other", (later.label_kind, earlier.label_kind))
+    change = _share_changes(later, earlier) if set(later.classes) == set(earlier.classes) else {}
+    has_drifted = any(each.verdict == "other_shift" and not each.audited for each in (later, earlier))
+    return Comparison(change=change, mean_change=_mean_change(later, earlier), warnings=[DRIFT] * has_drifted)
 
+
+def _share_changes(later: Figures, earlier: Figures) -> dict[str, Change]:
     def both(part: str, of_errors: bool = False) -> np.ndarray:
         return np.array(
             [[getattr(f.errors if of_errors else f, part)[name] for name in later.classes] for f in (later, earlier)]
@@ -69,23 +80,43 @@ def compare_figures(later: Figures, earlier: Figures) -> Comparison:
     moves, shared = priors[0] - priors[1], _shared(later.errors, earlier.errors)
     variances = (own**2).sum(axis=0) + (1 - shared) * (source**2).sum(axis=0) + shared * _left_of_source(priors, source)
     lows, highs = (moves + np.outer([-Z_95, Z_95], np.sqrt(variances))).clip(-1, 1)
-    change = {
-        name: Change(
-            difference=move, interval=(low, high), direction="up" if low > 0 else "down" if high < 0 else "unclear"
-        )
-        for name, move, low, high in zip(later.classes, moves, lows, highs, strict=True)
-    }
-    has_drifted = any(each.verdict == "other_shift" and not each.audited for each in (later, earlier))
-    return Comparison(change=change, warnings=[DRIFT] * has_drifted)
+    return {name: _change(*figures) for name, *figures in zip(later.classes, moves, lows, highs, strict=True)}
+
+
+def _mean_change(later: Figures, earlier: Figures) -> Change | None:
+    """No error is taken to be shared, so the interval errs on the wide side."""
+    means, reaches = [], []
+    for figures in (later, earlier):
+        if not ((own := figures.target_distribution) and own.mean_interval):
+            return None
+        drawn = Z_95 * own.standard_deviation / np.sqrt(figures.rows)
+        means.append(own.mean)
+        reaches.append(np.hypot(np.array(own.mean_interval) - own.mean, drawn))
+    below, above = np.hypot(reaches[0], reaches[1][::-1])
+    return _change(move := means[0] - means[1], move - below, move + above)
+
+
+def _change(move: float, low: float, high: float) -> Change:
+    return Change(
+        difference=move, interval=(low, high), direction="up" if low > 0 else "down" if high < 0 else "unclear"
+    )
 
 
 def periods_of(figures: Mapping[str, Figures], jobs: Mapping[str, str]) -> list[Period]:
     periods = []
     for before, name in pairwise([None, *sorted(figures)]):
         own, earlier = figures[str(name)], None if before is None else figures[before]
-        change = compare_figures(own, earlier).change if earlier and set(earlier.classes) == set(own.classes) else None
-        periods.append(Period(**dict(own), period=str(name), job=jobs.get(str(name)), change=change))
+        change = _share_changes(own, earlier) if earlier and set(earlier.classes) == set(own.classes) else None
+        mean_change = _mean_change(own, earlier) if earlier else None
+        periods.append(
+            Period(**dict(own), period=str(name), job=jobs.get(str(name)), change=change, mean_change=mean_change)
+        )
     return periods
+
+
+def label_kind_of(figures: Mapping[str, Figures]) -> LabelKind:
+    """A series' is its last period's."""
+    return figures[max(figures)].label_kind if figures else "class"
 
 
 def _shared(one: ErrorParts, other: ErrorParts) -> float:

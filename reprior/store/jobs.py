@@ -11,6 +11,7 @@ from sqlalchemy import Connection, func, select
 from reprior.core.errors import ConflictError, NotFoundError, QueueFullError
 from reprior.core.naming import Heading, Naming, several_names
 from reprior.core.options import JobOptions
+from reprior.core.ordered import Labels
 from reprior.core.settings import Settings
 from reprior.store import keys
 from reprior.store.blobs import Blobs
@@ -37,26 +38,26 @@ class Jobs(Collection[JobRecord]):
         options: JobOptions,
         key: str | None = None,
         model_id: str | None = None,
-        classes: Sequence[str] = (),
+        labels: Labels | None = None,
     ) -> JobRecord:
         """Commit the job and wake a worker. The same idempotency key and request give the first job again.
 
-        `model_id` is where the order's `model` points now, if that is a name. A job in a series needs its `classes`.
+        `model_id` is where the order's `model` points now, if that is a name. A job in a series needs its `labels`.
         Raises NotFoundError for an input, ConflictError for a key sent with another request, and QueueFullError.
         """
         with self._database.in_workspace(workspace) as connection:
             if earlier := _repeated(connection, workspace, order, options, key):
                 return earlier
-            job = self._insert(connection, workspace, order, options, key, model_id, classes)
+            job = self._insert(connection, workspace, order, options, key, model_id, labels)
         self._queue.send(job.id)
         return job
 
     def create_all(
-        self, workspace: str, orders: Sequence[Order], options: JobOptions, model_id: str | None, classes: Sequence[str]
+        self, workspace: str, orders: Sequence[Order], options: JobOptions, model_id: str | None, labels: Labels
     ) -> Sequence[JobRecord]:
         """All of them or none."""
         with self._database.in_workspace(workspace) as connection:
-            made = [self._insert(connection, workspace, order, options, None, model_id, classes) for order in orders]
+            made = [self._insert(connection, workspace, order, options, None, model_id, labels) for order in orders]
         for job in made:
             self._queue.send(job.id)
         return made
@@ -122,7 +123,7 @@ class Jobs(Collection[JobRecord]):
         options: JobOptions,
         key: str | None,
         model_id: str | None,
-        classes: Sequence[str],
+        labels: Labels | None,
     ) -> JobRecord:
         now, as_sent, order = (
             self._database.now,
@@ -132,7 +133,7 @@ class Jobs(Collection[JobRecord]):
         heading = Heading(files=_file_names(order, self._input_names(connection, workspace, order), as_sent))
         self._require_room(connection, workspace)
         if order.series is not None:
-            self._series.admit(connection, workspace, order.series, classes)
+            self._series.admit(connection, workspace, order.series, labels or Labels([]))
         insert = jobs.insert().values(
             id=new_id(),
             workspace=workspace,

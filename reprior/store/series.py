@@ -1,6 +1,6 @@
 """Series. Each period keeps its own figures, and so outlives its job."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -8,10 +8,11 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from sqlalchemy import Connection, RowMapping, Select, func, select
 
 from reprior.core.audits import AuditEstimate, AuditState
+from reprior.core.ordered import Labels, require_same_classes
 from reprior.core.series import Comparison, Figures, Key, Rules, SeriesFigures
 from reprior.io.cells.categories import in_reading_order
 from reprior.series.alerts import check_rules, review_series
-from reprior.series.change import compare_figures, figures_of, periods_of, require_same_classes
+from reprior.series.change import compare_figures, figures_of, label_kind_of, periods_of
 from reprior.store.alerts import AlertLog
 from reprior.store.collection import not_found
 from reprior.store.database import Database
@@ -39,7 +40,12 @@ class AllSeries:
             figures, jobs = _periods(connection, workspace, name)
             found = AlertLog(workspace, "series", name).read(connection)
         return SeriesFigures(
-            name=name, classes=row["classes"], periods=periods_of(figures, jobs), alerts=found, **dict(_rules(row))
+            name=name,
+            classes=row["classes"],
+            label_kind=label_kind_of(figures),
+            periods=periods_of(figures, jobs),
+            alerts=found,
+            **dict(_rules(row)),
         )
 
     def list(self, workspace: str, limit: int = 100, cursor: str | None = None) -> Page[SeriesSummary]:
@@ -68,7 +74,9 @@ class AllSeries:
         """They may come before the first job, which is then checked against them."""
         with self._database.transaction(lock=_lock(workspace, name)) as connection:
             if classes := self._opened(connection, workspace, name)["classes"]:
-                check_rules(rules.rules, classes)
+                figures = _periods(connection, workspace, name)[0]
+                # Until a job has succeeded, the kind of its label is not known here.
+                check_rules(rules.rules, classes, label_kind_of(figures) if figures else "number")
             connection.execute(
                 series.update().filter_by(workspace=workspace, name=name).values(rules=rules.model_dump())
             )
@@ -88,15 +96,18 @@ class AllSeries:
                 raise not_found("period", period)
             self._review(connection, workspace, name, _rules(row), None)
 
-    def admit(self, connection: Connection, workspace: str, name: str, classes: Sequence[str]) -> None:
+    def admit(self, connection: Connection, workspace: str, name: str, labels: Labels) -> None:
         """For a job that is being queued. Raises if its classes are not those of the periods, or of the rules."""
         row = self._opened(connection, workspace, name)
-        check_rules(_rules(row).rules, classes)
-        if connection.scalar(select(periods.c.period).filter_by(workspace=workspace, series=name).limit(1)):
-            require_same_classes([*classes], row["classes"], "its series")
+        check_rules(_rules(row).rules, *labels)
+        if earlier := connection.scalar(select(periods.c.figures).filter_by(workspace=workspace, series=name).limit(1)):
+            kinds = labels.kind, Figures.model_validate(earlier).label_kind
+            require_same_classes(labels.classes, row["classes"], "its series", kinds)
         else:
             connection.execute(
-                series.update().filter_by(workspace=workspace, name=name).values(classes=in_reading_order(classes))
+                series.update()
+                .filter_by(workspace=workspace, name=name)
+                .values(classes=in_reading_order(labels.classes))
             )
 
     def record(self, connection: Connection, job: JobRecord, is_new: bool) -> None:

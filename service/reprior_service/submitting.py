@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.options import JobOptions
+from reprior.core.ordered import Labels
 from reprior.io.joining import joined_summary
 from reprior.io.splitting import period_rows, split_summary
 from reprior.pipeline.checks import check_audit, check_job, check_one_dataset, check_one_source
@@ -36,18 +37,18 @@ def submit_periods(store: Store, workspace: str, order: JobRequest, series: str)
     if order.series not in (None, series):
         raise invalid_request("The series is the one in the URL. Leave `series` out.")
     order = order.model_copy(update={"series": series})
-    model_id, classes = _checked(store, workspace, order)
+    model_id, labels = _checked(store, workspace, order)
     with opened(store.blobs, store.datasets.get(workspace, str(order.target)), None, store.settings) as target:
         periods = period_rows(target, str(order.date_column), order.every or "month")
     orders = [
         order.model_copy(update={"period": period, "name": order.name and f"{order.name[:180]} {period}"})
         for period in periods
     ]
-    return store.jobs.create_all(workspace, orders, order, model_id, classes)
+    return store.jobs.create_all(workspace, orders, order, model_id, labels)
 
 
-def _checked(store: Store, workspace: str, order: JobRequest) -> tuple[str | None, list[str]]:
-    """The id of the job's model, if it is from one, and the job's classes."""
+def _checked(store: Store, workspace: str, order: JobRequest) -> tuple[str | None, Labels]:
+    """The id of the job's model, if it is from one, and the job's labels."""
     source, target, labeled = (
         None if name is None else store.datasets.get(workspace, name).summary
         for name in (order.source, order.target, order.target_labeled)
@@ -61,7 +62,7 @@ def _checked(store: Store, workspace: str, order: JobRequest) -> tuple[str | Non
         source, target = split_summary(store.datasets.get(workspace, order.dataset).summary)
     model = None if order.model is None else store.models.resolve(workspace, order.model)
     classifier = None if order.classifier is None else store.classifiers.get(workspace, order.classifier).description
-    classes = check_job(source, target, labeled, order, store.settings, model.manifest if model else None, classifier)
+    labels = check_job(source, target, labeled, order, store.settings, model.manifest if model else None, classifier)
     if order.audit is not None:
         audit = store.audits.get(workspace, order.audit)
         check_audit(audit.state, target is not None, labeled is not None, order)
@@ -73,4 +74,4 @@ def _checked(store: Store, workspace: str, order: JobRequest) -> tuple[str | Non
         require_allowed(order.webhook, store.settings)
     if order.series is not None and (target is None or not order.estimates_prior):
         raise invalid_request("A job in a series needs a target, and a method that estimates its proportions.")
-    return model.id if model else None, classes
+    return model.id if model else None, labels

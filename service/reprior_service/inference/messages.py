@@ -39,14 +39,14 @@ class OutputParameters(BaseModel, extra="allow"):
 
 
 class RequestedOutput(BaseModel, extra="forbid"):
-    name: Literal["probabilities", "label", "sets"]
+    name: Literal["probabilities", "label", "sets", "values"]
     parameters: OutputParameters | None = None
 
 
 class InferenceRequest(BaseModel, extra="forbid"):
     id: str | None = None
     inputs: list[Tensor] = Field(min_length=1, fail_fast=True)
-    outputs: list[RequestedOutput] | None = Field(None, max_length=3, description="Default: all.")
+    outputs: list[RequestedOutput] | None = Field(None, max_length=4, description="Default: all.")
     parameters: RequestParameters | None = None
     model_name: NoEffect = None
 
@@ -65,6 +65,10 @@ def respond(request: InferenceRequest, model_name: str, model: ModelRecord, answ
         values["sets"] = [orjson.dumps(names).decode() for names in answer.sets]
     elif any(output.name == "sets" for output in request.outputs or ()):
         raise InvalidInputError("invalid_request", "The output `sets` needs the parameter `coverage`.")
+    if answer.values is not None:
+        values["values"] = answer.values
+    elif any(output.name == "values" for output in request.outputs or ()):
+        raise InvalidInputError("invalid_request", "The output `values` needs a model whose label is a number.")
     binary_by_default = bool(request.parameters and request.parameters.binary_data_output)
     wanted: dict[str, Any] = {
         output.name: output.parameters and output.parameters.binary_data for output in request.outputs or ()

@@ -26,13 +26,16 @@ def respond(model: ModelRecord, answer: Answer, **more: Any) -> Response:
         "ids": answer.ids,
         "warnings": [dict(warning) for warning in answer.warnings],
         "sets": answer.sets,
+        "values": answer.values,
     }
     return Response(orjson.dumps(fields | more, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
 
 
 def respond_as_table(model: ModelRecord, answer: Answer, media_type: str) -> Response:
     """`media_type` is one of `TABLE_TYPES`."""
-    frame = predictions_frame(answer.ids, answer.labels, model.manifest.classes, answer.probabilities, answer.sets)
+    frame = predictions_frame(
+        answer.ids, answer.labels, model.manifest.classes, answer.probabilities, answer.sets, answer.values
+    )
     if media_type == MEDIA_TYPES["csv"]:
         return download_csv(frame, f"predictions-{model.id}")
     frame.write_ipc_stream(file := io.BytesIO(), compat_level=pl.CompatLevel.oldest())

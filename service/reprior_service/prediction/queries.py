@@ -4,14 +4,14 @@ import base64
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy
 from pydantic import PlainSerializer, PlainValidator
 
 from reprior.artifact.manifest import Manifest
-from reprior.artifact.model import Model
+from reprior.artifact.model import Model, Prediction
 from reprior.artifact.reference import Reference
 from reprior.artifact.sets import Sets
 from reprior.core.errors import Notice
@@ -59,6 +59,12 @@ class Answer:
     ids: list[str | None]
     warnings: list[Notice]
     sets: Sets | None = None
+    values: Array | None = None  # (rows,)
+
+    @classmethod
+    def of(cls, found: Prediction, ids: list[str | None], warnings: list[Notice], rows: slice = slice(None)) -> Self:
+        values = None if found.values is None else found.values[rows]
+        return cls(found.labels[rows], found.probabilities[rows], ids, warnings, found.sets, values)
 
 
 @dataclass
@@ -93,15 +99,14 @@ class LoadedModel:
         if len(queries) == 1:
             dataset = self._read(queries[0])
             prediction = self.model.predict(dataset, prior, costs, coverage=queries[0].coverage)
-            ids = self._ids(queries[0], dataset)
-            return [Answer(prediction.labels, prediction.probabilities, ids, prediction.warnings, prediction.sets)]
+            return [Answer.of(prediction, self._ids(queries[0], dataset), prediction.warnings)]
         requests: list[Any] = [query.rows for query in queries]
         features, notices = prepare_jointly(self.model, requests)
         prediction = self.model.predict_features(features, prior, costs)
         edges = pairwise(accumulate(map(len, requests), initial=0))
         return [
-            Answer(prediction.labels[a:b], prediction.probabilities[a:b], self._ids(query), own)
-            for query, (a, b), own in zip(queries, edges, notices, strict=True)
+            Answer.of(prediction, self._ids(query), own, slice(*ends))
+            for query, ends, own in zip(queries, edges, notices, strict=True)
         ]
 
     def score(self, query: Query) -> ScoredRows:

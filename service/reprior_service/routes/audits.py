@@ -89,7 +89,7 @@ async def label_audit(audit_id: AuditId, request: Request, context: Context, wor
     if is_multipart(request):
         async with context.scratch_file() as path:
             fields, _ = await read_upload(request, LabelsForm, path, "max_json_bytes")
-            labels = await context.compute(sheets.read_labels_file, path, context.settings)
+            labels = await context.compute(sheets.read_labels_file, path, context.settings, audit.state.label_kind)
     else:
         fields = body = await read_json(request, Labels)
         labels = body.labels
@@ -112,7 +112,7 @@ def download_items(audit_id: AuditId, context: Context, workspace: Workspace, fo
     """`row`, `id`, each row's own columns, and its `label` so far. The model's guess is not shown."""
     audit, file = context.store.audits.get(workspace, audit_id), io.BytesIO()
     with context.auditing.target_of(audit) as target:
-        sheets.write_items(audit.state.items, target, file, for_label_studio=format == "label-studio")
+        sheets.write_items(audit.state.items, target, file, format == "label-studio", audit.state.label_kind)
     return download(file, f"audit-{audit.id}", "csv" if format == "csv" else "json")
 
 

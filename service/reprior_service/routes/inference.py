@@ -65,6 +65,7 @@ class ModelMetadata(BaseModel):
                 TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(manifest.classes)]),
                 TensorMetadata(name="label", datatype="BYTES", shape=[-1]),
                 *[TensorMetadata(name="sets", datatype="BYTES", shape=[-1])] * bool(manifest.coverage),
+                *[TensorMetadata(name="values", datatype="FP64", shape=[-1])] * bool(manifest.number_scale),
             ],
             parameters={"model_id": model_id, "classes": manifest.classes},
         )
@@ -105,7 +106,10 @@ def server_metadata() -> ServerMetadata:
 
 
 async def infer(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> Response:
-    """`probabilities` and `label`. With the header `Inference-Header-Content-Length`, tensors may follow the JSON."""
+    """`probabilities`, `label`, and for a number `values`.
+
+    With the header `Inference-Header-Content-Length`, tensors may follow the JSON.
+    """
     model = await _find(model_id, request, context, workspace)
     body = await read_body(request)
     length = request.headers.get(JSON_LENGTH, str(len(body)))
@@ -117,6 +121,7 @@ async def infer(model_id: ModelId, request: Request, context: Context, workspace
     if not any(tensor.shape[0] for tensor in fields.inputs):
         has_sets = model.manifest.coverage or (fields.parameters and fields.parameters.coverage)
         nothing = Answer([], np.empty((0, len(model.manifest.classes))), [], [], [] if has_sets else None)
+        nothing.values = np.empty(0) if model.manifest.number_scale else None
         return respond(fields, model_id, model, nothing)
 
     def read() -> Query:

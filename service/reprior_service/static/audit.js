@@ -2,7 +2,7 @@
 
 import { download, formOf, get, post } from "./api.js";
 import { button, card, failure, field, fill, go, h, link, quiet, row, table, warnings } from "./dom.js";
-import { count, percent, span } from "./figures.js";
+import { amount, count, percent, span } from "./figures.js";
 import { requestOf } from "./requests.js";
 
 const KEYS = [..."1234567890abcdefghijklmnopqrstuvwxyz"];
@@ -18,6 +18,7 @@ function keysOf(classes) {
 export async function showAudit(view, id, signal) {
   const route = `audits/${id}`;
   let audit = await get(route);
+  const isNumber = audit.label_kind === "number";
   let current;
   // The answers that this visit has replaced, the latest last.
   const replaced = [];
@@ -45,7 +46,7 @@ export async function showAudit(view, id, signal) {
     current = item;
     fill(shown, item ? describe(content) : h("p", {}, "No row is waiting for a label."));
     const keys = keysOf(audit.classes);
-    const choices = audit.classes.map((name, i) =>
+    const choices = (isNumber ? [] : audit.classes).map((name, i) =>
       button([keys[i] && h("kbd", {}, keys[i]), " ", h("bdi", {}, name)], () => answer({ label: name })),
     );
     const other = h("input", { name: "new_class" });
@@ -57,10 +58,11 @@ export async function showAudit(view, id, signal) {
         item && button([h("kbd", {}, "→"), " Skip"], () => answer({ skipped: true })),
         replaced.length > 0 && button([h("kbd", {}, "←"), " Undo"], undo),
         !item && audit.items.some((each) => each.skipped) && button("Show the skipped rows again", unskip),
-        item && field("Another class, then Enter", other),
+        item && field(isNumber ? "Its value, then Enter" : "Another class, then Enter", other),
       ),
     );
     fill(estimate, summary(audit));
+    if (isNumber) other.focus();
   }
 
   const answer = (given) =>
@@ -102,7 +104,7 @@ export async function showAudit(view, id, signal) {
       const label = audit.classes[keysOf(audit.classes).indexOf(key)];
       if (key === "arrowright") answer({ skipped: true });
       else if (key === "arrowleft") undo();
-      else if (label) answer({ label });
+      else if (label && !isNumber) answer({ label });
     },
     { signal },
   );
@@ -114,7 +116,6 @@ export async function showAudit(view, id, signal) {
     const { by, assume, target_labeled, ...request } = requestOf(await get(`jobs/${audit.job}`));
     go(`jobs/${(await post("jobs", { ...request, audit: id })).id}`);
   };
-  await draw();
   fill(
     view,
     h("h1", {}, "Audit"),
@@ -131,6 +132,7 @@ export async function showAudit(view, id, signal) {
       row(field("Send a filled-in file", upload)),
     ),
   );
+  await draw();
 }
 
 function describe({ row, id, image, ...columns }) {
@@ -145,7 +147,7 @@ function describe({ row, id, image, ...columns }) {
   ];
 }
 
-function summary({ labeled, items, estimate }) {
+function summary({ labeled, items, estimate, label_kind: kind }) {
   const heading = h("h2", {}, `${count(labeled)} of ${count(items.length)} labelled`);
   if (!estimate) return [heading, quiet("The estimate shows after the first label.")];
   const rows = Object.entries(estimate.target_prior).map(([name, share]) => [
@@ -153,14 +155,16 @@ function summary({ labeled, items, estimate }) {
     percent(share),
     span(estimate.target_prior_interval[name]),
   ]);
+  const { mean, mean_interval: interval } = estimate.target_distribution ?? {};
   return [
     heading,
+    interval && h("p", {}, h("b", {}, `The mean is ${amount(mean)} (${span(interval, amount)}).`)),
     table(["Class", "Share of the target", "95% interval"], rows),
     h(
       "p",
       {},
       `The labels ${estimate.agrees_with_job ? "agree with" : "refute"} the job's proportions. `,
-      `Its accuracy is ${percent(estimate.accuracy)} (${span(estimate.accuracy_interval)}).`,
+      kind !== "number" && `Its accuracy is ${percent(estimate.accuracy)} (${span(estimate.accuracy_interval)}).`,
     ),
     warnings(estimate.warnings),
   ];

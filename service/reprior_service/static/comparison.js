@@ -2,14 +2,14 @@
 
 import { get } from "./api.js";
 import { button, card, field, fill, h, row, table, text, warnings } from "./dom.js";
-import { points, span } from "./figures.js";
+import { amount, points, span } from "./figures.js";
 
 /** `controls` are selects by their titles, and `route` gives the request for what they hold. */
 export function comparisonCard(controls, route) {
   const answer = h("div", { id: "comparison", role: "status" });
   async function compare() {
     fill(answer);
-    const { change, warnings: notices } = await get(route());
+    const { change, mean_change: mean, warnings: notices } = await get(route());
     const cells = ([name, { direction, difference, interval }]) => [
       text(name),
       direction,
@@ -18,7 +18,9 @@ export function comparisonCard(controls, route) {
     ];
     fill(
       answer,
-      table(["Class", "Change", "In points", "95% interval"], Object.entries(change).map(cells)),
+      mean && h("p", {}, `The mean: ${mean.direction}, by ${amount(mean.difference)} (${span(mean.interval, amount)}).`),
+      Object.keys(change).length > 0 &&
+        table(["Class", "Change", "In points", "95% interval"], Object.entries(change).map(cells)),
       warnings(notices),
     );
   }

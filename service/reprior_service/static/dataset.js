@@ -14,9 +14,10 @@ export function describeDataset(dataset, typeCell = (column) => column.type) {
   const rows = columns
     ?.slice(0, MOST_COLUMNS)
     .map((column) => [h("bdi", {}, column.name), typeCell(column), count(column.missing)]);
+  const order = dataset.label_kind === "number" ? Object.keys(dataset.class_counts ?? {}) : dataset.class_order;
   return [
     quiet(`${count(dataset.rows)} rows, ${form}${dataset.groups ? `, ${count(dataset.groups)} groups` : ""}.`),
-    dataset.class_counts && bars(Object.entries(dataset.class_counts), count),
+    dataset.class_counts && bars(Object.entries(dataset.class_counts), count, order),
     warnings(dataset.warnings),
     rows && h("div", { className: "columns" }, table(["Column", "Read as", "Missing"], rows)),
     columns?.length > MOST_COLUMNS && quiet(`These are the first ${MOST_COLUMNS} columns.`),

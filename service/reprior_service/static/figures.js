@@ -8,6 +8,7 @@ export const count = (value) => value.toLocaleString("en");
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const titleOf = (item) => item.name ?? item.title ?? item.id;
 export const span = ([low, high], write = percent) => `${write(low)} to ${write(high)}`;
+export const amount = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 });
 export const points = (change) => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}`;
 
 export function percent(share) {
@@ -15,10 +16,12 @@ export function percent(share) {
   return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
-/** A bar for each of the largest [class, amount] pairs. */
-export function bars(amounts, write = percent) {
+/** A bar for each of the largest [class, amount] pairs. Grades and bins keep their order. */
+export function bars(amounts, write = percent, order = null) {
   const total = amounts.reduce((sum, [, amount]) => sum + amount, 0);
-  const shown = amounts.toSorted((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
+  const shown = order
+    ? amounts.toSorted((a, b) => order.indexOf(a[0]) - order.indexOf(b[0]))
+    : amounts.toSorted((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
   const cells = shown.map(([name, amount]) => [
     h("bdi", {}, name),
     h("progress", { value: amount / total, ariaHidden: "true" }),

@@ -2,13 +2,13 @@
 
 import { download, get, post, put } from "./api.js";
 import { button, card, field, fill, go, h, link, quiet, row, text } from "./dom.js";
-import { bars, when } from "./figures.js";
+import { bars, percent, when } from "./figures.js";
 import { heading } from "./naming.js";
 import { trial } from "./trial.js";
 
 export async function showModel(view, id) {
   const model = await get(`models/${id}`);
-  const { learners, classifier, has_reference: hasReference, by } = model.manifest;
+  const { learners, classifier, has_reference: hasReference, by, label_scale: scale } = model.manifest;
   const startStream = async () => go(`streams/${(await post("streams", { model: model.id, name: model.name })).id}`);
   fill(
     view,
@@ -22,7 +22,7 @@ export async function showModel(view, id) {
     row(
       hasReference && h("a", { href: `#/apply/${model.id}`, className: "button" }, "Apply to a new file"),
       button("Download the model", () => download(`models/${model.id}/artifact`, "model.zip")),
-      hasReference && button("Start a stream", startStream),
+      hasReference && scale?.kind !== "number" && button("Start a stream", startStream),
     ),
     h(
       "div",
@@ -33,7 +33,7 @@ export async function showModel(view, id) {
         {},
         card(
           h("h2", {}, "The proportions that it assumes"),
-          bars(Object.entries(model.prior)),
+          bars(Object.entries(model.prior), percent, scale && model.classes),
           by && quiet(`Each known value of ${by} has proportions of its own.`),
         ),
         await stableNames(model),

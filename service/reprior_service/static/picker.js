@@ -8,6 +8,11 @@ import { titleOf, when } from "./figures.js";
 
 // One column at most has each of these.
 const ROLES = ["id", "group", "domain"];
+const LABEL_KINDS = [
+  ["class", "classes"],
+  ["ordinal", "grades in an order"],
+  ["number", "a number"],
+];
 
 export class Picker {
   /** Null until the file has been read with the fields as they stand. */
@@ -99,7 +104,7 @@ export class Picker {
   /** The stored dataset's fields that have been emptied here, each with the value that stands for none. */
   #emptied(values) {
     const none = (value) => (Array.isArray(value) ? [] : typeof value === "object" && value ? {} : null);
-    const stored = Object.entries(this.#shown.options).filter(([name]) => name !== "label_type");
+    const stored = Object.entries(this.#shown.options).filter(([name]) => !["label_type", "label_kind"].includes(name));
     return Object.fromEntries(
       stored.filter(([name]) => values[name] === null).map(([name, value]) => [name, none(value)]),
     );
@@ -143,7 +148,12 @@ export class Picker {
       value: this.fields.values.label_column ?? columns.find((column) => column.type === "label")?.name ?? "",
       onchange: () => this.#change({ ...this.#withType(control.value, null), label_column: control.value }),
     });
-    return field("Label", control);
+    const kind = select(LABEL_KINDS, {
+      id: "label-kind",
+      value: this.fields.values.label_kind ?? this.#shown.label_kind,
+      onchange: () => this.#change({ label_kind: kind.value, class_order: null }),
+    });
+    return row(field("Label", control), field("It holds", kind));
   }
 
   #typeCell({ name, type }) {

@@ -2,7 +2,7 @@
 
 import { put } from "./api.js";
 import { button, card, field, fill, h, quiet, row, select, table, text } from "./dom.js";
-import { when } from "./figures.js";
+import { amount, when } from "./figures.js";
 
 const SHOWN_ALERTS = 20;
 
@@ -16,6 +16,14 @@ export function rulesCard(route) {
   ];
   const side = select(["above", "below"], { name: "side" });
   const share = h("input", { type: "number", name: "percent", min: 0, max: 100, step: "any" });
+  const meanSide = select(["above", "below"], { name: "mean_side" });
+  const mean = h("input", { type: "number", name: "mean", step: "any" });
+  const addOfMean = () => add({ [`mean_${meanSide.value}`]: mean.valueAsNumber });
+  const ofMean = row(
+    field("The mean's interval is wholly", meanSide),
+    field("Value", mean),
+    button("Add the rule on the mean", addOfMean),
+  );
   const webhook = h("input", { type: "url", name: "webhook" });
   const set = async (rules) => update(await put(`${route}/rules`, { rules, webhook: webhook.value || null }));
   const add = (rule) => set([...owner.rules, rule]);
@@ -24,6 +32,7 @@ export function rulesCard(route) {
     if (!owner) webhook.value = latest.webhook ?? "";
     if (chosen.length !== latest.classes.length) fill(chosen, [...select(latest.classes).options]);
     owner = latest;
+    ofMean.hidden = (owner.label_kind ?? "class") === "class";
     const remove = (rule) => button("Remove", () => set(owner.rules.filter((other) => other !== rule)), "small");
     fill(
       listed,
@@ -46,6 +55,7 @@ export function rulesCard(route) {
     h("h2", {}, "Alerts"),
     fired,
     listed,
+    ofMean,
     row(
       field("Class", chosen),
       field("Its interval is wholly", side),
@@ -63,6 +73,8 @@ export function rulesCard(route) {
 
 function describe(rule) {
   if (rule.verdict) return `The verdict is ${rule.verdict}`;
+  if ("mean_above" in rule) return `The mean is above ${amount(rule.mean_above)}`;
+  if ("mean_below" in rule) return `The mean is below ${amount(rule.mean_below)}`;
   const side = "above" in rule ? "above" : "below";
   return [text(rule.class), ` is ${side} ${Number((100 * rule[side]).toPrecision(6))}%`];
 }

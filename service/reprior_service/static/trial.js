@@ -2,7 +2,7 @@
 
 import { formOf, post, save, send } from "./api.js";
 import { button, card, field, fill, h, quiet, row, select, table, warnings } from "./dom.js";
-import { bars, count, percent } from "./figures.js";
+import { amount, bars, count, percent } from "./figures.js";
 
 const MOST_FIELDS = 60;
 const MOST_ROWS = 50;
@@ -10,11 +10,12 @@ const MOST_ROWS = 50;
 export function trial(model) {
   const answer = h("div", { id: "answer", role: "status" });
   const route = `models/${model.id}/predict`;
+  const { label_scale: scale, has_reference: hasReference } = model.manifest;
   const coverage = h("input", { type: "number", name: "coverage", step: "any", value: model.manifest.coverage ?? "" });
   const withCoverage = (fields) => ({ ...fields, coverage: coverage.value ? coverage.valueAsNumber : null });
   const predict = async (body, ...more) => {
     fill(answer);
-    fill(answer, more, describeAnswer(await post(route, body)));
+    fill(answer, more, describeAnswer(await post(route, body), scale));
   };
   const typed = instanceFields(model.manifest);
   const file = h("input", { type: "file" });
@@ -34,7 +35,7 @@ export function trial(model) {
       field(typed ? "Or a file of rows" : "A picture, or a file like the target", file),
       button("Predict the file", sendFile),
     ),
-    model.manifest.has_reference && row(field("Coverage of prediction sets, such as 0.9", coverage)),
+    hasReference && scale?.kind !== "number" && row(field("Coverage of prediction sets, such as 0.9", coverage)),
     answer,
   );
 }
@@ -72,14 +73,14 @@ function controlFor({ type, categories, center }) {
   return h("input", { type: type === "date" ? "date" : "text" });
 }
 
-function describeAnswer({ classes, labels, probabilities, ids, sets, warnings: notices }) {
+function describeAnswer({ classes, labels, probabilities, ids, sets, values, warnings: notices }, scale) {
   const setOf = (i) => h("bdi", {}, sets[i].join(", ") || "(empty)");
   if (labels.length === 1) {
     const shares = classes.map((name, k) => [name, probabilities[0][k]]);
     return [
-      h("h3", {}, "Label: ", h("bdi", {}, labels[0])),
+      values ? h("h3", {}, `Value: ${amount(values[0])}`) : h("h3", {}, "Label: ", h("bdi", {}, labels[0])),
       sets && h("p", {}, "Set: ", setOf(0)),
-      bars(shares),
+      bars(shares, percent, scale && classes),
       warnings(notices),
     ];
   }
@@ -87,6 +88,7 @@ function describeAnswer({ classes, labels, probabilities, ids, sets, warnings: n
     .slice(0, MOST_ROWS)
     .map((label, i) => [
       ids[i],
+      values && amount(values[i]),
       h("bdi", {}, label),
       percent(probabilities[i][classes.indexOf(label)]),
       sets && setOf(i),
@@ -94,6 +96,6 @@ function describeAnswer({ classes, labels, probabilities, ids, sets, warnings: n
   return [
     warnings(notices),
     labels.length > MOST_ROWS && quiet(`The first ${MOST_ROWS} of ${count(labels.length)} rows.`),
-    h("div", { className: "columns" }, table(["Row", "Label", "Probability", sets && "Set"], rows)),
+    h("div", { className: "columns" }, table(["Row", values && "Value", "Label", "Probability", sets && "Set"], rows)),
   ];
 }

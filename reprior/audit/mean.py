@@ -1,0 +1,51 @@
+"""The mean and the quantiles of a number or a grade, from the predictions on all rows and an audit's labels."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from reprior.assessment.distribution import by_level, describe, weighted_quantiles
+from reprior.audit.population import Population
+from reprior.core.ordered import LEVELS, TargetDistribution
+from reprior.estimators.uncertainty import Z_95
+
+# With this many labels, a line through the errors mends predictions that are too flat or too steep.
+FEWEST_FOR_A_SLOPE = 20
+# The model's own idea of its errors counts as this many labels, since a few can agree by luck.
+MODEL_SAY = 2
+# Errors are often skewed, and a sample that lacks the large ones looks surer than it is.
+SKEW_ALLOWANCE = 1.1
+
+
+def audited_distribution(
+    population: Population, part: np.ndarray, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> TargetDistribution | None:
+    """`rows` are the labelled ones of this `part` of the target, and each stands for its weight in rows."""
+    assert population.values is not None
+    if not len(rows):
+        return None
+    values, count, unlabeled = population.values[rows], len(rows), len(part) - len(rows)
+    errors, excess = labels - values, weights - 1 + 1e-12
+    total, reach = population.values[part].sum() + errors.sum(), 0.0
+    if unlabeled:
+        excess *= unlabeled / excess.sum()
+        centre, rest = excess @ values / unlabeled, (population.values[part].sum() - values.sum()) / unlabeled
+        spread, bias = excess @ (values - centre) ** 2, excess @ errors / unlabeled
+        has_slope = count >= FEWEST_FOR_A_SLOPE and spread > 1e-12 * unlabeled * population.values[part].var()
+        slope = excess @ ((values - centre) * errors) / spread if has_slope else 0
+        total += unlabeled * (bias + slope * (rest - centre))
+        freedom, exposure = count - 1 - has_slope, excess * (excess + 1)
+        seen, expected = (
+            exposure @ (errors - bias - slope * (values - centre)) ** 2,
+            exposure @ population.spreads[rows] ** 2,
+        )
+        variance = (count * seen + MODEL_SAY * expected) / (freedom + MODEL_SAY)
+        reach = SKEW_ALLOWANCE * stdtrit(max(freedom, 1), 0.975) * np.sqrt(variance) / len(part)
+
+    mean, levels = total / len(part), np.array(LEVELS)[:, None]
+    # Woodruff's interval: that of a share, read off the labels' distribution function.
+    band = Z_95 * np.sqrt(levels * (1 - levels) * (weights @ (weights - 1)) + 1e-18) / weights.sum()
+    return TargetDistribution(
+        **dict(describe(labels, weights)) | {"mean": mean},
+        mean_interval=(mean - reach, mean + reach),
+        quantile_intervals=by_level(weighted_quantiles(labels, weights, levels + band * [-1, 1])),
+    )
