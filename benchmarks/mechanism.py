@@ -36,8 +36,9 @@ def kernel_ridge(rows: pd.DataFrame, target: pd.DataFrame, penalties: np.ndarray
 
 def country(source: pd.DataFrame, own: pd.DataFrame, draws: int) -> Iterator[dict[str, float]]:
     rows, kept = read_dataset(source, READING), dict[str, bytes]()
-    for seed in range(draws):
-        shuffled = own.sample(frac=1, random_state=seed)
+    rng = np.random.default_rng(own.index[0])
+    for _ in range(draws):
+        shuffled = own.sample(frac=1, random_state=rng)
         few, target = shuffled[:LABELLED], shuffled[LABELLED:]
         predicted, covered = (
             {

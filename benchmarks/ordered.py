@@ -1,6 +1,6 @@
 """Diamonds' price as a number, and cut into grades, with targets tilted towards cheap and towards dear.
 
-python benchmarks/ordered.py SUITE_FOLDER number|grades|natural [--sources 3] [--targets 10]
+python benchmarks/ordered.py SUITE_FOLDER number|grades|natural [--sources 3] [--targets 6]
 """
 
 import argparse
@@ -19,7 +19,17 @@ SOURCE_ROWS, TARGET_ROWS, GRADES = 4000, 2000, 8
 # Tables whose domains nobody drew, each with a column of numbers as its label.
 NATURAL = [
     ("natural/heart", "age"),
+    ("natural/heart", "thalach"),
+    ("natural/storms", "wind"),
+    ("natural/storms", "lat"),
+    ("natural/loans", "interest_rate"),
+    ("natural/loans", "loan_amount"),
+    ("natural/rain", "f1"),
+    ("natural/rain", "f5"),
+    ("natural/cytometry", "CD4"),
+    ("data/gasoline", "label"),
 ]
+NATURAL_ROWS, NATURAL_TARGETS = 1500, 8
 
 
 def tilted(pool: pd.DataFrame, tilt: float, shape: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -85,7 +95,7 @@ def grades(arguments: argparse.Namespace) -> Iterator[dict]:
             rows.assign(label=np.searchsorted(edges, rows["price"])).drop(columns="price")
             for rows in (source, *(target for _, target in targets))
         )
-        # Pseudo-labels come from the first target, which is why it is not scored.
+        # One model of each kind serves all the targets, so neither learns from pseudo-labels.
         plain, ordered = (
             reprior.adapt(source, source[:0:-3], ratio=0, label_kind=kind).model for kind in ("class", "ordinal")
         )
@@ -106,14 +116,39 @@ def grades(arguments: argparse.Namespace) -> Iterator[dict]:
             }
 
 
+def natural(arguments: argparse.Namespace) -> Iterator[dict]:
+    """A third of the domains, at most eight, are targets in turn. Errors are in the label's standard deviations."""
+    for name, label in NATURAL:
+        table = pd.read_parquet(arguments.suite / f"{name}.parquet").dropna(subset=label)
+        table = table.drop(columns=[] if label == "label" else "label").astype({"domain": str})
+        sizes = table["domain"].value_counts()
+        large = sizes.index[sizes >= min(sizes.median(), 100)].sort_values().to_series()
+        held_out = large.sample(min(-(-len(large) // 3), NATURAL_TARGETS), random_state=0)
+        source = table[~table["domain"].isin(held_out)].sample(frac=1, random_state=0)
+        source = source[source["domain"].isin(source["domain"].unique()[:20])][:NATURAL_ROWS]
+        peer, deviation = boosted(source, label), source[label].std()
+        for case, fields in {
+            "no domains": {"ignore_columns": "domain"},
+            "domains": {"domain_column": "domain"},
+        }.items():
+            model = reprior.adapt(source, source[:50], label_column=label, label_kind="number", **fields).model
+            for target in (table[table["domain"] == domain] for domain in held_out):
+                scores = scored(reprior.adapt(model, target).result, target[label], peer.predict(inputs(target, label)))
+                scaled = {key: scores[key] / deviation for key in ("mean error", "boosting's", "half width")}
+                yield {"case": case, "table": f"{name} {label}"} | scores | scaled
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suite", type=Path)
-    parser.add_argument("work", choices=["number", "grades"])
+    parser.add_argument("work", choices=["number", "grades", "natural"])
     parser.add_argument("--sources", type=int, default=3)
     parser.add_argument("--targets", type=int, default=6, help="for each source and side")
     arguments = parser.parse_args()
-    results = pd.DataFrame({"number": number, "grades": grades}[arguments.work](arguments))
+    results = pd.DataFrame({"number": number, "grades": grades, "natural": natural}[arguments.work](arguments))
+    if "table" in results:
+        results = results.groupby(["case", "table"]).mean()
+        print(results.round(3).to_string())
     print(results.groupby("case").mean().round(3).to_string())
 
 

@@ -21,6 +21,8 @@ ROUGHNESSES = {0.0: 0.8, 0.25: 0.1, 1.0: 0.1}
 LEAST_CORRELATION = 3
 # The signals are made anew from each estimate, this many times. Each fit takes up to this many Gauss-Newton steps.
 REFITS, STEPS = 3, 30
+# The share of `_leaning_within_classes` that is allowed for, give or take as much: it may be there or not.
+LEANING = 0.75
 # Rows of all the folds. With more, the source's noise is all that is left.
 MOST_ROWS = 1_000_000
 
@@ -40,10 +42,11 @@ def smooth_estimate(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         move = np.log(prior / assumed + 0.02).astype(np.float32)
         signals = softmax(source + move, axis=1) @ shapes
         wanted = softmax(target + move, axis=1).mean(axis=0, dtype=float) @ shapes
-        noise = signal_moments(scores, signals, prior)[1]
+        leaning = LEANING * _leaning_within_classes(scores, source, signals, prior)
+        noise = signal_moments(scores, signals, prior)[1] + np.outer(leaning, leaning)
         by_chance = kernels + np.diag(sampling_variance(prior, scores.draws, scores.class_sizes))
         means = (scores.class_averager @ signals).T
-        curves, priors, covariances, evidence = _fit(means, wanted, noise, assumed, by_chance, curves)
+        curves, priors, covariances, evidence = _fit(means, wanted - leaning, noise, assumed, by_chance, curves)
         shares = softmax(np.log(chances) + evidence)
         prior = shares @ priors
     return prior, np.tensordot(shares, covariances, 1) + ((priors - prior).T * shares) @ (priors - prior)
@@ -89,6 +92,20 @@ def _followed_shapes(scores: Scores) -> np.ndarray:
     correlations = weights @ (expected * shapes[scores.labels]) / np.sqrt(weights @ expected**2 + 1e-12)
     is_followed = correlations * np.sqrt(scores.class_sizes.sum()) > LEAST_CORRELATION
     return shapes[:, is_followed | (np.arange(size - 1) == 0)]
+
+
+def _leaning_within_classes(scores: Scores, logits: np.ndarray, signals: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """How far the mean signals move if the weights go on rising within each class.
+
+    Grades are often cut from something finer, such as a price. Where that has shifted, a grade's rows crowd towards one
+    end.
+    """
+    rises = np.gradient(np.log(prior / scores.source_prior + 0.02))
+    pulls = np.gradient(logits - np.log(scores.source_prior), axis=1)[np.arange(len(logits)), scores.labels]
+    # The mean place in a class of width 1, under a likelihood with that slope. Near 0 it is a twelfth of the slope.
+    places = pulls / (np.hypot(6, pulls) * 2)
+    places -= (scores.class_averager @ places)[scores.labels]
+    return (prior * rises) @ (scores.class_averager @ (places[:, None] * signals))
 
 
 def _fit(

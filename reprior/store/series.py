@@ -8,11 +8,11 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from sqlalchemy import Connection, RowMapping, Select, func, select
 
 from reprior.core.audits import AuditEstimate, AuditState
-from reprior.core.ordered import Labels, require_same_classes
+from reprior.core.ordered import Labels
 from reprior.core.series import Comparison, Figures, Key, Rules, SeriesFigures
 from reprior.io.cells.categories import in_reading_order
 from reprior.series.alerts import check_rules, review_series
-from reprior.series.change import compare_figures, figures_of, label_kind_of, periods_of
+from reprior.series.change import compare_figures, figures_of, label_kind_of, periods_of, require_same_classes
 from reprior.store.alerts import AlertLog
 from reprior.store.collection import not_found
 from reprior.store.database import Database

@@ -4,6 +4,7 @@ import numpy as np
 from sqlalchemy import select
 
 from reprior.core.options import JobOptions
+from reprior.core.ordered import Labels
 from reprior.core.read_options import ReadOptions
 from reprior.io.reading import read_dataset
 from reprior.store import Order
@@ -34,7 +35,7 @@ def upload(store, text=None, workspace=WORKSPACE, name=None):
 def submit(store, options=QUICK, workspace=WORKSPACE, **order):
     source, target = (upload(store, text, workspace) for text in (two_classes(60, 60), two_classes(20, 80, seed=1)))
     return store.jobs.create(
-        workspace, Order(source=source.id, target=target.id, **order), options, classes=["cat", "dog"]
+        workspace, Order(source=source.id, target=target.id, **order), options, labels=Labels(["cat", "dog"])
     )
 
 

@@ -54,6 +54,9 @@ class Network(Learner):
     def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
         return x
 
+    def wanted(self, examples: TrainingSet) -> np.ndarray:
+        return examples.labels
+
     def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
         return functional.cross_entropy(outputs, wanted, reduction="none", label_smoothing=self.label_smoothing)
 
@@ -89,8 +92,7 @@ class Network(Learner):
             yield step
 
     def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
-        wanted = examples.labels if examples.values is None else examples.values
-        x, labels, weights = map(self.tensor, (examples.x, wanted, examples.weights))
+        x, labels, weights = map(self.tensor, (examples.x, self.wanted(examples), examples.weights))
         (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
         self.start_training(network)
 

@@ -65,6 +65,10 @@ class MlpRegressor(Network):
     scoring_rows = Mlp.scoring_rows
     build, budget, optimiser = Mlp.build, Mlp.budget, Mlp.optimiser
 
+    def wanted(self, examples: TrainingSet) -> np.ndarray:
+        assert examples.values is not None
+        return examples.values
+
     def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
         return (outputs - wanted).square().mean(dim=1)
 

@@ -54,4 +54,4 @@ def left_out_errors(fit: Callable[[np.ndarray], Expansion], x: np.ndarray, y: np
 def shares_by_error(errors: np.ndarray) -> np.ndarray:
     """For (models, rows). Among a handful of rows the least error is often luck, so near rivals keep a share."""
     squares = np.square(errors).mean(axis=1)
-    return softmax(-(errors.shape[1] - 2) / 2 * np.log(squares + 1e-9 * squares.max() + 1e-300))
+    return softmax(-(errors.shape[1] - 2) / 4 * np.log(squares + 1e-9 * squares.max() + 1e-300))

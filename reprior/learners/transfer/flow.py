@@ -20,6 +20,8 @@ class Flow(nn.Module):
         super().__init__()
         self.split = width // 2
         rotations = torch.linalg.qr(torch.randn(DEPTH + 1, width, width, generator=draws))[0]
+        # Fixed. Without it, a component that the columns barely show would take most of the steps to find.
+        self.whitening = nn.Buffer(torch.eye(width))
         self.mixings = nn.Parameter(rotations.contiguous())
         self.inner = nn.Parameter(torch.randn(DEPTH, self.split + 1, HIDDEN, generator=draws) / self.split**0.5)
         self.outer = nn.Parameter(torch.zeros(DEPTH, HIDDEN, 2 * (width - self.split)))
@@ -31,6 +33,7 @@ class Flow(nn.Module):
         return flow.requires_grad_(False)
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        rows = rows @ self.whitening
         for layer in range(DEPTH):
             kept, moved = (rows @ self.mixings[layer]).tensor_split([self.split], dim=1)
             scale, shift = self._coupling(layer, kept)
@@ -44,7 +47,7 @@ class Flow(nn.Module):
             kept, moved = rows.tensor_split([self.split], dim=1)
             scale, shift = self._coupling(layer, kept)
             rows = torch.cat([kept, (moved - shift) / scale], dim=1) @ unmixings[layer]
-        return rows
+        return rows @ torch.linalg.inv(self.whitening)
 
     def _coupling(self, layer: int, kept: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         hidden = torch.addmm(self.inner[layer, -1], kept, self.inner[layer, :-1]).tanh()
@@ -57,6 +60,8 @@ def train_flows(rows: np.ndarray, domains: np.ndarray, decay: float, steps: list
     with its own domain from the row with another."""
     draws, (count, width), size = torch.Generator().manual_seed(seed), rows.shape, int(domains.max()) + 1
     flow, x, own = Flow(width, draws), torch.tensor(rows, dtype=torch.float32), torch.tensor(domains)
+    variances, axes = torch.linalg.eigh(x.T.cov())
+    flow.whitening.copy_(axes / (variances + 1e-3 * variances.mean()).sqrt())
     slopes, biases = (nn.Parameter(torch.randn(width, HIDDEN, generator=draws)) for _ in range(2))
     readout, levels = nn.Parameter(torch.zeros(width * HIDDEN, size)), nn.Parameter(torch.zeros(size))
     groups = [

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import wasserstein_distance
+
+import reprior
+from reprior.estimators import estimate
+from reprior.estimators.scores import Scores
+from tests.ordered.houses import GRADES, SOURCE, TARGET, graded
+
+RANKS = np.arange(8.0)
+
+
+def scores_of(prior, noise, seed, is_ordered):
+    """Exact scores, from one column that is the rank plus noise. Also the target's true proportions."""
+    rng = np.random.default_rng(seed)
+    labels, truth = rng.integers(8, size=2000), rng.choice(8, 1000, p=prior)
+    source, target = (-((rng.normal(own, noise)[:, None] - RANKS) ** 2) / 2 / noise**2 for own in (labels, truth))
+    scores = Scores(
+        list("abcdefgh"), source, labels, np.ones(2000), target[None], positions=RANKS if is_ordered else None
+    )
+    return scores, np.bincount(truth, minlength=8) / 1000
+
+
+def distance(prior, noise, is_ordered):
+    draws = (scores_of(prior, noise, seed, is_ordered) for seed in range(8))
+    return np.mean([wasserstein_distance(RANKS, RANKS, estimate(own, "auto").prior, truth) for own, truth in draws])
+
+
+def test_the_order_helps_where_neighbours_look_alike():
+    prior = softmax(0.4 * RANKS)
+    assert distance(prior, 3, is_ordered=True) < 0.7 * distance(prior, 3, is_ordered=False)
+
+
+@pytest.mark.parametrize("prior", [[0.3, 0.02, 0.2, 0.01, 0.3, 0.02, 0.1, 0.05], [0.5, 0.5, 0, 0, 0, 0, 0, 0]])
+def test_clear_evidence_of_a_jagged_shift_is_not_smoothed_away(prior):
+    scores, truth = scores_of(prior, 0.3, 0, is_ordered=True)
+    found = estimate(scores, "auto")
+    assert np.abs(found.prior - truth).max() < 0.025
+    assert (np.abs(found.prior - truth) < 3 * found.standard_error).all()
+
+
+@pytest.mark.parametrize("options", [{"effort": 0.1, "folds": 2}, {"method": "als", "learner": "linear"}])
+def test_a_job_gives_the_mean_rank_and_keeps_the_order_everywhere(options):
+    adapted = reprior.adapt(graded(SOURCE), graded(TARGET), class_order=GRADES, **options)
+    result, truth = adapted.result, graded(TARGET)["label"].replace_strict(GRADES, range(5))
+    found, shares = result.target_distribution, [*result.target_prior.values()]
+    assert result.classes == adapted.model.classes == GRADES
+    assert found.mean == pytest.approx(np.arange(5) @ shares)
+    assert found.mean_interval[0] < truth.mean() == result.evaluation.true_mean < found.mean_interval[1]
+    assert result.evaluation.earth_movers_distance == pytest.approx(wasserstein_distance(range(5), truth, shares))
+    assert found.quantile_intervals["0.5"][0] <= truth.median() <= found.quantile_intervals["0.5"][1]
+    page = adapted.report().partition('id="proportions"')[2]
+    assert sorted(GRADES, key=lambda name: page.index(f"<bdi>{name}")) == GRADES
+    assert adapted.model.predict(TARGET).values is None
+    assert reprior.Stream(adapted.model).predict(TARGET).classes == GRADES
+
+
+def test_a_grade_without_rows_keeps_its_rank():
+    order = ["none", *GRADES]
+    result = reprior.adapt(
+        graded(SOURCE), target_prior=dict.fromkeys(GRADES, 0.2), class_order=order, learner="linear"
+    ).result
+    assert result.target_distribution.mean == pytest.approx(3)

@@ -1,0 +1,72 @@
+import numpy as np
+import polars as pl
+import pytest
+import torch
+
+import reprior
+from reprior.learners.transfer.flow import Flow, train_flows
+from reprior.learners.transfer.mechanism import make_rows
+
+MIXING = np.array([[1, 0.4, 1], [-0.5, 1, 0.7], [0.3, -0.2, 0.15]])
+QUICK = {"label_kind": "number", "domain_column": "site", "learner": "linear", "effort": 0.5}
+
+
+def site(seed, rows):
+    """Independent components with this site's own means and spreads, and the rows that they mix to."""
+    rng = np.random.default_rng(seed)
+    components = rng.normal(rng.normal(size=3), np.exp(rng.uniform(-1.5, 0.3, 3)), (rows, 3))
+    return components, components @ MIXING
+
+
+def frame(seed, rows):
+    return pl.DataFrame(site(seed, rows)[1], ["a", "b", "label"]).with_columns(site=pl.lit(f"site {seed}"))
+
+
+SOURCE, OWN = pl.concat(frame(seed, 40) for seed in range(12)), frame(100, 108).with_columns(pl.col("label") + 2)
+FEW, TARGET = OWN[:8], OWN[8:]
+
+
+def test_the_network_finds_the_components_and_made_rows_mix_them():
+    components, rows = map(np.concatenate, zip(*(site(seed, 60) for seed in range(20)), strict=True))
+    (params,) = train_flows(rows, np.repeat(np.arange(20), 60), 0.1, [400], seed=0)
+    flow = Flow.restored(params)
+    found = flow(torch.tensor(rows, dtype=torch.float32))
+    assert flow.inverse(found).numpy() == pytest.approx(rows, abs=1e-3)
+    assert np.abs(np.corrcoef(found.T, components.T)[:3, 3:]).max(axis=0).min() > 0.9
+    (made,) = make_rows([flow], rows[:6], rows)
+    assert len(made.rows) > 100
+    assert flow(torch.tensor(made.rows).float()).numpy() == pytest.approx(
+        np.take_along_axis(found.numpy(), made.parents, 0), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("method", ["mechanism", "auto"])
+def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(method):
+    adapted = reprior.adapt(SOURCE, TARGET, target_labeled=FEW, method=method, **QUICK)
+    result, truth = adapted.result, TARGET["label"]
+    errors, (low, high) = result.evaluation.value_errors, result.target_distribution.mean_interval
+    assert errors.adapted < min(0.3 * errors.unadapted, 0.7 * truth.std())
+    assert low < truth.mean() < high < low + 2 * truth.std()
+    assert len(result.transfer.shares) == (1 if method == "mechanism" else 4) and result.transfer.made_rows
+    assert result.transfer.errors[result.transfer.chosen] == min(result.transfer.errors.values())
+    assert adapted.model.predict(TARGET).values == pytest.approx(adapted.predictions["predicted_value"], abs=1e-4)
+    assert "Learning from 8 labelled target rows" in adapted.report()
+    with pytest.raises(reprior.InvalidInputError, match="cannot estimate another"):
+        reprior.adapt(adapted.model, TARGET)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"source": SOURCE[:80]}, "3 domains or more, and the source has 2"),
+        ({"domain_column": None}, "the source has 0"),
+        ({"target_labeled": None}, "3 to 60 labelled target rows"),
+        ({"target_labeled": FEW.with_columns(label=pl.lit("high"))}, "target_labeled"),
+        ({"label_kind": "class"}, "needs a label that is a number"),
+    ],
+)
+def test_what_it_lacks_is_named(changes, words):
+    with pytest.raises(reprior.InvalidInputError, match=words):
+        reprior.adapt(
+            **{"source": SOURCE, "target": TARGET, "target_labeled": FEW, "method": "mechanism"} | QUICK | changes
+        )
