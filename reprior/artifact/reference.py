@@ -46,7 +46,7 @@ class Reference:
                 and reference.weights.min() > 0
                 and (reference.groups is None or reference.groups.shape == (count,))
                 and (reference.representation is None or reference.representation.shape[:-1] == (count,))
-                and (not has_numbers or np.shape(reference.numbers) == (count, 2))
+                and (reference.numbers.shape == (count, 2) if reference.numbers is not None else not has_numbers)
                 and all(np.isfinite(value).all() for value in arrays.values())
             )
         except (safetensors.SafetensorError, TypeError, ValueError, KeyError) as error:

@@ -33,7 +33,7 @@ def with_distribution(
     if outputs.scale is None:
         return result
     label = OrderedLabel(outputs.scale, outputs.best_scores, outputs.numbers)
-    prior, errors, warnings = np.array([*result.target_prior.values()]), None, []
+    prior, errors, warnings = np.array([*result.target_prior.values()]), None, list[Notice]()
     if corrected and outputs.estimate:
         target = label.estimated(outputs.estimate, corrected)
         errors = label.value_errors(corrected.model_prior, prior) if outputs.numbers else None

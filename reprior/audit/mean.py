@@ -20,7 +20,8 @@ def audited_distribution(
     population: Population, part: np.ndarray, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> TargetDistribution | None:
     """`rows` are the labelled ones of this `part` of the target, and each stands for its weight in rows."""
-    assert population.values is not None
+    scale = population.result.label_scale
+    assert population.values is not None and scale is not None
     if not len(rows):
         return None
     values, count, unlabeled = population.values[rows], len(rows), len(part) - len(rows)
@@ -44,8 +45,12 @@ def audited_distribution(
     mean, levels = total / len(part), np.array(LEVELS)[:, None]
     # Woodruff's interval: that of a share, read off the labels' distribution function.
     band = Z_95 * np.sqrt(levels * (1 - levels) * (weights @ (weights - 1)) + 1e-18) / weights.sum()
+    ends = levels + band * [-1, 1]
+    # Past the labels' own range, only the source's bounds a quantile.
+    outermost = min(labels.min(), scale.lowest), max(labels.max(), scale.highest)
+    bounds = np.where((ends < 0) | (ends > 1), outermost, weighted_quantiles(labels, weights, ends))
     return TargetDistribution(
         **dict(describe(labels, weights)) | {"mean": mean},
         mean_interval=(mean - reach, mean + reach),
-        quantile_intervals=by_level(weighted_quantiles(labels, weights, levels + band * [-1, 1])),
+        quantile_intervals=by_level(bounds),
     )

@@ -55,5 +55,5 @@ def positions_of(scale: LabelScale | None) -> np.ndarray | None:
 def predicted_values(scale: LabelScale, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The mean over the bins, and each row's own offset from it. A label that was never negative is not made so."""
     origin = np.median(scale.positions)
-    values = probabilities @ (scale.positions - origin) + origin + offsets
+    values = probabilities @ (np.array(scale.positions) - origin) + origin + offsets
     return values.clip(0) if scale.lowest >= 0 else values

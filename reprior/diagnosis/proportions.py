@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainc, chdtrc, ndtri
+from scipy.special import betainc, chdtrc, ndtr, ndtri
 
 from reprior.estimators.clustering import design_effect
 from reprior.estimators.scores import Estimate, Scores
@@ -43,6 +43,18 @@ def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
     overall = np.sqrt(max((((after - before) ** 2 - noise) / before).sum(), 0))
     large = (after > FACTOR * before) | (before > FACTOR * after) | (np.abs(after - before) > SHARE)
     matters = (large & (each < LEVEL)).any() or (together < LEVEL and overall > OVERALL)
-    return Change(
-        min(2 * each.min(), 2 * together, 1), overall, matters, min(draws, 1 / (before @ (source_unit / (1 - pooled))))
-    )
+    p_value = 2 * min(each.min(), together)
+    if scores.positions is not None and estimate.covariance is not None:
+        of_mean, move = _compare_means(scores, estimate, 1 / draws + 1 / scores.class_sizes.sum())
+        p_value, overall = 2 * min(p_value, of_mean), max(overall, move)
+        matters = matters or (of_mean < LEVEL and move > OVERALL)
+    return Change(min(p_value, 1), overall, matters, min(draws, 1 / (before @ (source_unit / (1 - pooled)))))
+
+
+def _compare_means(scores: Scores, estimate: Estimate, per_row: float) -> tuple[float, float]:
+    """A p-value, and the move in standard deviations. A tilt shows in the mean long before it does in any one class."""
+    assert scores.positions is not None and estimate.covariance is not None
+    centred = scores.positions - scores.source_prior @ scores.positions
+    scaled = centred / np.sqrt(scores.source_prior @ centred**2)
+    move = abs(estimate.prior @ scaled)
+    return float(2 * ndtr(-move / np.sqrt(scaled @ estimate.covariance @ scaled + per_row))), float(move)

@@ -16,7 +16,7 @@ from reprior.numerics.gram import at_most
 # Standard deviations of each part of the log weights, with their chances before any row is seen.
 TILTS = {0.0: 0.25, 0.3: 0.3, 1.0: 0.45}
 BENDS = {0.0: 0.4, 0.15: 0.25, 0.5: 0.2, 1.5: 0.1, 4.0: 0.05}
-ROUGHNESSES = {0.0: 0.8, 0.25: 0.1, 1.0: 0.1}
+ROUGHNESSES = {0.0: 0.9, 0.25: 0.07, 1.0: 0.03}
 # In standard errors. A shape of the label that the scores follow less closely would only add noise to the fit.
 LEAST_CORRELATION = 3
 # The signals are made anew from each estimate, this many times. Each fit takes up to this many Gauss-Newton steps.
@@ -100,7 +100,9 @@ def _leaning_within_classes(scores: Scores, logits: np.ndarray, signals: np.ndar
     Grades are often cut from something finer, such as a price. Where that has shifted, a grade's rows crowd towards one
     end.
     """
-    rises = np.gradient(np.log(prior / scores.source_prior + 0.02))
+    steps = np.pad(np.diff(np.log(prior / scores.source_prior + 0.02)), 1, "edge")
+    # The gentler of the steps to both sides, and none at a peak: a cliff says nothing of a slope.
+    rises = np.median([steps[:-1], steps[1:], np.zeros(len(prior))], axis=0)
     pulls = np.gradient(logits - np.log(scores.source_prior), axis=1)[np.arange(len(logits)), scores.labels]
     # The mean place in a class of width 1, under a likelihood with that slope. Near 0 it is a twelfth of the slope.
     places = pulls / (np.hypot(6, pulls) * 2)

@@ -93,8 +93,8 @@ class TrainingRun:
         members = fit("cross-fitting", learners, rows, folds)
         if len(learners) > 1 and self.options.method == "auto":
             members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
-        groups, positions = map(self._groups_of, (rows.rows, self.trainer.target)), positions_of(self.scale)
-        return Ensemble(members, rows, next(groups), next(groups), mix, positions)
+        groups, target_groups = self._groups_of(rows.rows), self._groups_of(self.trainer.target)
+        return Ensemble(members, rows, groups, target_groups, mix, positions_of(self.scale))
 
     def held_out_values(self, member: Member) -> np.ndarray:
         """What a cross-fitted regression predicts for the labelled rows that each of its fits left out."""

@@ -29,7 +29,7 @@ def bin_edges(values: np.ndarray) -> np.ndarray:
         ends = distinct[levels.searchsorted(windows).clip(max=len(distinct) - 2) + np.arange(2)]
         candidates = sorted({_roundest(*pair) for pair in ends.tolist()})
 
-    edges, taken, fewest = [], 0, max(FEWEST_ROWS, len(values) / size / 10)
+    edges, taken, fewest = list[float](), 0, max(FEWEST_ROWS, len(values) / size / 10)
     for edge, rows in zip(candidates, below[distinct.searchsorted(candidates)], strict=True):
         if min(rows - taken, len(values) - rows) >= fewest:
             edges, taken = [*edges, edge], rows

@@ -115,7 +115,7 @@ def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
         None if scores.groups is None else scores.groups[rows],
         features[run.source.rows[rows]] if keeps_inputs else None,
         profile,
-        outputs.numbers and np.c_[outputs.numbers.labels, outputs.numbers.source_offsets][rows],
+        np.c_[outputs.numbers.labels, outputs.numbers.source_offsets][rows] if outputs.numbers else None,
     )
 
 

@@ -55,6 +55,12 @@ def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(meth
         reprior.adapt(adapted.model, TARGET)
 
 
+def test_labels_that_agree_by_luck_do_not_make_the_mean_certain():
+    result = reprior.adapt(SOURCE[:80], TARGET, target_labeled=pl.concat([FEW[:1]] * 4), **QUICK).result
+    assert "mechanism" not in result.transfer.shares  # It needs three domains.
+    assert np.ptp(result.target_distribution.mean_interval) > 0.01
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [

@@ -26,12 +26,17 @@ def test_the_mean_the_quantiles_the_values_and_the_weights_are_the_known_ones(ad
     assert np.median(np.abs(np.log(weights / exact))) < 0.15 and weights.mean() == pytest.approx(1)
 
 
-def test_intervals_of_the_mean_cover_and_no_shift_is_left_alone(adapted):
+def test_intervals_of_the_mean_cover_without_being_vague(adapted):
     targets = [houses(mean, 400, seed) for seed, mean in enumerate([185, 195, 200, 210] * 5, 10)]
     found = [reprior.adapt(adapted.model, target).result.target_distribution for target in targets]
     misses = np.array([own.mean - target["label"].mean() for own, target in zip(found, targets, strict=True)])
     reaches = np.array([np.ptp(own.mean_interval) / 2 for own in found])
     assert np.mean(np.abs(misses) < reaches) >= 0.9 and reaches.mean() < 5 * np.abs(misses).mean()
+
+
+def test_the_verdict_sees_a_move_of_the_mean_that_no_bin_shows(adapted):
+    verdicts = [reprior.adapt(adapted.model, houses(mean, 600, 11)).result.diagnosis.verdict for mean in (200, 205)]
+    assert verdicts == ["no_shift", "label_shift"]
 
 
 def test_the_targets_labels_only_score(adapted):

@@ -18,6 +18,8 @@ from reprior.numerics.ridge import fit_ridge
 MODELS = ("domain-slopes", "source-model", "target-rows", "mechanism")
 # Of the source label's standard deviation. Rows that are all predicted exactly must not leave the bins no spread.
 LEAST_ERROR = 1e-4
+# In rows. A few labels can agree by luck, so the error within the source's domains counts too.
+SOURCE_SAY = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,13 @@ class SourceKnowledge:
     fits: list[Params]
     flows: list[Flow]
 
-    def within_domains(self) -> tuple[np.ndarray, float]:
-        """The label's slopes with each domain about its own mean, and the inputs' spread about that."""
+    def within_domains(self) -> tuple[np.ndarray, float, float]:
+        """With each domain about its own mean: the label's slopes, their mean squared error, and the inputs' spread."""
         means = np.array([self.rows[self.domains == own].mean(axis=0) for own in range(self.domains.max() + 1)])
         centred = self.rows - means[self.domains]
         slopes, _ = fit_ridge(centred[:, :-1], centred[:, -1:], np.ones(len(centred)))
-        return slopes[:, 0], float(np.sqrt(centred[:, :-1].var(axis=0).sum())) or 1.0
+        error = float(np.mean((centred[:, -1:] - centred[:, :-1] @ slopes) ** 2))
+        return slopes[:, 0], error, float(np.sqrt(centred[:, :-1].var(axis=0).sum())) or 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,7 @@ class FewRows(ValueLearner):
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         assert examples.values is not None
         source, x = self.source, examples.x.astype(float)
-        y, (slopes, spread) = (examples.values - source.mean) / source.deviation, source.within_domains()
+        y, (slopes, usual_error, spread) = (examples.values - source.mean) / source.deviation, source.within_domains()
         pooled = np.mean([source.regression.values(params, examples.x) for params in source.fits], axis=0)
         left = {
             "domain-slopes": y - x @ slopes,
@@ -67,7 +70,8 @@ class FewRows(ValueLearner):
 
         parts, errors = zip(*map(fit_model, self.models), strict=True)
         shares, sizes = shares_by_error(np.array(errors)), source.deviation * np.sqrt(np.square(errors).mean(axis=1))
-        error = max(float(np.sqrt(shares @ sizes**2)), LEAST_ERROR * source.deviation)
+        squares = [shares @ sizes**2, max(usual_error, LEAST_ERROR**2) * source.deviation**2]
+        error = float(np.sqrt(np.average(squares, weights=[len(x), SOURCE_SAY])))
         return (
             {f"expansion.{name}": np.asarray(value) for name, value in vars(Expansion.mean(parts, shares)).items()}
             | thresholds_about(np.array(self.edges) - self.origin, error)

@@ -1,7 +1,7 @@
 """Contrastive nonlinear ICA (Hyvärinen et al., 2019) with an invertible network, as in Teshima et al. (2020)."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -64,7 +64,7 @@ def train_flows(rows: np.ndarray, domains: np.ndarray, decay: float, steps: list
     flow.whitening.copy_(axes / (variances + 1e-3 * variances.mean()).sqrt())
     slopes, biases = (nn.Parameter(torch.randn(width, HIDDEN, generator=draws)) for _ in range(2))
     readout, levels = nn.Parameter(torch.zeros(width * HIDDEN, size)), nn.Parameter(torch.zeros(size))
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [flow.inner, flow.outer], "weight_decay": decay},
         {"params": [flow.mixings, slopes, biases, readout, levels]},
     ]

@@ -50,7 +50,9 @@ export async function showAudit(view, id, signal) {
       button([keys[i] && h("kbd", {}, keys[i]), " ", h("bdi", {}, name)], () => answer({ label: name })),
     );
     const other = h("input", { name: "new_class" });
-    other.onkeydown = ({ key }) => key === "Enter" && other.value.trim() && answer({ label: other.value });
+    other.addEventListener("keydown", ({ key }) => {
+      if (key === "Enter" && other.value.trim()) answer({ label: other.value });
+    });
     fill(
       answers,
       item && row(choices),
