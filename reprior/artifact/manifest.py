@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from reprior.core.correction import CorrectionRule
 from reprior.core.decisions import cost_matrix
@@ -29,6 +29,7 @@ class Manifest(BaseModel):
     format_version: int = 1
     classes: list[str] = Field(min_length=2, description="The order of the graph's output columns.")
     label_scale: LabelScale | None = Field(None, description="For grades and numbers.")
+    value_offset: FiniteFloat = Field(0, description="What an audit added to a number's values. It is in the graph.")
     input: Schema
     source_kind: Kind | None = Field(None, description="Pictures may have come as an `array` or as `images`.")
     source_prior: dict[str, Share]

@@ -208,7 +208,7 @@ class Model:
     ) -> "Model":
         """The same model for another prior, with other `fields` in its manifest.
 
-        A `temperature` above 1 makes it less sure. An `offset` is added to a number's values.
+        A `temperature` above 1 makes it less sure. An `offset` for a number's values replaces any earlier one.
         With a `head`, the logits become [mean of `fold_logits`, `representation` if it has rows for that, 1] @ head.
         """
         graph, outputs = Graph.reopen(self._artifact.graph)
@@ -225,17 +225,18 @@ class Model:
             x = graph.op("Concat", x, outputs["representation"], axis=1) if len(head) > len(prior) + 1 else x
             logits = graph.op("Gemm", x, head[:-1], head[-1])
         outputs |= {"logits": logits, "probabilities": graph.op("Softmax", logits, axis=1)}
-        if scale := self.manifest.number_scale:
-            outputs["offsets"] = graph.op("Add", outputs["offsets"], float(offset))
-            outputs["values"] = emit_values(graph, scale, outputs["probabilities"], outputs["offsets"])
-        data = graph.finish(**outputs)
         fields = {
             "prior": dict(zip(self.classes, prior.tolist(), strict=True)),
             "by": None,
             "segment_priors": {},
             "estimate": None,
+            "value_offset": offset,
         } | fields
         manifest = Manifest.model_validate(dict(self.manifest) | fields)
+        if scale := manifest.number_scale:
+            outputs["offsets"] = graph.op("Add", outputs["offsets"], float(offset - self.manifest.value_offset))
+            outputs["values"] = emit_values(graph, scale, outputs["probabilities"], outputs["offsets"])
+        data = graph.finish(**outputs)
         reference = self._artifact.reference if manifest.has_reference else None
         return Model(replace(self._artifact, manifest=manifest, graph=data, reference=reference), self._settings)
 

@@ -8,4 +8,4 @@ from reprior.core.ordered import LabelScale
 
 def emit_values(graph: Graph, scale: LabelScale, probabilities: str, offsets: str) -> str:
     values = graph.op("Gemm", probabilities, np.array(scale.positions)[:, None], offsets)
-    return graph.op("Relu", values) if scale.lowest >= 0 else values
+    return values if scale.is_signed else graph.op("Relu", values)

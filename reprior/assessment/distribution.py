@@ -56,9 +56,8 @@ class OrderedLabel:
     def labels(self) -> np.ndarray:
         return self.numbers.labels if self.numbers else self._positions[self.scores.labels]
 
-    def under(self, prior: np.ndarray) -> TargetDistribution:
-        """With no interval."""
-        return TargetDistribution(**dict(describe(self.labels, self._weights(prior))), mean_interval=None)
+    def under(self, prior: np.ndarray) -> Distribution:
+        return describe(self.labels, self._weights(prior))
 
     def estimated(self, found: Estimate, corrected: Corrected) -> TargetDistribution:
         weights = self._weights(corrected.prior)
@@ -171,8 +170,7 @@ class OrderedLabel:
 
     def _bounded(self, ends: np.ndarray, middle: np.ndarray | float) -> np.ndarray:
         """Grades end at the first and the last, and a label that was never negative at 0."""
-        least = 0 if self.scale.lowest >= 0 else -np.inf
-        return ends.clip(np.minimum(least, middle), np.inf if self.numbers else self.scale.highest)
+        return ends.clip(np.minimum(self.scale.floor, middle), np.inf if self.numbers else self.scale.highest)
 
 
 def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | tuple[float, ...]) -> np.ndarray:

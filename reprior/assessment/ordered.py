@@ -38,14 +38,14 @@ def with_distribution(
         target = label.estimated(outputs.estimate, corrected)
         errors = label.value_errors(corrected.model_prior, prior) if outputs.numbers else None
     else:
-        target = (
-            label.under(prior) if values is None else of_predictions(values, label.value_errors(None, prior).adapted)
-        )
+        target = TargetDistribution(**dict(label.under(prior)), mean_interval=None)
+        if values is not None:
+            target = of_predictions(values, label.value_errors(None, prior).adapted, outputs.scale)
     if values is not None:
         target, warnings = _allowing_for_range(label, prior, target)
     fields = {
         "label_scale": outputs.scale,
-        "source_distribution": describe(label.labels, label.scores.weights),
+        "source_distribution": label.under(outputs.source_prior),
         "target_distribution": target,
         "estimated_value_errors": errors,
         "warnings": result.warnings + warnings,
@@ -53,11 +53,11 @@ def with_distribution(
     return result.model_copy(update=fields)
 
 
-def of_predictions(values: np.ndarray, row_error: float) -> TargetDistribution:
+def of_predictions(values: np.ndarray, row_error: float, scale: LabelScale) -> TargetDistribution:
     """Labels scatter more than their predictions do, by each row's error."""
     scattered = np.resize(at_most(values, SPREAD_ROWS), SPREAD_ROWS)
     scattered = scattered + np.random.default_rng(0).normal(0, row_error, SPREAD_ROWS)
-    described = describe(scattered.clip(0) if values.min() >= 0 else scattered, np.ones(SPREAD_ROWS))
+    described = describe(scattered.clip(scale.floor), np.ones(SPREAD_ROWS))
     return TargetDistribution(**dict(described) | {"mean": values.mean()}, mean_interval=None)
 
 
@@ -69,18 +69,21 @@ def with_true_values(
     if scale is None or evaluation is None or truth is None:
         return result
     if not scale.is_number:
-        truth = truth.replace_strict(result.classes, scale.positions, default=None, return_dtype=pl.Float64)
+        truth = truth.replace_strict(scale.grades, range(len(scale.grades)), default=None, return_dtype=pl.Float64)
     if not (known := truth.is_not_null().to_numpy()).any():
         return result
     labels, errors = truth.drop_nulls().to_numpy(), None
-    shares = np.array([(result.target_prior[name], evaluation.true_prior[name]) for name in result.classes])
+    names, positions = (
+        (result.classes, scale.positions) if scale.is_number else (scale.grades, range(len(scale.grades)))
+    )
+    shares = np.array([(result.target_prior.get(name, 0), evaluation.true_prior.get(name, 0)) for name in names])
     gaps = np.diff((shares / shares.sum(axis=0)).cumsum(axis=0))[:-1, 0]
     if values is not None and unadapted is not None:
         after, before = (np.sqrt(np.mean((own[known] - labels) ** 2)) for own in (values, unadapted))
         errors, warnings = ValueErrors(adapted=after, unadapted=before), labels_beyond(labels, scale, "target's labels")
     fields = {
         "true_mean": float(labels.mean()),
-        "earth_movers_distance": float(np.abs(gaps) @ np.diff(scale.positions)),
+        "earth_movers_distance": float(np.abs(gaps) @ np.diff(positions)),
         "value_errors": errors,
     }
     return result.model_copy(
@@ -124,5 +127,5 @@ def _allowing_for_range(
         warnings.append(Notice(code="beyond_source_range", message=message))
         if ends:
             ends[side] += sign * (share - expected) * (scale.highest - scale.lowest)
-            ends[0] = max(ends[0], 0) if scale.lowest >= 0 else ends[0]
+            ends[0] = max(ends[0], scale.floor)
     return target.model_copy(update={"mean_interval": tuple(map(float, ends)) or None}), warnings

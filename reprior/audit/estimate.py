@@ -72,14 +72,15 @@ def reach(variances: np.ndarray, units: np.ndarray | float) -> np.ndarray:
 
 
 def _labels(job: Result, items: list[AuditItem], classes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each item's class by position, and its value. A grade that the job does not know has no rank, so no mean."""
+    """Each item's class by position, and its value. A class that the order lacks has no rank, so no mean."""
     scale, names = job.label_scale, [str(item.label) for item in items]
     if scale and scale.is_number:
         values = np.array(names, float)
         return bin_of(values, scale.edges), values
     positions = {name: k for k, name in enumerate(classes)}
     labels = np.array([positions[name] for name in names])
-    return labels, np.array(scale.positions)[labels] if scale and classes == job.classes else None
+    is_ranked = scale is not None and set(classes) <= set(scale.grades)
+    return labels, np.array(list(map(scale.grades.index, names)), float) if scale and is_ranked else None
 
 
 def _padded(population: Population, rows: np.ndarray, classes: list[str]) -> np.ndarray:

@@ -51,6 +51,6 @@ def audited_distribution(
     bounds = np.where((ends < 0) | (ends > 1), outermost, weighted_quantiles(labels, weights, ends))
     return TargetDistribution(
         **dict(describe(labels, weights)) | {"mean": mean},
-        mean_interval=(mean - reach, mean + reach),
+        mean_interval=(max(mean - reach, scale.floor if min(mean, labels.min()) >= 0 else -np.inf), mean + reach),
         quantile_intervals=by_level(bounds),
     )

@@ -63,7 +63,8 @@ def label(
 ) -> AuditState:
     if population.is_number:
         return _with(population, state, with_labels(state.items, labels, None))
-    items = with_labels(state.items, labels, [*population.result.classes, *new_classes])
+    grades = population.result.label_scale.grades if population.result.label_scale else []
+    items = with_labels(state.items, labels, [*population.result.classes, *grades, *new_classes])
     settings.enforce("max_classes", len({item.label for item in items} - {None}), "Classes in the labels")
     return _with(population, state, items)
 

@@ -170,8 +170,6 @@ def adapt(
     if is_artifact(source):  # Then the target is the only file that these can be about.
         target_reading = reading.model_copy(update=target_reading.model_dump(exclude_unset=True))
         target_metadata = target_metadata or metadata
-    elif reading.label_kind == "number":  # As classes, the target's own labels could be too many to upload.
-        target_reading = target_reading.model_copy(update={"label_kind": "number"})
     labels = reading.model_dump(include=set(LABEL_FIELDS), exclude_unset=True)
     labeled_reading = target_reading.model_copy(update=labels | target_reading.model_dump(exclude_unset=True))
     task = Task(

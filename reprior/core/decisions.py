@@ -56,4 +56,4 @@ def predicted_values(scale: LabelScale, probabilities: np.ndarray, offsets: np.n
     """The mean over the bins, and each row's own offset from it. A label that was never negative is not made so."""
     origin = np.median(scale.positions)
     values = probabilities @ (np.array(scale.positions) - origin) + origin + offsets
-    return values.clip(0) if scale.lowest >= 0 else values
+    return values.clip(scale.floor)

@@ -1,5 +1,6 @@
 """Labels that have an order: grades, and numbers. A number's classes are the bins that it is cut into."""
 
+import math
 from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
@@ -28,8 +29,12 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
     kind: Literal["ordinal", "number"]
     positions: list[float] = Field(description="For each class: its rank from 0, or the mean label in its bin.")
     edges: list[float] = Field([], description="For a number: where each bin but the first begins.")
-    lowest: float = Field(description="Among the labelled rows.")
+    grades: list[str] = Field(
+        [], description="For grades: all of them, by rank. Some may be no class, for want of rows."
+    )
+    lowest: float = Field(description="Among the source's labels.")
     highest: float
+    is_signed: bool = Field(False, description="Whether a label below 0 was seen. If not, no value is put there.")
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
@@ -42,6 +47,10 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
     @property
     def is_number(self) -> bool:
         return self.kind == "number"
+
+    @property
+    def floor(self) -> float:
+        return -math.inf if self.is_signed else 0
 
 
 class Distribution(BaseModel):
@@ -74,6 +83,7 @@ class Transfer(BaseModel):
     errors: dict[str, float] = Field(description="Each model's root mean squared error, leaving one such row out.")
     error: float = Field(description="The same for all together, by their shares.")
     labeled_rows: int
+    is_typical: bool = Field(True, description="False if the labelled rows' inputs differ from the target's.")
     made_rows: int = Field(description="How many new rows mechanism transfer made and kept.")
 
 

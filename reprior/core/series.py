@@ -43,6 +43,7 @@ class Figures(Reading):
     audited: bool = Field(description="Whether the figures come from an audit's labels.")
     errors: ErrorParts
     label_kind: LabelKind = "class"
+    grades: list[str] = []
 
 
 class Change(BaseModel):

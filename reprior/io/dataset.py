@@ -146,7 +146,8 @@ class Dataset:
     def summary(self) -> Summary:
         """Goes through every column or picture, so that a fault shows now and not in the middle of a job."""
         summary = Summary(kind=self.kind, rows=len(self), class_counts=self.class_counts, warnings=self.warnings)
-        summary.label_kind, summary.class_order = self.options.label_kind, self.options.class_order or None
+        summary.label_kind = "number" if self.has_numbers else self.options.label_kind
+        summary.class_order = self.options.class_order or None
         summary.groups = None if self.groups is None else int(self.groups.max()) + 1
         summary.domains = None if self.domains is None else self.domains.n_unique()
         summary.metadata_columns = self.metadata.names if self.metadata else None

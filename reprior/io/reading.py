@@ -11,7 +11,15 @@ import polars as pl
 from reprior.core.errors import InvalidInputError, Notice, TooLargeError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.ordered_labels import USE_NUMBER, measurement_warnings, read_number_labels, settled_order
+from reprior.io.cells.ordered_labels import (
+    OF_CLASSES,
+    READ_AS_NUMBER,
+    USE_NUMBER,
+    are_too_many_measurements,
+    measurement_warnings,
+    read_number_labels,
+    settled_order,
+)
 from reprior.io.dataset import Dataset
 from reprior.io.files import read_file
 from reprior.io.formats.arrays import as_array, attach, dataset_from_array
@@ -106,6 +114,15 @@ def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table |
 def _settle_labels(dataset: Dataset, options: ReadOptions, is_source: bool, settings: Settings) -> None:
     if dataset.labels is None:
         return
+    if (
+        is_source
+        and options.label_kind == "class"
+        and dataset.kind != "scores"
+        and are_too_many_measurements(dataset.labels, settings.max_classes)
+    ):
+        # A target is uploaded without its source's fields, and must not be refused for labels that only score.
+        dataset.options = options = options.model_copy(update={"label_kind": "number"})
+        dataset.warnings = [*(n for n in dataset.warnings if n.code not in OF_CLASSES), READ_AS_NUMBER]
     if options.label_kind != "number":
         settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels", USE_NUMBER)
     elif not dataset.has_numbers:  # An array's labels, or the names of folders.

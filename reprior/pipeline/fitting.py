@@ -78,7 +78,8 @@ def fit_and_adapt(
         assessment = assess(
             outputs, examined, target, options.model_copy(update={"method": method}) if run.few_rows else options
         )
-        assessment = with_transfer(assessment, outcome.transfer) if outcome.transfer else assessment
+        if outcome.transfer and valuation:
+            assessment = with_transfer(assessment, outcome.transfer, valuation.outputs.unadapted)
         result, model_prior = with_method_details(assessment.result, run, outcome, counts), assessment.model_prior
         predictions = predictions_table(target, assessment)
         if picked := outcome.picked:

@@ -98,10 +98,12 @@ def with_audit(adapted: Adaptation, audit: AuditEstimate, target: Dataset, sourc
     )
     values, offset = None, 0.0
     if numbers and scale and audit.target_distribution:
+        is_signed = scale.is_signed or min(audit.target_distribution.quantiles.values()) < 0
+        result.label_scale = scale = scale.model_copy(update={"is_signed": is_signed})
         offset = _offset_to(audit.target_distribution, table["predicted_value"].to_numpy())
         values = predicted_values(scale, probabilities, numbers.target_offsets + offset)
     result = with_true_values(result, target.labels, values, numbers.unadapted if numbers else None)
-    model = adapted.model.revised(model_prior, temperature=temperature, offset=offset)
+    model = adapted.model.revised(model_prior, temperature=temperature, offset=offset, label_scale=scale)
     predictions = table.with_columns(
         predictions_frame(table["id"], pl.Series(classes).gather(labels), classes, probabilities, values=values)
     )

@@ -1,11 +1,14 @@
 """Which options go with a label that is a number."""
 
+from collections.abc import Collection
+
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
 from reprior.core.ordered import (
     FEWEST_DOMAINS,
     FEWEST_LABELED,
     MOST_LABELED,
+    LabelKind,
     check_decisions,
     not_for_numbers,
     too_few_domains,
@@ -19,6 +22,8 @@ NUMBER_METHODS = ("auto", "posthoc", "reweight", "none", "covariate", "mechanism
 def check_label_kind(
     source: Summary, target_labeled: Summary | None, options: JobOptions, has_classifier: bool
 ) -> None:
+    if target_labeled and target_labeled.class_counts:
+        _check_labeled(source, target_labeled.label_kind, target_labeled.class_counts)
     if source.label_kind != "number":
         if options.method == "mechanism":
             raise InvalidInputError(
@@ -43,6 +48,18 @@ def check_number_options(options: JobOptions) -> None:
         raise not_for_numbers("A job's `target_prior`", "Give it a target.")
     if options.ratio is not None:
         raise not_for_numbers("`ratio`", "No row is pseudo-labelled.")
+
+
+def _check_labeled(source: Summary, kind: LabelKind, classes: Collection[str]) -> None:
+    """Labels that were uploaded as classes are read again, as the source's were."""
+    if kind == "number" and source.label_kind != "number":
+        raise InvalidInputError(
+            "label_kind_mismatch", "target_labeled has label_kind=number, and the source has not. Upload them alike."
+        )
+    if source.label_kind == "number" != kind and not any(map(str.isdigit, "".join(classes))):
+        raise InvalidInputError(
+            "not_a_number", f"The source's label is a number, but those of target_labeled are {quoted(classes)}."
+        )
 
 
 def _check_mechanism(source: Summary, labeled: int) -> None:

@@ -30,26 +30,35 @@ def labelling_of(source: Dataset, target_labeled: Dataset | None) -> Labelling:
     given = pl.concat(
         [data.labels for data in (source, target_labeled) if data is not None and data.labels is not None]
     )
-    scale = _bins(source.labels.drop_nulls().to_numpy()) if source.has_numbers else None
+    scale = _bins(source.labels.drop_nulls().to_numpy(), bool((given < 0).any())) if source.has_numbers else None
     names = as_classes(given, scale)
     assert names is not None
     by_appearance, order = names.drop_nulls().unique(maintain_order=True).to_list(), source.options.class_order
     classes = bin_names(scale.edges) if scale else in_class_order(by_appearance, order)
     if order:
         require_ordered(classes, order)
-        scale = LabelScale(kind="ordinal", positions=list(map(order.index, classes)), lowest=0, highest=len(order) - 1)
+        scale = LabelScale(
+            kind="ordinal", positions=list(map(order.index, classes)), grades=order, lowest=0, highest=len(order) - 1
+        )
     labels = names.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Int64).fill_null(-1)
     return Labelling(classes, by_appearance, scale, labels.to_numpy(), given.to_numpy() if source.has_numbers else None)
 
 
-def _bins(values: np.ndarray) -> LabelScale:
+def _bins(values: np.ndarray, is_signed: bool) -> LabelScale:
     edges = bin_edges(values)
     if not len(edges):
         raise constant_label()
     bins = bin_of(values, edges)
     # Rounding must not carry a mean out of its bin.
     means = [np.clip(own.mean(), own.min(), own.max()) for own in (values[bins == k] for k in range(len(edges) + 1))]
-    return LabelScale(kind="number", positions=means, edges=edges.tolist(), lowest=values.min(), highest=values.max())
+    return LabelScale(
+        kind="number",
+        positions=means,
+        edges=edges.tolist(),
+        lowest=values.min(),
+        highest=values.max(),
+        is_signed=is_signed,
+    )
 
 
 def constant_label() -> InvalidInputError:

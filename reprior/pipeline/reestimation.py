@@ -85,8 +85,9 @@ def _numbers(model: Model, scored: Scored, unadapted: np.ndarray) -> NumericOutp
     scale, reference = model.manifest.number_scale, model.reference.numbers
     if scale is None or reference is None or scored.offsets is None:
         return None
-    values = predicted_values(scale, softmax(unadapted, axis=1), scored.offsets)
-    return NumericOutputs(reference[:, 0], reference[:, 1], scored.offsets, values)
+    offsets = scored.offsets - model.manifest.value_offset  # An audit speaks for its own target alone.
+    values = predicted_values(scale, softmax(unadapted, axis=1), offsets)
+    return NumericOutputs(reference[:, 0], reference[:, 1], offsets, values)
 
 
 def decision_fields(result: Result, options: JobOptions) -> dict[str, Any]:

@@ -14,16 +14,13 @@ def predictions_table(target: Dataset, assessment: Assessment) -> pl.DataFrame:
     """With no row pseudo-labelled."""
     classes = assessment.result.classes
     table = predictions_frame(
-        target.row_ids,
-        pl.Series(classes).gather(assessment.labels),
-        classes,
-        assessment.probabilities,
-        values=assessment.values,
+        target.row_ids, pl.Series(classes).gather(assessment.labels), classes, assessment.probabilities
     )
     novelty = pl.lit(None, pl.Float64) if assessment.novelty is None else pl.Series(assessment.novelty)
-    return table.with_columns(
+    table = table.with_columns(
         pseudo_label=pl.lit(None, pl.String), pseudo_weight=pl.lit(None, pl.Float64), novelty=novelty
     )
+    return table if assessment.values is None else table.with_columns(predicted_value=assessment.values)
 
 
 def with_pseudo_labels(table: pl.DataFrame, rows: np.ndarray, labels: list[str], weights: np.ndarray) -> pl.DataFrame:

@@ -48,6 +48,7 @@ def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
         verdict=result.diagnosis and result.diagnosis.verdict,
         errors=errors,
         label_kind=result.label_kind,
+        grades=result.label_scale.grades if result.label_scale else [],
         target_distribution=audit.target_distribution if audit else result.target_distribution,
     )
 
@@ -84,7 +85,9 @@ def _share_changes(later: Figures, earlier: Figures) -> dict[str, Change]:
 
 
 def _mean_change(later: Figures, earlier: Figures) -> Change | None:
-    """No error is taken to be shared, so the interval errs on the wide side."""
+    """No error is taken to be shared, so the interval errs on the wide side. Ranks compare only within one order."""
+    if later.grades != earlier.grades:
+        return None
     means, reaches = [], []
     for figures in (later, earlier):
         if not ((own := figures.target_distribution) and own.mean_interval):

@@ -66,6 +66,18 @@ def test_a_job_that_learns_from_the_audit_predicts_the_dearer_prices(misled, fro
     assert learned.result.target_distribution.mean == mean
     assert learned.result.evaluation.value_errors.adapted < 15.5  # It was 20.6, and the least possible is 14.1.
     assert learned.model.predict(DEARER).values == pytest.approx(learned.predictions["predicted_value"], abs=1e-3)
+    later = houses(200, 300, 5)
+    again, plain = (reprior.adapt(model, later) for model in (learned.model, misled.model))
+    assert again.result.target_distribution.mean == pytest.approx(plain.result.target_distribution.mean, abs=2)
+    assert again.model.predict(later).values == pytest.approx(again.predictions["predicted_value"], abs=1e-3)
+
+
+def test_values_go_below_zero_once_an_audit_has_seen_labels_there(misled):
+    audit = misled.audit(50)
+    labelled(audit, TARGET["label"] - 300)
+    assert reprior.adapt(misled.model, TARGET, audit=audit).model.predict(TARGET).values.mean() == pytest.approx(
+        -85, abs=5
+    )
 
 
 def test_a_series_follows_the_mean_whatever_the_bins(adapted):

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import softmax
 from scipy.stats import wasserstein_distance
@@ -62,3 +63,23 @@ def test_a_grade_without_rows_keeps_its_rank():
         graded(SOURCE), target_prior=dict.fromkeys(GRADES, 0.2), class_order=order, learner="linear"
     ).result
     assert result.target_distribution.mean == pytest.approx(3)
+
+
+def test_a_grade_that_only_the_target_has_counts_at_its_rank():
+    target = graded(TARGET)
+    adapted = reprior.adapt(
+        graded(SOURCE).filter(pl.col("label") != "best"), target, class_order=GRADES, learner="linear"
+    )
+    truth, audit = target["label"].replace_strict(GRADES, range(5)).mean(), adapted.audit(200)
+    low, high = audit.label(
+        {item.row: target["label"][item.row] for item in audit.items}
+    ).target_distribution.mean_interval
+    assert low < adapted.result.evaluation.true_mean == truth < high
+
+
+def test_ranks_of_two_orders_are_not_compared():
+    jobs = [
+        reprior.adapt(graded(SOURCE), TARGET, class_order=order, learner="linear")
+        for order in (GRADES, ["none", *GRADES])
+    ]
+    assert reprior.compare(*jobs).mean_change is None

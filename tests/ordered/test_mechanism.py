@@ -6,6 +6,7 @@ import torch
 import reprior
 from reprior.learners.transfer.flow import Flow, train_flows
 from reprior.learners.transfer.mechanism import make_rows
+from tests.ordered.houses import codes, houses
 
 MIXING = np.array([[1, 0.4, 1], [-0.5, 1, 0.7], [0.3, -0.2, 0.15]])
 QUICK = {"label_kind": "number", "domain_column": "site", "learner": "linear", "effort": 0.5}
@@ -53,6 +54,22 @@ def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(meth
     assert "Learning from 8 labelled target rows" in adapted.report()
     with pytest.raises(reprior.InvalidInputError, match="cannot estimate another"):
         reprior.adapt(adapted.model, TARGET)
+
+
+def test_labelled_rows_may_be_negative_where_no_source_row_is():
+    source, own = SOURCE[:80].with_columns(pl.col("label") + 50), OWN.with_columns(pl.col("label") - 50)
+    result = reprior.adapt(source, own[8:], target_labeled=own[:8], **QUICK).result
+    assert result.target_distribution.mean == pytest.approx(result.evaluation.true_mean, abs=0.5)
+
+
+def test_rows_that_were_picked_for_their_labels_are_pointed_out():
+    source, target = houses(200, 300, 0).with_columns(site=pl.int_range(300) % 2), houses(200, 300, 1)
+    picked, drawn = (
+        reprior.adapt(source, target, target_labeled=few, **QUICK).result
+        for few in (target.top_k(20, by="label"), target[:20])
+    )
+    assert (codes(picked), codes(drawn)) == ({"atypical_labeled_rows"}, set())
+    assert picked.target_distribution.mean_interval[0] < target["label"].mean()
 
 
 def test_labels_that_agree_by_luck_do_not_make_the_mean_certain():

@@ -45,6 +45,13 @@ def test_the_targets_labels_only_score(adapted):
     assert blind.predictions.equals(adapted.predictions)
 
 
+def test_labelled_target_rows_are_no_part_of_the_sources_distribution():
+    result = reprior.adapt(
+        SOURCE[:400], TARGET, target_labeled=houses(216, 200, 3), target_labeled_sampling="random", **NUMBER
+    ).result
+    assert result.source_distribution.mean == pytest.approx(SOURCE["label"][:400].mean(), abs=0.5)
+
+
 def test_the_artifact_and_its_bare_graph_give_the_jobs_values(adapted):
     again = reprior.adapt(adapted.model, houses(190, 500, 2))
     for job, rows in (adapted, TARGET), (again, houses(190, 500, 2)):

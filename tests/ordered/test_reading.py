@@ -62,8 +62,10 @@ def test_a_marker_among_the_numbers_is_pointed_out():
 def test_measurements_read_as_classes_are_pointed_out_and_numbered_classes_are_not():
     assert "numbers_as_classes" in codes(read(SOURCE["label"][:50]))
     assert "numbers_as_classes" not in codes(read(list(range(100))))
+    many = read(np.arange(5001) / 4)
+    assert (many.summary.label_kind, many.labels[1], codes(many)) == ("number", 0.25, {"labels_read_as_numbers"})
     with pytest.raises(InvalidInputError, match="label_kind=number"):
-        read(np.arange(5001) / 3)
+        read(np.arange(5001))
 
 
 def test_grades_stand_in_their_order_however_it_is_spelt():

@@ -19,6 +19,12 @@ MOST_GRADES = 200
 # More classes than this, with uneven gaps between their numbers, are likely measurements.
 MANY_CLASSES = 20
 USE_NUMBER = "If the label is a number, such as a price, upload the file with label_kind=number."
+READ_AS_NUMBER = Notice(
+    code="labels_read_as_numbers",
+    message="The labels are too many different numbers to be classes, so they are read as with label_kind=number.",
+)
+# Warnings about the names of classes, and one that `read_number_labels` gives anew.
+OF_CLASSES = ("labels_merged", "similar_labels", "marker_among_labels", "several_tags", "missing_labels")
 
 
 def read_number_labels(table: Table, name: str, written: pl.Series, is_source: bool) -> tuple[pl.Series, list[Notice]]:
@@ -90,12 +96,23 @@ def require_ordered(classes: Collection[str], order: Sequence[str]) -> None:
 
 
 def measurement_warnings(classes: Collection[str]) -> list[Notice]:
-    """Classes that are numbered have even gaps."""
-    values = np.array(list(map(_as_number, in_number_order(classes))))
-    if len(values) <= MANY_CLASSES or ((values == values.round()).all() and np.ptp(values) < 2 * len(values)):
+    if not _are_measurements(np.array(list(map(_as_number, in_number_order(classes))))):
         return []
     message = f"The labels are {len(classes):,} different numbers, and each is read as a class. {USE_NUMBER}"
     return [Notice(code="numbers_as_classes", message=message)]
+
+
+def are_too_many_measurements(labels: pl.Series, most_classes: int) -> bool:
+    distinct = labels.drop_nulls().unique()
+    values = distinct.cast(pl.Float64, strict=False).drop_nulls()
+    return len(values) == len(distinct) > most_classes and _are_measurements(values.to_numpy())
+
+
+def _are_measurements(distinct: np.ndarray) -> bool:
+    """Classes that are numbered have even gaps."""
+    return len(distinct) > MANY_CLASSES and not (
+        (distinct == distinct.round()).all() and np.ptp(distinct) < 2 * len(distinct)
+    )
 
 
 def _as_number(name: str) -> float:

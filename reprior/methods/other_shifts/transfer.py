@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 import safetensors.numpy
+from scipy.stats import mannwhitneyu
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.ordered import FEWEST_DOMAINS, FEWEST_LABELED, MOST_LABELED, Transfer, too_few_domains
@@ -22,6 +23,8 @@ DECAYS, STEPS = (1e-1, 1e-3), (50, 150, 400)
 # A few rows have too few components to cover more columns.
 MOST_COLUMNS = 30
 SOURCE_ROWS = 20_000
+# The chance of calling a random sample atypical.
+LEVEL = 0.01
 CHECKPOINT = "flows"
 
 
@@ -66,6 +69,7 @@ def transfer(run: TrainingRun) -> Outcome:
         errors=errors,
         error=member.fits[0]["error"].item(),
         labeled_rows=len(run.few_rows),
+        is_typical=run.options.target_labeled_sampling == "random" or _are_typical(run, source),
         made_rows=member.fits[0]["made_rows"].item(),
     )
     return Outcome(Classifier.of(member), ensemble.unadapted, ensemble, None, transfer=report)
@@ -84,6 +88,16 @@ def _models(method: str, domains: int, width: int, labeled: int) -> tuple[str, .
             "Use `auto`.",
         )
     return MODELS[-1:]
+
+
+def _are_typical(run: TrainingRun, source: SourceKnowledge) -> bool:
+    """Rows that were picked for their labels, or from one end of a period, differ in what the source predicts too."""
+    assert run.few_rows
+    x, target = run.trainer.views[source.regression.view], np.arange(run.trainer.target.start, run.trainer.target.stop)
+    few, others = (
+        source.regression.values(source.fits[0], x[rows]) for rows in (run.few_rows.rows, at_most(target, SOURCE_ROWS))
+    )
+    return bool(mannwhitneyu(few, others).pvalue > LEVEL)
 
 
 def _flows(run: TrainingRun, rows: np.ndarray, domains: np.ndarray) -> list[Flow]:
