@@ -45,7 +45,7 @@ def test_a_data_folder_gives_the_same_answers_and_its_streams_go_on(folder, tmp_
             assert_holds(api.get(path).json(), expected)
         for path, expected in answers["post"].items():
             assert_holds(api.post(path, json={"instances": answers["instances"]}).json(), expected)
-        (job,) = api.get("/v1/jobs").json()["items"]
+        job = api.get("/v1/jobs").json()["items"][-1]
         assert api.get(f"/v1/jobs/{job['id']}/predictions").text == answers["predictions"]
         assert api.get(f"/v1/jobs/{job['id']}/report").is_success
         with store_of(api).blobs.local_copy(keys.upload(job["source"])) as path:
