@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from reprior.learners.lanes import map_side_by_side
 from reprior.learners.planning import PlannedRound
 from reprior.methods.alignment import Picked, align_conditionals
 from reprior.methods.outcome import Outcome, RoundLog, TrainedRound
 from reprior.methods.selection import quotas_for, select_by_quota
 from reprior.methods.training_run import TrainingRun
 from reprior.training.ensemble import Ensemble
-from reprior.learners.lanes import map_side_by_side
 from reprior.training.rows import Labeled
 
 # Training weights go this far, in the exponent, from the source's proportions to equal classes.

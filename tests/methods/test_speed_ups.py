@@ -11,10 +11,10 @@ import reprior
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.io.reading import read_dataset
+from reprior.learners.lanes import side_by_side
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
 from reprior.pipeline import time_budget
 from reprior.pipeline.running import run_job
-from reprior.learners.lanes import side_by_side
 from reprior.training.pruning import lean_calibration
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member

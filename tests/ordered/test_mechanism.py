@@ -4,8 +4,13 @@ import pytest
 import torch
 
 import reprior
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.io.reading import read_dataset
 from reprior.learners.transfer.flow import Flow, train_flows
 from reprior.learners.transfer.mechanism import make_rows
+from reprior.pipeline.running import run_job
 from tests.ordered.houses import codes, houses
 
 MIXING = np.array([[1, 0.4, 1], [-0.5, 1, 0.7], [0.3, -0.2, 0.15]])
@@ -54,6 +59,15 @@ def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(meth
     assert "Learning from 8 labelled target rows" in adapted.report()
     with pytest.raises(reprior.InvalidInputError, match="cannot estimate another"):
         reprior.adapt(adapted.model, TARGET)
+
+
+def test_a_second_attempt_goes_on_from_the_checkpoints_and_gives_the_same():
+    reading, saved = ReadOptions(label_kind="number", domain_column="site"), {}
+    target, few = (read_dataset(rows, source=reading) for rows in (TARGET, FEW))
+    job = read_dataset(SOURCE, reading), target, JobOptions(learner="linear", effort=0.1), Settings()
+    first, kept = run_job(*job, target_labeled=few, checkpoints=saved), dict(saved)
+    assert run_job(*job, target_labeled=few, checkpoints=saved).predictions.equals(first.predictions)
+    assert all(saved[key] is kept[key] for key in saved)
 
 
 def test_labelled_rows_may_be_negative_where_no_source_row_is():

@@ -11,7 +11,8 @@ from reprior.io.reading import read_dataset
 from reprior.learners.models.network import Network
 from reprior.pipeline.running import run_job
 
-every_method = pytest.mark.parametrize("method", OTHER_SHIFT_METHODS)
+# `mechanism` is for numbers, and tests/ordered has it.
+every_method = pytest.mark.parametrize("method", [name for name in OTHER_SHIFT_METHODS if name != "mechanism"])
 
 
 def vectors(rows, seed):
