@@ -10,10 +10,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requir
 demo: .venv/installed
 	$(BIN)/reprior demo --report demo-report.html
 
-# Three test processes with one thread each, since tests often wait for a server.
-# For a part: make test ARGS=tests/cli
+# Two test processes with one thread each. For a part: make test ARGS=tests/cli
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 3 --dist loadfile -ra $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -ra $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

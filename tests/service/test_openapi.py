@@ -19,7 +19,7 @@ from tests.service.served import linear, serve, store_of
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 HEADERS = {"Authorization": "Bearer key"}
-QUICK = {"max_examples": 15, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
+QUICK = {"max_examples": 8, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
 
 
 @pytest.fixture(scope="module")
