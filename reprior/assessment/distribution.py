@@ -11,6 +11,7 @@ from reprior.assessment.outputs import NumericOutputs
 from reprior.core.decisions import predicted_values
 from reprior.core.ordered import LEVELS, Distribution, LabelScale, TargetDistribution, ValueErrors
 from reprior.estimators.scores import Estimate, Scores
+from reprior.estimators.shrinkage import multinomial
 from reprior.estimators.smooth import sampling_variance, smoothed
 from reprior.estimators.uncertainty import INFLATION, Z_95
 
@@ -125,12 +126,7 @@ class OrderedLabel:
     def _covariance(self, found: Estimate, corrected: Corrected) -> np.ndarray:
         """With no correction, no noise is magnified."""
         assert found.covariance is not None
-        prior = corrected.prior
-        return (
-            found.covariance
-            if corrected.summary.strength
-            else (np.diag(prior) - np.outer(prior, prior)) * self._per_row
-        )
+        return found.covariance if corrected.summary.strength else multinomial(corrected.prior) * self._per_row
 
     @property
     def _per_row(self) -> float:

@@ -11,6 +11,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.io.cells.categories import canonical
 from reprior.io.cells.ordered_labels import read_number_labels
 from reprior.io.table import Table, cell_text, name_key
+from reprior.numerics.bins import number_text
 
 # In a shorter name, one other letter is as likely another class: cat and bat.
 SHORTEST_NEAR_MISS = 5
@@ -77,10 +78,6 @@ def _number_in(text: str, row: int) -> str:
             f"Row {row}: {quoted([text])} is not plainly a number. Write it like 1234.5, or skip the row.",
         )
     return number_text(value)
-
-
-def number_text(value: float) -> str:
-    return repr(value).removesuffix(".0")
 
 
 def _key(name: str) -> str:

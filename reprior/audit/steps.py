@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from reprior.audit.estimate import estimate_audit
-from reprior.audit.labels import number_text, with_labels
+from reprior.audit.labels import with_labels
 from reprior.audit.plan import draw_more, expected_width, rows_for_width
 from reprior.audit.population import Population
 from reprior.core.audits import USUAL_ROWS, AuditItem, AuditOptions, AuditSize, AuditState, RowLabel
@@ -14,6 +14,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.ordered import not_for_numbers
 from reprior.core.settings import Settings
 from reprior.io.cells.categories import in_reading_order
+from reprior.numerics.bins import number_text
 
 
 def start(population: Population, options: AuditOptions, target_labels: pl.Series | None) -> AuditState:

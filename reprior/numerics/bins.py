@@ -42,8 +42,12 @@ def bin_of(values: np.ndarray, edges: np.ndarray | list[float]) -> np.ndarray:
 
 def bin_names(edges: np.ndarray | list[float]) -> list[str]:
     """Such as `[500, 750)`."""
-    texts = ["-inf", *(repr(float(edge)).removesuffix(".0") for edge in edges), "inf"]
+    texts = ["-inf", *map(number_text, edges), "inf"]
     return [f"{'(' if low == '-inf' else '['}{low}, {high})" for low, high in pairwise(texts)]
+
+
+def number_text(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
 
 
 def _roundest(above: float, at_most: float) -> float:

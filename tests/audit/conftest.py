@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cli.service import service  # noqa: F401
+from tests.cli.service import client, service  # noqa: F401
 from tests.real_shifts.sites import GAP, adapt, site
 
 SOURCE = site(0.3, 1000, 0)

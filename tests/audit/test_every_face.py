@@ -10,12 +10,6 @@ from tests.cli.commands import reprior as command
 
 
 @pytest.fixture(scope="module")
-def client(service):
-    with reprior.Client(service.url) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def job(client):
     return client.adapt(SOURCE, TARGET, learner="linear", ratio=0, progress=False)
 

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import pytest
 
+import reprior
 from tests.support.installation import Installation
 
 KEY = "a-key-for-tests"
@@ -31,3 +32,9 @@ def service(request, tmp_path_factory):
         request.config.add_cleanup(stash[SHARED].kill_everything)
         stash[SHARED].start_worker()
     return stash[SHARED]
+
+
+@pytest.fixture(scope="module")
+def client(service):
+    with reprior.Client(service.url) as client:
+        yield client

@@ -1,7 +1,7 @@
 import pytest
 
 import reprior
-from tests.cli.service import service  # noqa: F401
+from tests.cli.service import client, service  # noqa: F401
 from tests.ordered.houses import NUMBER, SOURCE, TARGET
 
 

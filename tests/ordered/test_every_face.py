@@ -7,18 +7,11 @@ import polars as pl
 import pytest
 from selenium.webdriver.support.select import Select
 
-import reprior
 from tests.cli.commands import reprior as command
 from tests.ordered.houses import GRADES, NUMBER, SOURCE, TARGET, graded
 from tests.web.browser import chromium, console_errors, find
 
 ROWS = [{"size": 180.0, "age": 0.0}, {"size": 260.0, "age": 0.0}]
-
-
-@pytest.fixture(scope="module")
-def client(service):
-    with reprior.Client(service.url) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")

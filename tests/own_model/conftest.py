@@ -1,1 +1,1 @@
-from tests.cli.service import service  # noqa: F401
+from tests.cli.service import client, service  # noqa: F401

@@ -29,12 +29,6 @@ FITTED = pipeline(imputes=False).fit(*TRAINING)
 
 
 @pytest.fixture(scope="module")
-def client(service):
-    with reprior.Client(service.url) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def graph(tmp_path_factory):
     (path := tmp_path_factory.mktemp("graph") / "clinic.onnx").write_bytes(graph_by_column(FITTED))
     return path

@@ -16,12 +16,6 @@ RULES = [{"class": "fraud", "above": 0.1}]
 
 
 @pytest.fixture(scope="module")
-def client(service):
-    with reprior.Client(service.url) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def model(client):
     return client.adapt(SOURCE, SOURCE, progress=False, **QUICK).result.model_id
 

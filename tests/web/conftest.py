@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cli.service import service  # noqa: F401
+from tests.cli.service import client, service  # noqa: F401
 from tests.web.browser import chromium, console_errors
 
 

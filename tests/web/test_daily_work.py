@@ -6,17 +6,10 @@ import polars as pl
 import pytest
 from selenium.webdriver.support.select import Select
 
-import reprior
 from tests.own_model.handmade import graph_of
 from tests.series.months import MONTHS, QUICK, SOURCE, YEAR, payments
 from tests.support.waiting import wait_until
 from tests.web.browser import find
-
-
-@pytest.fixture(scope="module")
-def client(service):
-    with reprior.Client(service.url) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")

@@ -27,12 +27,6 @@ def pets(tmp_path_factory):
     return paths
 
 
-@pytest.fixture(scope="module")
-def client(service):
-    with reprior.Client(service.url) as client:
-        yield client
-
-
 def choose(browser, selector, value):
     Select(find(browser, selector)).select_by_value(value)
 
