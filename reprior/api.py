@@ -135,8 +135,7 @@ def adapt(
         Of the proportions: `auto`, `bbse`, `bbse-soft`, `rlls`, `mlls`, `kdey` or `matching`.
         With `covariate`, of the density ratio: `kmm`, `ulsif`, `rulsif` or `classifier`.
     assume : {"auto", "label_shift", "covariate_shift"}, optional
-        Correct as far as the evidence goes, in full, or not at all. The default is `auto` for the method `auto` with
-        no named estimator, and otherwise `label_shift`.
+        Correct as far as the evidence goes, in full, or not at all. The default is `auto`.
     learner : str or dict
         A name such as `linear` or `trees`, or `{"name": "pretrained", "encoder": ..., "finetune": True}`.
     ratio, beta : float

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
-from reprior.core.correction import CorrectionRule
+from reprior.core.correction import CorrectionRule, DomainLessons
 from reprior.core.decisions import cost_matrix
 from reprior.core.options import Costs, Coverage
 from reprior.core.ordered import LabelScale
@@ -37,11 +37,13 @@ class Manifest(BaseModel):
     costs: Costs | None = Field(None, description="Labels minimise the expected cost under these.")
     by: str | None = Field(None, description="The column that chooses a row's prior among `segment_priors`.")
     segment_priors: dict[str, dict[str, Share]] = {}
-    correction_rule: CorrectionRule | None = Field(None, description="What a backtest of the source's domains taught.")
+    domain_lessons: DomainLessons | None = Field(None, description="What a backtest of the source's domains taught.")
+    correction_rule: CorrectionRule | None = Field(None, description="The same, in a model of release 2.")
     estimate: TargetEstimate | None = Field(None, description="For prediction sets.")
     fingerprints: tuple[str | None, str | None] | None = Field(None, description="Of its source's scores and its own.")
     coverage: Coverage | None = Field(None, description="If set, predictions come with sets.")
     classifier: str | None = Field(None, description="The name of the user's own classifier, if it has one inside.")
+    has_named_groups: bool = Field(True, description="False if the reference's groups are only copies of a row.")
     has_reference: bool = Field(False, description="Streams, and jobs from this model, need the reference.")
     learners: list[str]
     options: dict[str, Any] = Field(description="The job's options.")
@@ -49,6 +51,10 @@ class Manifest(BaseModel):
     derives_from_single_rows: bool = Field(
         description="True when a part reflects single source rows, as the reference, a tree's leaf or a category can."
     )
+
+    @property
+    def lessons(self) -> DomainLessons | None:
+        return self.correction_rule.lessons if self.correction_rule else self.domain_lessons
 
     @property
     def score_columns(self) -> list[str]:

@@ -1,64 +1,35 @@
-"""Treat each source domain as the target, and learn from its labels how far to trust a correction."""
+"""Treat each source domain as the target, to learn from its labels how far such a target's scores can be trusted."""
 
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
-from reprior.assessment.correction import (
-    covariate_intervals,
-    drift_intervals,
-    ending_at,
-    least_visible_width,
-    partly_corrected,
-)
 from reprior.assessment.priors import by_class
-from reprior.core.correction import Backtest, CorrectionRule, DomainTrial
+from reprior.core.correction import Backtest, DomainLessons, DomainTrial
 from reprior.core.decisions import log_weights
 from reprior.core.errors import Notice
 from reprior.core.options import Assumption, EstimatorName
 from reprior.diagnosis.comparison import SOURCE_ROWS
-from reprior.diagnosis.drift import ClassMoments, Shift, shift_of
-from reprior.estimators import estimate
-from reprior.estimators.scores import Estimate, Scores
-from reprior.estimators.tempering import tempered_model_prior
-from reprior.estimators.uncertainty import intervals
+from reprior.estimators.scores import Scores
+from reprior.inference.evidence import Columns, Evidence, TargetLabels
+from reprior.inference.infer import log_chances, posterior_of, target_rows
+from reprior.inference.lessons import DomainSupport, lessons_from, trust_after
+from reprior.inference.mixture import Mixture
+from reprior.inference.posterior import Posterior
+from reprior.inference.residuals import ClassMoments
+from reprior.inference.rows import Rows
 from reprior.numerics.gram import at_most
+from reprior.numerics.weighted import reweighted_to
 
 FEWEST_DOMAINS = 3
-# A smaller domain's proportions are mostly chance. One of `TELLING_ROWS` has half the say of a large one.
-FEWEST_ROWS, TELLING_ROWS = 10, 50
+# A smaller domain's proportions are mostly chance.
+FEWEST_ROWS = 10
 # They bound the time: the largest domains that are tried, fewer where classes are many, and the rows used of each.
-MOST_DOMAINS, MOST_DOMAIN_CLASSES, MOST_ROWS = 50, 2000, 3000
-# Real domains may differ little in their proportions, so about this many copies get a strong label shift drawn on top.
-TILTS = 16
-
-DEFAULT = CorrectionRule()
-STRENGTHS = np.linspace(0, 1, 7)
-# A wider range of trust fits the domains better and a new target worse.
-RULES = [
-    CorrectionRule(trust=DEFAULT.trust * 2.0**step, least_strength=least)
-    for step, least in product(range(-4, 5), np.linspace(0, 0.9, 7))
-]
-# Before any domain is seen, a rule is less likely the further it is from the default.
-RULE_CHANCES = -0.5 * np.array(
-    [
-        (np.log2(rule.trust / DEFAULT.trust) / 2) ** 2 + ((rule.least_strength - DEFAULT.least_strength) / 0.3) ** 2
-        for rule in RULES
-    ]
-)
-WIDTHS = np.geomspace(0.05, 20, 33)
-# Of the tried domains' intervals. It is the nominal level.
-COVERAGE = 0.95
-# The default width and accuracy gap count as this many large domains.
-DEFAULT_SAY = 3
-# A few domains show the needed width only roughly, so even many move it just this far, in the exponent.
-WIDTH_TRUST = 0.75
-# A shift far larger than any between the domains must still be corrected, so the tilted trials count this many times.
-TILT_WEIGHT = 1.5
-# Label shift has held if this share of its intervals did, on domains with enough rows for a miss to show.
-HELD, CONVINCING_ROWS = 0.8, 100
+MOST_DOMAINS = 50
+MOST_DOMAIN_CLASSES = 500
+MOST_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -73,38 +44,34 @@ class UnseenDomains:
     values: np.ndarray | None = None  # (n,): for a label that has an order
 
 
+class DomainFindings(NamedTuple):
+    backtest: Backtest | None = None
+    lessons: DomainLessons | None = None
+    warnings: tuple[Notice, ...] = ()
+
+
 @dataclass(frozen=True)
 class _Trial:
     domain: int
-    is_tilted: bool
     labels: np.ndarray
-    shift: Shift
-    found: Estimate
+    evidence: Evidence
+    rows: Rows
+    mixture: Mixture
 
-    @property
-    def truth(self) -> np.ndarray:
-        return np.bincount(self.labels, minlength=len(self.found.prior)) / len(self.labels)
+    def support(self) -> DomainSupport:
+        scores = self.evidence.scores
+        known = TargetLabels(scores.target[0], self.labels, scores.target_size / len(self.labels))
+        return DomainSupport.of(self.evidence, self.rows, self.mixture, known)
 
-    @property
-    def say(self) -> float:
-        return len(self.labels) / (len(self.labels) + TELLING_ROWS)
-
-    def distance(self, prior: np.ndarray) -> float:
-        return float(np.abs(prior - self.truth).sum() / 2)
-
-    def coverage(self, bounds: np.ndarray) -> float:
-        return float(np.mean((bounds[:, 0] <= self.truth) & (self.truth <= bounds[:, 1])))
-
-    def accuracies(self, prior: np.ndarray, strength: float) -> tuple[float, float]:
-        """The true one, and the one that the probabilities claim."""
-        move = log_weights(tempered_model_prior(prior, self.shift.assumed, strength), self.shift.assumed)
-        probabilities = softmax(self.shift.logits + move, axis=1)
-        return float(np.mean(probabilities.argmax(axis=1) == self.labels)), float(probabilities.max(axis=1).mean())
+    def posterior(self, lessons: DomainLessons, assumption: Assumption) -> Posterior:
+        evidence = replace(self.evidence, lessons=lessons)
+        log_priors = log_chances(evidence, assumption, self.mixture.hypotheses)
+        return posterior_of(evidence, assumption, self.rows, self.mixture, log_priors)
 
 
 def run_backtest(
     domains: UnseenDomains, scores: Scores, features: np.ndarray | None, estimator: EstimatorName, assume: Assumption
-) -> tuple[Backtest | None, CorrectionRule | None, list[Notice]]:
+) -> DomainFindings:
     """`scores` and `features` begin with the same rows as `domains`. Those scores come from the usual cross-fit."""
     sizes = np.bincount(domains.members)
     most = np.clip(MOST_DOMAIN_CLASSES // len(scores.classes), 5, MOST_DOMAINS)
@@ -112,150 +79,85 @@ def run_backtest(
     if len(tried) < FEWEST_DOMAINS:
         message = (
             f"A backtest needs {FEWEST_DOMAINS} domains with {FEWEST_ROWS} labelled rows each, and the source has "
-            f"{len(tried)}. The correction's strength and intervals follow the usual rule."
+            f"{len(tried)}. The estimate and its intervals allow for the usual drift."
         )
-        return None, None, [Notice(code="few_domains", message=message)]
+        return DomainFindings(warnings=(Notice(code="few_domains", message=message),))
 
-    outcomes = _Outcomes(_trials(domains, tried, scores, features, estimator))
-    table, unadapted, coverages = {}, [], []
-    for trial in outcomes.trials:
-        if not trial.is_tilted:
-            # The rule is learned without this domain too, or the table would flatter it.
-            strength, prior, bounds = _answer(trial, outcomes.rule(without=trial.domain), assume)
-            table[domains.names[trial.domain]] = DomainTrial(
-                rows=len(trial.labels),
-                true_prior=by_class(scores.classes, trial.truth),
-                estimated_prior=by_class(scores.classes, prior),
-                distance=trial.distance(prior),
-                accuracy=trial.accuracies(prior, strength)[0],
-                true_mean=None if domains.values is None else domains.values[domains.members == trial.domain].mean(),
-                estimated_mean=None if scores.positions is None else prior @ scores.positions,
-            )
-            unadapted.append(trial.distance(trial.shift.unadapted_prior))
-            coverages.append(trial.coverage(bounds))
-    distance = np.mean([entry.distance for entry in table.values()])
+    trials = sorted(_trials(domains, tried, scores, features, estimator), key=lambda trial: trial.domain)
+    supports = [trial.support() for trial in trials]
+    table = {}
+    unadapted_distances = []
+    coverages = []
+    for number, trial in enumerate(trials):
+        # The lessons are learned without this domain too, or the table would flatter them.
+        posterior = trial.posterior(lessons_from(supports[:number] + supports[number + 1 :]), assume)
+        truth = np.bincount(trial.labels, minlength=len(scores.classes)) / len(trial.labels)
+        table[domains.names[trial.domain]] = _entry(trial, posterior, truth, domains)
+        unadapted_distances.append(np.abs(posterior.unadapted - truth).sum() / 2)
+        low, high = posterior.shares.interval.T
+        coverages.append(np.mean((low <= truth) & (truth <= high)))
     backtest = Backtest(
-        domains=table, distance=distance, unadapted_distance=np.mean(unadapted), coverage=np.mean(coverages)
+        domains=table,
+        distance=np.mean([entry.distance for entry in table.values()]),
+        unadapted_distance=np.mean(unadapted_distances),
+        coverage=np.mean(coverages),
     )
-    misses = [
-        each.estimated_mean - each.true_mean
-        for each in table.values()
-        if each.estimated_mean is not None and each.true_mean is not None
-    ]
-    return backtest, outcomes.rule().model_copy(update={"mean_errors": misses}), _warnings(backtest, len(sizes), most)
+    trust = trust_after(backtest.distance, backtest.unadapted_distance) if assume == "auto" else 1
+    lessons = lessons_from(supports).model_copy(update={"trust": trust})
+    return DomainFindings(backtest, lessons, _left_out_warnings(len(tried), len(sizes), most))
 
 
-def _warnings(backtest: Backtest, domains: int, most: int) -> list[Notice]:
-    warnings = []
-    if len(backtest.domains) < domains:
-        message = (
-            f"The backtest shows the {len(backtest.domains)} largest of {domains} domains. It leaves out those with "
-            f"under {FEWEST_ROWS} labelled rows, and any past the first {most}. The model learned from them all."
-        )
-        warnings.append(Notice(code="domains_not_tried", message=message))
-    if backtest.distance > backtest.unadapted_distance + max(backtest.unadapted_distance / 4, 0.02):
-        message = (
-            f"On the source's domains, correcting did harm: the estimate was off by {backtest.distance:.1%}, and by "
-            f"{backtest.unadapted_distance:.1%} with no correction. If the target's proportions can have moved no "
-            "more than theirs do, use assume=covariate_shift."
-        )
-        warnings.append(Notice(code="correction_harms", message=message))
-    return warnings
+def _entry(trial: _Trial, posterior: Posterior, truth: np.ndarray, domains: UnseenDomains) -> DomainTrial:
+    scores = trial.evidence.scores
+    predicted = (scores.target[0] + scores.log_weights(posterior.model_prior)).argmax(axis=1)
+    return DomainTrial(
+        rows=len(trial.labels),
+        true_prior=by_class(scores.classes, truth),
+        estimated_prior=by_class(scores.classes, posterior.estimate),
+        distance=np.abs(posterior.estimate - truth).sum() / 2,
+        accuracy=np.mean(predicted == trial.labels),
+        true_mean=None if domains.values is None else domains.values[domains.members == trial.domain].mean(),
+        estimated_mean=None if scores.positions is None else posterior.estimate @ scores.positions,
+    )
 
 
-def _answer(trial: _Trial, rule: CorrectionRule, assume: Assumption) -> tuple[float, np.ndarray, np.ndarray]:
-    """The strength, the proportions and the intervals that a job would give."""
-    if assume == "auto":
-        prior = partly_corrected(trial.shift, trial.found, strength := rule.strength(trial.shift.move))
-        return strength, prior, drift_intervals(trial.shift, trial.found, prior, rule.width)
-    if assume == "label_shift":
-        return 1, trial.found.prior, intervals(trial.found.prior, trial.found.standard_error)
-    prior = trial.shift.unadapted_prior
-    return 0, prior, covariate_intervals(trial.shift.logits, 1 / len(trial.labels))
+def _left_out_warnings(tried: int, domains: int, most: int) -> tuple[Notice, ...]:
+    if tried == domains:
+        return ()
+    message = (
+        f"The backtest shows the {tried} largest of {domains} domains. It leaves out those with under {FEWEST_ROWS} "
+        f"labelled rows, and any past the first {most}. The model learned from them all."
+    )
+    return (Notice(code="domains_not_tried", message=message),)
 
 
 def _trials(
     domains: UnseenDomains, tried: np.ndarray, scores: Scores, features: np.ndarray | None, estimator: EstimatorName
-) -> list[_Trial]:
-    trials, rng, size = [], np.random.default_rng(0), len(scores.classes)
-    tilted = np.resize(tried[np.argsort(-np.bincount(domains.members)[tried], kind="stable")], TILTS)
+) -> Iterator[_Trial]:
     for fold, fold_prior in enumerate(domains.priors):
         others = at_most(np.flatnonzero(domains.folds != fold), SOURCE_ROWS)
-        moments = None if features is None else ClassMoments.of_rows(features[others], scores.labels[others], size)
-        to_fold = log_weights(fold_prior, scores.source_prior)
+        source = _source_without(scores, others, fold_prior)
+        moments = (
+            None if features is None else ClassMoments.of_rows(features[others], scores.labels[others], len(fold_prior))
+        )
         for domain in np.intersect1d(tried, domains.members[domains.folds == fold]):
             own = at_most(np.flatnonzero(domains.members == domain), MOST_ROWS)
-            copies = [_tilt(own, scores.labels[own], rng) for _ in range(np.count_nonzero(tilted == domain))]
-            for rows in [own, *copies]:
-                logits = domains.logits[rows]
-                inputs = (moments, features[rows].mean(axis=0)) if moments and features is not None else None
-                # The copies of a row are a group, so that they do not count as independent.
-                as_target = scores.with_target((logits - to_fold)[None], rows)
-                shift = shift_of(
-                    logits, scores.source[others] + to_fold, np.ones(len(others)), inputs, as_target.target_size
-                )
-                found = estimate(as_target, estimator)
-                trials.append(_Trial(domain, rows is not own, scores.labels[rows], ending_at(shift, found), found))
-    return sorted(trials, key=lambda trial: trial.domain)
+            as_target = source.with_target(
+                domains.logits[own][None], None if scores.groups is None else scores.groups[own]
+            )
+            columns = Columns(moments, features[own]) if moments and features is not None else None
+            evidence = Evidence.of(as_target, estimator, columns)
+            rows = target_rows(evidence)
+            yield _Trial(domain, scores.labels[own], evidence, rows, Mixture.of(evidence, rows))
 
 
-def _tilt(rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """As many rows again, with random proportions. A class with a few rows cannot fill much of them."""
-    _, firsts, members, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
-    # Dealt out by first appearance, so that renaming the classes changes no draw.
-    shares = rng.dirichlet(np.full(len(counts), 0.5))[firsts.argsort().argsort()] + 1e-9
-    chances = (shares * np.minimum(counts / FEWEST_ROWS, 1) / counts)[members]
-    return rng.choice(rows, len(rows), p=chances / chances.sum())
-
-
-class _Outcomes:
-    """How each candidate rule and width did in each trial."""
-
-    def __init__(self, trials: list[_Trial]) -> None:
-        self.trials = trials
-        self._says = np.array([trial.say for trial in trials])
-        self._is_tilted = np.array([trial.is_tilted for trial in trials])
-        self._distances = np.array([self._distance_by_rule(trial) for trial in trials])
-        chosen, coverages, gaps, least = self._weigh_rules(self._says), [], [], []
-        for trial in trials:
-            prior = partly_corrected(trial.shift, trial.found, strength := chosen.strength(trial.shift.move))
-            coverages.append([trial.coverage(drift_intervals(trial.shift, trial.found, prior, w)) for w in WIDTHS])
-            gaps.append(np.diff(trial.accuracies(prior, strength))[0])
-            least.append(least_visible_width(trial.shift, trial.found, prior))
-        self._plain_coverages = np.array([t.coverage(intervals(t.found.prior, t.found.standard_error)) for t in trials])
-        self._are_convincing = (
-            np.median([len(trial.labels) for trial in trials if not trial.is_tilted]) >= CONVINCING_ROWS
-        )
-        self._least_width = float(np.median(least))
-        self._coverages, self._gaps = np.array(coverages), np.array(gaps)
-
-    def rule(self, without: int | None = None) -> CorrectionRule:
-        says = self._says * [trial.domain != without for trial in self.trials]
-        real = says * ~self._is_tilted
-        share = real.sum() / (real.sum() + DEFAULT_SAY)
-        covers = self._means(self._coverages, says).mean(axis=0) >= COVERAGE
-        needed = max(WIDTHS[covers.argmax() if covers.any() else -1], min(self._least_width, 1))
-        # Domains that need far wider intervals are believed more readily than those that need narrower ones.
-        width = max(needed ** (WIDTH_TRUST * share), share * (needed - 1))
-        gap = share * (real @ self._gaps) / real.sum() + (1 - share) * DEFAULT.accuracy_gap
-        held = self._are_convincing and real @ self._plain_coverages >= HELD * real.sum()
-        learned = {"width": float(width), "accuracy_gap": float(gap), "label_shift_held": bool(held)}
-        return self._weigh_rules(says).model_copy(update=learned)
-
-    def _weigh_rules(self, says: np.ndarray) -> CorrectionRule:
-        """The mean rule, each weighed by how well it did. Each real domain is one piece of evidence."""
-        losses = [TILT_WEIGHT, 1] @ np.log(self._means(self._distances, says) + 0.005)
-        chances = softmax(RULE_CHANCES - (says @ ~self._is_tilted) * losses)
-        return CorrectionRule(
-            trust=np.exp(chances @ np.log([rule.trust for rule in RULES])),
-            least_strength=chances @ [rule.least_strength for rule in RULES],
-        )
-
-    def _means(self, values: np.ndarray, says: np.ndarray) -> np.ndarray:
-        """A row for the tilted trials, and one for the real ones."""
-        return np.array([part @ values / part.sum() for part in (says * self._is_tilted, says * ~self._is_tilted)])
-
-    @staticmethod
-    def _distance_by_rule(trial: _Trial) -> np.ndarray:
-        distances = [trial.distance(partly_corrected(trial.shift, trial.found, strength)) for strength in STRENGTHS]
-        return np.interp([rule.strength(trial.shift.move) for rule in RULES], STRENGTHS, distances)
+def _source_without(scores: Scores, others: np.ndarray, prior: np.ndarray) -> Scores:
+    """The `others` as a source, with the `prior` that their models assume. A class that they lack keeps its own rows,
+    at a weight that makes it as rare as those models take it to be."""
+    lacking = np.setdiff1d(scores.labels[scores.weights > 0], scores.labels[others])
+    rows = np.r_[others, np.flatnonzero(np.isin(scores.labels, lacking))]
+    labels = scores.labels[rows]
+    weights = len(others) * reweighted_to(prior, labels, scores.weights[rows])
+    logits = scores.source[rows] + log_weights(prior, scores.source_prior)
+    groups = None if scores.groups is None else scores.groups[rows]
+    return replace(scores, source=logits, labels=labels, weights=weights, groups=groups)

@@ -1,18 +1,16 @@
 """An estimate straight from the scores of a user's own model, with no job."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from reprior import estimators
-from reprior.assessment.priors import report_priors
+from reprior.assessment.priors import estimated_priors
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.keywords import options_from, refusing_unknown
-from reprior.core.options import EstimatorName
+from reprior.core.options import ASSUME_HELP, Assumption, EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.score_frames import in_class_order
@@ -20,7 +18,10 @@ from reprior.core.settings import Settings
 from reprior.diagnosis.leaks import in_sample_warnings
 from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
-from reprior.estimators.uncertainty import intervals
+from reprior.estimators.weak_classes import weak_class_warnings
+from reprior.inference.evidence import Evidence
+from reprior.inference.infer import infer
+from reprior.inference.repeats import groups_of_copies
 from reprior.io.answers import Answers
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.score_columns import better_order
@@ -35,6 +36,7 @@ Score = Annotated[float, Field(strict=True)]
 Rows = Annotated[
     list[Annotated[list[Score], Field(fail_fast=True)] | Label | Score], Field(min_length=1, fail_fast=True)
 ]
+COUNTING_ESTIMATORS = ("bbse", "bbse-soft", "rlls")
 
 
 class EstimateRequest(BaseModel, extra="forbid", frozen=True):
@@ -46,6 +48,7 @@ class EstimateRequest(BaseModel, extra="forbid", frozen=True):
     )
     target_scores: Rows = Field(description="From the same model, in the same form.")
     estimator: EstimatorName = "auto"
+    assume: Assumption = Field("auto", description=ASSUME_HELP)
     score_type: ScoreType = "probability"
     positive_class: Label | None = Field(None, description="With two classes: the one that a single score speaks for.")
 
@@ -58,6 +61,7 @@ def estimate(
     classes: Any = None,
     *,
     estimator: EstimatorName = "auto",
+    assume: Assumption = "auto",
     score_type: ScoreType = "probability",
     positive_class: Any = None,
     settings: Settings | None = None,
@@ -71,7 +75,7 @@ def estimate(
     source_labels : array-like of shape (source rows,)
     classes : array-like of shape (classes,), optional
         The order of the scores' columns. The default is the labels in sorted order, as `predict_proba` has them.
-    estimator, score_type, positive_class, settings : optional
+    estimator, assume, score_type, positive_class, settings : optional
         As for `reprior.adapt`.
 
     Returns
@@ -100,33 +104,42 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
     settings.enforce("max_estimate_scores", (len(request.source_scores) + rows) * len(classes), "Rows times classes")
     labels = _labels(request, classes)
     source, target = (_read(request, name, classes) for name in ("source_scores", "target_scores"))
-    if request.score_type == "label":
-        source, target, notices = _answers_as_logits(source, target, labels, classes, request.estimator)
-    else:
-        source, target = _as_logits(request, source, target, labels, classes)
-        notices = _order_warnings(source, labels, classes)
-    scores = Scores(classes, source, labels, np.ones(len(labels)), target[None])
-    found = estimators.estimate(scores, request.estimator)
-    warnings = found.warnings + notices + ([] if request.score_type == "label" else in_sample_warnings(scores))
     # The result lists the classes in reading order, whatever the order of the request's columns.
     listed = np.array([classes.index(name) for name in in_reading_order(classes)])
-    values = scores.source_prior[listed], found.prior[listed], intervals(found.prior, found.standard_error)[listed]
-    return report_priors(replace(scores, classes=in_reading_order(classes)), *values, warnings)
+
+    def scores_of(source: np.ndarray, target: np.ndarray) -> Scores:
+        source, target = source[:, listed], target[:, listed]
+        groups = groups_of_copies(source, target), groups_of_copies(target, source)
+        return Scores(
+            in_reading_order(classes), source, listed.argsort()[labels], np.ones(len(labels)), target[None], *groups
+        )
+
+    if request.score_type == "label":
+        source, target, warnings = _read_answers(source, target, classes)
+        meanings = label_log_likelihoods(source, labels, len(classes))
+        votes = np.log(np.eye(source.shape[1], len(classes)) + PROBABILITY_FLOOR)
+        scores = scores_of(source @ meanings, target @ meanings)
+        # The confusion estimators count the model's own votes. All else needs what each vote says of the classes.
+        given = scores_of(source @ votes, target @ votes) if request.estimator in COUNTING_ESTIMATORS else scores
+    else:
+        source, target = _as_logits(request, source, target, labels, classes)
+        scores = given = scores_of(source, target)
+        warnings = _order_warnings(source, labels, classes) + in_sample_warnings(scores)
+    evidence = Evidence.of(scores.calibrated(), request.estimator, given=given)
+    warnings = evidence.fit.warnings + weak_class_warnings(given) + warnings
+    return estimated_priors(infer(evidence, request.assume), scores.source_prior, warnings)
 
 
-def _answers_as_logits(
-    source: pl.Series, target: pl.Series, labels: np.ndarray, classes: list[str], estimator: EstimatorName
+def _read_answers(
+    source: pl.Series, target: pl.Series, classes: list[str]
 ) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
+    """Both one-hot."""
     answers = Answers.learn(source, classes, "source_scores")
-    (own, _), (theirs, warnings) = (answers.read(texts, classes, "target_scores") for texts in (source, target))
+    own, _ = answers.read(source, classes, "target_scores")
+    theirs, warnings = answers.read(target, classes, "target_scores")
     if not (answers.others or answers.source_has_rare):
         one_hot(target, classes, "target_scores")  # A model that gave only classes cannot have given anything else.
-    # The confusion estimators count the model's own votes. The others need what each vote says of the classes.
-    if estimator in ("bbse", "bbse-soft", "rlls"):
-        logits = np.log(np.eye(own.shape[1], len(classes)) + PROBABILITY_FLOOR)
-    else:
-        logits = label_log_likelihoods(own, labels, len(classes))
-    return own @ logits, theirs @ logits, warnings
+    return own, theirs, warnings
 
 
 def _name(label: Any) -> str:

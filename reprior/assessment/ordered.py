@@ -1,14 +1,14 @@
 """The parts of a result that only grades and numbers have."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from reprior.assessment.correction import Corrected
 from reprior.assessment.distribution import OrderedLabel, describe
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.core.errors import Notice
-from reprior.core.ordered import LabelScale, TargetDistribution, ValueErrors
-from reprior.core.results import Result
+from reprior.core.ordered import LabelScale, TargetDistribution
 from reprior.numerics.bins import bin_names, bin_of
 from reprior.numerics.gram import at_most
 
@@ -26,31 +26,26 @@ def as_classes(labels: pl.Series | None, scale: LabelScale | None) -> pl.Series 
     return pl.Series(bin_names(scale.edges)).gather(bin_of(labels.to_numpy(), scale.edges)).set(labels.is_null(), None)
 
 
-def with_distribution(
-    result: Result, outputs: ClassifierOutputs, corrected: Corrected | None, values: np.ndarray | None
-) -> Result:
-    """`values` are the target's predicted ones."""
+def source_fields(outputs: ClassifierOutputs) -> dict[str, Any]:
+    """Of an answer."""
     if outputs.scale is None:
-        return result
-    label = OrderedLabel(outputs.scale, outputs.best_scores, outputs.numbers)
-    prior, errors, warnings = np.array([*result.target_prior.values()]), None, list[Notice]()
-    if corrected and outputs.estimate:
-        target = label.estimated(outputs.estimate, corrected)
-        errors = label.value_errors(corrected.model_prior, prior) if outputs.numbers else None
-    else:
-        target = TargetDistribution(**dict(label.under(prior)), mean_interval=None)
-        if values is not None:
-            target = of_predictions(values, label.value_errors(None, prior).adapted, outputs.scale)
-    if values is not None:
-        target, warnings = _allowing_for_range(label, prior, target)
-    fields = {
-        "label_scale": outputs.scale,
-        "source_distribution": label.under(outputs.source_prior),
-        "target_distribution": target,
-        "estimated_value_errors": errors,
-        "warnings": result.warnings + warnings,
-    }
-    return result.model_copy(update=fields)
+        return {}
+    return {"label_scale": outputs.scale, "source_distribution": ordered_label(outputs).under(outputs.source_prior)}
+
+
+def ordered_label(outputs: ClassifierOutputs) -> OrderedLabel:
+    assert outputs.scale is not None
+    return OrderedLabel(outputs.scale, outputs.best_scores, outputs.numbers)
+
+
+def assumed_distribution(
+    outputs: ClassifierOutputs, prior: np.ndarray, values: np.ndarray | None
+) -> TargetDistribution:
+    """With no interval, for a job that estimates no shift. `values` are the target's predicted ones."""
+    label = ordered_label(outputs)
+    if values is None:
+        return TargetDistribution(**dict(label.under(prior)), mean_interval=None)
+    return of_predictions(values, label.value_errors(None, prior).adapted, label.scale)
 
 
 def of_predictions(values: np.ndarray, row_error: float, scale: LabelScale) -> TargetDistribution:
@@ -59,36 +54,6 @@ def of_predictions(values: np.ndarray, row_error: float, scale: LabelScale) -> T
     scattered = scattered + np.random.default_rng(0).normal(0, row_error, SPREAD_ROWS)
     described = describe(scattered.clip(scale.floor), np.ones(SPREAD_ROWS))
     return TargetDistribution(**dict(described) | {"mean": values.mean()}, mean_interval=None)
-
-
-def with_true_values(
-    result: Result, truth: pl.Series | None, values: np.ndarray | None, unadapted: np.ndarray | None
-) -> Result:
-    """Add to the evaluation. The target's labels reach nothing else."""
-    scale, evaluation, warnings = result.label_scale, result.evaluation, []
-    if scale is None or evaluation is None or truth is None:
-        return result
-    if not scale.is_number:
-        truth = truth.replace_strict(scale.grades, range(len(scale.grades)), default=None, return_dtype=pl.Float64)
-    if not (known := truth.is_not_null().to_numpy()).any():
-        return result
-    labels, errors = truth.drop_nulls().to_numpy(), None
-    names, positions = (
-        (result.classes, scale.positions) if scale.is_number else (scale.grades, range(len(scale.grades)))
-    )
-    shares = np.array([(result.target_prior.get(name, 0), evaluation.true_prior.get(name, 0)) for name in names])
-    gaps = np.diff((shares / shares.sum(axis=0)).cumsum(axis=0))[:-1, 0]
-    if values is not None and unadapted is not None:
-        after, before = (np.sqrt(np.mean((own[known] - labels) ** 2)) for own in (values, unadapted))
-        errors, warnings = ValueErrors(adapted=after, unadapted=before), labels_beyond(labels, scale, "target's labels")
-    fields = {
-        "true_mean": float(labels.mean()),
-        "earth_movers_distance": float(np.abs(gaps) @ np.diff(positions)),
-        "value_errors": errors,
-    }
-    return result.model_copy(
-        update={"evaluation": evaluation.model_copy(update=fields), "warnings": result.warnings + warnings}
-    )
 
 
 def labels_beyond(labels: np.ndarray, scale: LabelScale, whose: str) -> list[Notice]:
@@ -102,7 +67,7 @@ def labels_beyond(labels: np.ndarray, scale: LabelScale, whose: str) -> list[Not
     return [Notice(code="beyond_source_range", message=message)]
 
 
-def _allowing_for_range(
+def allowing_for_range(
     label: OrderedLabel, prior: np.ndarray, target: TargetDistribution
 ) -> tuple[TargetDistribution, list[Notice]]:
     """Rows beyond the source's range are predicted at or past the edge of its predictions, in far greater numbers
@@ -110,7 +75,7 @@ def _allowing_for_range(
     scores, scale, warnings = label.scores, label.scale, []
     assert label.numbers is not None
     before, after = label.source_values(None), label.numbers.unadapted
-    weights = scores.weights * (prior / scores.class_weights)[scores.labels]
+    weights = scores.row_shares(prior)
     ends = list(target.mean_interval or ())
     for side, (sign, word) in enumerate(((-1, "below"), (1, "above"))):
         edge = np.quantile(sign * before, 1 - EDGE)

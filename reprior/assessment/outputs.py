@@ -1,14 +1,16 @@
 """What a classifier gave for a job's rows, whether the job trained it or was given it."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
-from reprior.core.correction import CorrectionRule
-from reprior.core.errors import Notice
-from reprior.core.ordered import LabelScale
+from reprior.core.decisions import LEAST_PRIOR, log_weights, predicted_values
+from reprior.core.ordered import LabelScale, Transfer
 from reprior.diagnosis.inputs import Inputs
-from reprior.estimators.scores import Estimate, Scores
+from reprior.estimators.scores import Scores
+from reprior.inference.posterior import Posterior
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,30 @@ class ClassifierOutputs:
     inputs: Inputs | None
     source_prior: np.ndarray
     prior: np.ndarray  # what `logits` assume
-    estimate: Estimate | None  # under label shift
-    logits: np.ndarray  # (m, K): the adapted classifier's, with the full correction
+    posterior: Posterior | None  # None for a job with no target
+    logits: np.ndarray  # (m, K): the adapted classifier's
     unadapted: np.ndarray  # (m, K)
-    learners: list[str]
-    warnings: list[Notice]
-    learned_rule: CorrectionRule | None = None
-    # `ErrorParts.source` and `model`, where an earlier job has set them.
-    fingerprints: tuple[str | None, str | None] | None = None
+    # `ErrorParts.source` and `model`.
+    fingerprints: tuple[str | None, str | None]
     scale: LabelScale | None = None
     numbers: NumericOutputs | None = None
+    transfer: Transfer | None = None
+
+    @property
+    def classes(self) -> list[str]:
+        return self.scores.classes
+
+    def probabilities(self, priors: np.ndarray) -> np.ndarray:
+        """The adapted classifier's, moved to one prior or to one for each row."""
+        return softmax(self.logits + log_weights(priors.clip(LEAST_PRIOR), self.prior), axis=1)
+
+    def values(self, probabilities: np.ndarray) -> np.ndarray | None:
+        """For a label that is a number."""
+        if not (self.scale and self.numbers):
+            return None
+        return predicted_values(self.scale, probabilities, self.numbers.target_offsets)
+
+
+def fingerprint(scores: Scores) -> str:
+    """A first round's held-out scores owe nothing to the target, so it is equal for jobs from one source."""
+    return hashlib.sha256(scores.labels.tobytes() + scores.source.tobytes()).hexdigest()[:16]

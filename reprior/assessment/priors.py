@@ -1,44 +1,55 @@
-"""An estimate, by class name."""
+"""Proportions, by class name."""
 
 import numpy as np
 
+from reprior.assessment.audit_size import advice_for
 from reprior.core.errors import Notice
-from reprior.core.results import Priors
-from reprior.estimators.scores import Scores
-from reprior.estimators.uncertainty import draw_variance, intervals
+from reprior.core.results import Advice, Priors
+from reprior.inference.posterior import Posterior
+from reprior.numerics.weighted import Z_95, draw_variance
 
 
 def by_class(classes: list[str], values: np.ndarray) -> dict:
     return dict(zip(classes, values.tolist(), strict=True))
 
 
-def report_priors(
-    scores: Scores, source_prior: np.ndarray, prior: np.ndarray, bounds: np.ndarray | None, warnings: list[Notice]
-) -> Priors:
-    return priors_by_name(scores.classes, scores.target.shape[1], scores.draws, source_prior, prior, bounds, warnings)
+def estimated_priors(posterior: Posterior, source_prior: np.ndarray, warnings: list[Notice]) -> Priors:
+    bounds = posterior.shares.interval
+    population = posterior.population.interval
+    return priors_by_name(
+        posterior.evidence.scores.classes,
+        len(posterior.probabilities),
+        source_prior,
+        posterior.estimate,
+        warnings,
+        bounds,
+        np.c_[np.minimum(population, bounds)[:, 0], np.maximum(population, bounds)[:, 1]],
+        advice_for(posterior.probabilities, bounds),
+    )
 
 
 def priors_by_name(
     classes: list[str],
     rows: int,
-    draws: float,
     source_prior: np.ndarray,
     prior: np.ndarray,
-    bounds: np.ndarray | None,
     warnings: list[Notice],
+    bounds: np.ndarray | None = None,
+    population_bounds: np.ndarray | None = None,
+    advice: Advice | None = None,
 ) -> Priors:
-    """The target's `rows` are worth `draws` independent ones. `bounds` is (K, 2), or None for no intervals."""
-    population = None if bounds is None else by_class(classes, _population(prior, bounds, draws))
+    """Both bounds are (K, 2), or None for no intervals."""
     return Priors(
         classes=classes,
         source_prior=by_class(classes, source_prior),
         target_prior=by_class(classes, prior),
         target_prior_interval=None if bounds is None else by_class(classes, bounds),
-        population_prior_interval=population,
+        population_prior_interval=None if population_bounds is None else by_class(classes, population_bounds),
         target_counts=by_class(classes, prior * rows) if rows else None,
         target_counts_interval=None if bounds is None else by_class(classes, bounds * rows),
         importance_weights=weights_by_class(classes, prior, source_prior),
         importance_weights_interval=None if bounds is None else weights_by_class(classes, bounds, source_prior),
+        advice=advice,
         warnings=warnings,
     )
 
@@ -49,8 +60,7 @@ def weights_by_class(classes: list[str], shares: np.ndarray, source_prior: np.nd
     return by_class([classes[k] for k in known], (shares[known].T / source_prior[known]).T)
 
 
-def _population(prior: np.ndarray, bounds: np.ndarray, rows: float) -> np.ndarray:
-    """Add the chance of the draw on each side."""
-    draw = intervals((prior * rows + 2) / (rows + 4), np.sqrt(draw_variance(prior, rows)))
-    reach = np.hypot(bounds - prior[:, None], draw - prior[:, None])
+def with_chance_of_draw(prior: np.ndarray, bounds: np.ndarray, rows: int) -> np.ndarray:
+    """Bounds that labels gave for the rows, widened to hold for their population."""
+    reach = np.hypot(bounds - prior[:, None], Z_95 * np.sqrt(draw_variance(prior, rows))[:, None])
     return (prior[:, None] + reach * [-1, 1]).clip(0, 1)

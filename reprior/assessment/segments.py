@@ -4,29 +4,42 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reprior.assessment.correction import Corrected, correct, other_shift_warnings
+from reprior.assessment.correction import correction_of, other_shift_warnings
 from reprior.assessment.distribution import OrderedLabel
+from reprior.assessment.examination import label_shift_estimate
 from reprior.assessment.outputs import ClassifierOutputs
-from reprior.assessment.priors import by_class, report_priors
+from reprior.assessment.priors import by_class, estimated_priors
 from reprior.core.errors import InvalidInputError
-from reprior.core.options import EstimatorName, JobOptions
 from reprior.core.results import GroupCounts, Segment
 from reprior.diagnosis.verdict import diagnose
-from reprior.estimators.scores import Estimate, Scores
-from reprior.estimators.segments import estimate_groups, estimate_segments
-from reprior.estimators.uncertainty import intervals
+from reprior.inference.evidence import Evidence, TargetLabels
+from reprior.inference.parts import infer_groups, infer_segments
+from reprior.inference.posterior import Posterior
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
-from reprior.numerics.simplex import normalised
 
-# Each segment has its own diagnosis, so this bounds a job's time and its result's size.
+# Each segment has its own posterior and diagnosis, so this bounds a job's time and its result's size.
 MOST_SEGMENTS = 2_000
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """By each value of the column: its rows in the target, and its rows among the labelled ones of the scores."""
+
+    column: str
+    rows: dict[str, np.ndarray]
+    # Labelled rows of the target's own file. They show how a segment differs from the whole, whatever that has done.
+    in_source: dict[str, np.ndarray]
+    # Labelled rows of the target's population.
+    in_sample: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Segmented:
     segments: dict[str, Segment]
-    priors: np.ndarray  # (m, K): what the model assumes for each target row
+    # (m, K) each: what the model assumes for each target row, and the probability of each being its true class.
+    priors: np.ndarray
+    probabilities: np.ndarray
 
 
 def segment_rows(target: Dataset, by: str) -> dict[str, np.ndarray]:
@@ -41,47 +54,55 @@ def segment_rows(target: Dataset, by: str) -> dict[str, np.ndarray]:
     return {name: np.array(parts[name]) for name in in_reading_order(parts)}
 
 
-def report_segments(rows: dict[str, np.ndarray], outputs: ClassifierOutputs, options: JobOptions) -> Segmented:
-    scores, inputs, estimator = outputs.scores, outputs.inputs, options.chosen_estimator
-    parts = {name: scores.of_target_rows(chosen) for name, chosen in rows.items()}
-    segments, priors = {}, np.empty(scores.target.shape[1:])
-    for (name, part), (found, expected) in zip(
-        parts.items(), estimate_segments([*parts.values()], estimator), strict=True
-    ):
-        own_inputs = inputs and replace(inputs, target=inputs.target[rows[name]])
-        diagnosis, best = diagnose(part, found, own_inputs), outputs.best_scores.of_target_rows(rows[name])
-        corrected = correct(best, found, own_inputs, diagnosis, options.chosen_assumption, outputs.learned_rule)
-        model_prior = expected if corrected.summary.strength == 1 else corrected.model_prior
-        numbers = outputs.numbers and outputs.numbers.of_target_rows(rows[name])
-        warnings = found.warnings + other_shift_warnings(diagnosis, corrected)
+def report_segments(
+    segmentation: Segmentation, whole: Posterior, outputs: ClassifierOutputs, has_groups: bool
+) -> Segmented:
+    parts = [_evidence_of(name, segmentation, whole) for name in segmentation.rows]
+    segments = {}
+    priors = np.empty(whole.probabilities.shape)
+    probabilities = np.empty(whole.probabilities.shape)
+    for (name, rows), posterior in zip(segmentation.rows.items(), infer_segments(whole, parts), strict=True):
+        own_scores = posterior.evidence.scores
+        first_scores = own_scores if outputs.scores is whole.evidence.scores else outputs.scores.of_target_rows(rows)
+        inputs = outputs.inputs and replace(outputs.inputs, target=outputs.inputs.target[rows])
+        diagnosis = diagnose(first_scores, label_shift_estimate(first_scores, posterior), inputs, len(parts))
+        warnings = posterior.evidence.fit.warnings + other_shift_warnings(diagnosis, posterior.assumption)
+        numbers = outputs.numbers and outputs.numbers.of_target_rows(rows)
+        correction = correction_of(posterior)
+        if correction.basis == "backtest" and not whole.evidence.lessons:
+            correction.basis = "diagnosis"
         segments[name] = Segment(
-            **dict(report_priors(part, outputs.source_prior, corrected.prior, corrected.bounds, warnings)),
-            rows=len(rows[name]),
-            model_prior=by_class(scores.classes, model_prior),
-            group_counts=count_groups(part, estimator, found, corrected),
-            target_distribution=outputs.scale
-            and OrderedLabel(outputs.scale, best, numbers).estimated(found, corrected),
-            correction=corrected.summary,
+            **dict(estimated_priors(posterior, outputs.source_prior, warnings)),
+            rows=len(rows),
+            model_prior=by_class(outputs.classes, posterior.expected),
+            group_counts=count_groups(posterior) if has_groups else None,
+            target_distribution=outputs.scale and OrderedLabel(outputs.scale, own_scores, numbers).estimated(posterior),
+            correction=correction,
             diagnosis=diagnosis,
         )
-        priors[rows[name]] = model_prior
-    return Segmented(segments, priors)
+        priors[rows] = posterior.expected
+        probabilities[rows] = posterior.probabilities
+    return Segmented(segments, priors, probabilities)
 
 
-def count_groups(
-    scores: Scores, estimator: EstimatorName, by_row: Estimate, corrected: Corrected
-) -> GroupCounts | None:
-    """A weakened correction moves and widens the estimate by groups as it does the one by rows."""
+def _evidence_of(name: str, segmentation: Segmentation, whole: Posterior) -> Evidence:
+    scores = whole.evidence.scores
+    in_source = segmentation.in_source.get(name, np.empty(0, int))
+    labels = TargetLabels.among(scores, np.r_[in_source, segmentation.in_sample.get(name, np.empty(0, int))])
+    if labels:
+        # The model will move these scores by the whole target's shift, which the source's rows have not had.
+        labels.logits[: len(in_source)] -= whole.recalibration[:-1]
+    return replace(whole.evidence.of_target_rows(segmentation.rows[name]), labels=labels)
+
+
+def count_groups(by_row: Posterior) -> GroupCounts | None:
+    scores = by_row.evidence.scores
     if scores.target_groups is None:
         return None
-    found, groups = estimate_groups(scores, estimator)
-    prior = normalised(np.maximum(found.prior + corrected.prior - by_row.prior, found.prior / 10))
-    bounds = intervals(prior, found.standard_error)
-    if corrected.rule:
-        moved = (corrected.bounds + (prior - corrected.prior)[:, None]).clip(0, 1)
-        bounds = np.c_[np.minimum(bounds, moved)[:, 0], np.maximum(bounds, moved)[:, 1]]
+    shares = infer_groups(by_row).shares
+    groups = len(np.unique(scores.target_groups))
     return GroupCounts(
         groups=groups,
-        counts=by_class(scores.classes, groups * prior),
-        counts_interval=by_class(scores.classes, groups * bounds),
+        counts=by_class(scores.classes, groups * shares.estimate),
+        counts_interval=by_class(scores.classes, groups * shares.interval),
     )

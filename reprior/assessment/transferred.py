@@ -1,20 +1,19 @@
-"""Intervals for a job whose model was fitted to a few labelled target rows. They rest on those rows' errors."""
-
-from dataclasses import replace
+"""The answer of a job whose model was fitted to a few labelled target rows. Its intervals rest on their errors."""
 
 import numpy as np
-from scipy.special import expit, stdtrit
+from scipy.special import expit, softmax, stdtrit
 
-from reprior.assessment.assess import Assessment
-from reprior.assessment.ordered import of_predictions
-from reprior.assessment.priors import priors_by_name
+from reprior.assessment.audit_size import advice_for
+from reprior.assessment.conclusion import Conclusion, Decisions
+from reprior.assessment.ordered import of_predictions, source_fields
+from reprior.assessment.outputs import ClassifierOutputs
+from reprior.assessment.priors import priors_by_name, with_chance_of_draw
 from reprior.core.errors import Notice
-from reprior.core.ordered import Transfer
-from reprior.estimators.uncertainty import INFLATION, Z_95, draw_variance
+from reprior.core.ordered import LabelScale, Transfer
+from reprior.core.results import Answer
+from reprior.inference.shift import INFLATION
 from reprior.numerics.gram import at_most
 
-# They are about a model that rests on weighted source rows.
-OUTDATED = ("not_estimated", "beyond_source_range")
 ATYPICAL = Notice(
     code="atypical_labeled_rows",
     message="The rows in target_labeled do not look like a random sample of the target, and the model follows them. "
@@ -22,30 +21,45 @@ ATYPICAL = Notice(
 )
 
 
-def with_transfer(assessment: Assessment, transfer: Transfer, unadapted: np.ndarray) -> Assessment:
-    """`unadapted` are the target's values by the source alone."""
-    result, values, labeled = assessment.result, assessment.values, transfer.labeled_rows
-    assert values is not None and result.label_scale is not None
-    reach = float(stdtrit(labeled - 1, 0.975) * transfer.error * np.sqrt(INFLATION * (1 / labeled + 1 / len(values))))
+def transferred(outputs: ClassifierOutputs, transfer: Transfer) -> Conclusion:
+    probabilities = softmax(outputs.logits, axis=1)
+    values = outputs.values(probabilities)
+    assert values is not None and outputs.scale and outputs.numbers
+    labelled = transfer.labeled_rows
+    margin = stdtrit(labelled - 1, 0.975) * transfer.error * np.sqrt(INFLATION * (1 / labelled + 1 / len(values)))
     if not transfer.is_typical:  # The source's own answer may then be the better one.
-        reach += abs(float(values.mean() - unadapted.mean()))
-    found, floor = of_predictions(values, transfer.error, result.label_scale), result.label_scale.floor
-    found.mean_interval = max(found.mean - reach, floor), found.mean + reach
-    found.quantile_intervals = {level: (max(q - reach, floor), q + reach) for level, q in found.quantiles.items()}
+        margin += abs(values.mean() - outputs.numbers.unadapted.mean())
 
-    gaps = result.label_scale.edges - at_most(values, 5000)[:, None]
-    below = [
-        expit((gaps + move) / transfer.error * np.pi / np.sqrt(3)).mean(axis=0)
-        for move in np.linspace(-reach, reach, 9)
-    ]
-    shares, prior = np.diff(below, prepend=0, append=1), np.array([*result.target_prior.values()])
-    moves = np.c_[prior - shares.min(axis=0), shares.max(axis=0) - prior].clip(0)
-    bounds = prior[:, None] + np.hypot(moves, Z_95 * np.sqrt(draw_variance(prior, len(values)))[:, None]) * [-1, 1]
-    warnings = [notice for notice in result.warnings if notice.code not in OUTDATED] + [ATYPICAL] * (
-        not transfer.is_typical
+    def around(value: float, floor: float = outputs.scale.floor) -> tuple[float, float]:
+        return float(max(value - margin, floor)), float(value + margin)
+
+    distribution = of_predictions(values, transfer.error, outputs.scale)
+    distribution.mean_interval = around(distribution.mean)
+    distribution.quantile_intervals = {level: around(value) for level, value in distribution.quantiles.items()}
+
+    prior = probabilities.mean(axis=0)
+    bounds = with_chance_of_draw(prior, _bin_bounds(values, prior, margin, transfer, outputs.scale), len(values))
+    priors = priors_by_name(
+        outputs.classes,
+        len(values),
+        outputs.source_prior,
+        prior,
+        [] if transfer.is_typical else [ATYPICAL],
+        bounds,
+        with_chance_of_draw(prior, bounds, len(values)),
+        advice_for(probabilities, bounds),
     )
-    source_prior = np.array([*result.source_prior.values()])
-    priors = priors_by_name(result.classes, len(values), len(values), source_prior, prior, bounds.clip(0, 1), warnings)
-    return replace(
-        assessment, result=result.model_copy(update=dict(priors) | {"target_distribution": found, "transfer": transfer})
-    )
+    answer = Answer(**dict(priors), **source_fields(outputs), target_distribution=distribution, transfer=transfer)
+    return Conclusion(answer, outputs.prior, Decisions(probabilities, probabilities.argmax(axis=1), values))
+
+
+def _bin_bounds(
+    values: np.ndarray, prior: np.ndarray, margin: float, transfer: Transfer, scale: LabelScale
+) -> np.ndarray:
+    """(K, 2): the least and the most that each bin holds, as all values move by up to the `margin`."""
+    gaps = scale.edges - at_most(values, 5000)[:, None]
+    # A logistic curve with this slope has the deviation of a row's error.
+    slope = np.pi / np.sqrt(3) / transfer.error
+    below = [expit((gaps + move) * slope).mean(axis=0) for move in np.linspace(-margin, margin, 9)]
+    shares = np.r_[np.diff(below, prepend=0, append=1), [prior]]
+    return np.c_[shares.min(axis=0), shares.max(axis=0)]

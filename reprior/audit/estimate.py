@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from reprior.assessment.audit_size import interval_reach
 from reprior.assessment.priors import by_class
 from reprior.audit.mean import audited_distribution
 from reprior.audit.population import Part, Population
@@ -16,13 +17,12 @@ from reprior.audit.recalibration import Recalibration, recalibrate
 from reprior.core.audits import AuditedPriors, AuditEstimate, AuditItem
 from reprior.core.errors import Notice, quoted
 from reprior.core.results import Result
-from reprior.estimators.uncertainty import Z_95
 from reprior.numerics.bins import bin_of
 from reprior.numerics.simplex import normalised
+from reprior.numerics.weighted import Z_95
 
-# How much of Wilson's allowance for mistakes that were not drawn is made. docs/audits.md has the coverage with it.
-UNSEEN = 0.5
-# And this much more for a class with no labelled row, which makes its upper end the rule of three.
+# The allowance for mistakes that were not drawn grows by this much for a class with no labelled row, which makes
+# its upper end the rule of three.
 UNSEEN_CLASS = 0.6
 # A job agrees if its own interval reaches the audit's. A wide one would always do so, and only this much of it counts.
 SLACK = 0.03
@@ -36,7 +36,7 @@ class _Sample:
     weights: np.ndarray  # how many target rows each stands for
     truth: np.ndarray  # (n, K + 1), as `Population.outcomes`
     errors: np.ndarray  # (n, K + 1): the truth less the recalibrated probabilities
-    values: np.ndarray | None  # (n,): the labels as numbers or ranks
+    values: np.ndarray | None  # (n,): the labels' values
 
 
 def estimate_audit(population: Population, items: list[AuditItem], classes: list[str]) -> AuditEstimate | None:
@@ -62,15 +62,6 @@ def estimate_audit(population: Population, items: list[AuditItem], classes: list
     )
 
 
-def reach(variances: np.ndarray, units: np.ndarray | float) -> np.ndarray:
-    """How far an interval goes to one side, in rows. One more mistake that way would count as `units` rows.
-
-    As in Wilson's interval, the variance is taken at the interval's end, so it is not 0 where no mistake was drawn.
-    """
-    half = Z_95**2 * UNSEEN * units / 2
-    return half + np.sqrt(half**2 + Z_95**2 * variances)
-
-
 def _labels(job: Result, items: list[AuditItem], classes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
     """Each item's class by position, and its value. A class that the order lacks has no rank, so no mean."""
     scale, names = job.label_scale, [str(item.label) for item in items]
@@ -80,7 +71,7 @@ def _labels(job: Result, items: list[AuditItem], classes: list[str]) -> tuple[np
     positions = {name: k for k, name in enumerate(classes)}
     labels = np.array([positions[name] for name in names])
     is_ranked = scale is not None and set(classes) <= set(scale.grades)
-    return labels, np.array(list(map(scale.grades.index, names)), float) if scale and is_ranked else None
+    return labels, np.array(list(map(scale.value_of_grade.get, names))) if scale and is_ranked else None
 
 
 def _padded(population: Population, rows: np.ndarray, classes: list[str]) -> np.ndarray:
@@ -112,10 +103,10 @@ def _of_part(
             (excess**2 @ side + excess @ excess / rows) / (excess @ side + unlabeled / rows)
             for side in (truth, 1 - truth)
         ]
-        counts = _blend(modelled, unbiased, reach(variances, 0) + np.mean(units, axis=0))
+        counts = _blend(modelled, unbiased, interval_reach(variances, 0) + np.mean(units, axis=0))
         ends = (
-            unbiased - reach(variances, units[0]),
-            unbiased + reach(variances, units[1] * (1 + UNSEEN_CLASS / (1 + confirmed))),
+            unbiased - interval_reach(variances, units[0]),
+            unbiased + interval_reach(variances, units[1] * (1 + UNSEEN_CLASS / (1 + confirmed))),
         )
         low, high = (end.clip(confirmed, confirmed + unlabeled) for end in ends)
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from reprior.assessment.distribution import by_level, describe, weighted_quantiles
+from reprior.assessment.distribution import by_level, describe
 from reprior.audit.population import Population
 from reprior.core.ordered import LEVELS, TargetDistribution
-from reprior.estimators.uncertainty import Z_95
+from reprior.numerics.weighted import Z_95, weighted_quantiles
 
 # With this many labels, a line through the errors mends predictions that are too flat or too steep.
 FEWEST_FOR_A_SLOPE = 20

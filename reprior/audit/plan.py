@@ -3,18 +3,22 @@
 No draw depends on a label, so extending an audit after a look at it biases nothing.
 """
 
+from functools import partial
+
 import numpy as np
 
-from reprior.audit.estimate import reach
+from reprior.assessment.audit_size import (
+    chance_factor,
+    doubts,
+    draw_sizes,
+    expected_share_width,
+    fewest_rows,
+    stand_ins,
+)
 from reprior.audit.mean import SKEW_ALLOWANCE
 from reprior.audit.population import Population
 from reprior.core.audits import AuditItem
-from reprior.estimators.uncertainty import Z_95
-
-# Of the draws, shared equally among all rows. It bounds the loss where the model is sure and wrong.
-EQUAL_SHARE = 0.5
-# In planning for a width, this share of the rows is taken to be of any class, whatever the model says.
-SURPRISES = 0.2
+from reprior.numerics.weighted import Z_95
 
 
 def draw_more(
@@ -26,7 +30,7 @@ def draw_more(
     order = order[~np.isin(order, taken)]
     if not (rows := min(rows, len(order))):
         return items
-    chances = (sizes * _scale(sizes[order], rows)).clip(max=1) if rows < len(order) else np.ones(len(sizes))
+    chances = (sizes * chance_factor(sizes[order], rows)).clip(max=1) if rows < len(order) else np.ones(len(sizes))
 
     # Systematic sampling: equal steps along the rows' summed chances, from a random start.
     rng, sure = np.random.default_rng([seed, len(items)]), chances[order] >= 1
@@ -45,40 +49,22 @@ def draw_more(
 
 
 def rows_for_width(population: Population, width: float, focus: list[int]) -> int:
-    """The fewest rows with which no interval is expected to be wider."""
-    counts = np.unique(np.geomspace(1, len(population), 150).round().astype(int))
-    return next((int(rows) for rows in counts if expected_width(population, rows, focus) <= width), len(population))
+    return fewest_rows(partial(expected_width, population, focus=focus), width, len(population))
 
 
 def expected_width(population: Population, rows: int, focus: list[int]) -> float:
-    probabilities = population.probabilities[population.whole.sample].astype(float)
-    sizes, share = _sizes(population, population.whole.sample, focus), rows / len(population)
-    if share >= 1:
-        return 0
-    excess = 1 / (sizes * _scale(sizes, share * len(sizes))).clip(max=1) - 1
-    if population.is_number:
-        variance = excess @ population.spreads[population.whole.sample] ** 2 * len(population) / len(sizes)
-        return float(2 * SKEW_ALLOWANCE * Z_95 * np.sqrt(variance) / len(population))
-    likely = (1 - SURPRISES) * probabilities + SURPRISES * (probabilities.mean(axis=0) + 1 / probabilities.shape[1]) / 2
-    variances = excess @ (likely * (1 - likely)) * len(population) / len(sizes)
-    return float(2 * reach(variances, excess.mean())[focus or slice(None)].max() / len(population))
+    sample = population.whole.sample
+    if not population.is_number:
+        return expected_share_width(population.probabilities[sample], len(population), rows, focus)
+    sizes = _sizes(population, sample, focus)
+    variance = stand_ins(sizes, rows / len(population)) @ population.spreads[sample] ** 2 * len(population) / len(sizes)
+    return float(2 * SKEW_ALLOWANCE * Z_95 * np.sqrt(variance) / len(population))
 
 
 def _sizes(population: Population, rows: np.ndarray | slice, focus: list[int]) -> np.ndarray:
-    """With a mean of 1. A row's doubt is the standard deviation of its label, which is the best chance to give it."""
-    if population.is_number:
-        doubts = population.spreads[rows]
-    else:
-        chosen = population.probabilities[rows][:, focus or slice(None)]
-        doubts = np.sqrt((chosen * (1 - chosen)).sum(axis=1, dtype=float).clip(0) + 1e-6)
-    return EQUAL_SHARE + (1 - EQUAL_SHARE) * doubts / doubts.mean()
-
-
-def _scale(sizes: np.ndarray, rows: float) -> float:
-    """The factor that makes the chances sum to `rows`, once those above 1 are cut to 1."""
-    ordered = np.sort(sizes)[::-1]
-    most = min(int(np.ceil(rows)), len(ordered))
-    return float(((rows - np.arange(most)) / ordered[::-1].cumsum()[::-1][:most]).max())
+    return draw_sizes(
+        population.spreads[rows] if population.is_number else doubts(population.probabilities[rows], focus)
+    )
 
 
 def _in_line(population: Population, focus: list[int]) -> np.ndarray:

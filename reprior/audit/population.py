@@ -35,7 +35,7 @@ class Population:
     predicted: np.ndarray  # (m,)
     segment_rows: dict[str, np.ndarray] | None
     file_rows: np.ndarray | None = None  # (m,), where the target is a part of a file
-    values: np.ndarray | None = None  # (m,): the predicted numbers, or the expected ranks of grades
+    values: np.ndarray | None = None  # (m,): the predicted numbers, or the expected values of grades
 
     @classmethod
     def of(cls, result: Result, predictions: pl.DataFrame, target: Dataset) -> Self:

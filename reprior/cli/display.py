@@ -11,7 +11,7 @@ from reprior.core.results import Result
 from reprior.core.series import Change
 from reprior.core.terminal import plain_console, printable, say
 from reprior.report.figures import amount, amount_span, number, percent, points, span
-from reprior.report.finding import finding_of, is_estimated, is_given, most_changed
+from reprior.report.finding import finding_of, is_estimated, is_given, is_unknown, most_changed, next_step
 
 MOST_CLASSES = 20
 
@@ -22,27 +22,42 @@ def show_warnings(warnings: Iterable[Notice]) -> None:
 
 
 def show_result(result: Result) -> None:
-    console, finding = plain_console(stderr=False), finding_of(result)
-    console.print(_proportions(result))
-    if len(result.classes) > MOST_CLASSES:
-        console.print(f"These are the first {MOST_CLASSES} of {len(result.classes)} classes, by how much they changed.")
+    """Where the answer is unknown, that comes before any figure."""
+    parts = [_show_finding, _show_proportions] if is_unknown(result) else [_show_proportions, _show_finding]
+    for show in parts:
+        show(result)
+
+
+def _show_finding(result: Result) -> None:
+    console = plain_console(stderr=False)
+    finding = finding_of(result)
     console.print(finding.headline, style="bold", soft_wrap=True)
-    for sentence in [*finding.sentences, *([result.diagnosis.advice] if result.diagnosis else [])]:
+    for sentence in [*finding.sentences, *filter(None, [next_step(result)])]:
         console.print(printable(sentence), soft_wrap=True)
 
 
+def _show_proportions(result: Result) -> None:
+    console = plain_console(stderr=False)
+    console.print(_proportions(result))
+    if len(result.classes) > MOST_CLASSES:
+        console.print(f"These are the first {MOST_CLASSES} of {len(result.classes)} classes, by how much they changed.")
+
+
 def _proportions(result: Result) -> Table:
-    names, intervals = most_changed(result, MOST_CLASSES), result.target_prior_interval
+    names = most_changed(result, MOST_CLASSES)
     columns = {"source": [percent(result.source_prior[name]) for name in names]}
     if truth := result.evaluation:
         columns["true target"] = [percent(truth.true_prior[name]) for name in names]
-    if is_given(result) or is_estimated(result):
-        heading = "given target" if is_given(result) else "estimated target"
-        columns[heading] = [percent(result.target_prior[name]) for name in names]
-        if intervals:
-            columns["95% interval"] = [span(intervals[name]) for name in names]
-        columns["weight"] = [number(result.importance_weights.get(name)) for name in names]
-    return _table(names, columns)
+    if not (is_given(result) or is_estimated(result)):
+        return _table(names, columns)
+    shares = [percent(result.target_prior[name]) for name in names]
+    intervals = result.target_prior_interval
+    spans = {"95% interval": [span(intervals[name]) for name in names]} if intervals else {}
+    if is_unknown(result):
+        columns |= spans | {"best guess": shares}
+    else:
+        columns |= {"given target" if is_given(result) else "estimated target": shares} | spans
+    return _table(names, columns | {"weight": [number(result.importance_weights.get(name)) for name in names]})
 
 
 def show_audit(estimate: AuditEstimate) -> None:

@@ -1,18 +1,17 @@
 """What a job reports of its correction's strength, and of the evidence for it."""
 
-from typing import Literal, NamedTuple
+import math
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-# A typical move of the scores on real shifts, and a drift too small to measure. They set the scale of the odds.
-USUAL_MOVE, LEAST_DRIFT = 0.3, 0.05
-
 Basis = Literal["assumed", "diagnosis", "backtest", "audit"]
+Factor = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class Correction(BaseModel):
-    strength: float = Field(description="From 0, no correction, to 1, the full one that label shift calls for.")
-    basis: Basis = Field(description="What chose the strength.")
+    strength: float = Field(description="Where the estimate lies, from 0 at `unadapted_prior` to 1 at the other end.")
+    basis: Basis = Field(description="What the estimate rests on.")
     label_shift_prior: dict[str, float] = Field(description="The estimate if only the proportions changed.")
     unadapted_prior: dict[str, float] = Field(
         description="The mean of the unadapted probabilities: the estimate if only the inputs changed."
@@ -40,30 +39,31 @@ class Backtest(BaseModel):
     coverage: float = Field(description="The share of the 95% intervals that held the truth.")
 
 
-class Move(NamedTuple):
-    """How far a target lies from its source, in standard deviations."""
+class DomainLessons(BaseModel, frozen=True):
+    """How a source's domains differed from the usual real shift, as factors in the model."""
 
-    in_scores: float  # of the mean probabilities
-    explained: float  # of the inputs' means, by new proportions
-    drift: float  # of the inputs' means, beyond that
+    pure_odds: Factor = Field(1, description="On the odds that only the proportions change.")
+    large_odds: Factor = Field(1, description="On the odds that they change by much.")
+    drift: Factor = Field(1, description="On how far drift moves the mean scores.")
+    concept: Factor = Field(1, description="On how far the meaning of a score changes.")
+    trust: float = Field(1, ge=0, le=1, description="On the estimate's log weights. Near 0 where correcting did harm.")
 
 
 class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
-    """How far to trust label shift where it does not quite hold. A backtest learns these, and its model keeps them.
+    """What a backtest taught, as the artifacts of release 2 hold it."""
 
-    The defaults are for a source with no domains. docs/real-shifts.md says how they were fitted.
-    """
-
-    trust: float = Field(2, gt=0, le=1e6, description="Scales the odds that a shift is one of proportions.")
+    trust: float = Field(2, gt=0, le=1e6)
     least_strength: float = Field(0.45, ge=0, le=1)
-    width: float = Field(1, ge=0, le=100, description="Scales what drift adds to an interval.")
-    label_shift_held: bool = Field(False, description="Whether its narrow intervals held on the source's domains.")
-    accuracy_gap: float = Field(0.03, ge=-1, le=1, description="How far the model overrates its accuracy under drift.")
-    mean_errors: list[float] = Field(
-        [], description="For grades and numbers: by how much each domain's mean was missed."
-    )
+    width: float = Field(1, ge=0, le=100)
+    label_shift_held: bool = False
+    accuracy_gap: float = Field(0.03, ge=-1, le=1)
+    mean_errors: list[float] = []
 
-    def strength(self, move: Move) -> float:
-        """Higher the further the scores moved, and the more of the inputs' move new proportions explain."""
-        odds = self.trust * (move.in_scores / USUAL_MOVE * move.explained / (move.drift + LEAST_DRIFT)) ** 2
-        return self.least_strength + (1 - self.least_strength) * odds / (1 + odds)
+    @property
+    def lessons(self) -> DomainLessons:
+        """`trust` scaled odds that fell with the square of the drift, and `width` what drift added to an interval."""
+        return DomainLessons(
+            pure_odds=1 if self.label_shift_held else 0.1,
+            drift=min(math.sqrt(2 / self.trust), 100),
+            concept=max(self.width, 0.5),
+        )

@@ -18,6 +18,10 @@ Coverage = Annotated[float, Field(gt=0, lt=1)]
 COVERAGE_HELP = "Such as 0.9. Each row then also gets a set of classes, which holds its true class that often."
 LEAST_EFFORT = 0.05
 Assumption = Literal["auto", "label_shift", "covariate_shift"]
+ASSUME_HELP = (
+    "`auto`, the default, corrects as far as the evidence goes, and allows for drift. `label_shift` gives the papers' "
+    "full correction with its narrow interval, and `covariate_shift` no correction."
+)
 RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
 if TYPE_CHECKING:  # A type checker cannot follow names that are computed.
     MethodName = str
@@ -52,11 +56,7 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     estimator: AnyEstimatorName | None = Field(
         None, description="Default: `rlls` for `als`, else `auto`. The last four are for `covariate`."
     )
-    assume: Assumption | None = Field(
-        None,
-        description="`label_shift` corrects in full, `covariate_shift` not at all, and `auto` as far as the evidence "
-        "goes. Default: `auto` for the method `auto` with no named estimator, else `label_shift`.",
-    )
+    assume: Assumption | None = Field(None, description=ASSUME_HELP)
     learner: Annotated[LearnerOptions, BeforeValidator(_by_name)] = LearnerOptions()
     ratio: float | None = Field(
         None,
@@ -125,7 +125,7 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 
     @property
     def chosen_assumption(self) -> Assumption:
-        return self.assume or ("auto" if self.method == "auto" and self.estimator is None else "label_shift")
+        return self.assume or "auto"
 
     @property
     def estimates_prior(self) -> bool:

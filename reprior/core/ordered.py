@@ -27,11 +27,12 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
     """Where each class lies."""
 
     kind: Literal["ordinal", "number"]
-    positions: list[float] = Field(description="For each class: its rank from 0, or the mean label in its bin.")
+    positions: list[float] = Field(description="For each class: its grade's value, or the mean label in its bin.")
     edges: list[float] = Field([], description="For a number: where each bin but the first begins.")
     grades: list[str] = Field(
         [], description="For grades: all of them, by rank. Some may be no class, for want of rows."
     )
+    grade_values: list[float] = Field([], description="For grades that are numbers. Others count by rank, from 0.")
     lowest: float = Field(description="Among the source's labels.")
     highest: float
     is_signed: bool = Field(False, description="Whether a label below 0 was seen. If not, no value is put there.")
@@ -42,7 +43,13 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
             raise ValueError("a number has one edge between each two bins, and a grade has none")
         if any(a >= b for values in (self.positions, self.edges) for a, b in pairwise(values)):
             raise ValueError("positions and edges must rise")
+        if len(self.grade_values) not in (0, len(self.grades)):
+            raise ValueError("grade_values must give each grade a value")
         return self
+
+    @property
+    def value_of_grade(self) -> dict[str, float]:
+        return dict(zip(self.grades, self.grade_values or map(float, range(len(self.grades))), strict=True))
 
     @property
     def is_number(self) -> bool:
@@ -54,7 +61,7 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
 
 
 class Distribution(BaseModel):
-    """Of a label. A grade counts as its rank, from 0."""
+    """Of a label. A grade that is no number counts as its rank, from 0."""
 
     mean: float
     standard_deviation: float

@@ -1,6 +1,6 @@
 """What a job reports. A value per class is keyed by class; a part that a method does not have is null."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field
 
@@ -24,6 +24,13 @@ PerClass = dict[str, float]
 Intervals = dict[str, tuple[float, float]]
 
 
+class Advice(BaseModel):
+    """The size of an audit that would narrow the answer."""
+
+    labels: int
+    width: float = Field(description="About how wide the widest interval of a share would then be.")
+
+
 class Priors(BaseModel):
     classes: list[str]
     source_prior: PerClass = Field(description="The frequency of the uploaded labels.")
@@ -34,6 +41,7 @@ class Priors(BaseModel):
     target_counts_interval: Intervals | None
     importance_weights: PerClass = Field(description="`target_prior / source_prior`, for the source's classes.")
     importance_weights_interval: Intervals | None
+    advice: Advice | None = Field(None, description="Null where every interval is narrower than 0.1.")
     warnings: list[Notice]
 
     def to_frame(self) -> "pl.DataFrame":
@@ -108,6 +116,8 @@ class EstimatedAccuracy(BaseModel):
 class ClassPerformance(BaseModel):
     precision: float | None = Field(description="Null for a class that is never predicted.")
     recall: float | None = Field(description="Null for a class that is taken to be absent.")
+    precision_interval: tuple[float, float] | None = Field(None, description="95%, as is the next.")
+    recall_interval: tuple[float, float] | None = None
 
 
 class EstimatedPerformance(BaseModel):
@@ -178,7 +188,53 @@ class Evaluation(BaseModel):
     value_errors: ValueErrors | None = Field(None, description="For a number.")
 
 
-class Result(Priors):
+class Answer(Priors):
+    """What the evidence says of the target."""
+
+    costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
+    by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
+    label_scale: LabelScale | None = Field(None, description="For grades and numbers, as are the next two.")
+    source_distribution: Distribution | None = None
+    target_distribution: TargetDistribution | None = None
+    estimated_value_errors: ValueErrors | None = Field(None, description="For a number, if label shift holds.")
+    transfer: Transfer | None = Field(None, description="For a number, with domains and a few labelled target rows.")
+    correction: Correction | None = Field(None, description="Null where no proportions were estimated.")
+    estimated_accuracy: EstimatedAccuracy | None = Field(None, description="Null for the methods for other shifts.")
+    estimated_performance: EstimatedPerformance | None = None
+    group_counts: GroupCounts | None = None
+    segments: dict[str, Segment] | None = None
+    errors: ErrorParts | None = Field(None, description="For comparisons. Null where they take the intervals alone.")
+
+
+class Checks(BaseModel):
+    """How far the answer can be trusted."""
+
+    diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target, as is the next.")
+    novelty: Novelty | None = None
+    backtest: Backtest | None = Field(None, description="For a source with three domains or more.")
+    confusion_matrix: list[list[float]] | None = Field(
+        None, description="Held-out source rows, by [true, predicted] class before adaptation. Null past 200 classes."
+    )
+    prediction_sets: PredictionSets | None = Field(None, description="With `coverage`, and a target.")
+    evaluation: Evaluation | None = None
+
+
+class Training(BaseModel):
+    """How the model was made."""
+
+    model_id: str | None = Field(None, description="Null outside the service.")
+    learners: list[str]
+    columns_left_out: dict[str, str] | None = Field(
+        None, description="The reason for each column that is on another scale in the target. Null if none is."
+    )
+    pseudo_labels: PseudoLabels | None = None
+    intermediate: Intermediate | None = None
+    rounds: Rounds | None = None
+    row_weights: RowWeights | None = None
+    time_budget: TimeBudget | None = None
+
+
+class Result(Training, Checks, Answer):
     """What a job found. A value for each class is keyed by class, and a part that a method does not have is null.
 
     Attributes
@@ -187,6 +243,8 @@ class Result(Priors):
         The estimate. Each has a 95% interval beside it, such as `target_prior_interval`.
     target_distribution : TargetDistribution
         For grades and numbers: the label's `mean`, its `mean_interval`, and its `quantiles`.
+    advice : Advice
+        Where an interval is wide: how many labels an audit needs to narrow it.
     correction : Correction
         How strongly the estimate was corrected for label shift, and its two ends.
     backtest : Backtest
@@ -204,34 +262,10 @@ class Result(Priors):
     True
     """
 
-    model_id: str | None = Field(None, description="Null outside the service.")
-    learners: list[str]
-    costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
-    by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
-    label_scale: LabelScale | None = Field(None, description="For grades and numbers, as are the next two.")
-    source_distribution: Distribution | None = None
-    target_distribution: TargetDistribution | None = None
-    estimated_value_errors: ValueErrors | None = Field(None, description="For a number, if label shift holds.")
-    transfer: Transfer | None = Field(None, description="For a number, with domains and a few labelled target rows.")
-    correction: Correction | None = Field(None, description="Null where no proportions were estimated.")
-    backtest: Backtest | None = Field(None, description="For a source with three domains or more.")
-    novelty: Novelty | None = Field(None, description="Null for a job with no target.")
-    pseudo_labels: PseudoLabels | None = None
-    intermediate: Intermediate | None = None
-    rounds: Rounds | None = None
-    estimated_accuracy: EstimatedAccuracy | None = Field(description="Null for the methods for other shifts.")
-    estimated_performance: EstimatedPerformance | None = None
-    confusion_matrix: list[list[float]] | None = Field(
-        None, description="Held-out source rows, by [true, predicted] class before adaptation. Null past 200 classes."
-    )
-    group_counts: GroupCounts | None = None
-    segments: dict[str, Segment] | None = None
-    row_weights: RowWeights | None = None
-    prediction_sets: PredictionSets | None = Field(None, description="With `coverage`, and a target.")
-    diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target.")
-    evaluation: Evaluation | None = None
-    time_budget: TimeBudget | None = None
-    errors: ErrorParts | None = Field(None, description="For comparisons. Null where they take the intervals alone.")
+    @classmethod
+    def of(cls, answer: Answer, checks: Checks, training: Training, warnings: list[Notice]) -> Self:
+        """`warnings` are all of the job's, the answer's among them."""
+        return cls(**dict(answer) | dict(checks) | dict(training) | {"warnings": warnings})
 
     @property
     def label_kind(self) -> LabelKind:

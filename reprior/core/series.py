@@ -44,6 +44,7 @@ class Figures(Reading):
     errors: ErrorParts
     label_kind: LabelKind = "class"
     grades: list[str] = []
+    grade_values: list[float] = []
 
 
 class Change(BaseModel):

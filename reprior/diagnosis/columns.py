@@ -15,12 +15,8 @@ from reprior.numerics.simplex import solve_on_simplex
 MOST_MOVED = 10
 # Of a typical feature's, so that a stray value in a rare category or a blank pixel is not a huge shift.
 LEAST_DEVIATION = 0.25
-# A little under what the smallest change of unit that is looked for does to a column's variance.
-LEAST_VARIANCE_RATIO = 3
-# In standard deviations: a column that has clearly drifted, and one that moved so far that it is taken to be broken.
-DRIFTED, BROKEN = 0.3, 1.5
-# Factors that drift seldom reaches: in any column, and in one that is mostly a single value.
-SURE_FACTOR, SPARSE_FACTOR = 8, 50
+# In standard deviations: a column that moved so far is taken to be broken.
+BROKEN = 1.5
 
 
 def compare_means(comparison: Comparison, profile: Profile, target: np.ndarray) -> Tests:
@@ -55,43 +51,15 @@ def moved_columns(tests: Tests, names: list[str], level: float) -> list[MovedCol
     return list(moved.values())
 
 
-def column_findings(
-    comparison: Comparison, profile: Profile, inputs: Inputs, means: Tests, level: float
-) -> tuple[list[MovedColumn], dict[str, float]]:
-    """The columns that moved, and those that are in another unit, with their factors."""
+def column_findings(comparison: Comparison, inputs: Inputs, means: Tests, level: float) -> list[MovedColumn]:
     if inputs.names is None:
-        return [], {}
-    target, names = inputs.target[comparison.target_rows], [inputs.names[j] for j in profile.features]
-    units = _confirmed_units(comparison, profile, target, names, inputs.rescaled, means.corrected < level)
-    broken = np.array([name in units for name in names]) if units else np.abs(means.effects) > BROKEN
-    if 0 < broken.sum() <= len(names) / 2:
+        return []
+    profile = inputs.profile
+    target = inputs.target[comparison.target_rows]
+    broken = np.abs(means.effects) > BROKEN
+    if 0 < broken.sum() <= len(broken) / 2:
         means = compare_means(_without_broken(comparison, profile, target, broken), profile, target)
-    drifted = ((means.corrected < level) & (np.abs(means.effects) > DRIFTED))[~broken]
-    if drifted.sum() > len(drifted) / 10:
-        # Where much has drifted, a sensor's gain may have too. Only a large factor in a few columns is then a unit.
-        units = {name: f for name, f in units.items() if len(units) <= 3 and max(f, 1 / f) > SURE_FACTOR}
-    return moved_columns(means, names, level), units
-
-
-def _confirmed_units(
-    comparison: Comparison,
-    profile: Profile,
-    target: np.ndarray,
-    names: list[str],
-    rescaled: dict[str, float],
-    has_moved: np.ndarray,
-) -> dict[str, float]:
-    """Those of the rescaled columns that neither chance nor a change of proportions would have moved so."""
-    prior, means, confirmed = comparison.prior, profile.means.astype(float), {}
-    variances = prior @ (profile.variances + (means - prior @ means) ** 2) + 1e-12
-    for j in (j for j, name in enumerate(names) if name in rescaled):
-        values = target[:, profile.features[j]]
-        # The spread of a column that is mostly one value, such as a blank pixel, rests on a few rows.
-        is_varied = np.unique(values, return_counts=True)[1].max() < len(values) / 2
-        has_spread = abs(np.log(values.var() / variances[j] + 1e-12)) > np.log(LEAST_VARIANCE_RATIO)
-        if (is_varied and has_spread) or (has_moved[j] and (is_varied or rescaled[names[j]] > SPARSE_FACTOR)):
-            confirmed[names[j]] = rescaled[names[j]]
-    return confirmed
+    return moved_columns(means, [inputs.names[j] for j in profile.features], level)
 
 
 def _without_broken(comparison: Comparison, profile: Profile, target: np.ndarray, broken: np.ndarray) -> Comparison:
@@ -99,7 +67,6 @@ def _without_broken(comparison: Comparison, profile: Profile, target: np.ndarray
 
     This finds the proportions again, from the means of the other columns alone.
     """
-    within = comparison.scores.source_prior @ profile.variances
-    scales = np.sqrt(within + 0.03 * within.mean() + 1e-12)[~broken]
+    scales = np.sqrt(profile.moments(comparison.scores).scales)[~broken]
     means, found = profile.means[:, ~broken] / scales, target[:, profile.features[~broken]].mean(axis=0) / scales
     return replace(comparison, prior=solve_on_simplex(means @ means.T + 1e-9 * np.eye(len(means)), means @ found))

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import KDTree
 
 from reprior.estimators.clustering import design_effect
-from reprior.estimators.scores import Estimate, Scores
+from reprior.estimators.scores import Scores
 from reprior.numerics.gram import at_most
 from reprior.numerics.thinning import thin_out
+from reprior.numerics.weighted import totals
 
 # More rows than these would only show differences that are too small to matter.
 SOURCE_ROWS, TARGET_ROWS, ROWS_A_CLASS = 10_000, 5_000, 20
@@ -21,6 +21,15 @@ FEW_GROUPS = 5
 SAME_LOGIT = 1e-4
 # The share of repeated source rows from which they would set off the test on scores.
 SEEN_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The proportions among the target's rows, if only the proportions changed."""
+
+    prior: np.ndarray  # (K,)
+    standard_error: np.ndarray  # (K,)
+    covariance: np.ndarray  # (K, K)
 
 
 @dataclass(frozen=True)
@@ -133,12 +142,6 @@ def group_correlations(signals: np.ndarray, labels: np.ndarray, groups: np.ndarr
     # A signal that few rows show is given at least the average.
     found = np.maximum(products / most.clip(1e-30), products.sum() / max(most.sum(), 1e-30))
     return (found * (1 + 3 * np.sqrt(2 / shared))).clip(0, 1)
-
-
-def totals(signals: np.ndarray, keys: np.ndarray, size: int) -> np.ndarray:
-    """(size, signals): the sums over the rows of each key."""
-    rows = np.arange(len(keys))
-    return sparse.csr_array((np.ones(len(rows), np.float32), (keys, rows)), shape=(size, len(rows))) @ signals
 
 
 def _folds_that_left_out(logits: np.ndarray, source: Scores) -> np.ndarray | None:

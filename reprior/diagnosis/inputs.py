@@ -1,23 +1,21 @@
 """What a diagnosis is told of the inputs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from reprior.diagnosis.profile import Profile
 from reprior.estimators.scores import Scores
+from reprior.inference.evidence import Columns
 
 
 @dataclass(frozen=True)
 class Inputs:
     target: np.ndarray  # (m, d)
-    profile: dict[str, np.ndarray]
+    profile: Profile
     names: list[str] | None  # (d,): each feature's column
     source: np.ndarray | None = None  # (n, d)
-    # Columns whose mean and spread both changed by about this factor.
-    rescaled: dict[str, float] = field(default_factory=dict)
 
-
-def profile_inputs(features: np.ndarray, scores: Scores) -> dict[str, np.ndarray]:
-    """A summary of the source's inputs, class by class, that holds none of its rows."""
-    return vars(Profile.of(features, scores))
+    def columns(self, scores: Scores) -> Columns:
+        is_whole = len(self.profile.features) == self.target.shape[1]
+        return Columns(self.profile.moments(scores), self.target if is_whole else self.target[:, self.profile.features])

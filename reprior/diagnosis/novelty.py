@@ -11,17 +11,15 @@ import numpy as np
 from scipy.special import softmax
 
 from reprior.core.findings import Novelty
-from reprior.diagnosis.comparison import Comparison, group_correlations, totals
-from reprior.diagnosis.drift import ClassMoments
+from reprior.diagnosis.comparison import Comparison, group_correlations
 from reprior.diagnosis.geometry import sketch, whitening
 from reprior.diagnosis.inputs import Inputs
-from reprior.diagnosis.profile import WIDTH, Profile
+from reprior.diagnosis.profile import WIDTH
 from reprior.diagnosis.regions import compare_shares
 from reprior.estimators.scores import Scores
-from reprior.estimators.tempering import tempered_prior
-from reprior.estimators.uncertainty import Z_95
 from reprior.numerics.gram import at_most, row_blocks, squared_distances
-from reprior.numerics.simplex import normalised
+from reprior.numerics.simplex import likeliest_mixture, normalised
+from reprior.numerics.weighted import Z_95, totals
 
 # Neighbours in the source and in the target, and how much the second count. They were chosen on Letter, Dry Bean and
 # Insects with one class left out of the source, where the choice mattered little.
@@ -35,7 +33,10 @@ LEAST_SHARE = 0.02
 # Rows times neighbours that are searched, in scoring a large target. A million rows take about 15 s.
 MOST_PAIRS, FEWEST_NEIGHBOURS = 3e8, 300
 # The other rows have drifted too if this much of the drift is left without the strange ones, and it is this large.
-DRIFT_LEFT, LEAST_DRIFT = 0.5, 0.08
+DRIFT_LEFT = 0.4
+LEAST_DRIFT = 0.06
+# In standard deviations of the other rows' strangeness: a new class stands this far apart, and a drifted tail does not.
+LEAST_GAP = 1.9
 # Some of a new class looks like a known one, so the share can be this much larger than what is seen.
 HIDDEN = 1.2
 
@@ -50,7 +51,7 @@ class _Rows:
         return _Rows(self.points[rows], None if self.groups is None else self.groups[rows])
 
 
-class Strangers(NamedTuple):
+class StrangeRows(NamedTuple):
     novelty: Novelty
     # (m,): about 0 for a typical row, and higher for stranger ones. None where there are too few rows to tell.
     scores: np.ndarray | None
@@ -58,7 +59,7 @@ class Strangers(NamedTuple):
     are_many: bool
 
 
-def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> Strangers:
+def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> StrangeRows:
     sampled, rows = comparison.scores, comparison.target_rows
     logits = scores.calibration([scores.target[0]])
     # Copies of a row get one fold's logits, so that they are seen to be copies.
@@ -86,11 +87,12 @@ def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) 
 
     of_source, of_target = strangeness(target, logits[rows], len(source_points) + len(rows))
     novelty = _surplus(comparison, of_source, of_target)
-    if (are_many := novelty.share > 0) and _has_drifted(comparison, inputs, of_target, novelty.share):
+    are_many = novelty.share > 0
+    if are_many and not _is_new_class(comparison, inputs, of_target, novelty.share):
         novelty = Novelty(share=0, interval=(0, novelty.interval[1]))
     if len(rows) < len(logits):
         of_target = strangeness(everyone, logits, max(int(MOST_PAIRS / len(logits) / 2), FEWEST_NEIGHBOURS))[1]
-    return Strangers(novelty, of_target, are_many)
+    return StrangeRows(novelty, of_target, are_many)
 
 
 def _score_space(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -155,26 +157,38 @@ def _surplus(comparison: Comparison, of_source: np.ndarray, of_target: np.ndarra
     variances = (priors**2 * smoothed * (1 - smoothed) / sizes).sum(axis=1) + expected * (1 - expected) / len(of_target)
     errors = np.sqrt(variances) / (1 - expected)
 
-    # Every threshold gives a lower bound, since some new rows lie below it. The best one is taken.
-    best = np.argmax(surplus - 1.5 * errors)
-    share, reach = float(np.clip(surplus[best], 0, 1)), Z_95 * errors[best]
+    # Every threshold gives a lower bound, since some new rows lie below it. Those near the best one are averaged.
+    bounds = surplus - 1.5 * errors
+    weights = softmax(bounds / errors[bounds.argmax()] * 2)
+    share = float(np.clip(weights @ surplus, 0, 1))
+    reach = Z_95 * np.sqrt(weights @ (errors**2 + (surplus - share) ** 2))
     highest = min(HIDDEN * share + reach, 1)
     if share < LEAST_SHARE or tests.p_values.min() > LEVEL or (surplus - 3 * errors).max() <= 0:
         return Novelty(share=0, interval=(0, highest))
     return Novelty(share=share, interval=(max(share - reach, share / 10), highest))
 
 
-def _has_drifted(comparison: Comparison, inputs: Inputs | None, strangeness: np.ndarray, share: float) -> bool:
-    """A new class leaves the other rows as they were. Drift moves them too, or leaves too few to tell."""
-    if inputs is None or share > 0.9:
-        return share > 0.5
+def _is_new_class(comparison: Comparison, inputs: Inputs | None, strangeness: np.ndarray, share: float) -> bool:
+    """A new class stands apart, and leaves the other rows as they were. Drift moves them too, or leaves too few."""
+    if share > (0.9 if inputs else 0.5):
+        return False
+    familiar = strangeness <= np.quantile(strangeness, 1 - share)
+    if familiar.all():
+        return False
+    gap = np.median(strangeness[~familiar]) - np.median(strangeness[familiar])
+    if gap < LEAST_GAP * strangeness[familiar].std():
+        return False
+    return inputs is None or not _has_drifted(comparison, inputs, familiar)
+
+
+def _has_drifted(comparison: Comparison, inputs: Inputs, familiar: np.ndarray) -> bool:
     scores = comparison.scores
-    profile = Profile.checked(inputs.profile, len(scores.classes), inputs.target.shape[1])
-    moments, x = ClassMoments.of_profile(profile, scores), inputs.target[comparison.target_rows][:, profile.features]
+    moments = inputs.profile.moments(scores)
+    x = inputs.target[comparison.target_rows][:, inputs.profile.features]
 
     def drift(rows: np.ndarray) -> float:
-        prior = tempered_prior(scores.target[0, rows], scores.implied_prior, 1)
-        return moments.split_move(x[rows].mean(axis=0, dtype=float), rows.sum(), prior)[1]
+        prior = likeliest_mixture(scores.target[0, rows] - np.log(scores.implied_prior), scores.implied_prior, 0.25)
+        residual = moments.residual(x[rows].mean(axis=0, dtype=float), rows.sum(), prior)
+        return float(np.sqrt(max(residual.square - residual.chance, 0)))
 
-    familiar = strangeness <= np.quantile(strangeness, 1 - share)
     return drift(familiar) > max(DRIFT_LEFT * drift(np.ones(len(x), bool)), LEAST_DRIFT)

@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from reprior.core.errors import InvalidInputError
-from reprior.diagnosis.comparison import group_correlations, sample_source, totals
+from reprior.diagnosis.comparison import group_correlations, sample_source
 from reprior.diagnosis.geometry import sketch, whitening
 from reprior.estimators.scores import Scores
+from reprior.inference.residuals import ClassMoments
 from reprior.numerics.gram import squared_distances
+from reprior.numerics.weighted import totals
 
 # Classes times features, and the columns of the sketch: they bound the profile's size in an artifact.
 MOST_CELLS = 200_000
@@ -96,6 +98,11 @@ class Profile:
                 message = f"The model's summary of its source is damaged, at {name!r}. Download the artifact again."
                 raise InvalidInputError("bad_artifact", message)
         return cls(**{name: arrays[name] for name in forms})
+
+    def moments(self, scores: Scores) -> ClassMoments:
+        return ClassMoments(
+            self.means.astype(float), self.variances.astype(float), scores.class_sizes, scores.source_prior
+        )
 
     def lie_beyond(self, rows: np.ndarray) -> np.ndarray:
         """(rows, R): 1 where a row is further than each radius from every class."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc, chdtrc, ndtr, ndtri
 
+from reprior.diagnosis.comparison import Estimate
 from reprior.estimators.clustering import design_effect
-from reprior.estimators.scores import Estimate, Scores
+from reprior.estimators.scores import Scores
 
 # The chance of reporting a change where there is none.
 LEVEL = 0.01
@@ -44,7 +45,7 @@ def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
     large = (after > FACTOR * before) | (before > FACTOR * after) | (np.abs(after - before) > SHARE)
     matters = (large & (each < LEVEL)).any() or (together < LEVEL and overall > OVERALL)
     p_value = 2 * min(each.min(), together)
-    if scores.positions is not None and estimate.covariance is not None:
+    if scores.positions is not None:
         of_mean, move = _compare_means(scores, estimate, 1 / draws + 1 / scores.class_sizes.sum())
         p_value, overall = 2 * min(p_value, of_mean), max(overall, move)
         matters = matters or (of_mean < LEVEL and move > OVERALL)
@@ -53,7 +54,7 @@ def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
 
 def _compare_means(scores: Scores, estimate: Estimate, per_row: float) -> tuple[float, float]:
     """A p-value, and the move in standard deviations. A tilt shows in the mean long before it does in any one class."""
-    assert scores.positions is not None and estimate.covariance is not None
+    assert scores.positions is not None
     centred = scores.positions - scores.source_prior @ scores.positions
     scaled = centred / np.sqrt(scores.source_prior @ centred**2)
     move = abs(estimate.prior @ scaled)

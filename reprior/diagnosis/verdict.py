@@ -7,16 +7,15 @@ import numpy as np
 from reprior.core.findings import Diagnosis, Difference, MovedColumn, Novelty, Verdict
 from reprior.diagnosis.advice import advise
 from reprior.diagnosis.columns import column_findings, compare_means
-from reprior.diagnosis.comparison import Comparison, Tests
+from reprior.diagnosis.comparison import Comparison, Estimate, Tests
 from reprior.diagnosis.conditioning import conditioning
 from reprior.diagnosis.geometry import principal_axes
 from reprior.diagnosis.inputs import Inputs
-from reprior.diagnosis.novelty import Strangers, find_novelty
-from reprior.diagnosis.profile import Profile
+from reprior.diagnosis.novelty import StrangeRows, find_novelty
 from reprior.diagnosis.proportions import compare_proportions
 from reprior.diagnosis.regions import compare_shares, scan
-from reprior.estimators.scores import Estimate, Scores
-from reprior.estimators.uncertainty import Z_95
+from reprior.estimators.scores import Scores
+from reprior.numerics.weighted import Z_95
 
 # The scores and the inputs each get half of a 5% chance of a false alarm.
 LEVEL = 0.025
@@ -29,7 +28,7 @@ FEWEST_ROWS, ENOUGH_ROWS = 20, 50
 # An estimate that may be this far off cannot show that nothing changed.
 VAGUE = 0.25
 UNTESTED = Difference(p_value=1, effect_size=0)
-UNKNOWN = Strangers(Novelty(share=0, interval=(0, 1)), None, are_many=False)
+UNKNOWN = StrangeRows(Novelty(share=0, interval=(0, 1)), None, are_many=False)
 
 
 @dataclass(frozen=True)
@@ -42,22 +41,22 @@ class _Remainder:
     trusted: list[Difference] = field(default_factory=list)
     moved: list[MovedColumn] = field(default_factory=list)
     unknown_share: float = 0
-    # Columns that are in another unit, with their factors.
-    units: dict[str, float] = field(default_factory=dict)
 
 
-def diagnose(scores: Scores, estimate: Estimate, inputs: Inputs | None) -> Diagnosis:
-    """Without the search for a new class, which costs too much to run for every segment."""
-    return _judge(scores, estimate, _remainder(_compared(scores, estimate), inputs), UNKNOWN)
+def diagnose(scores: Scores, estimate: Estimate, inputs: Inputs | None, segments: int) -> Diagnosis:
+    """For one of so many `segments`, which share the chance of a false alarm with the whole target.
+
+    The search for a new class costs too much to run for each.
+    """
+    level = LEVEL / (segments + 1)
+    return _judge(scores, estimate, _remainder(_compared(scores, estimate), inputs, level), UNKNOWN, level)
 
 
-def diagnose_with_novelty(scores: Scores, estimate: Estimate, inputs: Inputs | None) -> tuple[Diagnosis, Strangers]:
+def diagnose_with_novelty(scores: Scores, estimate: Estimate, inputs: Inputs | None) -> tuple[Diagnosis, StrangeRows]:
     comparison = _compared(scores, estimate)
-    left = _remainder(comparison, inputs)
-    strangers = UNKNOWN if comparison is None else find_novelty(scores, comparison, inputs)
-    if left.units:  # A column in another unit makes every row look new.
-        strangers = strangers._replace(novelty=UNKNOWN.novelty)
-    return _judge(scores, estimate, left, strangers), strangers
+    left = _remainder(comparison, inputs, LEVEL)
+    strange_rows = UNKNOWN if comparison is None else find_novelty(scores, comparison, inputs)
+    return _judge(scores, estimate, left, strange_rows, LEVEL), strange_rows
 
 
 def _compared(scores: Scores, estimate: Estimate) -> Comparison | None:
@@ -65,12 +64,12 @@ def _compared(scores: Scores, estimate: Estimate) -> Comparison | None:
     return Comparison.of(scores, estimate) if is_enough else None
 
 
-def _judge(scores: Scores, estimate: Estimate, left: _Remainder, strangers: Strangers) -> Diagnosis:
+def _judge(scores: Scores, estimate: Estimate, left: _Remainder, strange_rows: StrangeRows, level: float) -> Diagnosis:
     change = compare_proportions(scores, estimate)
     is_few = change.draws < (FEWEST_ROWS if change.matters else ENOUGH_ROWS)
     is_vague = np.bincount(scores.labels).min() == 1 or Z_95 * estimate.standard_error.max() > VAGUE
     verdict: Verdict = "label_shift" if change.matters else "no_shift"
-    if any(map(_alarms, left.trusted)) or left.units or strangers.are_many:
+    if any(_alarms(part, level) for part in left.trusted) or strange_rows.are_many:
         verdict = "other_shift"
     elif is_few or (is_vague and not change.matters):
         verdict = "inconclusive"
@@ -81,19 +80,19 @@ def _judge(scores: Scores, estimate: Estimate, left: _Remainder, strangers: Stra
     moved = [column.name for column in left.moved if abs(column.shift) >= LEAST_EFFECT]
     return Diagnosis(
         verdict=verdict,
-        advice=advise(verdict, not is_few, left.units, moved, strangers.novelty),
+        advice=advise(verdict, not is_few, moved, strange_rows.novelty),
         any_shift=Difference(
             p_value=min(len(p_values) * min(p_values), 1), effect_size=np.hypot(change.effect_size, beyond)
         ),
         remaining_in_scores=left.in_scores,
         remaining_in_inputs=left.in_inputs,
         moved_columns=left.moved,
-        unknown_share=0 if left.units else left.unknown_share,
+        unknown_share=left.unknown_share,
         source=conditioning(scores, scores.source_prior, estimate.prior),
     )
 
 
-def _remainder(comparison: Comparison | None, inputs: Inputs | None) -> _Remainder:
+def _remainder(comparison: Comparison | None, inputs: Inputs | None, level: float) -> _Remainder:
     if comparison is None:
         return _Remainder(UNTESTED, UNTESTED if inputs else None)
     logits = np.r_[comparison.scores.source, comparison.scores.target[0]]
@@ -101,12 +100,11 @@ def _remainder(comparison: Comparison | None, inputs: Inputs | None) -> _Remaind
     balls = scan(comparison, by_scores)
     in_scores, in_inputs = _strongest((balls, 1)), None
     moved: list[MovedColumn] = []
-    units: dict[str, float] = {}
     trusted, regions = ([], []) if comparison.repeats_source else ([in_scores], [(balls, 1.0)])
 
     if inputs is not None:
         target = inputs.target[comparison.target_rows]
-        profile = Profile.checked(inputs.profile, len(comparison.prior), target.shape[1])
+        profile = inputs.profile
         means = compare_means(comparison, profile, target)
         distant = compare_shares(comparison, profile.beyond, profile.beyond_correlations, profile.lie_beyond(target))
         own = [(distant, FOR_DISTANCES)]
@@ -115,10 +113,10 @@ def _remainder(comparison: Comparison | None, inputs: Inputs | None) -> _Remaind
             own.append((scan(comparison, points if comparison.repeats_source else np.c_[points, by_scores]), FOR_BALLS))
         in_inputs = _strongest((means, FOR_MEANS + FOR_BALLS * (inputs.source is None)), *own)
         trusted, regions = [*trusted, in_inputs], regions + own
-        moved, units = column_findings(comparison, profile, inputs, means, LEVEL)
+        moved = column_findings(comparison, inputs, means, level)
 
-    unknown = max((tests.surplus for tests, share in regions if _alarms(_strongest((tests, share)))), default=0)
-    return _Remainder(in_scores, in_inputs, trusted, moved, unknown, units)
+    unknown = max((tests.surplus for tests, share in regions if _alarms(_strongest((tests, share)), level)), default=0)
+    return _Remainder(in_scores, in_inputs, trusted, moved, unknown)
 
 
 def _strongest(*families: tuple[Tests, float]) -> Difference:
@@ -129,5 +127,5 @@ def _strongest(*families: tuple[Tests, float]) -> Difference:
     return Difference(p_value=min(p_values[best], 1), effect_size=effects[best])
 
 
-def _alarms(difference: Difference) -> bool:
-    return difference.p_value < LEVEL and difference.effect_size >= LEAST_EFFECT
+def _alarms(difference: Difference, level: float) -> bool:
+    return difference.p_value < level and difference.effect_size >= LEAST_EFFECT

@@ -34,4 +34,4 @@ def matching(scores: Scores) -> Fit:
     values, vectors = np.linalg.eigh(-centring @ between @ centring)
     curvature = (vectors * values.clip(1e-6)) @ vectors.T
     slope = centring @ (to_target - between @ scores.source_prior)
-    return Fit(solve_on_simplex(curvature, curvature @ scores.source_prior - slope), signals)
+    return Fit(solve_on_simplex(curvature, curvature @ scores.source_prior - slope), signals, to_target)

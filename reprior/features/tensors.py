@@ -26,13 +26,14 @@ class Tensors:
         self.texts: dict[str, list[str]] = {}
         self.warnings: list[Notice] = []
         # The columns of `features` but for hashed words, and where among them each block of those goes.
-        self._plain = np.empty((len(dataset), 0), np.float32)
+        self.plain_features = np.empty((len(dataset), 0), np.float32)
         self._words: list[tuple[int, WordsFeature, list[str]]] = []
         if isinstance(schema, TableSchema) and (schema.texts or any(f.type == "words" for f in schema.features)):
             schema = self._set_texts_aside(schema)
+        self.plain_schema = schema
         if not isinstance(schema, ImageSchema):
             plain, warnings = schema.prepare(dataset)
-            self._plain, self.warnings = plain.astype(np.float32, copy=False), warnings + self.warnings
+            self.plain_features, self.warnings = plain.astype(np.float32, copy=False), warnings + self.warnings
 
     @property
     def features(self) -> np.ndarray:
@@ -71,7 +72,7 @@ class Tensors:
 
     def _features(self, rows: slice) -> np.ndarray:
         if not self._words:
-            return self._plain[rows]
-        first, *others = np.split(self._plain[rows], [start for start, _, _ in self._words], axis=1)
+            return self.plain_features[rows]
+        first, *others = np.split(self.plain_features[rows], [start for start, _, _ in self._words], axis=1)
         hashed = (feature.hashed(texts[rows]) for _, feature, texts in self._words)
         return np.hstack([first, *chain.from_iterable(zip(hashed, others, strict=True))])

@@ -58,8 +58,6 @@ class Learner(ABC):
     trains: ClassVar[bool] = True
     uses_torch: ClassVar[bool] = False
     reflects_single_rows: ClassVar[bool] = False
-    # Flexible, yet with scores that change gradually. Such learners suffer least when the inputs drift.
-    is_smooth: ClassVar[bool] = False
     # Slow to score with. Such a learner has to earn its vote.
     is_costly: ClassVar[bool] = False
     # Whether, in a pool, one fit to all rows is served in place of the folds'. Learners that draw much at

@@ -5,44 +5,51 @@ from dataclasses import replace
 import numpy as np
 
 from reprior.core.errors import Notice
-from reprior.estimators.scores import Estimate
-from reprior.estimators.uncertainty import Z_95
+from reprior.estimators import ESTIMATORS
+from reprior.inference.posterior import Posterior
 from reprior.methods.alignment import align_conditionals
-from reprior.methods.baselines import estimate_and_retrain
+from reprior.methods.baselines import estimate_and_retrain, train
 from reprior.methods.outcome import Outcome
 from reprior.methods.selection import quotas_for, select_by_quota
 from reprior.methods.training_run import TrainingRun
+from reprior.numerics.simplex import normalised
 
 # A second estimate that moves by less than one point is not worth a warning, however sure the first was.
 NOTABLE_MOVE = 0.01
 
 
 def als(run: TrainingRun) -> Outcome:
-    """Algorithm 1: move the training set towards the target, then correct the shift that is left."""
-    run.expect(2, 2)
-    first = estimate_and_retrain(run, run.source)  # Eq. 5
-    assert first.estimate is not None
-    quotas = quotas_for(first.estimate.prior, run.options.chosen_ratio, run.target_rows)
+    """Algorithm 1: move the training set towards the target, then correct the shift that is left.
+
+    Pseudo-labels agree with the model by construction, so they are no evidence of the proportions. Only under
+    `label_shift` are those estimated again from them, as in the paper.
+    """
+    estimates_again = run.options.chosen_assumption == "label_shift"
+    run.expect(1 + estimates_again, 2)
+    first = estimate_and_retrain(run)  # Eq. 5
+    posterior = run.first_posterior
+    quotas = quotas_for(posterior.estimate, run.options.chosen_ratio, run.target_rows)
     picked = align_conditionals(run, run.source, select_by_quota(first.classifier.target, quotas))  # Eqs. 7 and 11
     if not len(picked.weights):
         return replace(first, picked=picked)
-    second = estimate_and_retrain(run, run.source.extended(picked.as_rows(run)))  # Eq. 13
-    assert second.estimate is not None
-    estimate = _with_honest_error(second.estimate, first.estimate)
-    return replace(first, classifier=second.classifier, estimate=estimate, picked=picked)
+
+    rows = run.source.extended(picked.as_rows(run))
+    warnings = []
+    if estimates_again:
+        second = ESTIMATORS[run.options.chosen_estimator](run.cross_fit([run.plan.single], rows).scores(run.classes))
+        warnings = _disagreement_warnings(posterior, second.prior)
+        posterior = replace(posterior, published=second.prior)
+    intermediate = normalised(np.bincount(rows.labels, rows.estimation_weights))
+    classifier = train(run, rows.reweighted(posterior.model_prior / intermediate))  # Eq. 13
+    return replace(first, classifier=classifier, posterior=posterior, picked=picked, warnings=warnings)
 
 
-def _with_honest_error(second: Estimate, first: Estimate) -> Estimate:
-    """Pseudo-labels agree with the model by construction, so the second estimate's own error bar is far too small.
-    Its interval is made to hold the first one's, which rests on real labels."""
-    moved = np.abs(second.prior - first.prior)
-    warnings = list(dict.fromkeys(first.warnings + second.warnings))
-    if (moved > np.maximum(first.standard_error, NOTABLE_MOVE)).any():
-        message = (
-            f"Pseudo-labels moved the estimate by up to {moved.max():.3f}. They are the easy rows, which pulls the "
-            "published method's second estimate towards the predicted shares. The method `auto` does not do that."
-        )
-        warnings.append(Notice(code="estimates_disagree", message=message))
-    move = (second.prior - first.prior) / Z_95
-    covariance = None if first.covariance is None else 2 * (first.covariance + np.outer(move, move))
-    return Estimate(second.prior, first.standard_error + moved / Z_95, warnings, covariance=covariance)
+def _disagreement_warnings(first: Posterior, second: np.ndarray) -> list[Notice]:
+    moved = np.abs(second - first.estimate)
+    if (moved <= np.maximum(np.sqrt(first.shares.covariance.diagonal()), NOTABLE_MOVE)).all():
+        return []
+    message = (
+        f"Pseudo-labels moved the estimate by up to {moved.max():.3f}. They are the easy rows, which pulls the "
+        "published method's second estimate towards the predicted shares. With `assume` at `auto` that is not done."
+    )
+    return [Notice(code="estimates_disagree", message=message)]

@@ -15,43 +15,45 @@ from reprior.training.rows import Labeled
 def none(run: TrainingRun) -> Outcome:
     """Learn from the source, and change nothing."""
     run.expect(len(run.plan.pool), 1)
-    ensemble = run.cross_fit(run.plan.pool, run.source)
+    ensemble = run.first_ensemble
     is_plain = run.plan.pool == [run.plan.single]
-    classifier = _train(run, run.source) if is_plain else ensemble.unadapted
+    classifier = train(run, run.source) if is_plain else ensemble.unadapted
     return Outcome(classifier, classifier, ensemble, None)
 
 
 def posthoc(run: TrainingRun) -> Outcome:
-    """Adjust calibrated scores to the estimated prior, with no retraining."""
+    """Adjust calibrated scores to the estimated prior, or to the given one, with no retraining."""
     run.expect(len(run.plan.pool))
-    ensemble = run.cross_fit(run.plan.pool, run.source)
-    estimate = run.estimate(ensemble.scores(run.classes))
-    return Outcome(ensemble.adjusted(estimate.prior), ensemble.unadapted, ensemble, estimate)
+    ensemble = run.first_ensemble
+    if run.given_prior is not None:
+        return Outcome(ensemble.adjusted(run.given_prior), ensemble.unadapted, ensemble, None)
+    posterior = run.first_posterior
+    return Outcome(ensemble.adjusted(posterior.model_prior), ensemble.unadapted, ensemble, posterior)
 
 
 def reweight(run: TrainingRun) -> Outcome:
     run.expect(1, 1)
-    return estimate_and_retrain(run, run.source)
+    return estimate_and_retrain(run)
 
 
-def estimate_and_retrain(run: TrainingRun, rows: Labeled) -> Outcome:
-    """Eq. 5: estimate w against these rows, and retrain with w(y) on each."""
-    ensemble = run.cross_fit([run.plan.single], rows)
-    scores = ensemble.scores(run.classes)
-    estimate = run.estimate(scores)
-    classifier = _train(run, rows.reweighted(estimate.prior / scores.source_prior))
-    return Outcome(classifier, Classifier.of(ensemble.members[0]), ensemble, estimate)
+def estimate_and_retrain(run: TrainingRun) -> Outcome:
+    """Eq. 5: estimate w, and retrain with w(y) on each row."""
+    ensemble = run.first_ensemble
+    posterior = run.first_posterior
+    classifier = train(run, run.source.reweighted(posterior.model_prior / run.first_scores.source_prior))
+    return Outcome(classifier, Classifier.of(ensemble.members[0]), ensemble, posterior)
 
 
 def cbst(run: TrainingRun) -> Outcome:
     """Class-balanced self-training (Zou et al., 2018): the top share of each predicted class, with no prior."""
     run.expect(1, 2)
-    ensemble, first = run.cross_fit([run.plan.single], run.source), _train(run, run.source)
+    ensemble = run.first_ensemble
+    first = train(run, run.source)
     predicted = np.bincount(first.target.argmax(axis=1), minlength=len(run.classes))
     picked = unaligned(select_by_quota(first.target, np.rint(run.options.chosen_ratio * predicted).astype(int)))
     outcome = Outcome(first, first, ensemble, None, picked)
-    return replace(outcome, classifier=_train(run, run.source.extended(picked.as_rows(run))))
+    return replace(outcome, classifier=train(run, run.source.extended(picked.as_rows(run))))
 
 
-def _train(run: TrainingRun, rows: Labeled) -> Classifier:
+def train(run: TrainingRun, rows: Labeled) -> Classifier:
     return Classifier.of(run.trainer.fit("training", run.plan.single, rows))

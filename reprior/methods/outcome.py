@@ -6,7 +6,7 @@ import numpy as np
 
 from reprior.core.errors import Notice
 from reprior.core.ordered import Transfer
-from reprior.estimators.scores import Estimate
+from reprior.inference.posterior import Posterior
 from reprior.methods.alignment import Picked
 from reprior.training.ensemble import Classifier, Ensemble
 
@@ -17,7 +17,7 @@ class TrainedRound:
 
     ratio: float
     ensemble: Ensemble
-    estimate: Estimate
+    posterior: Posterior
     loss: float
     picked: Picked | None = None
 
@@ -36,7 +36,8 @@ class Outcome:
     unadapted: Classifier
     # Calibrated on real source rows. It judges both classifiers' accuracy on the target.
     ensemble: Ensemble
-    estimate: Estimate | None
+    # From a method that estimates the proportions. `classifier` is then adapted to its `model_prior`.
+    posterior: Posterior | None
     picked: Picked | None = None
     round_log: RoundLog | None = None
     # From a method that weighs each of `run.source`'s rows by itself, with what it chose by cross-validation.
@@ -44,8 +45,3 @@ class Outcome:
     chosen: dict[str, float] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
     transfer: Transfer | None = None
-
-    @property
-    def first_ensemble(self) -> Ensemble:
-        """The one that has learned from no pseudo-label."""
-        return self.round_log.rounds[0].ensemble if self.round_log else self.ensemble

@@ -15,7 +15,7 @@ from reprior.core.options import Costs
 from reprior.core.ordered import not_for_numbers
 from reprior.core.series import Reading
 from reprior.core.stream_options import StreamMethodName, StreamOptions
-from reprior.estimators.tempering import tempered_model_prior
+from reprior.numerics.simplex import normalised
 from reprior.online import history
 from reprior.online.accous import Accous
 from reprior.online.atlas import Atlas, AtlasAda, Uogd
@@ -67,7 +67,7 @@ class Stepper:
         self._filter = Filter(self._source.prior, first)
         self._method = METHODS[options.method](self._source, first, options)
         is_watched = options.method == "auto" and bool(reference.profile)
-        self._watch = DriftWatch(reference, self._source.scores, manifest.correction_rule) if is_watched else None
+        self._watch = DriftWatch(reference, self._source.scores, manifest.lessons) if is_watched else None
         self._first, self._errors = first, StreamErrors(self._source.scores, first)
         self._coverage, self._sets = manifest.coverage, SetPredictor(manifest, reference)
         self._width = 0 if reference.representation is None else reference.representation.shape[1]
@@ -82,8 +82,14 @@ class Stepper:
         self.start = self.completed(parts | {"target_prior": first})
 
     def completed(self, state: State) -> State:
-        """With the parts that a state from release 1 lacks."""
-        return self._watch.start | state if self._watch else state
+        """With the parts that a state of an earlier release lacks.
+
+        Drift pulls the prior towards the `anchor`. A stream of release 1 was not watched, so nothing speaks against
+        where it stands, and that is its anchor.
+        """
+        if self._watch is None or "anchor" in state:
+            return state
+        return self._watch.start | {"anchor": self._first if "strength" in state else state["target_prior"]} | state
 
     def learn(self, state: State, rows: ScoredRows) -> State:
         state, logits, inputs = self.completed(state), rows.fold_logits, rows.representation[:, : self._learned_width]
@@ -139,7 +145,9 @@ class Stepper:
     def reading(self, state: State) -> Reading:
         """For rules. It is the filter's, whatever the method. Under drift the interval also holds the weakened
         prior."""
-        bounds, has_drifted = self._errors.intervals(state), self._has_drifted(state)
+        trust = self._watch.trust(self.completed(state)) if self._watch else None
+        bounds = self._errors.intervals(state, trust)
+        has_drifted = self._has_drifted(state)
         shares = state["target_prior"] if has_drifted else state["estimate"]
         bounds = np.c_[np.minimum(bounds[:, 0], shares), np.maximum(bounds[:, 1], shares)]
         return Reading(
@@ -172,7 +180,7 @@ class Stepper:
         if self._watch:
             state |= self._watch.step(state, likelihoods)
             if (strength := float(state["strength"])) < 1:
-                prior = tempered_model_prior(prior, self._first.clip(LEAST_PRIOR), strength)
+                prior = normalised(prior**strength * state["anchor"].clip(LEAST_PRIOR) ** (1 - strength))
         state["target_prior"] = _towards(old, prior, cap)
         return state | history.record(state, number, len(inputs))
 

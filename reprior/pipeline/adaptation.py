@@ -3,13 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import polars as pl
 
 from reprior.artifact.model import Model
-from reprior.assessment.outputs import ClassifierOutputs, NumericOutputs
 from reprior.audit import steps
 from reprior.audit.audit import Audit, check_same_target, read_audit
 from reprior.audit.population import Population
@@ -22,17 +20,6 @@ from reprior.core.options import JobOptions
 from reprior.core.results import Result
 from reprior.io.dataset import Dataset
 from reprior.report import render_report
-
-
-@dataclass(frozen=True)
-class TargetScores:
-    unadapted_labels: np.ndarray  # (m,), by position
-    logits: np.ndarray  # (m, K): the mean of the model's `fold_logits`
-    numbers: NumericOutputs | None = None
-
-    @classmethod
-    def of(cls, outputs: ClassifierOutputs) -> Self:
-        return cls(outputs.unadapted.argmax(axis=1), outputs.best_scores.target.mean(axis=0), outputs.numbers)
 
 
 @dataclass(frozen=True)
@@ -62,10 +49,8 @@ class Adaptation:
     predictions: pl.DataFrame | None
     weights: pl.DataFrame | None
     options: JobOptions
-    # For an audit and for prediction sets: the target as it was read, and what the job's models made of it.
+    # For an audit: the target as it was read.
     target: Dataset | None = field(default=None, repr=False, compare=False)
-    scores: TargetScores | None = field(default=None, repr=False, compare=False)
-
     heading: Heading | None = field(default=None, repr=False, compare=False)
 
     def audit(

@@ -94,7 +94,13 @@ def trains_on_rows(kind: Kind, classifier: ClassifierDescription | None) -> bool
 def check_audit(audit: AuditState, has_target: bool, has_labeled: bool, options: JobOptions) -> AuditEstimate:
     if audit.estimate is None:
         raise InvalidInputError("no_labels", "The audit has no labels yet. Label its rows first.")
-    if not has_target or has_labeled or options.by or options.assume or not options.estimates_prior:
+    if (
+        not has_target
+        or has_labeled
+        or options.by
+        or options.chosen_assumption != "auto"
+        or not options.estimates_prior
+    ):
         raise _mismatch(
             "A job with an audit needs that audit's target, and a method that estimates proportions. It takes no "
             "target_labeled, `by` or `assume`."

@@ -8,7 +8,7 @@ import polars as pl
 from reprior.assessment.ordered import as_classes
 from reprior.core.errors import InvalidInputError
 from reprior.core.ordered import LabelScale
-from reprior.io.cells.ordered_labels import in_class_order, require_ordered
+from reprior.io.cells.ordered_labels import grade_scale, in_class_order, require_ordered
 from reprior.io.dataset import Dataset
 from reprior.numerics.bins import bin_edges, bin_names, bin_of
 
@@ -37,9 +37,7 @@ def labelling_of(source: Dataset, target_labeled: Dataset | None) -> Labelling:
     classes = bin_names(scale.edges) if scale else in_class_order(by_appearance, order)
     if order:
         require_ordered(classes, order)
-        scale = LabelScale(
-            kind="ordinal", positions=list(map(order.index, classes)), grades=order, lowest=0, highest=len(order) - 1
-        )
+        scale = grade_scale(classes, order)
     labels = names.replace_strict(classes, range(len(classes)), default=None, return_dtype=pl.Int64).fill_null(-1)
     return Labelling(classes, by_appearance, scale, labels.to_numpy(), given.to_numpy() if source.has_numbers else None)
 

@@ -1,32 +1,44 @@
 """What a method did, by class name."""
 
+from typing import Any
+
 import numpy as np
 
 from reprior.assessment.priors import by_class, weights_by_class
-from reprior.core.results import ClassPseudoLabels, Intermediate, PseudoLabels, Result, Round, Rounds, RowWeights
-from reprior.diagnosis.conditioning import conditioning
+from reprior.core.results import ClassPseudoLabels, Intermediate, PseudoLabels, Round, Rounds, RowWeights, Training
 from reprior.methods.alignment import Picked
 from reprior.methods.outcome import Outcome, RoundLog
 from reprior.methods.training_run import TrainingRun
+from reprior.numerics.simplex import normalised
 
 
-def with_method_details(result: Result, run: TrainingRun, outcome: Outcome, counts: np.ndarray) -> Result:
-    """`counts` are the source's rows in each class."""
-    result = result.model_copy(deep=False)
-    result.pseudo_labels = _pseudo_labels(run, outcome.picked)
-    result.rounds = _rounds(run, outcome.round_log) if outcome.round_log else None
-    if outcome.picked and outcome.estimate and result.diagnosis:
-        totals = counts + np.bincount(outcome.picked.selection.labels, outcome.picked.weights, len(counts))
-        shares, prior = totals / totals.sum(), outcome.estimate.prior
-        result.intermediate = Intermediate(
-            prior=by_class(run.classes, shares), importance_weights=weights_by_class(run.classes, prior, shares)
-        )
-        quantities = conditioning(run.calibrated(outcome.ensemble), shares, prior)
-        result.diagnosis = result.diagnosis.model_copy(update={"intermediate": quantities})
-    if (weights := source_row_weights(run, outcome)) is not None:
-        size = len(weights) / np.mean(weights**2)
-        result.row_weights = RowWeights(effective_sample_size=size, largest=weights.max(), chosen=outcome.chosen)
-    return result
+def training_of(run: TrainingRun, outcome: Outcome, **fields: Any) -> Training:
+    intermediate = None
+    if (shares := intermediate_prior(run, outcome)) is not None and outcome.posterior:
+        weights = weights_by_class(run.classes, outcome.posterior.estimate, shares)
+        intermediate = Intermediate(prior=by_class(run.classes, shares), importance_weights=weights)
+    return Training(
+        pseudo_labels=_pseudo_labels(run, outcome.picked),
+        rounds=_rounds(run, outcome.round_log) if outcome.round_log else None,
+        intermediate=intermediate,
+        row_weights=_row_weights(source_row_weights(run, outcome), outcome),
+        **fields,
+    )
+
+
+def intermediate_prior(run: TrainingRun, outcome: Outcome) -> np.ndarray | None:
+    """Of the source and the pseudo-labelled rows together."""
+    if outcome.picked is None:
+        return None
+    picked = np.bincount(outcome.picked.selection.labels, outcome.picked.weights, len(run.classes))
+    return normalised(run.source_counts + picked)
+
+
+def _row_weights(weights: np.ndarray | None, outcome: Outcome) -> RowWeights | None:
+    if weights is None:
+        return None
+    size = len(weights) / np.mean(weights**2)
+    return RowWeights(effective_sample_size=size, largest=weights.max(), chosen=outcome.chosen)
 
 
 def source_row_weights(run: TrainingRun, outcome: Outcome) -> np.ndarray | None:

@@ -11,12 +11,9 @@ from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
 from reprior.artifact.values import emit_values
 from reprior.artifact.wrapped import wrapped_fits
-from reprior.assessment.error_parts import fingerprints
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.priors import by_class
 from reprior.core.decisions import LEAST_PRIOR, log_weights
-from reprior.core.results import Result
-from reprior.diagnosis.inputs import profile_inputs
 from reprior.features.columns import CategoryFeature
 from reprior.features.schema import TableSchema
 from reprior.io.dataset import Dataset
@@ -25,7 +22,6 @@ from reprior.learners.views.plain import View
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
 from reprior.numerics.thinning import thin_out
-from reprior.pipeline.reestimation import decision_fields
 from reprior.pipeline.valuation import Valuation, regression_of
 from reprior.training.ensemble import Classifier
 from reprior.training.trainer import Member, named_arrays
@@ -46,10 +42,9 @@ def package(
     run: TrainingRun,
     outcome: Outcome,
     outputs: ClassifierOutputs,
-    result: Result,
     source: Dataset,
-    prior: np.ndarray,
     valuation: Valuation | None,
+    prior: np.ndarray,
 ) -> Artifact:
     """`prior` is what the model is to assume."""
     members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run)
@@ -72,20 +67,20 @@ def package(
     manifest = Manifest(
         format_version=lowest_version(schema, wrapped is not None or run.scale is not None),
         classifier=run.plan.classifier,
-        fingerprints=fingerprints(outputs),
-        classes=result.classes,
+        fingerprints=outputs.fingerprints,
+        classes=run.classes,
         label_scale=run.scale,
         input=schema,
         source_kind=source.kind,
-        source_prior=result.source_prior,
+        source_prior=by_class(run.classes, outputs.source_prior),
         prior=by_class(run.classes, prior),
-        correction_rule=outputs.learned_rule,
+        domain_lessons=run.domain_findings.lessons,
+        has_named_groups=source.groups is not None,
         has_reference=run.options.reference,
-        learners=result.learners,
+        learners=voting_learners(outcome.classifier),
         options=run.options.model_dump(mode="json"),
         read_options=source.settled_options,
         derives_from_single_rows=run.options.reference or has_categories or has_leaves,
-        **decision_fields(result, run.options),
     )
     return Artifact(
         manifest,
@@ -105,16 +100,13 @@ def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
         most = min(most, max(INPUT_ROWS, 20 * classes))
     kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
     rows, features = typical[kept], run.trainer.views[run.plan.representation]
-    profile = {}
-    if outputs.inputs and outputs.inputs.source is not None:
-        profile = profile_inputs(outputs.inputs.source, scores)
     return Reference(
         scores.source[rows],
         scores.labels[rows],
         weights,
         None if scores.groups is None else scores.groups[rows],
         features[run.source.rows[rows]] if keeps_inputs else None,
-        profile,
+        vars(outputs.inputs.profile) if outputs.inputs else {},
         np.c_[outputs.numbers.labels, outputs.numbers.source_offsets][rows] if outputs.numbers else None,
     )
 

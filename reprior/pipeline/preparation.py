@@ -2,15 +2,17 @@
 
 from collections.abc import MutableMapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from reprior.assessment.ordered import labels_beyond
 from reprior.core.errors import Notice
-from reprior.core.options import JobOptions
-from reprior.core.settings import Settings
 from reprior.features.tensors import Tensors
+from reprior.features.units import columns_to_leave_out, refuse_other_scales, without_columns
+from reprior.inference.repeats import groups_of_copies
+from reprior.inference.residuals import ClassMoments
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.io.joining import joined_groups
@@ -18,18 +20,21 @@ from reprior.learners.base import stacked
 from reprior.learners.devices import choose_device
 from reprior.learners.planning import Plan, make_plan
 from reprior.learners.regression.planning import with_regression
-from reprior.learners.views.plain import View
+from reprior.learners.views.plain import View, squashed
 from reprior.methods.training_run import TrainingRun
+from reprior.numerics.gram import at_most
 from reprior.pipeline.labelling import labelling_of
+from reprior.pipeline.resolving import Job
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
-from reprior.wrapping.own import OwnClassifier
 
 # Training's cost, in the units of a view's.
 TRAINING_COST = 10
 # Labelled target rows together weigh up to a third of the source, and each at most this many source rows.
 MOST_TARGET_WEIGHT = 8
+# Of each side, to compare the columns' scales on.
+SCALE_ROWS = 20_000
 # These tell what our own learners make of a column. A user's classifier reads it in its own way.
 OF_OUR_FEATURES = (
     "constant_column",
@@ -42,16 +47,16 @@ OF_OUR_FEATURES = (
 )
 
 
-def prepare(
-    source: Dataset,
-    target: Dataset | None,
-    target_labeled: Dataset | None,
-    options: JobOptions,
-    settings: Settings,
-    progress: ProgressMeter,
-    checkpoints: MutableMapping[str, bytes],
-    classifier: OwnClassifier | None = None,
-) -> tuple[TrainingRun, list[Notice]]:
+class Prepared(NamedTuple):
+    run: TrainingRun
+    warnings: list[Notice]
+    columns_left_out: dict[str, str]
+
+
+def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, bytes]) -> Prepared:
+    source, target, target_labeled = job.source, job.target, job.target_labeled
+    options, settings, classifier = job.options, job.settings, job.classifier
+    assert source is not None
     labelling = labelling_of(source, target_labeled)
     classes, by_appearance, scale = labelling.classes, labelling.by_appearance, labelling.scale
     codes = np.array([by_appearance.index(name) for name in classes])
@@ -68,7 +73,10 @@ def prepare(
         plan = with_regression(plan, positions, scale.is_number, options, device)
     tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
 
-    rows, counts = _labeled(labelling.labels[: len(source)], 0), None
+    rows = _labeled(labelling.labels[: len(source)], 0)
+    if left_out := _on_another_scale(tensors, rows, can_leave_out=classifier is None):
+        plan = replace(plan, schema=without_columns(plan.schema, left_out))
+        tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
     if target_labeled is not None:
         extra, is_random = (
             _labeled(labelling.labels[len(source) :], len(source)),
@@ -81,16 +89,17 @@ def prepare(
         rows = rows.extended(
             Labeled(extra.rows, extra.labels, extra.weights * weight, extra.estimation_weights * are_typical)
         )
-        counts = np.bincount(extra.labels, minlength=len(classes)) if is_random else None
 
     total = sum(len(part.dataset) for part in tensors.values())
     views = _compute_views(plan, list(tensors.values()), progress)
     target_rows = slice(total - len(target or ()), total)
     trainer = Trainer(views, target_rows, codes, options.seed, progress, checkpoints, labelling.values)
-    groups = joined_groups([part.dataset for part in tensors.values()])
+    groups = joined_groups([*datasets.values()])
+    if groups is None:
+        groups = _copies(views[plan.representation], target_rows.start)
     warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
     warnings += plan.warnings
-    run = TrainingRun(classes, rows, plan, options, trainer, len(source), groups, counts, scale=scale)
+    run = TrainingRun(classes, rows, plan, options, trainer, len(source), groups, job.one_population, scale=scale)
     if source.domains is not None:
         names = source.domains.gather(rows.rows[rows.rows < len(source)])
         listed = in_reading_order(names.unique())
@@ -99,7 +108,35 @@ def prepare(
     if scale and labelling.values is not None:
         given = labelling.values[rows.rows[rows.rows >= len(source)]]
         warnings += labels_beyond(given, scale, "labels in target_labeled")
-    return run, warnings
+    return Prepared(run, warnings, left_out)
+
+
+def _on_another_scale(tensors: dict[str, Tensors], rows: Labeled, can_leave_out: bool) -> dict[str, str]:
+    source = tensors["source"]
+    if "target" not in tensors or source.schema.kind not in ("table", "array"):
+        return {}
+    sample = rows.take(at_most(np.arange(len(rows)), SCALE_ROWS))
+    labels = np.unique(sample.labels, return_inverse=True)[1]
+    features = squashed(source.plain_features[sample.rows]).astype(float)
+    moments = ClassMoments.of_rows(features, labels, labels.max() + 1)
+    target = squashed(at_most(tensors["target"].plain_features, SCALE_ROWS))
+    if can_leave_out:
+        return columns_to_leave_out(source.plain_schema, target, moments.means, moments.variances)
+    reason = "Your classifier takes it, so it cannot be left out."
+    refuse_other_scales(source.plain_schema, target, moments.means, moments.variances, reason)
+    return {}
+
+
+def _copies(features: np.ndarray, first_target_row: int) -> np.ndarray | None:
+    """Groups of equal rows, so that no fold is scored on a row that it was trained on, and none counts twice."""
+    labelled, target = np.split(features, [first_target_row])
+    found = groups_of_copies(labelled, target), groups_of_copies(target, labelled)
+    if all(groups is None for groups in found):
+        return None
+    first, second = (
+        np.arange(len(x)) if own is None else own for x, own in zip((labelled, target), found, strict=True)
+    )
+    return np.r_[first, second + len(first)]
 
 
 def _labeled(labels: np.ndarray, first_row: int) -> Labeled:

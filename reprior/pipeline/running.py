@@ -1,25 +1,32 @@
-"""Run one job, from datasets to result and model."""
+"""One job from top to bottom: resolve, score, conclude, check, package."""
 
 from collections.abc import MutableMapping
 
 import numpy as np
+import polars as pl
 
+from reprior.artifact.manifest import TargetEstimate
 from reprior.artifact.model import Model
-from reprior.assessment.segments import segment_rows
-from reprior.audit.audit import check_same_target
+from reprior.artifact.sets import Sets
+from reprior.assessment.conclusion import Conclusion
 from reprior.core.audits import AuditState
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import Notice
+from reprior.core.findings import Diagnosis
 from reprior.core.installs import importing_for
 from reprior.core.options import JobOptions
+from reprior.core.results import Answer, PredictionSets, Result
 from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
-from reprior.io.spelling import respelled
+from reprior.io.export import sets_column
+from reprior.numerics.weighted import Z_95
 from reprior.pipeline.adaptation import Adaptation
-from reprior.pipeline.checks import check_audit, check_job, trains_on_rows
-from reprior.pipeline.from_audit import split_target, with_audit
-from reprior.pipeline.prediction_sets import with_sets
-from reprior.pipeline.reestimation import reestimate
+from reprior.pipeline.checking import check_conclusion
+from reprior.pipeline.concluding import conclude
+from reprior.pipeline.reestimation import score_by_model
+from reprior.pipeline.resolving import Job, resolve
+from reprior.pipeline.scoring import Scoring
+from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
 from reprior.training.progress import ProgressMeter
 from reprior.wrapping.own import OwnClassifier
 
@@ -38,40 +45,81 @@ def run_job(
     checkpoints: MutableMapping[str, bytes] | None = None,
 ) -> Adaptation:
     """Given the `checkpoints` of an earlier attempt at the same job, the fits that it finished are not repeated."""
-    classes = model.classes if model else (source and source.summary.class_counts) or ()
-    target, target_labeled = (None if rows is None else respelled(rows, classes) for rows in (target, target_labeled))
-    meter, described, audited = ProgressMeter(progress), classifier.description if classifier else None, None
-    if audit is not None:
-        audited = check_audit(audit, target is not None, target_labeled is not None, options)
-        assert target is not None
-        check_same_target(audit, target)
-        if (audit.label_kind == "number") != bool(
-            model.manifest.number_scale if model else source and source.has_numbers
-        ):
-            raise InvalidInputError("wrong_target", "The audit's labels are of another label_kind than this job's.")
-        if model is not None and model.manifest.by:  # The audit's one prior replaces those of the segments.
-            model = model.revised(np.array([model.manifest.prior[name] for name in model.classes]))
-        learns = source is not None and trains_on_rows(source.kind, described) and options.method == "auto"
-        target, target_labeled = split_target(target, audit, learns)
+    meter = ProgressMeter(progress)
     meter.show("preparing")
-    summaries = [None if dataset is None else dataset.summary for dataset in (source, target, target_labeled)]
-    check_job(summaries[0], summaries[1], summaries[2], options, settings, model.manifest if model else None, described)
-    if target is not None and options.by:
-        segment_rows(target, options.by)  # Too many are refused before the training, not after it.
-    if model is not None:
-        adapted = reestimate(model, target, options, meter)
-    else:
-        assert source is not None
-        # Imported late: it loads torch and LightGBM, which a job from a model does without.
-        with importing_for("Training"):
-            from reprior.learners.devices import full_precision
-            from reprior.pipeline.fitting import fit_and_adapt
+    job = resolve(Job(source, target, options, settings, model, classifier, target_labeled), audit)
+    if job.model:
+        return _finish(job, score_by_model(job, job.model, meter), meter)
+    # Imported late: it loads torch and LightGBM, which a job from a model does without.
+    with importing_for("Training"):
+        from reprior.learners.devices import full_precision
+        from reprior.pipeline.fitting import score_by_training
 
-        checkpoints = {} if checkpoints is None else checkpoints
-        with full_precision():
-            adapted = fit_and_adapt(
-                source, target, target_labeled, options, settings, meter, checkpoints, classifier, audit is not None
-            )
-    if audited is not None and target is not None:
-        adapted = with_audit(adapted, audited, target, source)
-    return with_sets(adapted)
+    with full_precision():
+        return _finish(job, score_by_training(job, meter, {} if checkpoints is None else checkpoints), meter)
+
+
+def _finish(job: Job, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
+    conclusion = conclude(job, scoring)
+    answer = conclusion.answer
+    checks, check_warnings, novelty = check_conclusion(job, scoring, conclusion)
+
+    meter.advance("packaging")
+    model = _packaged(job, scoring, conclusion, checks.diagnosis)
+    sets, set_warnings = _prediction_sets(job, scoring, model)
+    if sets is not None and job.options.coverage:
+        sizes = np.array(list(map(len, sets)))
+        checks.prediction_sets = PredictionSets(
+            coverage=job.options.coverage, mean_size=sizes.mean(), empty_share=np.mean(sizes == 0)
+        )
+    warnings = scoring.warnings + answer.warnings + check_warnings + set_warnings
+    result = Result.of(answer, checks, scoring.training, warnings)
+
+    predictions = _predictions(job, scoring, conclusion, novelty, sets)
+    weights = None if job.source is None else weights_table(job.source, answer, scoring.row_weights)
+    meter.advance("packaging")
+    return Adaptation(result, model, predictions, weights, job.options, job.target)
+
+
+def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Diagnosis | None) -> Model:
+    answer = conclusion.answer
+    model = scoring.package(conclusion.model_prior)
+    if job.audit:
+        changes = {"temperature": conclusion.temperature, "offset": conclusion.offset}
+        model = model.revised(conclusion.model_prior, None, **changes, label_scale=answer.label_scale)
+    return model.with_fields(
+        label_scale=answer.label_scale,
+        costs=answer.costs or None,
+        by=answer.by,
+        segment_priors={name: segment.model_prior for name, segment in (answer.segments or {}).items()},
+        coverage=job.options.coverage,
+        estimate=_target_estimate(answer, diagnosis),
+    )
+
+
+def _target_estimate(answer: Answer, diagnosis: Diagnosis | None) -> TargetEstimate | None:
+    """Every model keeps it, since `predict` may ask for sets where the job did not."""
+    if not (answer.target_prior_interval and diagnosis):
+        return None
+    return TargetEstimate(
+        target_prior=answer.target_prior,
+        standard_error={name: np.ptp(ends) / 2 / Z_95 for name, ends in answer.target_prior_interval.items()},
+        other_shift=diagnosis.verdict == "other_shift",
+    )
+
+
+def _prediction_sets(job: Job, scoring: Scoring, model: Model) -> tuple[Sets | None, list[Notice]]:
+    if job.target is None or job.options.coverage is None:
+        return None, []
+    return model.sets_of(job.target, scoring.outputs.best_scores.target.mean(axis=0), job.options.coverage)
+
+
+def _predictions(
+    job: Job, scoring: Scoring, conclusion: Conclusion, novelty: np.ndarray | None, sets: Sets | None
+) -> pl.DataFrame | None:
+    if job.target is None or conclusion.decisions is None:
+        return None
+    table = predictions_table(job.target, conclusion.answer.classes, conclusion.decisions, novelty)
+    if scoring.pseudo_labels:
+        table = with_pseudo_labels(table, scoring.pseudo_labels)
+    return table if sets is None else table.with_columns(sets_column(sets))

@@ -3,27 +3,29 @@
 import numpy as np
 import polars as pl
 
-from reprior.assessment.assess import Assessment
+from reprior.assessment.conclusion import Decisions
 from reprior.assessment.distribution import smooth_weights
-from reprior.core.results import Result
+from reprior.core.results import Answer
 from reprior.io.dataset import Dataset
 from reprior.io.export import predictions_frame
+from reprior.pipeline.scoring import PseudoLabelledRows
 
 
-def predictions_table(target: Dataset, assessment: Assessment) -> pl.DataFrame:
+def predictions_table(
+    target: Dataset, classes: list[str], decisions: Decisions, novelty: np.ndarray | None
+) -> pl.DataFrame:
     """With no row pseudo-labelled."""
-    classes = assessment.result.classes
-    table = predictions_frame(
-        target.row_ids, pl.Series(classes).gather(assessment.labels), classes, assessment.probabilities
+    labels = pl.Series(classes).gather(decisions.labels)
+    table = predictions_frame(target.row_ids, labels, classes, decisions.probabilities).with_columns(
+        pseudo_label=pl.lit(None, pl.String),
+        pseudo_weight=pl.lit(None, pl.Float64),
+        novelty=pl.lit(None, pl.Float64) if novelty is None else pl.Series(novelty),
     )
-    novelty = pl.lit(None, pl.Float64) if assessment.novelty is None else pl.Series(assessment.novelty)
-    table = table.with_columns(
-        pseudo_label=pl.lit(None, pl.String), pseudo_weight=pl.lit(None, pl.Float64), novelty=novelty
-    )
-    return table if assessment.values is None else table.with_columns(predicted_value=assessment.values)
+    return table if decisions.values is None else table.with_columns(predicted_value=decisions.values)
 
 
-def with_pseudo_labels(table: pl.DataFrame, rows: np.ndarray, labels: list[str], weights: np.ndarray) -> pl.DataFrame:
+def with_pseudo_labels(table: pl.DataFrame, picked: PseudoLabelledRows) -> pl.DataFrame:
+    rows, labels, weights = picked
     if not len(rows):
         return table
     return table.with_columns(
@@ -31,17 +33,17 @@ def with_pseudo_labels(table: pl.DataFrame, rows: np.ndarray, labels: list[str],
     )
 
 
-def weights_table(source: Dataset, result: Result, row_weights: np.ndarray | None) -> pl.DataFrame:
+def weights_table(source: Dataset, answer: Answer, row_weights: np.ndarray | None) -> pl.DataFrame:
     """`row_weights` are for the labelled rows, and stand in for their classes'. A row with no label has no weight."""
     assert source.labels is not None
-    if (scale := result.label_scale) and scale.is_number:
+    if (scale := answer.label_scale) and scale.is_number:
         weights = source.labels.clone()
         if row_weights is None:
-            prior, assumed = (np.array([*shares.values()]) for shares in (result.target_prior, result.source_prior))
-            rows = sum((result.target_counts or {}).values())
+            prior, assumed = (np.array([*shares.values()]) for shares in (answer.target_prior, answer.source_prior))
+            rows = sum((answer.target_counts or {}).values())
             row_weights = smooth_weights(weights.drop_nulls().to_numpy(), scale, prior, assumed, rows)
     else:
-        weights = source.labels.replace_strict(result.importance_weights, default=None, return_dtype=pl.Float64)
+        weights = source.labels.replace_strict(answer.importance_weights, default=None, return_dtype=pl.Float64)
     if row_weights is not None:
         weights = weights.scatter(source.labels.is_not_null().arg_true(), row_weights)
     return pl.DataFrame({"id": source.row_ids, "weight": weights})

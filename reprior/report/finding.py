@@ -5,10 +5,16 @@ from dataclasses import dataclass
 
 from reprior.core.correction import DomainTrial
 from reprior.core.errors import quoted
-from reprior.core.results import Priors, Result, Segment
+from reprior.core.ordered import LabelScale
+from reprior.core.results import Advice, Priors, Result, Segment
 from reprior.report.figures import amount, amount_span, count, number, percent, span
 
 FEW_CLASSES = 20
+# An interval is too wide to act on from this width: of a share, and of a mean in the source's standard deviations.
+UNKNOWN_SHARE = 0.3
+UNKNOWN_MEAN = 1
+# A correction that rounds to 100% is called full.
+FULL_STRENGTH = 0.995
 HEADLINES = {
     "no_shift": "No shift was found between the source and the target.",
     "label_shift": "The class proportions have shifted.",
@@ -35,22 +41,37 @@ class Finding:
 
 
 def finding_of(result: Result) -> Finding:
-    if is_given(result):
-        headline = "The model is adapted to the proportions that were given."
-    elif result.diagnosis:
-        headline = HEADLINES[result.diagnosis.verdict]
-        if result.label_scale:
-            headline = ORDERED_HEADLINES.get(result.diagnosis.verdict, headline)
-        if result.segments:
-            headline = f"Taken as a whole, {headline[0].lower()}{headline[1:]}"
-    else:
-        headline = "The kind of shift was not checked."
-    cost = _cost(result) if result.costs else []
     is_number = result.label_kind == "number"
-    shares, quality = (
-        (_doubt(result), _value_errors(result)) if is_number else (_proportions(result), _accuracy(result))
-    )
-    return Finding(headline, [*_mean(result), *shares, *_evidence(result), *_segments(result), quality, *cost])
+    quality = _value_errors(result) if is_number else _accuracy(result)
+    rest = [*_evidence(result), *_segments(result), quality, *(_cost(result) if result.costs else [])]
+    if is_unknown(result):
+        subject = "mean is" if is_number else "class proportions are"
+        ranges = [*_mean_range(result), *([] if is_number else [_share_range(result)])]
+        sentences = [*ranges, *_advice(result.advice), _verdict(result), *_doubt(result), *rest]
+        return Finding(f"The target's {subject} unknown: the data allow too wide a range to act on.", sentences)
+    shares = _doubt(result) if is_number else _proportions(result)
+    return Finding(_verdict(result), [*_mean(result), *shares, *rest, *([] if is_number else _advice(result.advice))])
+
+
+def is_unknown(result: Result) -> bool:
+    """An interval is so wide that a point estimate would mislead."""
+    source = result.source_distribution
+    target = result.target_distribution
+    if result.label_kind == "number":
+        low, high = (target and target.mean_interval) or (0, 0)
+        return source is not None and high - low > UNKNOWN_MEAN * source.standard_deviation
+    return any(high - low > UNKNOWN_SHARE for low, high in (result.target_prior_interval or {}).values())
+
+
+def next_step(result: Result) -> str | None:
+    """The diagnosis's advice, unless it would call an unknown answer settled."""
+    if result.diagnosis is None or (is_unknown(result) and result.diagnosis.verdict in ("no_shift", "label_shift")):
+        return None
+    return result.diagnosis.advice
+
+
+def mean_name(scale: LabelScale | None) -> str:
+    return "mean" if scale is None or scale.is_number or scale.grade_values else "mean rank, from 0,"
 
 
 def is_given(priors: Priors) -> bool:
@@ -69,10 +90,11 @@ def is_doubtful(result: Result) -> bool:
 
 
 def allows_for_drift(result: Result | Segment) -> bool:
-    correction = result.correction
-    return correction is not None and (
-        correction.basis == "audit" or (correction.basis != "assumed" and correction.strength < 1)
-    )
+    return result.correction is not None and result.correction.basis != "assumed"
+
+
+def is_corrected_in_part(result: Result) -> bool:
+    return result.correction is not None and result.correction.strength < FULL_STRENGTH
 
 
 def most_changed(priors: Priors, most: int) -> list[str]:
@@ -89,11 +111,56 @@ def furthest_off(trial: DomainTrial) -> str:
     return max(trial.true_prior, key=lambda name: round(abs(trial.true_prior[name] - trial.estimated_prior[name]), 9))
 
 
+def _verdict(result: Result) -> str:
+    if is_given(result):
+        return "The model is adapted to the proportions that were given."
+    if result.diagnosis is None:
+        return "The kind of shift was not checked."
+    headline = HEADLINES[result.diagnosis.verdict]
+    if result.label_scale:
+        headline = ORDERED_HEADLINES.get(result.diagnosis.verdict, headline)
+    return f"Taken as a whole, {headline[0].lower()}{headline[1:]}" if result.segments else headline
+
+
+def _share_range(result: Result) -> str:
+    intervals = result.target_prior_interval or {}
+    # Of two classes both are equally unknown, and the one that was rare is the one that people ask about.
+    name = max(
+        intervals, key=lambda name: (round(intervals[name][1] - intervals[name][0], 2), -result.source_prior[name])
+    )
+    return (
+        f"Class {quoted([name])} was {percent(result.source_prior[name])} of the source, and may be anywhere from "
+        f"{span(intervals[name])} of the target."
+    )
+
+
+def _mean_range(result: Result) -> list[str]:
+    source = result.source_distribution
+    target = result.target_distribution
+    if not (source and target and target.mean_interval):
+        return []
+    spread = source.standard_deviation
+    return [
+        f"The {mean_name(result.label_scale)} is {amount(source.mean, spread)} in the source, and may be anywhere from "
+        f"{amount_span(target.mean_interval, spread)} in the target."
+    ]
+
+
+def _advice(advice: Advice | None) -> list[str]:
+    if advice is None:
+        return []
+    return [
+        f"An audit of about {count(advice.labels)} labels would narrow every share's interval to about "
+        f"{100 * advice.width:.0f} points."
+    ]
+
+
 def _mean(result: Result) -> list[str]:
     source, target = result.source_distribution, result.target_distribution
     if source is None or target is None:
         return []
-    subject, spread = "mean" if result.label_kind == "number" else "mean rank, from 0,", source.standard_deviation
+    subject = mean_name(result.label_scale)
+    spread = source.standard_deviation
     interval = f" (95% interval {amount_span(target.mean_interval, spread)})" if target.mean_interval else ""
     if not (interval or is_given(result) or result.label_kind == "number"):
         return []
@@ -139,7 +206,7 @@ def _proportions(result: Result) -> list[str]:
         return []
     sentences = _changes(result) or ["No class's share differs from the source's by more than its uncertainty."]
     doubt = "The estimated proportions and their intervals assume that nothing else changed, so they may be wrong."
-    if result.correction and result.correction.strength == 0:
+    if result.correction and result.correction.basis == "assumed" and result.correction.strength == 0:
         doubt = "The estimate assumes that only the inputs changed, so it may be wrong."
     return [doubt, *sentences] if is_doubtful(result) else sentences
 
@@ -166,7 +233,7 @@ def _evidence(result: Result) -> list[str]:
     sentences = []
     if result.correction and result.correction.basis == "audit":
         sentences.append("The proportions come from an audit's labels, and hold whatever has shifted.")
-    elif result.correction and allows_for_drift(result):
+    elif result.correction and allows_for_drift(result) and is_corrected_in_part(result):
         sentences.append(
             f"The correction for label shift was applied at {result.correction.strength:.0%} of its full strength, "
             "and the intervals allow for drift."

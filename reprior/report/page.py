@@ -22,10 +22,13 @@ from reprior.report.finding import (
     allows_for_drift,
     finding_of,
     furthest_off,
+    is_corrected_in_part,
     is_doubtful,
     is_estimated,
     is_given,
+    is_unknown,
     most_changed,
+    next_step,
 )
 from reprior.report.plots import Axis, Timeline, confusions, trend_of
 
@@ -56,6 +59,9 @@ def render_report(
             detailed=most_changed(result, FEW_CLASSES),
             given=is_given(result),
             estimated=is_estimated(result),
+            next_step=next_step(result),
+            unknown=is_unknown(result),
+            in_part=is_corrected_in_part(result),
             doubtful=is_doubtful(result),
         )
     )

@@ -10,7 +10,7 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.ordered import LabelKind
 from reprior.core.results import ErrorParts, Result
 from reprior.core.series import Change, Comparison, Figures, Period
-from reprior.estimators.uncertainty import Z_95, draw_variance, reach_variance
+from reprior.numerics.weighted import Z_95, draw_variance, interval_variance
 
 # Two models that learned from one source and from different pseudo-labels share about this much of its variance.
 SHARED_BY_SIBLINGS = 0.75
@@ -35,7 +35,9 @@ def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
     rows, errors = round(sum(result.target_counts.values())), None if audit else result.errors
     if errors is None:
         prior = np.array([*shares.values()])
-        variances = reach_variance(prior, np.array([intervals[name] for name in shares])) + draw_variance(prior, rows)
+        variances = interval_variance(prior, np.array([intervals[name] for name in shares])) + draw_variance(
+            prior, rows
+        )
         errors = ErrorParts(
             of_target=dict(zip(shares, np.sqrt(variances), strict=True)), of_source=dict.fromkeys(shares, 0)
         )
@@ -49,6 +51,7 @@ def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
         errors=errors,
         label_kind=result.label_kind,
         grades=result.label_scale.grades if result.label_scale else [],
+        grade_values=result.label_scale.grade_values if result.label_scale else [],
         target_distribution=audit.target_distribution if audit else result.target_distribution,
     )
 
@@ -85,8 +88,8 @@ def _share_changes(later: Figures, earlier: Figures) -> dict[str, Change]:
 
 
 def _mean_change(later: Figures, earlier: Figures) -> Change | None:
-    """No error is taken to be shared, so the interval errs on the wide side. Ranks compare only within one order."""
-    if later.grades != earlier.grades:
+    """No error is taken to be shared, so the interval errs on the wide side. Grades compare only on one scale."""
+    if later.grades != earlier.grades or later.grade_values != earlier.grade_values:
         return None
     means, reaches = [], []
     for figures in (later, earlier):

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from reprior.core.decisions import LEAST_PRIOR, log_weights
 from reprior.estimators.calibration import Calibration, calibrate, implied_prior
 from reprior.estimators.scores import Scores
+from reprior.numerics.weighted import reweighted_to
 from reprior.training.pruning import lean_calibration
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member
@@ -87,8 +88,7 @@ class Ensemble:
 
     def shares(self, prior: np.ndarray) -> np.ndarray:
         """Weights that make the held-out rows a sample of a target with this prior."""
-        labels, estimation_weights = self.rows.labels, self.rows.estimation_weights
-        return estimation_weights * (prior / np.bincount(labels, estimation_weights))[labels]
+        return reweighted_to(prior, self.rows.labels, self.rows.estimation_weights)
 
     def contributions(self) -> dict[str, float]:
         """Each learner's share of the pooled score's spread."""

@@ -8,6 +8,7 @@ import pytest
 
 from tests.cli.commands import QUICK, REPRIOR, reprior, started, write_pets
 from tests.cli.service import KEY
+from tests.real_shifts.sites import site
 from tests.support.waiting import wait_until
 
 COLUMNS = ["--label", "pet", "--id-column", "tag"]
@@ -112,3 +113,11 @@ def test_ctrl_c_cancels_the_job_on_the_service(pets, url, tmp_path):
     answer = httpx.get(f"{url}/v1/jobs/{job}", headers={"Authorization": f"Bearer {KEY}"}, trust_env=False)
     assert answer.json()["state"] == "cancelled"
     assert "Traceback" not in log.read_text()
+
+
+def test_an_unknown_answer_is_printed_before_any_estimate(tmp_path):
+    for name, share, seed in ("source.csv", 0.3, 0), ("target.csv", 0.7, 1):
+        site(share, 400, seed).select("e", "f", "label").write_csv(tmp_path / name)
+    done = reprior("adapt", "source.csv", "target.csv", *QUICK, cwd=tmp_path)
+    assert done.stdout.startswith("The target's class proportions are unknown")
+    assert done.stdout.index("An audit of about") < done.stdout.index("guess")

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import reprior
+from reprior.cli.sample import write_sample
 from reprior.diagnosis.conditioning import conditioning
 from reprior.estimators.scores import Scores
 
@@ -81,3 +82,9 @@ def test_the_papers_quantities():
     found = conditioning(scores, np.array([0.75, 0.25]), np.array([0.3, 0.7]))
     expected = {"weight_distance": np.hypot(0.6, 1.8), "d": 2.08, "d_infinity": 2.8, "smallest_singular_value": 0.25}
     assert dict(found) == pytest.approx(expected)
+
+
+def test_the_sample_raises_no_alarm_in_any_site(tmp_path):
+    write_sample(tmp_path)
+    result = reprior.adapt(tmp_path / "source.csv", tmp_path / "target.csv", by="site").result
+    assert {part.diagnosis.verdict for part in (result, *result.segments.values())} == {"label_shift"}

@@ -3,6 +3,8 @@
 import numpy as np
 
 from reprior.estimators.scores import Scores
+from reprior.inference.evidence import Evidence
+from reprior.inference.infer import infer
 
 
 def logits_for(labels, centres, rng):
@@ -17,3 +19,12 @@ def simulate(source_counts, target_counts, gap=2.5, seed=0, centres=None):
     labels, hidden = (np.repeat(np.arange(size), counts) for counts in (source_counts, target_counts))
     source, target = logits_for(labels, centres, rng), logits_for(hidden, centres, rng)
     return Scores([f"c{k}" for k in range(size)], source, labels, np.ones(len(labels)), target[None])
+
+
+def posterior(scores, estimator="auto", assume="label_shift"):
+    return infer(Evidence.of(scores.calibrated(), estimator, given=scores), assume)
+
+
+def holds(bounds, truth):
+    low, high = np.asarray(bounds).T
+    return (low <= truth) & (truth <= high)

@@ -41,7 +41,7 @@ def shifted(form="probabilities", classes=("cat", "dog"), **fields):
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize("form", ["probabilities", "labels"])
 def test_the_shift_is_found(form, estimator):
-    found = shifted(form, estimator=estimator)
+    found = shifted(form, estimator=estimator, assume="label_shift")
     low, high = found.target_prior_interval["dog"]
     assert found.source_prior == {"cat": 0.75, "dog": 0.25}
     assert 0.64 < low < 0.7 < high < 0.76
@@ -50,11 +50,19 @@ def test_the_shift_is_found(form, estimator):
     assert found.warnings == []
 
 
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_by_default_every_estimator_allows_for_drift(estimator):
+    found, assumed = shifted(estimator=estimator), shifted(estimator=estimator, assume="label_shift")
+    low, high = found.target_prior_interval["dog"]
+    assert low < 0.7 < high and found.target_prior["dog"] == pytest.approx(0.7, abs=0.03)
+    assert np.ptp(assumed.target_prior_interval["dog"]) < high - low < 0.25
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_the_same_scores_gives_the_same_answer(form):
-    estimator = "bbse" if form == "labels" else "auto"
-    expected = shifted(estimator=estimator).target_prior
-    assert shifted(form, estimator=estimator).target_prior == pytest.approx(expected, abs=1e-4)
+    options = {"estimator": "bbse", "assume": "label_shift"} if form == "labels" else {}
+    expected = shifted(**options).target_prior
+    assert shifted(form, **options).target_prior == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +76,7 @@ def test_every_form_of_the_same_scores_gives_the_same_answer(form):
 )
 def test_the_classes_names_change_no_number(classes, names):
     expected = shifted().target_prior
-    assert shifted(classes=classes).target_prior == dict(zip(names, expected.values(), strict=True))
+    assert shifted(classes=classes).target_prior == pytest.approx(dict(zip(names, expected.values(), strict=True)))
 
 
 def test_integer_labels_match_classes_given_as_text():

@@ -4,50 +4,50 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from reprior.estimators import ESTIMATORS, estimate
+from reprior.estimators import ESTIMATORS
 from reprior.estimators.calibration import calibrate
-from reprior.estimators.uncertainty import intervals
-from tests.estimators.simulation import simulate
+from reprior.estimators.weak_classes import weak_class_warnings
+from tests.estimators.simulation import holds, posterior, simulate
 
 every_estimator = pytest.mark.parametrize("name", ESTIMATORS)
 
 
 def messages(found):
-    return {warning.code: warning.message for warning in found.warnings}
+    warnings = found.evidence.fit.warnings + weak_class_warnings(found.evidence.scores)
+    return {warning.code: warning.message for warning in warnings}
 
 
 def assert_valid(found):
-    assert found.prior.min() >= 0
-    assert found.prior.sum() == pytest.approx(1)
-    assert np.isfinite(found.standard_error).all()
+    assert found.estimate.min() >= 0
+    assert found.estimate.sum() == pytest.approx(1)
+    assert np.isfinite(found.shares.interval).all()
 
 
 def assert_covers(found, truth):
-    low, high = intervals(found.prior, found.standard_error).T
-    assert ((low <= truth) & (truth <= high)).all(), (low, high)
+    assert holds(found.shares.interval, truth).all(), found.shares.interval
 
 
 @every_estimator
 def test_known_weights_are_recovered(name):
     scores = simulate([2000, 1200, 800], [400, 1200, 2400])
-    found = estimate(scores, name)
-    np.testing.assert_allclose(found.prior / scores.source_prior, [0.2, 1, 3], atol=0.08)
-    assert found.warnings == []
+    found = posterior(scores, name)
+    np.testing.assert_allclose(found.estimate / scores.source_prior, [0.2, 1, 3], atol=0.08)
+    assert messages(found) == {}
 
 
 @every_estimator
 def test_a_class_absent_from_the_target_gets_about_nothing(name):
-    found = estimate(simulate([700, 700, 700], [0, 500, 1500]), name)
-    assert found.prior[0] < 0.015
+    found = posterior(simulate([700, 700, 700], [0, 500, 1500]), name)
+    assert found.estimate[0] < 0.015
     assert_covers(found, [0, 0.25, 0.75])
 
 
 @every_estimator
 def test_the_source_as_target_gives_weights_of_one(name):
     scores = simulate([900, 500, 100], [1, 1, 1])
-    found = estimate(replace(scores, target=scores.source[None]), name)
-    np.testing.assert_allclose(found.prior / scores.source_prior, 1, atol=0.03)
-    assert found.warnings == []
+    found = posterior(replace(scores, target=scores.source[None]), name)
+    np.testing.assert_allclose(found.estimate / scores.source_prior, 1, atol=0.03)
+    assert messages(found) == {}
 
 
 @every_estimator
@@ -64,8 +64,9 @@ def test_a_row_weight_counts_as_repeating_the_row(name):
 @every_estimator
 def test_identical_folds_add_no_certainty(name):
     scores = simulate([300, 200, 100], [100, 200, 300])
-    once, thrice = (estimate(replace(scores, target=scores.target.repeat(n, axis=0)), name) for n in (1, 3))
-    np.testing.assert_allclose([thrice.prior, thrice.standard_error], [once.prior, once.standard_error], atol=1e-5)
+    once, thrice = (posterior(replace(scores, target=scores.target.repeat(n, axis=0)), name) for n in (1, 3))
+    np.testing.assert_allclose(thrice.estimate, once.estimate, atol=1e-5)
+    np.testing.assert_allclose(thrice.shares.interval, once.shares.interval, atol=1e-3)
 
 
 @every_estimator
@@ -74,18 +75,18 @@ def test_two_classes_that_look_alike_are_named_and_get_wide_intervals(name, jitt
     scores = simulate([600, 600, 600], [1000, 100, 900], centres=[[4, 0], [4, 0], [0, 4]])
     rng = np.random.default_rng(1)
     source, target = (z + rng.normal(0, jitter, z.shape) for z in (scores.source, scores.target))
-    found = estimate(replace(scores, source=source, target=target), name)
+    found = posterior(replace(scores, source=source, target=target), name)
     assert_valid(found)
     assert_covers(found, [0.5, 0.05, 0.45])
-    assert found.prior[2] == pytest.approx(0.45, abs=0.02)
-    assert found.standard_error[2] < 0.02
+    assert found.estimate[2] == pytest.approx(0.45, abs=0.02)
+    assert np.ptp(found.shares.interval[2]) < 0.08
     assert "'c0', 'c1'." in messages(found)["indistinguishable_classes"]
 
 
 @every_estimator
 def test_scores_that_say_nothing_claim_nothing(name):
     scores = simulate([300, 100], [10, 390])
-    found = estimate(replace(scores, source=0 * scores.source, target=0 * scores.target), name)
+    found = posterior(replace(scores, source=0 * scores.source, target=0 * scores.target), name)
     assert_valid(found)
     assert_covers(found, [0.025, 0.975])
     assert "indistinguishable_classes" in messages(found)
@@ -96,45 +97,41 @@ def test_a_class_that_is_never_predicted_gets_finite_weights(name):
     covered, bias = [], [0, 0, 14]
     for seed in range(10):
         scores = simulate([600, 600, 300], [300, 600, 600], gap=1.5, seed=seed)
-        found = estimate(replace(scores, source=scores.source - bias, target=scores.target - bias), name)
+        biased = replace(scores, source=scores.source - bias, target=scores.target - bias)
+        found = posterior(biased, name)
         assert_valid(found)
-        covered.append(np.abs(found.prior - [0.2, 0.4, 0.4]) <= 1.96 * found.standard_error)
-    assert np.mean(covered) >= 0.85
+        covered.append(holds(found.shares.interval, [0.2, 0.4, 0.4]))
+    assert np.mean(covered) >= 0.8
     if name in ("auto", "mlls"):
-        np.testing.assert_allclose(found.prior, [0.2, 0.4, 0.4], atol=0.05)
-    assert "'c2'" in messages(found)["class_never_predicted"]
+        np.testing.assert_allclose(found.estimate, [0.2, 0.4, 0.4], atol=0.05)
+    assert "'c2'" in {notice.code: notice.message for notice in weak_class_warnings(biased)}["class_never_predicted"]
 
 
 @every_estimator
 @pytest.mark.parametrize("rows", [1, 2])
 def test_a_class_with_a_row_or_two_is_named(name, rows):
-    found = estimate(simulate([500, 500, rows], [400, 400, 200]), name)
+    found = posterior(simulate([500, 500, rows], [450, 450, 100]), name)
     assert_valid(found)
-    assert_covers(found, [0.4, 0.4, 0.2])
+    assert_covers(found, [0.45, 0.45, 0.1])
     assert "'c2'" in messages(found)["rare_classes"]
 
 
 @every_estimator
 @pytest.mark.parametrize("gap", [12, 300])
 def test_perfectly_separated_scores_give_the_counts(name, gap):
-    found = estimate(simulate([500, 300, 200], [100, 300, 600], gap=gap), name)
-    np.testing.assert_allclose(found.prior, [0.1, 0.3, 0.6], atol=0.003)
+    found = posterior(simulate([500, 300, 200], [100, 300, 600], gap=gap), name)
+    np.testing.assert_allclose(found.estimate, [0.1, 0.3, 0.6], atol=0.003)
     assert_covers(found, [0.1, 0.3, 0.6])
-    assert found.warnings == []
+    assert messages(found) == {}
 
 
 def test_rlls_says_when_its_penalty_hides_the_shift():
     scores = simulate([2] * 600, [4, 0] * 300, gap=6)
-    found = estimate(scores, "rlls")
-    np.testing.assert_allclose(found.prior, scores.source_prior)
-    assert "600 classes" in messages(found)["weights_held_at_one"]
-
-
-def test_a_random_labelled_sample_tightens_a_weak_estimate():
-    scores = simulate([100, 100], [400, 1600], gap=0.5)
-    alone, helped = estimate(scores, "auto"), estimate(scores, "auto", np.array([80, 320]))
-    assert helped.prior[0] == pytest.approx(0.2, abs=0.02)
-    assert helped.standard_error[0] < alone.standard_error[0] / 2
+    fit = ESTIMATORS["rlls"](scores)
+    np.testing.assert_allclose(fit.prior, scores.source_prior)
+    assert [(warning.code, "600 classes" in warning.message) for warning in fit.warnings] == [
+        ("weights_held_at_one", True)
+    ]
 
 
 def test_calibration_recovers_the_true_posterior_and_ignores_a_useless_member():

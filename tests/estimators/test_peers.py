@@ -7,8 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from reprior.estimators import estimate
-from tests.estimators.simulation import simulate
+from tests.estimators.simulation import posterior, simulate
 
 CASES = {
     "two classes": ([700, 300], [200, 800], 1.5),
@@ -40,7 +39,7 @@ def test_agreement_with_quapy(name, peer, tolerance, case):
     scores = simulate(*CASES[case])
     source, target = softmax(scores.source, axis=1), softmax(scores.target[0], axis=1)
     theirs = peer(Echo(), val_split=2).fit(source, scores.labels).predict(target)
-    np.testing.assert_allclose(estimate(scores, name).prior, theirs, atol=tolerance)
+    np.testing.assert_allclose(posterior(scores, name).estimate, theirs, atol=tolerance)
 
 
 @pytest.mark.parametrize(
@@ -71,4 +70,4 @@ def test_rlls_solves_its_cone_program(case):
     for rounding in np.geomspace(1e-1, 1e-7, 7):
         theta = minimize(objective, theta, rounding, "SLSQP", True, bounds=bounds, tol=1e-15).x
     expected = (1 + theta) * scores.source_prior
-    np.testing.assert_allclose(estimate(scores, "rlls").prior, expected / expected.sum(), atol=0.001)
+    np.testing.assert_allclose(posterior(scores, "rlls").estimate, expected / expected.sum(), atol=0.001)

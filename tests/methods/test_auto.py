@@ -42,8 +42,7 @@ def test_classes_that_look_the_same_are_named_and_get_wide_intervals(blobs):
     (warning,) = [warning for warning in result.warnings if warning.code == "indistinguishable_classes"]
     assert "'twin'" in warning.message
     assert "'0'" in warning.message
-    assert np.ptp(result.target_prior_interval["twin"]) > 0.5
-    assert np.ptp(result.target_prior_interval["1"]) < 0.2
+    assert np.ptp(result.target_prior_interval["twin"]) > 0.2 > np.ptp(result.target_prior_interval["1"])
 
 
 def test_labelled_target_rows_teach_a_class_that_the_source_barely_has(draw_blobs):
@@ -79,7 +78,9 @@ def test_a_users_own_scores_are_corrected_with_no_training(draw_blobs, score_typ
         return pd.DataFrame(logits if score_type == "logit" else shares, columns=["0", "1", "2"])
 
     source, target = scores(task.source).assign(label=task.labels), scores(task.target)
-    adaptation = reprior.adapt(source, target, target_labels=task.truth, kind="scores", score_type=score_type)
+    # Bare labels cannot show that nothing drifted, so by default they are corrected only in part.
+    options = {"score_type": score_type, "assume": "label_shift" if score_type == "label" else "auto"}
+    adaptation = reprior.adapt(source, target, target_labels=task.truth, kind="scores", **options)
     result = adaptation.result
     assert result.target_prior == pytest.approx({"0": 0.1, "1": 0.3, "2": 0.6}, abs=0.05)
     assert result.evaluation.accuracy > (0.7 if score_type == "label" else task.best_accuracy - 0.01)

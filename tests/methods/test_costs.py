@@ -19,7 +19,7 @@ def test_costs_beat_argmax_and_come_near_the_best_threshold():
     for seed in range(8):
         rng = np.random.default_rng(seed)
         source, target = sample(0.3, 3000, rng, gap=3), sample(0.002, 40_000, rng, gap=3)
-        adaptation = adapt(source, target, costs=COSTS)
+        adaptation = adapt(source, target, costs=COSTS, assume="label_shift")
         truth, result = (target["label"] == "sick").to_numpy(), adaptation.result
         by_score = truth[np.argsort(-target["sick"].to_numpy())]
         best = np.min(np.cumsum(~by_score) + 50 * (truth.sum() - np.cumsum(by_score))) / len(truth)

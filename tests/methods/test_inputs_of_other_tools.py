@@ -44,8 +44,9 @@ def test_a_floor_stands_for_unlikely(floor):
     zeros, _ = prior_of(lambda scores: named(softmax(top_two(scores, -np.inf), axis=1)), kind="scores")
     direct = reprior.estimate(top_two(SOURCE[0], floor), SOURCE[1], top_two(TARGET[0], floor), score_type="logit")
     assert found == pytest.approx(zeros, abs=1e-3)
-    assert found == pytest.approx(PRIOR, abs=0.025)
-    assert list(direct.target_prior.values()) == pytest.approx(PRIOR, abs=0.025)
+    truth = [np.mean(TARGET[1] == name) for name in CLASSES]
+    assert found == pytest.approx(truth, abs=0.025)
+    assert list(direct.target_prior.values()) == pytest.approx(truth, abs=0.025)
 
 
 def ranked(scores, name="label", score="score", most=4, change=float):

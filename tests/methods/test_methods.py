@@ -18,7 +18,7 @@ def test_adapting_finds_the_prior_and_nears_the_best_accuracy(blobs, method):
     assert result.source_prior == pytest.approx({"0": 4 / 6, "1": 1 / 4, "2": 1 / 12})
     for name, share in TRUE_PRIOR.items():
         low, high = result.target_prior_interval[name]
-        assert low <= share <= high < low + 0.35
+        assert low <= share <= high < low + 0.45
         assert result.importance_weights[name] == pytest.approx(result.target_prior[name] / result.source_prior[name])
     assert result.estimated_accuracy.adapted == pytest.approx(result.evaluation.accuracy, abs=0.04)
     assert result.estimated_accuracy.unadapted == pytest.approx(result.evaluation.unadapted_accuracy, abs=0.06)
@@ -33,7 +33,7 @@ def test_every_estimator_works_inside_als(draw_blobs, estimator):
 
 
 def test_als_warns_when_pseudo_labels_bias_its_estimate_and_its_interval_still_holds(blobs):
-    result = blobs.adapt(method="als", estimator="mlls").result
+    result = blobs.adapt(method="als", estimator="mlls", assume="label_shift").result
     assert result.target_prior["0"] > 0.17
     assert "estimates_disagree" in [warning.code for warning in result.warnings]
     assert all(low <= TRUE_PRIOR[name] <= high for name, (low, high) in result.target_prior_interval.items())

@@ -17,7 +17,7 @@ def test_a_saved_model_estimates_a_new_target(blobs, draw_blobs, method):
     assert again.result.evaluation.accuracy > later.best_accuracy - 0.02
     assert again.result.estimated_accuracy.adapted == pytest.approx(again.result.evaluation.accuracy, abs=0.04)
     assert again.result.diagnosis.verdict != "other_shift"
-    assert again.model.manifest.prior == again.result.target_prior
+    assert again.model.manifest.prior == pytest.approx(again.result.target_prior, abs=0.02)
     assert again.model.predict(later.target).labels == again.predictions["predicted_label"].to_list()
     assert again.weights is None
 

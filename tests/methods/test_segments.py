@@ -47,8 +47,9 @@ def test_a_small_segment_leans_on_the_others_and_a_large_one_stands_alone():
     alike = [sample(0.2, 300, rng, gap=8).assign(site=f"usual {i}") for i in range(8)]
     odd = [sample(1, 1, rng, gap=8).assign(site="tiny"), sample(0.9, 500, rng, gap=8).assign(site="large")]
     segments = adapt(sample(0.5, 1000, rng, gap=8), pd.concat(alike + odd), by="site").result.segments
-    assert segments["tiny"].model_prior["sick"] < 0.5
-    assert segments["large"].model_prior["sick"] == pytest.approx(0.9, abs=0.04)
+    assert segments["tiny"].model_prior["sick"] < 0.6
+    assert segments["large"].target_prior["sick"] == pytest.approx(0.9, abs=0.04)
+    assert segments["large"].model_prior["sick"] > 0.75
     assert [segments[name].rows for name in ("tiny", "large")] == [1, 500]
 
 
@@ -57,7 +58,7 @@ def test_the_saved_model_uses_a_rows_segment_or_else_the_overall_prior(hospital)
     adaptation.model.save(file := io.BytesIO())
     model = reprior.load(file)
     assert model.predict(target).labels == adaptation.predictions["predicted_label"].to_list()
-    overall = model.predict([{"sick": 0.5}], target_prior=adaptation.result.target_prior).probabilities
+    overall = model.predict([{"sick": 0.5}], target_prior=model.manifest.prior).probabilities
     own, new = (model.predict([{"sick": 0.5, "site": site}]) for site in ("site 11", "elsewhere"))
     assert new.probabilities == pytest.approx(overall)
     assert [warning.code for warning in new.warnings] == ["new_segments"]

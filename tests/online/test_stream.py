@@ -7,6 +7,7 @@ import reprior
 from reprior.online.hints import HINTS
 from reprior.online.state import to_bytes
 from reprior.online.stepping import METHODS
+from tests.real_shifts.sites import adapt, site
 
 MOSTLY_0, MOSTLY_2 = [0.9, 0.05, 0.05], [0.05, 0.05, 0.9]
 ADAPTING = [{"method": name} for name in METHODS if name not in ("fix", "accous", "atlas-ada")]
@@ -45,6 +46,21 @@ def test_auto_finds_a_jump_and_nothing_else(model, draw):
     (change,) = stream.history().change_points
     assert 149 <= change.step <= 153 and change.detected_at <= 160
     assert shares(stream) == pytest.approx(MOSTLY_0, abs=0.06)
+
+
+def test_a_stream_of_release_1_goes_on_from_where_it_stood():
+    model = adapt(site(0.3, 1500, 0), None, target_prior={"sick": 0.3, "well": 0.7}).model
+    # The columns that tell the classes apart have drifted, which release 1 did not watch for.
+    rows = site(0.8, 3000, 1, np.array([0.6, -0.9, 0.6, -0.6, 0, 0])).sample(fraction=1, shuffle=True, seed=0)
+    stream = reprior.Stream(model, step_rows=100)
+    stream.predict(rows[:1000])
+    watched = {"anchor", "strength", "moves", "open_totals", "recent_features", "recent_prior", "watched_rows"}
+    assert watched < stream._state.keys()
+    stood = stream._state["estimate"]
+    stream._state = {name: part for name, part in stream._state.items() if name not in watched}
+    stream._state["target_prior"] = stood
+    later = [stream.predict(part).target_prior["sick"] for part in rows[1000:].iter_slices(500)]
+    assert stood[0] > 0.7 and later == pytest.approx([stood[0]] * 4, abs=0.06)
 
 
 def test_one_step_moves_the_prior_by_the_cap_at_most(model, draw):

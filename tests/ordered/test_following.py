@@ -84,7 +84,7 @@ def test_a_series_follows_the_mean_whatever_the_bins(adapted):
     series = reprior.Series("prices", [{"mean_above": 208}])
     series.add("1", reprior.adapt(adapted.model, houses(200, 800, 5)))
     series.add("2", reprior.adapt(adapted.model, houses(200, 800, 6)))
-    series.add("3", reprior.adapt(houses(200, 600, 7), TARGET, **NUMBER))
+    series.add("3", reprior.adapt(houses(200, 600, 7), TARGET, assume="label_shift", **NUMBER))
     _, steady, risen = series.periods
     assert (steady.mean_change.direction, risen.mean_change.direction, risen.change) == ("unclear", "up", None)
     assert risen.mean_change.interval[0] < 16 < risen.mean_change.interval[1]

@@ -5,8 +5,8 @@ from scipy.special import softmax
 from scipy.stats import wasserstein_distance
 
 import reprior
-from reprior.estimators import estimate
 from reprior.estimators.scores import Scores
+from tests.estimators.simulation import holds, posterior
 from tests.ordered.houses import GRADES, SOURCE, TARGET, graded
 
 RANKS = np.arange(8.0)
@@ -25,7 +25,7 @@ def scores_of(prior, noise, seed, is_ordered):
 
 def distance(prior, noise, is_ordered):
     draws = (scores_of(prior, noise, seed, is_ordered) for seed in range(8))
-    return np.mean([wasserstein_distance(RANKS, RANKS, estimate(own, "auto").prior, truth) for own, truth in draws])
+    return np.mean([wasserstein_distance(RANKS, RANKS, posterior(own).estimate, truth) for own, truth in draws])
 
 
 def test_the_order_helps_where_neighbours_look_alike():
@@ -36,9 +36,9 @@ def test_the_order_helps_where_neighbours_look_alike():
 @pytest.mark.parametrize("prior", [[0.3, 0.02, 0.2, 0.01, 0.3, 0.02, 0.1, 0.05], [0.5, 0.5, 0, 0, 0, 0, 0, 0]])
 def test_clear_evidence_of_a_jagged_shift_is_not_smoothed_away(prior):
     scores, truth = scores_of(prior, 0.3, 0, is_ordered=True)
-    found = estimate(scores, "auto")
-    assert np.abs(found.prior - truth).max() < 0.025
-    assert (np.abs(found.prior - truth) < 3 * found.standard_error).all()
+    found = posterior(scores, assume="auto")
+    assert np.abs(found.estimate - truth).max() < 0.03
+    assert holds(found.shares.interval, truth).all()
 
 
 @pytest.mark.parametrize("options", [{"effort": 0.1, "folds": 2}, {"method": "als", "learner": "linear"}])
@@ -55,6 +55,17 @@ def test_a_job_gives_the_mean_rank_and_keeps_the_order_everywhere(options):
     assert sorted(GRADES, key=lambda name: page.index(f"<bdi>{name}")) == GRADES
     assert adapted.model.predict(TARGET).values is None
     assert reprior.Stream(adapted.model).predict(TARGET).classes == GRADES
+
+
+def test_grades_that_are_numbers_keep_their_values():
+    stars = dict(zip(GRADES, [1, 3, 4, 5, 10], strict=True))
+    source, target = (graded(rows).with_columns(pl.col("label").replace_strict(stars)) for rows in (SOURCE, TARGET))
+    result = reprior.adapt(source, target, label_kind="ordinal", learner="linear").result
+    found = result.target_distribution
+    assert result.source_distribution.mean == pytest.approx(source["label"].mean())
+    assert found.mean == pytest.approx(np.dot([*stars.values()], [*result.target_prior.values()]))
+    assert found.mean_interval[0] < target["label"].mean() < found.mean_interval[1]
+    assert result.evaluation.true_mean == pytest.approx(target["label"].mean())
 
 
 def test_a_grade_without_rows_keeps_its_rank():

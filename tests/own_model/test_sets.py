@@ -22,7 +22,7 @@ def coverage_of(sets, labels):
 
 @pytest.fixture(scope="module")
 def adapted():
-    return reprior.adapt(SOURCE, TARGET[0], learner="linear", coverage=0.95)
+    return reprior.adapt(SOURCE, TARGET[0], learner="linear", coverage=0.95, assume="label_shift")
 
 
 def test_sets_hold_the_true_class_as_often_as_asked_where_unweighted_ones_do_not(adapted):

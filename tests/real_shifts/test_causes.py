@@ -54,15 +54,29 @@ def test_a_class_that_only_target_labeled_holds_joins_the_classes():
     assert reprior.Stream(later.model).predict(newcomers(50, 7)).labels.count("new") > 45
 
 
-@pytest.mark.parametrize(("factor", "words"), [(1000, "1000 times"), (0.01, "1/100 of"), (2.20462, "2.2 times")])
-def test_a_column_in_another_unit_is_named_and_the_others_are_not_blamed(factor, words):
+@pytest.mark.parametrize(("factor", "words"), [(1000, "1000 times"), (0.01, "1/100 of"), (2.20462, "times")])
+def test_a_column_in_another_unit_is_left_out_and_named(factor, words):
     target = site(0.5, 1000, 1).with_columns(pl.col("a") * factor)
-    first = adapt(SOURCE, target)
-    for result in first.result, reprior.adapt(first.model, target).result:
-        diagnosis = result.diagnosis
-        assert f"'a' is about {words}" in diagnosis.advice and "ignore_columns" in diagnosis.advice
-        assert [column.name for column in diagnosis.moved_columns] == ["a"]
-        assert diagnosis.unknown_share == result.novelty.share == 0
+    adapted = adapt(SOURCE, target)
+    result, without = adapted.result, adapt(SOURCE.drop("a"), target.drop("a")).result
+    assert list(result.columns_left_out) == ["a"] and words in result.columns_left_out["a"]
+    assert "column_left_out" in codes(result) and result.novelty.share == 0
+    assert result.target_prior == pytest.approx(without.target_prior, abs=0.02)
+    assert result.target_prior_interval["sick"][0] < 0.5 < result.target_prior_interval["sick"][1]
+    in_the_old_unit = target.with_columns(pl.col("a") / factor)
+    assert adapted.model.predict(in_the_old_unit).labels == adapted.model.predict(target).labels
+
+
+def test_a_model_that_cannot_leave_such_a_column_out_refuses_it():
+    model = adapt(SOURCE, site(0.5, 300, 1)).model
+    with pytest.raises(reprior.InvalidInputError, match="'a'") as caught:
+        reprior.adapt(model, site(0.5, 1000, 1).with_columns(pl.col("a") * 1000))
+    assert caught.value.code == "column_on_another_scale"
+
+
+def test_no_factor_is_quoted_for_a_unit_with_another_zero():
+    target = site(0.5, 1000, 1).with_columns(pl.col("a") * 1.8 + 32)
+    assert "times" not in adapt(SOURCE, target).result.columns_left_out["a"]
 
 
 def test_a_column_that_is_nearly_always_zero_is_not_taken_for_another_unit():

@@ -43,7 +43,9 @@ def test_domains_show_a_drift_that_passes_for_label_shift_and_the_model_keeps_th
         adapt(MISCALIBRATED, target, domain_column="site"),
     )
     assert blind.result.target_prior_interval["sick"][0] > 0.3 > taught.result.target_prior_interval["sick"][0]
-    assert "correction_harms" in codes(taught.result)
+    # Correcting did harm on the domains, so it is not done.
+    assert taught.result.correction.strength < 0.05
+    assert taught.result.target_prior == pytest.approx(taught.result.correction.unadapted_prior, abs=0.01)
     taught.model.save(tmp_path / "model.zip")
     later = reprior.adapt(reprior.load(tmp_path / "model.zip"), target).result
     assert later.correction.basis == "backtest"

@@ -5,7 +5,7 @@ import pytest
 
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
-from reprior.core.results import Result
+from reprior.core.results import Advice, Result
 from reprior.report import render_report
 from reprior.report.figures import percent
 from reprior.report.finding import finding_of
@@ -35,8 +35,18 @@ def test_the_finding_names_the_change_and_the_measured_accuracy():
 
 
 def test_a_change_within_its_interval_is_not_called_one():
-    result = full_result(target=(0.7, 0.3), reach=0.2, diagnosis=diagnosis("inconclusive"))
+    result = full_result(target=(0.7, 0.3), reach=0.1, diagnosis=diagnosis("inconclusive"))
     assert "is up" not in words(result) and "by more than its uncertainty" in words(result)
+
+
+def test_an_answer_that_is_too_wide_to_act_on_leads_with_that_and_with_the_advice():
+    result = full_result(target=(0.3, 0.7), reach=0.25, segments=None)
+    result.advice = Advice(labels=240, width=0.1)
+    finding = finding_of(result)
+    assert "unknown" in finding.headline and "anywhere from 45.0% to 95.0%" in finding.sentences[0]
+    assert "240 labels" in finding.sentences[1] and "70.0%" not in words(result)
+    text = text_of(result)
+    assert text.index("unknown") < text.index("240 labels") < text.index("70.0%")
 
 
 def test_no_shift_names_no_class():

@@ -23,16 +23,18 @@ def test_a_change_is_seen_through_errors_that_both_share_and_chance_is_not():
     def drawn(share, seed):
         return payments(np.random.default_rng(seed + 999).binomial(5000, share) / 5000, 5000, seed, gap=2)
 
+    # A source this small cannot show that the two targets have not drifted.
+    pure = {"assume": "label_shift"}
     weak = reprior.adapt(payments(0.3, 100, 100, gap=2), drawn(0.3, 99), **QUICK).model
-    usual = [reprior.adapt(weak, drawn(0.5, seed)) for seed in range(24)]
+    usual = [reprior.adapt(weak, drawn(0.5, seed), **pure) for seed in range(24)]
     directions = [reprior.compare(a, b).change["fraud"].direction for a in usual for b in usual if a is not b]
     assert directions.count("unclear") >= 0.9 * len(directions)
-    higher = reprior.adapt(weak, drawn(0.57, 50))
+    higher = reprior.adapt(weak, drawn(0.57, 50), **pure)
     assert higher.result.target_prior_interval["fraud"][0] < usual[0].result.target_prior_interval["fraud"][1]
     change = reprior.compare(higher, usual[0]).change
     assert (change["fraud"].direction, change["fine"].direction) == ("up", "down")
     assert change["fraud"].interval[0] < 0.07 < change["fraud"].interval[1]
-    stranger = reprior.adapt(payments(0.3, 100, 101, gap=2), drawn(0.5, 0), **QUICK)
+    stranger = reprior.adapt(payments(0.3, 100, 101, gap=2), drawn(0.5, 0), **QUICK, **pure)
     assert np.ptp(reprior.compare(higher, stranger).change["fraud"].interval) > 2 * np.ptp(change["fraud"].interval)
 
 

@@ -132,7 +132,7 @@ def test_a_known_prior_and_then_its_model_stand_in_for_a_target_and_a_source(cli
     assert output(client, second, "predictions")["predicted_label"].to_list() == kinds.TARGET
     assert refusal(client.get(f"/v1/jobs/{second['id']}/weights")) == (404, "no_output")
     revised = client.get(f"/v1/models/{second['result']['model_id']}").json()
-    assert (revised["prior"], revised["imported"]) == (pytest.approx(second["result"]["target_prior"]), False)
+    assert (revised["prior"], revised["imported"]) == (pytest.approx({"cat": 0.2, "dog": 0.8}, abs=0.08), False)
 
     for job in (first, second):
         report = client.get(f"/v1/jobs/{job['id']}/report")

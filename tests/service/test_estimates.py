@@ -8,12 +8,19 @@ from tests.service.samples import ESTIMATE, refusal
 def test_the_known_proportions_come_back(api):
     # As `curl -d` sends it.
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
-    answer = api.post("/v1/estimates", content=json.dumps(ESTIMATE), headers=headers).json()
+    answer = api.post("/v1/estimates", content=json.dumps(ESTIMATE | {"assume": "label_shift"}), headers=headers).json()
     assert answer["source_prior"] == {"cat": 0.5, "dog": 0.5}
     assert answer["target_prior"] == pytest.approx({"cat": 0.2, "dog": 0.8}, abs=1e-3)
     assert answer["importance_weights"] == pytest.approx({"cat": 0.4, "dog": 1.6}, abs=2e-3)
     low, high = answer["target_prior_interval"]["cat"]
     assert low < 0.2 < high
+
+
+def test_by_default_the_same_scores_are_corrected_in_part(api):
+    answer = api.post("/v1/estimates", json=ESTIMATE).json()
+    low, high = answer["target_prior_interval"]["cat"]
+    assert low < 0.2 < answer["target_prior"]["cat"] < 0.34 < high
+    assert 0 < answer["advice"]["labels"] <= 100
 
 
 def test_bad_scores_are_refused(api):

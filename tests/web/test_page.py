@@ -180,7 +180,7 @@ def test_more_sources_give_a_backtest(browser, service, client, tmp_path):
     find(browser, "button", "Start").click()
     browser.switch_to.frame(find(browser, "iframe"))
     assert "2.csv" in find(browser, "#backtest").text
-    assert "chosen by the backtest" in find(browser, "#correction").text
+    assert "the signs of drift and the backtest" in find(browser, "#correction").text
     browser.switch_to.default_content()
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.ordered import LabelScale
 from reprior.io.cells.categories import PLAIN_NUMBER, in_reading_order
 from reprior.io.cells.labels import USE_MISSING_LABELS, missing_label_warnings, respellings
 from reprior.io.cells.markers import HUGE, markers_in
@@ -73,13 +74,29 @@ def settled_order(classes: Collection[str], order: Sequence[str]) -> tuple[list[
         raise InvalidInputError("bad_class_order", f"class_order names {quoted(repeated)} twice. Name each class once.")
     require_ordered(classes, order)
     absent = [name for name in order if name not in classes]
-    message = f"No row has the grades {quoted(absent)}. They keep their ranks, and are taken to be absent."
+    message = f"No row has the grades {quoted(absent)}. They keep their places, and are taken to be absent."
     return order, [Notice(code="grades_without_rows", message=message)] if absent else []
 
 
 def in_number_order(classes: Collection[str]) -> list[str]:
     """Empty unless all are numbers."""
     return sorted(classes, key=_as_number) if all(map(PLAIN_NUMBER.fullmatch, classes)) else []
+
+
+def grade_scale(classes: list[str], order: list[str]) -> LabelScale:
+    """Grades that are rising numbers keep their values. Any others count by rank."""
+    numbers = list(map(_as_number, order)) if all(map(PLAIN_NUMBER.fullmatch, order)) else []
+    own_values = numbers if (np.diff(numbers) > 0).all() else []
+    values = own_values or list(range(len(order)))
+    return LabelScale(
+        kind="ordinal",
+        positions=[values[order.index(name)] for name in classes],
+        grades=order,
+        grade_values=own_values,
+        lowest=values[0],
+        highest=values[-1],
+        is_signed=values[0] < 0,
+    )
 
 
 def in_class_order(classes: Collection[str], order: Sequence[str] | None) -> list[str]:

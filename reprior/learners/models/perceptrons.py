@@ -19,7 +19,7 @@ BANK = 2**18
 
 class Mlp(Network):
     name = "mlp"
-    is_smooth = batches_folds = is_thread_safe = True
+    batches_folds = is_thread_safe = True
     scoring_rows = 4096
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:

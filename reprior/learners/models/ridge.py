@@ -66,7 +66,7 @@ class KernelRidge(Ridge):
     """Random features keep the source's rows out of the artifact, and the cost linear in the rows."""
 
     name = "kernel"
-    is_smooth = is_costly = True
+    is_costly = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         rng, width = np.random.default_rng(seed), examples.x.shape[1]

@@ -31,7 +31,7 @@ def covariate(run: TrainingRun) -> Outcome:
     options = run.options
     alpha = USUAL_ALPHA if options.alpha is None else options.alpha
     losses: dict[str | None, Loss] = {"kmm": MeanMatching(), "ulsif": LeastSquares(), "rulsif": LeastSquares(alpha)}
-    ensemble = run.cross_fit([run.plan.single], run.source)
+    ensemble = run.first_ensemble
     source, target = _inputs(run)
     ratio = fit_ratio(source, target, losses.get(options.estimator, Logistic()))
     weights, gamma = ratio(source), options.gamma
@@ -43,7 +43,7 @@ def covariate(run: TrainingRun) -> Outcome:
 def one_step(run: TrainingRun) -> Outcome:
     """Minimise the risk's bound E[(w − q/p)²] + E[wℓ]², in w and in the model by turns (Zhang et al., 2020)."""
     run.expect(ALTERNATIONS, 1)
-    ensemble = run.cross_fit([run.plan.single], run.source)
+    ensemble = run.first_ensemble
     source, target = _inputs(run)
     ratio = fit_ratio(source, target, LeastSquares())
     weights = discount_losses(ratio, source, target, _losses(ensemble))(source)

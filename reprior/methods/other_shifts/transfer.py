@@ -32,10 +32,10 @@ def for_transfer(run: TrainingRun) -> TrainingRun | None:
     """The run with the labelled target rows set apart, if it is to learn from them in this way."""
     options, is_source = run.options, run.source.rows < run.source_rows
     if options.method != "mechanism":
-        is_free = options.method == "auto" and not (options.by or options.assume or options.estimator)
+        is_free = options.method == options.chosen_assumption == "auto" and not (options.by or options.estimator)
         if not (is_free and run.is_number and run.has_domains and FEWEST_LABELED <= np.sum(~is_source) <= MOST_LABELED):
             return None
-    return replace(run, source=run.source.take(is_source), few_rows=run.source.take(~is_source), sampled_counts=None)
+    return replace(run, source=run.source.take(is_source), few_rows=run.source.take(~is_source))
 
 
 def transfer(run: TrainingRun) -> Outcome:
@@ -47,7 +47,7 @@ def transfer(run: TrainingRun) -> Outcome:
     domains = np.unique(run.domains[sample], return_inverse=True)[1]
     models = _models(run.options.method, int(domains.max()) + 1, x.shape[1], len(run.few_rows))
     run.expect(len(run.plan.pool), 2)
-    ensemble = run.cross_fit(run.plan.pool, run.source)
+    ensemble = run.first_ensemble
 
     rows = np.c_[x[run.source.rows[sample]], (labels[sample] - labels.mean()) / labels.std()]
     flows = _flows(run, rows, domains) if "mechanism" in models else []

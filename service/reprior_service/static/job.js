@@ -36,8 +36,8 @@ export async function showJob(view, id, signal) {
     if (job.result)
       return fill(
         body,
-        outputs(job, again),
         nextSteps(job),
+        outputs(job, again),
         await reportFrame(`jobs/${id}/report`),
         await comparison(job),
       );
@@ -63,8 +63,8 @@ function facts(job) {
   );
 }
 
-const auditButton = (job, caption) =>
-  button(caption, async () => go(`audits/${(await post("audits", { job: job.id })).id}`));
+const auditButton = (job, caption, rows) =>
+  button(caption, async () => go(`audits/${(await post("audits", { job: job.id, rows })).id}`));
 
 function outputs(job, again) {
   const [model, hasTarget] = [job.result.model_id, job.target ?? job.dataset];
@@ -83,18 +83,27 @@ function outputs(job, again) {
 }
 
 function nextSteps(job) {
-  const { diagnosis, correction } = job.result;
-  if (diagnosis?.verdict !== "other_shift" || correction?.basis === "audit") return null;
-  const moved = job.model || job.classifier ? [] : diagnosis.moved_columns.slice(0, OFFERED_COLUMNS);
+  const { advice, diagnosis, correction } = job.result;
+  const hasDrifted = diagnosis?.verdict === "other_shift";
+  if (!(hasDrifted || advice) || correction?.basis === "audit") return null;
+  const moved = !hasDrifted || job.model || job.classifier ? [] : diagnosis.moved_columns.slice(0, OFFERED_COLUMNS);
   const offers = moved.map(({ name }) => button(["Run again without ", text(name)], () => runWithout(job, name)));
+  const labels = advice?.labels ?? 100;
   return h(
     "section",
     { id: "next", className: "warning" },
-    "More than the proportions changed. A few labels give an answer that holds all the same.",
+    advice && `Without labels the rate is unknown within a range of ${points(widest(job.result))} points. `,
+    hasDrifted && "More than the proportions changed. ",
+    advice
+      ? `About ${labels} labels would narrow that to ${points(advice.width)}.`
+      : "A few labels give an answer that holds all the same.",
     offers.length > 0 && " If a column was measured in another way, leave it out.",
-    row(auditButton(job, "Label 100 rows"), offers),
+    row(auditButton(job, `Label ${labels} rows`, labels), offers),
   );
 }
+
+const points = (share) => Math.round(100 * share);
+const widest = (result) => Math.max(...Object.values(result.target_prior_interval).map(([low, high]) => high - low));
 
 async function runWithout(job, column) {
   async function without(id) {

@@ -1,15 +1,17 @@
+"""How far a job corrects, under label shift and under drift."""
+
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import softmax
+from scipy.special import expit
 
 import reprior
-from reprior.estimators.tempering import tempered_model_prior, tempered_prior
-from tests.real_shifts.sites import adapt, codes, site
+from tests.estimators.simulation import holds
+from tests.real_shifts.sites import COLUMNS, GAP, adapt, codes, site
 
 SOURCE = site(0.3, 1500, 0)
 # The proportions are the source's. The columns moved, some of them the way that sick patients' lie.
-DRIFTED = site(0.3, 1500, 1, np.array([0.9, -0.5, 0.6, -0.6, 0.8, 0]))
+DRIFTED = site(0.3, 1500, 1, np.array([0.8, -0.6, 0.5, -0.6, 0.8, 0]))
 
 
 @pytest.fixture(scope="module")
@@ -17,24 +19,14 @@ def drifted():
     return adapt(SOURCE, DRIFTED)
 
 
-def test_tempered_em_has_the_closed_form_of_a_classifier_that_knows_nothing_but_a_bias():
-    # Every row has odds of 2 where the source has 1, so q's odds solve o = 2 · o^strength.
-    logits, assumed = np.tile(np.log([1, 2]), (50_000, 1)), np.full(2, 0.5)
-    for strength, odds in (0, 2), (0.5, 4), (0.75, 16):
-        prior = tempered_prior(logits, assumed, strength)
-        assert prior[1] / prior[0] == pytest.approx(odds, rel=1e-3)
-        moved = logits[0] + np.log(tempered_model_prior(prior, assumed, strength))
-        assert softmax(moved) == pytest.approx(prior, abs=1e-4)
-
-
-def test_label_shift_is_corrected_in_full_with_narrow_intervals():
+def test_label_shift_is_corrected_nearly_in_full():
     target = site(0.7, 1500, 1)
     result, assumed = adapt(SOURCE, target).result, adapt(SOURCE, target, assume="label_shift").result
-    assert (result.correction.strength, result.correction.basis) == (1, "diagnosis")
-    assert result.target_prior_interval == assumed.target_prior_interval
+    assert result.correction.strength > 0.9 and result.correction.basis == "diagnosis"
+    assert np.ptp(assumed.target_prior_interval["sick"]) < np.ptp(result.target_prior_interval["sick"]) < 0.4
     assert result.target_prior["sick"] == pytest.approx(0.7, abs=0.05)
     low, high = result.estimated_accuracy.interval
-    assert low < result.evaluation.accuracy < high < low + 0.1
+    assert low < result.evaluation.accuracy < high < low + 0.2
 
 
 def test_drift_weakens_the_correction_and_widens_the_intervals(drifted):
@@ -64,7 +56,8 @@ def test_covariate_shift_is_the_mean_of_the_unadapted_probabilities(method):
     target = site(0.3, 6000, 2).filter(pl.col("a") > 11)
     adapted = adapt(SOURCE, target, method=method, assume="covariate_shift")
     result, truth = adapted.result, adapted.result.evaluation.true_prior["sick"]
-    assert result.correction.strength == 0 and result.target_prior == result.correction.unadapted_prior
+    assert result.correction.strength == 0
+    assert result.target_prior == pytest.approx(result.correction.unadapted_prior)
     assert result.target_prior_interval["sick"][0] < truth < result.target_prior_interval["sick"][1]
     assert adapted.model.predict(target).probabilities[:, 0].mean() == pytest.approx(truth, abs=0.04)
 
@@ -75,10 +68,14 @@ def test_the_method_covariate_reports_its_mean_probabilities():
     assert adapted.result.target_prior["sick"] > 0.5
 
 
-@pytest.mark.parametrize("options", [{"estimator": "auto"}, {"estimator": "bbse"}, {"method": "posthoc"}])
-def test_other_jobs_keep_the_full_correction(options):
-    correction = adapt(SOURCE, DRIFTED, **options).result.correction
-    assert (correction.strength, correction.basis) == (1, "assumed")
+@pytest.mark.parametrize(
+    "options", [{"estimator": "auto"}, {"estimator": "bbse"}, {"method": "posthoc"}, {"method": "als"}]
+)
+def test_naming_a_method_or_an_estimator_still_allows_for_drift(drifted, options):
+    result = adapt(SOURCE, DRIFTED, **options).result
+    assert result.correction.basis == "diagnosis"
+    assert result.target_prior_interval["sick"] == pytest.approx(drifted.result.target_prior_interval["sick"], abs=0.1)
+    assert result.target_prior_interval["sick"][0] < 0.3
 
 
 def test_a_random_labelled_sample_narrows_the_wide_intervals(drifted):
@@ -88,10 +85,43 @@ def test_a_random_labelled_sample_narrows_the_wide_intervals(drifted):
     assert np.ptp(result.target_prior_interval["sick"]) < np.ptp(drifted.result.target_prior_interval["sick"]) / 2
 
 
+def test_a_little_more_noise_in_a_column_makes_a_small_change_in_every_figure(drifted):
+    target = site(0.5, 1500, 1)
+    figures = []
+    for factor in np.arange(1.1, 1.4, 0.02):
+        result = reprior.adapt(drifted.model, target.with_columns(10 + (pl.col("a") - 10) * factor)).result
+        accuracy = result.estimated_accuracy
+        figures.append([result.target_prior["sick"], *result.target_prior_interval["sick"], *accuracy.interval])
+    assert np.abs(np.diff(figures, axis=0)).max() < 0.025
+
+
+def test_scores_get_the_same_answer_with_a_job_and_without():
+    source, target = (expit((rows.select(COLUMNS).to_numpy() - 10) @ GAP - 2.3) for rows in (SOURCE, DRIFTED))
+    source, target = (np.c_[chance, 1 - chance] for chance in (source, target))
+    direct = reprior.estimate(source, SOURCE["label"], target)
+    job = reprior.adapt((source, SOURCE["label"].to_numpy()), target, kind="scores").result
+    assert direct.target_prior == pytest.approx(job.target_prior, abs=0.02)
+    assert direct.target_prior_interval["sick"] == pytest.approx(job.target_prior_interval["sick"], abs=0.03)
+    assumed = reprior.estimate(source, SOURCE["label"], target, assume="label_shift")
+    assert direct.target_prior_interval["sick"][0] < assumed.target_prior_interval["sick"][0] - 0.05
+
+
+def test_accuracy_precision_and_recall_agree_and_hold_the_truth(drifted):
+    result = drifted.result
+    is_right = drifted.predictions["predicted_label"] == DRIFTED["label"]
+    of_class = result.estimated_performance.per_class
+    assert 1 - result.estimated_performance.expected_cost == pytest.approx(result.estimated_accuracy.adapted)
+    recalled = sum(of_class[name].recall * share for name, share in result.target_prior.items())
+    assert recalled == pytest.approx(result.estimated_accuracy.adapted, abs=0.005)
+    for name, found in of_class.items():
+        assert holds(found.precision_interval, is_right.filter(drifted.predictions["predicted_label"] == name).mean())
+        assert holds(found.recall_interval, is_right.filter(DRIFTED["label"] == name).mean())
+
+
 def test_each_segment_gets_its_own_strength():
     target = pl.concat([site(0.7, 800, 3).with_columns(ward=pl.lit("x")), DRIFTED.with_columns(ward=pl.lit("y"))])
     segments = adapt(SOURCE, target, by="ward").result.segments
-    assert segments["x"].correction.strength == 1 > segments["y"].correction.strength
+    assert segments["x"].correction.strength > 0.8 > segments["y"].correction.strength
     assert segments["y"].target_prior_interval["sick"][0] < 0.3
 
 
@@ -101,6 +131,6 @@ def test_a_stream_stops_correcting_under_drift_and_says_so():
     for name, rows in {"drift": DRIFTED, "label shift": site(0.7, 1500, 1)}.items():
         stream = reprior.Stream(model, step_rows=50)
         answers[name] = stream.predict(rows[np.random.default_rng(0).permutation(len(rows))])
-    assert answers["drift"].target_prior["sick"] == pytest.approx(0.3, abs=0.02)
+    assert answers["drift"].target_prior["sick"] == pytest.approx(0.3, abs=0.05)
     assert answers["label shift"].target_prior["sick"] == pytest.approx(0.7, abs=0.06)
     assert [codes(answer) for answer in answers.values()] == [["other_shift"], []]

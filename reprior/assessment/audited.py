@@ -1,0 +1,103 @@
+"""The answer of a job that learns from an audit, whose estimate sets the proportions and the calibration."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.assessment.audit_size import advice_for
+from reprior.assessment.conclusion import Conclusion, Decisions
+from reprior.assessment.correction import correction_of
+from reprior.assessment.ordered import source_fields
+from reprior.assessment.outputs import ClassifierOutputs
+from reprior.assessment.performance import performance_on_target
+from reprior.assessment.priors import priors_by_name, with_chance_of_draw
+from reprior.core.audits import AuditEstimate
+from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, predicted_values
+from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.options import Costs
+from reprior.core.ordered import TargetDistribution
+from reprior.core.results import Answer, Priors
+from reprior.inference.evidence import TargetLabels
+from reprior.inference.infer import infer
+from reprior.numerics.gram import at_most
+from reprior.numerics.simplex import normalised
+from reprior.numerics.weighted import Z_95
+
+# The model's prior stays within this factor of the audit's, or a sure model would flip rows to match sampling noise.
+FURTHEST = 10
+
+
+def audited(outputs: ClassifierOutputs, audit: AuditEstimate, labels: TargetLabels, costs: Costs | None) -> Conclusion:
+    """The audit's estimate comes from another job's model, which never saw its `labels`, so it is not flattered."""
+    posterior = outputs.posterior
+    assert posterior is not None
+    if outputs.numbers and list(audit.target_prior) != outputs.classes:
+        raise InvalidInputError("wrong_target", "The audit is of a job with other bins. Give this job the same source.")
+    prior = normalised(np.array([audit.target_prior.get(name, 0) for name in outputs.classes]) + LEAST_PRIOR)
+    # Rows of a class that the audited model did not know make it look too sure, which a model that knows them is not.
+    # A flatter distribution over a number's bins would pull its values to the middle.
+    temperature = 1 if outputs.source_prior.min() == 0 or outputs.numbers else audit.temperature
+    evidence = (outputs.logits - np.log(outputs.prior.clip(LEAST_PRIOR))) / temperature
+    # A few labels leave each of a number's bins too noisy to follow. Its values are moved to the audit's mean.
+    model_prior = posterior.model_prior if outputs.numbers else _matching_prior(evidence, prior)
+    probabilities = softmax(evidence + np.log(model_prior), axis=1)
+    matrix = cost_matrix(costs, outputs.classes)
+    decisions = Decisions(probabilities, decide(probabilities, matrix), outputs.values(probabilities))
+
+    fields = source_fields(outputs)
+    offset = 0.0
+    if outputs.scale and outputs.numbers and decisions.values is not None and audit.target_distribution:
+        is_signed = outputs.scale.is_signed or min(audit.target_distribution.quantiles.values()) < 0
+        fields["label_scale"] = outputs.scale.model_copy(update={"is_signed": is_signed})
+        offset = _offset_to(audit.target_distribution, decisions.values)
+        values = predicted_values(fields["label_scale"], probabilities, outputs.numbers.target_offsets + offset)
+        decisions = replace(decisions, values=values)
+
+    # No label scores the new model, so its performance is the posterior's, given those labels.
+    labelled = infer(replace(posterior.evidence, labels=labels))
+    unadapted = outputs.unadapted.argmax(axis=1)
+    answer = Answer(
+        **dict(_priors(outputs, audit, prior, probabilities)),
+        **performance_on_target(labelled, labelled.probabilities, decisions.labels, unadapted, matrix)._asdict(),
+        **fields,
+        costs=costs,
+        correction=correction_of(posterior, prior),
+        target_distribution=audit.target_distribution,
+    )
+    return Conclusion(answer, model_prior, decisions, temperature, offset)
+
+
+def _priors(outputs: ClassifierOutputs, audit: AuditEstimate, prior: np.ndarray, probabilities: np.ndarray) -> Priors:
+    classes = outputs.classes
+    warnings = list(audit.warnings)
+    if unlearned := [name for name in audit.target_prior if name not in classes]:
+        message = (
+            f"This job cannot learn the audit's new classes, {quoted(unlearned)}. The known ones share their rows."
+        )
+        warnings.append(Notice(code="classes_not_learned", message=message))
+    known = sum(audit.target_prior.get(name, 0) for name in classes) or 1
+    bounds = (np.array([audit.target_prior_interval.get(name, (0, 0)) for name in classes]) / known).clip(0, 1)
+    rows = len(probabilities)
+    population = with_chance_of_draw(prior, bounds, rows)
+    advice = advice_for(probabilities, bounds)
+    return priors_by_name(classes, rows, outputs.source_prior, prior, warnings, bounds, population, advice)
+
+
+def _matching_prior(evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The prior for the model to assume, so that its mean probabilities on the target are `prior`."""
+    evidence = at_most(evidence, 20_000)
+    assumed = prior
+    for _ in range(200):
+        mean = softmax(evidence + np.log(assumed), axis=1).mean(axis=0)
+        if np.abs(mean - prior).max() < 1e-4:
+            break
+        assumed = normalised((assumed * prior / mean.clip(LEAST_PRIOR)).clip(prior / FURTHEST, prior * FURTHEST))
+    return assumed
+
+
+def _offset_to(audited: TargetDistribution, values: np.ndarray) -> float:
+    """As much of the gap between the two means as chance does not explain."""
+    gap = audited.mean - values.mean()
+    error = np.ptp(audited.mean_interval or 0) / 2 / Z_95
+    return float(gap * max(1 - error**2 / gap**2, 0)) if gap else 0.0

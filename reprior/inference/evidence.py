@@ -1,0 +1,70 @@
+"""All that the model is told of a job, as plain arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from reprior.core.correction import DomainLessons
+from reprior.core.options import EstimatorName
+from reprior.estimators import ESTIMATORS
+from reprior.estimators.likelihood import likeliest_prior
+from reprior.estimators.scores import Fit, Scores
+from reprior.inference.residuals import ClassMoments, Residuals, score_residual
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The inputs behind the scores."""
+
+    source: ClassMoments
+    target: np.ndarray  # (m, c)
+
+
+@dataclass(frozen=True)
+class TargetLabels:
+    """Labelled rows from the target's population. They may have been picked by their scores, but not by their class."""
+
+    logits: np.ndarray  # (rows, K), held out and calibrated as the target's are
+    labels: np.ndarray  # (rows,)
+    # What a row is worth, where the rows come in groups.
+    worth: float = 1
+
+    @classmethod
+    def among(cls, scores: Scores, rows: np.ndarray) -> Self | None:
+        """Some of the labelled rows that were cross-fitted with the source."""
+        if not len(rows):
+            return None
+        return cls(scores.source[rows], scores.labels[rows], scores.independent_share(rows))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    scores: Scores  # calibrated
+    estimator: EstimatorName
+    fit: Fit
+    residuals: Residuals
+    columns: Columns | None = None
+    labels: TargetLabels | None = None
+    lessons: DomainLessons | None = None
+    # The chance that the source is no other population, but some of the target's rows that were picked to be labelled.
+    one_population: float = 0
+
+    @classmethod
+    def of(
+        cls, scores: Scores, estimator: EstimatorName, columns: Columns | None = None, given: Scores | None = None
+    ) -> Self:
+        """`given` are the scores before their calibration, on which the published estimators are defined."""
+        fit = ESTIMATORS[estimator](given or scores)
+        # Whatever the estimator, drift is what the best-fitting proportions leave.
+        likeliest = fit.prior if estimator == "auto" and scores.positions is None else likeliest_prior(scores)
+        residuals = Residuals(score_residual(scores, likeliest))
+        if columns:
+            mean = columns.target.mean(axis=0, dtype=float)
+            residuals = residuals._replace(columns=columns.source.residual(mean, scores.target_size, likeliest))
+        return cls(scores, estimator, fit, residuals, columns)
+
+    def of_target_rows(self, rows: np.ndarray) -> "Evidence":
+        """Of a part of the target, which has no labels of its own yet, and is a population by itself."""
+        columns = self.columns and replace(self.columns, target=self.columns.target[rows])
+        return replace(Evidence.of(self.scores.of_target_rows(rows), self.estimator, columns), lessons=self.lessons)

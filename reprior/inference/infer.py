@@ -1,0 +1,58 @@
+"""From the evidence to the posterior."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.core.options import Assumption
+from reprior.inference.constants import FITTED
+from reprior.inference.evidence import Evidence
+from reprior.inference.hypotheses import Hypotheses
+from reprior.inference.lessons import factors_of
+from reprior.inference.mixture import Mixture
+from reprior.inference.one_population import with_one_population
+from reprior.inference.posterior import Posterior
+from reprior.inference.rows import Rows
+
+
+def infer(evidence: Evidence, assumption: Assumption = "auto") -> Posterior:
+    rows = target_rows(evidence)
+    mixture = Mixture.of(evidence, rows)
+    return posterior_of(evidence, assumption, rows, mixture, log_chances(evidence, assumption, mixture.hypotheses))
+
+
+def target_rows(evidence: Evidence) -> Rows:
+    return Rows.of_target(evidence.scores.target.mean(axis=0), evidence.scores.positions)
+
+
+def posterior_of(
+    evidence: Evidence, assumption: Assumption, rows: Rows, mixture: Mixture, log_priors: np.ndarray
+) -> Posterior:
+    """`mixture` is without the target's labels."""
+    if evidence.labels:
+        mixture = mixture.given(evidence.labels, rows, log_priors)
+    is_published = assumption == "label_shift" and evidence.estimator != "auto" and evidence.labels is None
+    chances = softmax(log_priors + mixture.log_evidence)
+    return Posterior(evidence, assumption, rows, mixture, chances, evidence.fit.prior if is_published else None)
+
+
+def under_label_shift(posterior: Posterior) -> Posterior:
+    """What the same evidence says if only the proportions changed."""
+    if posterior.assumption == "label_shift":
+        return posterior
+    evidence = posterior.evidence
+    mixture = posterior.mixture
+    chances = softmax(mixture.hypotheses.log_chances_of_label_shift() + mixture.log_evidence)
+    published = None if evidence.estimator == "auto" or evidence.labels else evidence.fit.prior
+    return replace(posterior, assumption="label_shift", chances=chances, published=published)
+
+
+def log_chances(evidence: Evidence, assumption: Assumption, hypotheses: Hypotheses) -> np.ndarray:
+    """Of each hypothesis, before the target's mean signals and labels are seen."""
+    if assumption == "label_shift":
+        return hypotheses.log_chances_of_label_shift()
+    if assumption == "covariate_shift":
+        return hypotheses.log_chances_of_covariate_shift()
+    apart = hypotheses.log_chances(evidence.residuals, factors_of(evidence.lessons), FITTED)
+    return with_one_population(apart, evidence, hypotheses) if evidence.one_population else apart

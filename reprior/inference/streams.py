@@ -1,0 +1,35 @@
+"""The model in one dimension, which is quick enough for a stream to consult as it goes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from reprior.core.correction import DomainLessons
+from reprior.inference.constants import FITTED
+from reprior.inference.hypotheses import hypotheses_for
+from reprior.inference.lessons import factors_of
+from reprior.inference.posterior import median_weights
+from reprior.inference.residuals import Residual, Residuals
+
+
+class Trust(NamedTuple):
+    strength: float  # the share of a move that is put down to the proportions
+    drift: float  # the root mean square of each
+    concept: float
+
+
+def trust_in_move(move: float, unit: float, residual: Residual, lessons: DomainLessons | None) -> Trust:
+    """`move` is how far the inputs went towards other proportions, and `unit` how far log weights of 1 take them."""
+    hypotheses = hypotheses_for(2, (1.0,))
+    of_shift = (unit * hypotheses.shift) ** 2
+    variances = of_shift + hypotheses.drift**2 + residual.chance + 1e-6
+    log_chances = hypotheses.log_chances(Residuals(residual), factors_of(lessons), FITTED)
+    chances = softmax(log_chances - (move**2 / variances + np.log(variances)) / 2)
+    # The filter has allowed for chance already.
+    strengths = np.where(hypotheses.is_pure, 1, of_shift / (of_shift + hypotheses.drift**2 + 1e-12))
+    return Trust(
+        strength=float(median_weights(chances, strengths[:, None]) @ strengths),
+        drift=float(np.sqrt(chances @ hypotheses.drift**2)),
+        concept=float(np.sqrt(chances @ hypotheses.concept**2)),
+    )
