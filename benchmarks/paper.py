@@ -84,12 +84,12 @@ def table_rows(shift: str, arguments: argparse.Namespace) -> Iterator[Row]:
     yield Row("RLLS equal steps", {"method": "reweight", "estimator": "rlls", "effort": longer})
     for beta in BETAS if shift == BETA_SHIFT else ():
         yield Row(f"RLLS-ALS beta={beta}", {"method": "als", "estimator": "rlls", "beta": beta}, ("RLLS", 2))
-    yield Row("auto", {"method": "auto", "learner": "auto", "effort": 1}, ("WW", 0))
+    yield Row("auto", {"method": "auto", "learner": "auto", "effort": 1, "assume": "auto"}, ("WW", 0))
 
 
 def run_cell(x: np.ndarray, y: np.ndarray, shift: str, seed: int, arguments: argparse.Namespace) -> Iterator[dict]:
     source, target = draw(y, shift, arguments.rows, seed)
-    usual = {"learner": SETUPS[arguments.name][2], "effort": arguments.effort, "seed": seed}
+    usual = {"learner": SETUPS[arguments.name][2], "effort": arguments.effort, "seed": seed, "assume": "label_shift"}
     fits: dict[str, dict[str, bytes]] = {}
 
     def measured(row: Row, source: np.ndarray, target: np.ndarray) -> dict:
