@@ -27,7 +27,7 @@ DRIFT_EXCEPTIONS = 0.25
 CONCEPT_EXCEPTIONS = 0.07
 # Columns and views of a score go together, so no residual counts for more degrees of freedom than these.
 MOST_FREEDOM = 8
-# Past this many classes a hypothesis is costly, and every other drift and concept is left out.
+# Past this many classes a hypothesis is costly, so every other drift and concept is left out, as is the rarer shape.
 MOST_CLASSES_IN_FULL = 100
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from reprior.estimators.scores import Scores
+from reprior.inference.hypotheses import MOST_CLASSES_IN_FULL
 from reprior.numerics.weighted import standardised
 
 # Classes move each by itself, or the rare ones all grow, as when a target was put together with equal classes.
@@ -19,6 +20,8 @@ def shapes_of(scores: Scores) -> tuple[np.ndarray, tuple[float, ...]]:
         return np.eye(2)[None], (1.0,)
     if scores.positions is not None:
         return _ordered_shapes(scores.positions, prior), ORDERED_CHANCES
+    if len(prior) > MOST_CLASSES_IN_FULL:
+        return np.eye(len(prior))[None], (1.0,)
     # With the largest size of shift, going all the way to equal classes is one standard deviation.
     rarity = np.log(prior).mean() - np.log(prior)
     return np.stack([np.eye(len(prior)), np.outer(rarity, rarity) / 9]), UNORDERED_CHANCES
