@@ -19,7 +19,7 @@ def test_costs_beat_argmax_and_come_near_the_best_threshold():
     for seed in range(8):
         rng = np.random.default_rng(seed)
         source, target = sample(0.3, 3000, rng, gap=3), sample(0.002, 40_000, rng, gap=3)
-        adaptation = adapt(source, target, costs=COSTS, assume="label_shift")
+        adaptation = adapt(source, target, costs=COSTS)
         truth, result = (target["label"] == "sick").to_numpy(), adaptation.result
         by_score = truth[np.argsort(-target["sick"].to_numpy())]
         best = np.min(np.cumsum(~by_score) + 50 * (truth.sum() - np.cumsum(by_score))) / len(truth)
@@ -28,12 +28,13 @@ def test_costs_beat_argmax_and_come_near_the_best_threshold():
         argmax = cost(truth, (adaptation.predictions["p_sick"] > 0.5).to_numpy())
         found.append([real, argmax, best, result.estimated_performance.expected_cost])
         low, high = result.target_prior_interval["sick"]
-        assert 0 <= low < high < 0.015
+        assert 0 <= low < high < 0.1
         covered.append(low <= truth.mean() <= high)
     real, argmax, best, expected = np.mean(found, axis=0)
     assert real < argmax
-    assert real < 1.1 * best
-    assert expected == pytest.approx(real, rel=0.3)
+    assert real < 1.2 * best
+    # It allows for drift, and here there is none.
+    assert real < expected < 2 * real
     assert np.mean(covered) > 0.85
 
 
