@@ -32,20 +32,23 @@ def posterior_of(
     """`mixture` is without the target's labels."""
     if evidence.labels:
         mixture = mixture.given(evidence.labels, rows, log_priors)
-    is_published = assumption == "label_shift" and evidence.estimator != "auto" and evidence.labels is None
+    published = _published(evidence) if assumption == "label_shift" else None
     chances = softmax(log_priors + mixture.log_evidence)
-    return Posterior(evidence, assumption, rows, mixture, chances, evidence.fit.prior if is_published else None)
+    return Posterior(evidence, assumption, rows, mixture, chances, published)
 
 
 def under_label_shift(posterior: Posterior) -> Posterior:
     """What the same evidence says if only the proportions changed."""
     if posterior.assumption == "label_shift":
         return posterior
-    evidence = posterior.evidence
     mixture = posterior.mixture
     chances = softmax(mixture.hypotheses.log_chances_of_label_shift() + mixture.log_evidence)
-    published = None if evidence.estimator == "auto" or evidence.labels else evidence.fit.prior
-    return replace(posterior, assumption="label_shift", chances=chances, published=published)
+    return replace(posterior, assumption="label_shift", chances=chances, published=_published(posterior.evidence))
+
+
+def _published(evidence: Evidence) -> np.ndarray | None:
+    """A named estimator's own answer, unless there are target labels, which it would ignore."""
+    return None if evidence.estimator == "auto" or evidence.labels else evidence.fit.prior
 
 
 def log_chances(evidence: Evidence, assumption: Assumption, hypotheses: Hypotheses) -> np.ndarray:
