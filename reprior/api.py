@@ -204,7 +204,8 @@ def adapt(
     0.4
     """
     reading, options = options_from(locals(), ReadOptions), options_from(locals(), JobOptions)
-    settings, own = settings or Settings(), None
+    settings = settings or Settings()
+    own = None
     fields = {"classes": None if classes is None else list(map(cell_text, classes))}
     naming = options_from(
         locals() | fields | {"score_type": None if kind == "scores" else score_type}, ClassifierOptions

@@ -201,7 +201,8 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         costs = {true: self._by_name(row) for true, row in (fields.get("costs") or {}).items()}
         fields |= {"costs": self._by_name(costs) or None, "target_prior": self._by_name(fields.get("target_prior"))}
         adapted = adapt(source, target, **fields)
-        self.result_, self.model_ = adapted.result, adapted.model
+        self.result_ = adapted.result
+        self.model_ = adapted.model
         self.target_prior_ = np.array([self.result_.target_prior[name] for name in self._names])
         self.importance_weights_ = np.array([self.result_.importance_weights[name] for name in self._names])
         return self

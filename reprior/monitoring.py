@@ -62,7 +62,8 @@ class Series:
     """
 
     def __init__(self, name: str = "series", rules: Sequence[Mapping[str, Any]] = ()) -> None:
-        self.name, self.classes = name, list[str]()
+        self.name = name
+        self.classes = list[str]()
         self.rules: list[Rule] = []
         self.alerts: list[Alert] = []
         self._figures: dict[str, Figures] = {}
@@ -101,7 +102,8 @@ class Series:
             (figures.label_kind, label_kind_of(self._figures)),
         )
         check_rules(self.rules, figures.classes, figures.label_kind)
-        self.classes, self._figures[str(period)] = figures.classes, figures
+        self.classes = figures.classes
+        self._figures[str(period)] = figures
         self.alerts = review_series(self.rules, self._figures, self.alerts, str(period))
 
     def add_periods(self, model: Model, rows: Any, date_column: str, every: Every = "month", **options: Any) -> None:

@@ -41,7 +41,8 @@ def backend(request):
     """Settings for each pair of database and storage."""
     if request.param == "sqlite-folder":
         return {}
-    postgres, s3 = request.getfixturevalue("postgres"), request.getfixturevalue("s3")
+    postgres = request.getfixturevalue("postgres")
+    s3 = request.getfixturevalue("s3")
     return {"database_url": postgres.new_database(), "storage_url": s3.new_storage()}
 
 

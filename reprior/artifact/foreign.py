@@ -83,7 +83,9 @@ def run_foreign(session: onnxruntime.InferenceSession, batch: dict[str, np.ndarr
 
 def _remove_zip_maps(model: onnx.ModelProto) -> list[str]:
     """A ZipMap turns a matrix of scores into dictionaries by class. Gives the classes that it names."""
-    matrices, classes, kept = {}, [], []
+    matrices = {}
+    classes = []
+    kept = []
     for node in model.graph.node:
         if node.op_type == "ZipMap" and node.input and node.output:
             matrices[node.output[0]], classes = node.input[0], next(_class_lists(node), [])
@@ -129,7 +131,9 @@ def _classes(given: list[str], own: list[str]) -> list[str]:
 
 
 def _signature(model: onnx.ModelProto) -> Signature:
-    constants, inputs, batch_rows = {tensor.name for tensor in model.graph.initializer}, [], None
+    constants = {tensor.name for tensor in model.graph.initializer}
+    inputs = []
+    batch_rows = None
     texts = {text for graph in all_graphs(model.graph) for n in graph.node for a in n.attribute for text in a.strings}
     # scikit-learn's encoders keep a missing value as a category, which skl2onnx writes as its str().
     missing_text = next((text for text in ("nan", "None") if text.encode() in texts), "")
@@ -153,7 +157,8 @@ def _signature(model: onnx.ModelProto) -> Signature:
 
 def _score_output(model: onnx.ModelProto, signature: Signature, classes: list[str]) -> onnx.ValueInfoProto:
     """The output that has a number for each class, by a trial on blank rows. Two classes may share one number."""
-    session, rows = open_foreign(model.SerializeToString()), min(signature.batch_rows or 2, 2)
+    session = open_foreign(model.SerializeToString())
+    rows = min(signature.batch_rows or 2, 2)
     try:
         values = run_foreign(session, dict(_blank(tensor, rows) for tensor in signature.inputs), signature.batch_rows)
         shapes = [np.shape(value) if np.asarray(value).dtype.kind == "f" else None for value in values]

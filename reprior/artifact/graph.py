@@ -34,7 +34,8 @@ class Graph:
     @classmethod
     def reopen(cls, data: bytes) -> tuple[Self, dict[str, str]]:
         """A finished graph, to add to or to cut down, and the values of its outputs."""
-        graph, stored = cls(), onnx.ModelProto.FromString(data).graph
+        graph = cls()
+        stored = onnx.ModelProto.FromString(data).graph
         graph._prefix = f"r{hashlib.sha256(data).hexdigest()[:8]}_"
         graph.inputs = {value.name: value for value in stored.input}
         graph.constants = {tensor.name: tensor for tensor in stored.initializer}
@@ -89,7 +90,8 @@ class Graph:
 
     def ancestors(self, values: Iterable[str]) -> tuple[list[onnx.NodeProto], set[str]]:
         """The nodes that these values depend on, in order, and every name that those use."""
-        nodes, needed = [], set(values)
+        nodes = []
+        needed = set(values)
         for node in reversed(self.nodes):
             if needed.intersection(node.output):
                 needed.update(node.input)

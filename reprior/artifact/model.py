@@ -72,7 +72,8 @@ class Model:
     def __init__(self, artifact: Artifact, settings: Settings | None = None) -> None:
         self.manifest = artifact.manifest
         self.classes = artifact.manifest.classes
-        self._artifact, self._settings = artifact, settings or Settings()
+        self._artifact = artifact
+        self._settings = settings or Settings()
         self._runner = GraphRunner(artifact)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,7 +170,8 @@ class Model:
         if not self.manifest.has_reference:
             raise no_reference()
         outputs, warnings = self._run(self.read(rows), "fold_logits", "representation")
-        folds, offsets = outputs["fold_logits"].transpose(1, 0, 2), outputs.get("offsets")
+        folds = outputs["fold_logits"].transpose(1, 0, 2)
+        offsets = outputs.get("offsets")
         return Scored(
             outputs["logits"], folds, outputs["representation"], warnings, None if offsets is None else offsets[:, 0]
         )
@@ -178,7 +180,8 @@ class Model:
 
     def read(self, rows: Any, options: ReadOptions | None = None, metadata: Any = None) -> Dataset:
         """The rows, read as the source was."""
-        schema, source = self.manifest.input, self.manifest.read_options
+        schema = self.manifest.input
+        source = self.manifest.read_options
         if self.takes_tensors:
             rows = flattened(as_array(rows) if isinstance(rows, list) and rows else rows)
         if isinstance(rows, np.ndarray) and isinstance(schema, ScoresSchema):
@@ -259,7 +262,8 @@ class Model:
         members = predictor.members(logits, prior, coverage)
         segments = dataset.segments(self.manifest.by) if self.manifest.by and target_prior is None else None
         for name in self.manifest.segment_priors.keys() & set(() if segments is None else segments.unique()):
-            rows, own = np.asarray(segments == name), predictor.vector(self.manifest.segment_priors[name])
+            rows = np.asarray(segments == name)
+            own = predictor.vector(self.manifest.segment_priors[name])
             members[rows] = predictor.members(logits[rows], own, coverage)
         return predictor.named(members), predictor.warnings
 
@@ -280,7 +284,8 @@ class Model:
         self, outputs: dict[str, np.ndarray], shift: np.ndarray | float, costs: Costs | None, warnings: list[Notice]
     ) -> Prediction:
         matrix = cost_matrix(self.manifest.costs if costs is None else costs, self.classes)
-        probabilities, scale = softmax(outputs["logits"].astype(float) + shift, axis=1), self.manifest.number_scale
+        probabilities = softmax(outputs["logits"].astype(float) + shift, axis=1)
+        scale = self.manifest.number_scale
         labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
         values = predicted_values(scale, probabilities, outputs["offsets"][:, 0]) if scale else None
         return Prediction(self.classes, labels, probabilities, warnings, values=values)
@@ -288,13 +293,15 @@ class Model:
     def _row_shifts(self, dataset: Dataset, prior: Mapping[str, float] | None) -> tuple[np.ndarray, list[Notice]]:
         if prior is not None:
             return self.log_shift(prior_vector(prior, self.classes)), []
-        none, by = np.zeros(len(self.classes)), self.manifest.by
+        none = np.zeros(len(self.classes))
+        by = self.manifest.by
         if by is None:
             return none, []
         if (segments := dataset.segments(by)) is None:
             message = f"The rows have no column {by!r}, so they get the overall prior and not their segment's."
             return none, [Notice(code="no_segment_column", message=message)]
-        known, values = self.manifest.segment_priors, segments.to_list()
+        known = self.manifest.segment_priors
+        values = segments.to_list()
         shifts = {
             value: self.log_shift(np.array([known[value][name] for name in self.classes]).clip(LEAST_PRIOR))
             for value in known.keys() & set(values)

@@ -69,7 +69,8 @@ def read_artifact(file: File, settings: Settings) -> Artifact:
             if missing := [name for name in names[:2] if name not in paths]:
                 raise InvalidInputError("bad_artifact", f"The zip has no {missing[0]}, so it is not an artifact.")
             settings.enforce("max_json_bytes", archive.getinfo(paths[names[0]]).file_size, "Bytes in manifest.json")
-            manifest, graph = _parse_manifest(archive.read(paths[names[0]])), archive.read(paths[names[1]])
+            manifest = _parse_manifest(archive.read(paths[names[0]]))
+            graph = archive.read(paths[names[1]])
             optional = [archive.read(paths[name]) if name in paths else None for name in names[2:]]
             wrapped = _read_wrapped(archive, paths, settings) if "classifier.json" in paths else None
     except InvalidInputError:

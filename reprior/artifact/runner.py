@@ -20,7 +20,8 @@ Names = tuple[str, ...]
 
 class GraphRunner:
     def __init__(self, artifact: Artifact) -> None:
-        self._artifact, self._schema = artifact, artifact.manifest.input
+        self._artifact = artifact
+        self._schema = artifact.manifest.input
         self._sessions: dict[Names, tuple[onnxruntime.InferenceSession, list[str]]] = {}
 
     @property
@@ -49,7 +50,8 @@ class GraphRunner:
                 values = session.run(None, {name: batch[name] for name in inputs} if self._artifact.wrapped else batch)
         except Exception as error:  # onnxruntime's errors share no base class.
             raise _cannot_run(error) from error
-        rows, classes = len(next(iter(batch.values()))), len(self._artifact.manifest.classes)
+        rows = len(next(iter(batch.values())))
+        classes = len(self._artifact.manifest.classes)
         for name, value in zip(names, values, strict=True):
             shape = np.shape(value)
             fits = len(shape) == 2 + (name == "fold_logits") and shape[0] == rows and 0 not in shape
@@ -69,7 +71,8 @@ class GraphRunner:
             tokens = np.array([self._tokenizer.encode("a").ids], np.int64)
             batch |= {f"tokens_{i}": tokens for i in range(len(self._schema.texts))}
         if self._artifact.wrapped:
-            graphs, declared = self._artifact.wrapped.as_graphs(), self._session(("logits",))[0].get_inputs()
+            graphs = self._artifact.wrapped.as_graphs()
+            declared = self._session(("logits",))[0].get_inputs()
             for name, fit in wrapped_fits([value.name for value in declared]).items():
                 graphs.session(fit)
                 sizes = next(value.shape[1:] for value in declared if value.name == name)

@@ -24,7 +24,9 @@ class SetPredictor:
     """A set holds each class whose probability reaches a threshold, so a row that fits no class well can get none."""
 
     def __init__(self, manifest: Manifest, reference: Reference) -> None:
-        self._classes, self._reference, estimate = manifest.classes, reference, manifest.estimate
+        self._classes = manifest.classes
+        self._reference = reference
+        estimate = manifest.estimate
         self._assumed = implied_prior(reference.logits, reference.weights)
         self.prior = self.vector(estimate.target_prior if estimate else manifest.prior)
         self._errors = self.vector(estimate.standard_error) if estimate else np.zeros(len(self._classes))
@@ -47,10 +49,13 @@ class SetPredictor:
         return softmax(logits + log_weights(prior.clip(LEAST_PRIOR), self._assumed), axis=1)
 
     def _find_threshold(self, shares: tuple[float, ...], coverage: float) -> float:
-        prior, labels, weights = np.array(shares), self._reference.labels, self._reference.weights
+        prior = np.array(shares)
+        labels = self._reference.labels
+        weights = self._reference.weights
         own = self._probabilities(self._reference.logits, prior)[np.arange(len(labels)), labels]
         within_class = weights / np.bincount(labels, weights)[labels]
-        order, stands_for = np.argsort(-own), within_class * prior[labels]
+        order = np.argsort(-own)
+        stands_for = within_class * prior[labels]
 
         def reaching(level: float) -> float:
             position = np.searchsorted(np.cumsum(stands_for[order]), level)

@@ -32,8 +32,10 @@ def smooth_weights(
     values: np.ndarray, scale: LabelScale, prior: np.ndarray, assumed: np.ndarray, rows: float
 ) -> np.ndarray:
     """An importance weight for each of a source's labels, with a mean of 1. The target has this many `rows`."""
-    positions, known = np.array(scale.positions)[assumed > 0], assumed > 0
-    prior, assumed = prior[known].clip(0.1 / rows), assumed[known]
+    positions = np.array(scale.positions)[assumed > 0]
+    known = assumed > 0
+    prior = prior[known].clip(0.1 / rows)
+    assumed = assumed[known]
     # Both sides' proportions are those of a sample.
     variances = 1 / (rows * prior + 1) + 1 / (len(values) * assumed + 1)
     weights = np.exp(np.interp(values, positions, smoothed(np.log(prior / assumed), variances, positions, assumed)))

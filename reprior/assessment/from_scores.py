@@ -89,7 +89,8 @@ def estimate(
     >>> round(reprior.estimate(scores, labels, scores[:2] * 20 + scores[1:2] * 60).target_prior["yes"], 1)
     0.8
     """
-    source_labels, positive_class = _listed(source_labels), _listed(positive_class)
+    source_labels = _listed(source_labels)
+    positive_class = _listed(positive_class)
     try:
         classes = sorted(set(source_labels)) if classes is None else _listed(classes)
     except TypeError as error:
@@ -108,7 +109,8 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
     listed = np.array([classes.index(name) for name in in_reading_order(classes)])
 
     def scores_of(source: np.ndarray, target: np.ndarray) -> Scores:
-        source, target = source[:, listed], target[:, listed]
+        source = source[:, listed]
+        target = target[:, listed]
         groups = groups_of_copies(source, target), groups_of_copies(target, source)
         return Scores(
             in_reading_order(classes), source, listed.argsort()[labels], np.ones(len(labels)), target[None], *groups

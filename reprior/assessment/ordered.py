@@ -72,15 +72,19 @@ def allowing_for_range(
 ) -> tuple[TargetDistribution, list[Notice]]:
     """Rows beyond the source's range are predicted at or past the edge of its predictions, in far greater numbers
     than any weight on the last bin explains."""
-    scores, scale, warnings = label.scores, label.scale, []
+    scores = label.scores
+    scale = label.scale
+    warnings = []
     assert label.numbers is not None
-    before, after = label.source_values(None), label.numbers.unadapted
+    before = label.source_values(None)
+    after = label.numbers.unadapted
     weights = scores.row_shares(prior)
     ends = list(target.mean_interval or ())
     for side, (sign, word) in enumerate(((-1, "below"), (1, "above"))):
         edge = np.quantile(sign * before, 1 - EDGE)
         is_past = sign * before > edge
-        share, expected = np.mean(sign * after > edge), weights @ is_past
+        share = np.mean(sign * after > edge)
+        expected = weights @ is_past
         chance = np.sqrt(np.square(weights) @ is_past + max(expected, EDGE) / scores.target_size + weights.max() ** 2)
         if share - expected < MOST_BEYOND + 3 * chance:
             continue

@@ -41,7 +41,9 @@ class Audit:
     """
 
     def __init__(self, population: Population, target: Dataset, state: AuditState) -> None:
-        self._population, self._target, self.state = population, target, state
+        self._population = population
+        self._target = target
+        self.state = state
 
     @property
     def items(self) -> list[AuditItem]:

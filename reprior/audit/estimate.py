@@ -43,7 +43,8 @@ def estimate_audit(population: Population, items: list[AuditItem], classes: list
     """`classes` are the job's, and then any new ones."""
     if not (labeled := [item for item in items if item.label is not None]):
         return None
-    rows, (labels, values) = np.array([item.row for item in labeled]), _labels(population.result, labeled, classes)
+    rows = np.array([item.row for item in labeled])
+    (labels, values) = _labels(population.result, labeled, classes)
     weights = 1 / np.array([item.chance for item in labeled]) * len(items) / len(labeled)
     mean = np.pad(population.whole.totals[:-1], (0, len(classes) - len(population.result.classes))) / len(population)
     mend = recalibrate(_padded(population, rows, classes), labels, weights, mean)
@@ -64,7 +65,8 @@ def estimate_audit(population: Population, items: list[AuditItem], classes: list
 
 def _labels(job: Result, items: list[AuditItem], classes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
     """Each item's class by position, and its value. A class that the order lacks has no rank, so no mean."""
-    scale, names = job.label_scale, [str(item.label) for item in items]
+    scale = job.label_scale
+    names = [str(item.label) for item in items]
     if scale and scale.is_number:
         values = np.array(names, float)
         return bin_of(values, scale.edges), values
@@ -82,21 +84,26 @@ def _padded(population: Population, rows: np.ndarray, classes: list[str]) -> np.
 def _of_part(
     population: Population, part: Part, sample: _Sample, mend: Recalibration, classes: list[str]
 ) -> AuditedPriors:
-    size, given = len(part.rows), _padded(population, part.sample, classes)
+    size = len(part.rows)
+    given = _padded(population, part.sample, classes)
     mended = population.outcomes(mend(given), part.sample)
     totals = np.insert(part.totals, [-1] * (len(classes) + 1 - len(part.totals)), 0)
     totals = totals + size * (mended - population.outcomes(given, part.sample)).mean(axis=0)
 
     own = part.rows[np.searchsorted(part.rows, sample.rows).clip(max=size - 1)] == sample.rows
-    truth, errors, unlabeled = sample.truth[own], sample.errors[own], size - own.sum()
+    truth = sample.truth[own]
+    errors = sample.errors[own]
+    unlabeled = size - own.sum()
     confirmed = truth.sum(axis=0)
     # The labelled rows are known. The rest get the model's probabilities, and then the errors that the sample shows.
     modelled = (totals + errors.sum(axis=0)).clip(confirmed, confirmed + unlabeled)
-    low, high = confirmed, confirmed + unlabeled
+    low = confirmed
+    high = confirmed + unlabeled
     counts = modelled
     if (excess := sample.weights[own] - 1).sum() > 1e-9 and unlabeled:
         excess *= unlabeled / excess.sum()
-        unbiased, rows = modelled + excess @ errors, len(excess)
+        unbiased = modelled + excess @ errors
+        rows = len(excess)
         variances = (excess * (excess + 1)) @ (errors - excess @ errors / unlabeled) ** 2 * rows / max(rows - 2, 0.5)
         # A mistake that was not drawn would count as much as the rows among which it could hide.
         units = [
@@ -146,7 +153,8 @@ def _agrees(found: AuditedPriors, job: Result) -> bool:
         )
         if most < low - 1e-9 or least > high + 1e-9:
             return False
-    ours, theirs = found.target_distribution, job.target_distribution
+    ours = found.target_distribution
+    theirs = job.target_distribution
     if not (ours and ours.mean_interval and theirs):
         return True
     low, high = ours.mean + stretch * (np.array(ours.mean_interval) - ours.mean)
@@ -157,7 +165,8 @@ def _agrees(found: AuditedPriors, job: Result) -> bool:
 
 def _warnings(items: list[AuditItem], new_classes: list[str]) -> list[Notice]:
     """The items are in a random order, so stopping early is harmless. Picking among them may not be."""
-    warnings, last = [], max(place for place, item in enumerate(items) if item.label is not None)
+    warnings = []
+    last = max(place for place, item in enumerate(items) if item.label is not None)
     passed = [item for place, item in enumerate(items) if item.label is None and (item.skipped or place < last)]
     reached = [item for item in items if item.label is not None] + passed
     if (share := sum(1 / item.chance for item in passed) / sum(1 / item.chance for item in reached)) > HARMLESS_SKIPS:

@@ -20,7 +20,8 @@ LONGEST_NAME = 200
 
 def with_labels(items: list[AuditItem], labels: Iterable[RowLabel], classes: list[str] | None) -> list[AuditItem]:
     """`classes` are the job's and any that are declared new, or None for numbers. Raises if a label cannot be used."""
-    asked, labels = {item.row for item in items}, list(labels)
+    asked = {item.row for item in items}
+    labels = list(labels)
     given: dict[int, dict[str, Any]] = {}
     # A new class that only the corrected rows hold must not stand in the way of their correction.
     changing = {label.row for label in labels}
@@ -89,5 +90,6 @@ def _is_near(text: str, name: str) -> bool:
     if len(name) < SHORTEST_NEAR_MISS or abs(len(text) - len(name)) > 1:
         return False
     same = next((i for i, (a, b) in enumerate(zip(text, name, strict=False)) if a != b), min(len(text), len(name)))
-    text, name = text[same:], name[same:]
+    text = text[same:]
+    name = name[same:]
     return text[1:] in (name, name[1:]) or text == name[1:] or text == name[1::-1] + name[2:]

@@ -24,25 +24,31 @@ def audited_distribution(
     assert population.values is not None and scale is not None
     if not len(rows):
         return None
-    values, count, unlabeled = population.values[rows], len(rows), len(part) - len(rows)
-    errors, excess = labels - values, weights - 1 + 1e-12
-    total, reach = population.values[part].sum() + errors.sum(), 0.0
+    values = population.values[rows]
+    count = len(rows)
+    unlabeled = len(part) - len(rows)
+    errors = labels - values
+    excess = weights - 1 + 1e-12
+    total = population.values[part].sum() + errors.sum()
+    reach = 0.0
     if unlabeled:
         excess *= unlabeled / excess.sum()
-        centre, rest = excess @ values / unlabeled, (population.values[part].sum() - values.sum()) / unlabeled
-        spread, bias = excess @ (values - centre) ** 2, excess @ errors / unlabeled
+        centre = excess @ values / unlabeled
+        rest = (population.values[part].sum() - values.sum()) / unlabeled
+        spread = excess @ (values - centre) ** 2
+        bias = excess @ errors / unlabeled
         has_slope = count >= FEWEST_FOR_A_SLOPE and spread > 1e-12 * unlabeled * population.values[part].var()
         slope = excess @ ((values - centre) * errors) / spread if has_slope else 0
         total += unlabeled * (bias + slope * (rest - centre))
-        freedom, exposure = count - 1 - has_slope, excess * (excess + 1)
-        seen, expected = (
-            exposure @ (errors - bias - slope * (values - centre)) ** 2,
-            exposure @ population.spreads[rows] ** 2,
-        )
+        freedom = count - 1 - has_slope
+        exposure = excess * (excess + 1)
+        seen = exposure @ (errors - bias - slope * (values - centre)) ** 2
+        expected = exposure @ population.spreads[rows] ** 2
         variance = (count * seen + MODEL_SAY * expected) / (freedom + MODEL_SAY)
         reach = SKEW_ALLOWANCE * stdtrit(max(freedom, 1), 0.975) * np.sqrt(variance) / len(part)
 
-    mean, levels = total / len(part), np.array(LEVELS)[:, None]
+    mean = total / len(part)
+    levels = np.array(LEVELS)[:, None]
     # Woodruff's interval: that of a share, read off the labels' distribution function.
     band = Z_95 * np.sqrt(levels * (1 - levels) * (weights @ (weights - 1)) + 1e-18) / weights.sum()
     ends = levels + band * [-1, 1]

@@ -25,7 +25,8 @@ def draw_more(
     population: Population, items: list[AuditItem], rows: int, focus: list[int], seed: int
 ) -> list[AuditItem]:
     """The earlier items with their new chances, and then up to `rows` more in a random order."""
-    sizes, taken = _sizes(population, slice(None), focus), np.array([item.row for item in items], int)
+    sizes = _sizes(population, slice(None), focus)
+    taken = np.array([item.row for item in items], int)
     order = _in_line(population, focus)
     order = order[~np.isin(order, taken)]
     if not (rows := min(rows, len(order))):
@@ -33,8 +34,10 @@ def draw_more(
     chances = (sizes * chance_factor(sizes[order], rows)).clip(max=1) if rows < len(order) else np.ones(len(sizes))
 
     # Systematic sampling: equal steps along the rows' summed chances, from a random start.
-    rng, sure = np.random.default_rng([seed, len(items)]), chances[order] >= 1
-    line, left = np.cumsum(chances[order[~sure]]), rows - sure.sum()
+    rng = np.random.default_rng([seed, len(items)])
+    sure = chances[order] >= 1
+    line = np.cumsum(chances[order[~sure]])
+    left = rows - sure.sum()
     steps = (rng.random() + np.arange(left)) * (line[-1] / left if left else 0)
     drawn = rng.permutation(np.r_[order[sure], order[~sure][np.searchsorted(line, steps)]])
 
@@ -71,7 +74,8 @@ def _in_line(population: Population, focus: list[int]) -> np.ndarray:
     """Rows that are alike come next to one another, so that equal steps take some of every kind."""
     if population.is_number and population.values is not None:
         return np.argsort(population.values, kind="stable")
-    probabilities, predicted = population.probabilities, population.predicted
+    probabilities = population.probabilities
+    predicted = population.predicted
     confidence = probabilities[:, focus].sum(axis=1) if focus else probabilities[np.arange(len(predicted)), predicted]
     return np.argsort(predicted + confidence.astype(float).clip(0, 1) / 2, kind="stable")
 

@@ -15,7 +15,8 @@ from reprior.io.export import probability_columns
 from reprior.numerics.gram import at_most
 
 # A recalibration's effect on a large target is measured on this many rows, shared among its segments.
-SAMPLE_ROWS, FEWEST_SAMPLE_ROWS = 20_000, 500
+SAMPLE_ROWS = 20_000
+FEWEST_SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Population:
 
     @classmethod
     def of(cls, result: Result, predictions: pl.DataFrame, target: Dataset) -> Self:
-        classes, segments = result.classes, segment_rows(target, result.by) if result.by and result.segments else None
+        classes = result.classes
+        segments = segment_rows(target, result.by) if result.by and result.segments else None
         probabilities = probability_columns(predictions, classes).cast(pl.Float32).to_numpy(order="c")
         predicted = predictions["predicted_label"].replace_strict(classes, range(len(classes)), return_dtype=pl.Int64)
         values = None

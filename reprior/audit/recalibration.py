@@ -7,7 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 # Before any label: how far the probabilities' sharpness may be off, as a share, and each class's log-odds.
-SHARPNESS_SPREAD, BIAS_SPREAD = 0.3, 0.6
+SHARPNESS_SPREAD = 0.3
+BIAS_SPREAD = 0.6
 # No class is ruled out, or one sure mistake would flatten all probabilities.
 LEAST_PROBABILITY = 1e-3
 
@@ -26,8 +27,10 @@ class Recalibration:
 
 def recalibrate(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> Recalibration:
     """`probabilities` are the labelled rows', and `mean` is the whole target's."""
-    centre, size = mean + LEAST_PROBABILITY / len(mean), len(mean)
-    evidence, truth = _evidence(probabilities, centre), np.eye(size)[labels]
+    centre = mean + LEAST_PROBABILITY / len(mean)
+    size = len(mean)
+    evidence = _evidence(probabilities, centre)
+    truth = np.eye(size)[labels]
     # Rows with unequal weights are worth fewer than their number.
     weights = weights * weights.sum() / (weights @ weights)
 
@@ -35,7 +38,8 @@ def recalibrate(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarr
         logs = log_softmax(values[0] * evidence + np.log(centre) + values[1:], axis=1)
         errors = (np.exp(logs) - truth) * weights[:, None]
         # The penalty grows only slowly past its spread, so that a model which is far off can be overruled.
-        spreads, gaps = np.r_[SHARPNESS_SPREAD, np.full(size, BIAS_SPREAD)], values - np.eye(size + 1)[0]
+        spreads = np.r_[SHARPNESS_SPREAD, np.full(size, BIAS_SPREAD)]
+        gaps = values - np.eye(size + 1)[0]
         penalty = np.sqrt(1 + (gaps / spreads) ** 2)
         slopes = np.r_[(errors * evidence).sum(), errors.sum(axis=0)] + gaps / spreads**2 / penalty
         return penalty.sum() - weights @ (logs * truth).sum(axis=1), slopes

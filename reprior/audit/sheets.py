@@ -146,7 +146,8 @@ def _from_label_studio(path: Path) -> list[RowLabel]:
                 label = label[0]["number"] if isinstance(label, list) and len(label) == 1 else label
                 labels += [] if label is None else [RowLabel(row=_row_number(task["row"]), label=label)]
                 continue
-            row, annotations = _row_number(task["data"]["row"]), task.get("annotations") or []
+            row = _row_number(task["data"]["row"])
+            annotations = task.get("annotations") or []
             results = [result for each in annotations if not each.get("was_cancelled") for result in each["result"]]
             choices = [choice for result in results for choice in result["value"].get("choices", ())]
             choices += [result["value"]["number"] for result in results if "number" in result["value"]]

@@ -71,7 +71,8 @@ def label(
 
 
 def _with(population: Population, state: AuditState, items: list[AuditItem]) -> AuditState:
-    labels, known = [item.label for item in items if item.label is not None], population.result.classes
+    labels = [item.label for item in items if item.label is not None]
+    known = population.result.classes
     classes = known if population.is_number else known + in_reading_order(set(labels).difference(known))
     estimate = estimate_audit(population, population.from_file(items), classes)
     return state.model_copy(update={"classes": classes, "labeled": len(labels), "items": items, "estimate": estimate})

@@ -20,8 +20,12 @@ from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
 from reprior.report import render_report
 
-REPORT, RESULT, ARTIFACT = "report.html", "result.json", "model.zip"
-PREDICTIONS, WEIGHTS, SEGMENTS = "predictions.csv", "weights.csv", "segments.csv"
+REPORT = "report.html"
+RESULT = "result.json"
+ARTIFACT = "model.zip"
+PREDICTIONS = "predictions.csv"
+WEIGHTS = "weights.csv"
+SEGMENTS = "segments.csv"
 AUDIT = "audit.json"
 FILES = REPORT, RESULT, PREDICTIONS, WEIGHTS, SEGMENTS, ARTIFACT
 
@@ -85,7 +89,8 @@ def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Res
     with Client(url) as client:
         report("uploading", 0)
         model = client.models.upload(task.source.path) if task.is_from_model else None
-        source, own = None if model or task.domains else send(task.source), task.classifier_options
+        source = None if model or task.domains else send(task.source)
+        own = task.classifier_options
         queued = client.jobs.submit(
             None if task.is_one_dataset else source,
             send(task.target) if task.target else None,

@@ -30,8 +30,10 @@ def audit(
     as_json: bool,
 ) -> None:
     """The first call draws rows. Later ones take `labels`, or draw more if `options` give a size."""
-    adapted, saved = _job_in(folder, target, metadata, reading), folder / AUDIT
-    is_new, size = not saved.exists(), {name: options[name] for name in ("rows", "width") if options[name]}
+    adapted = _job_in(folder, target, metadata, reading)
+    saved = folder / AUDIT
+    is_new = not saved.exists()
+    size = {name: options[name] for name in ("rows", "width") if options[name]}
     if not is_new and (options["focus"] or options["seed"] or options["random_labels"]):
         raise InvalidInputError("bad_option", f"{saved} is under way, so its plan is fixed. Remove it to start again.")
     found = adapted.audit(**options) if is_new else adapted.audit(resume=saved)
@@ -59,7 +61,8 @@ def audit(
 def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOptions) -> Adaptation:
     if not (folder / RESULT).is_file() or not (folder / ARTIFACT).is_file():
         raise InvalidInputError("no_such_file", f"{folder} has no {RESULT} and {ARTIFACT}. Run `reprior adapt` first.")
-    result, model = Result.model_validate_json((folder / RESULT).read_bytes()), load(folder / ARTIFACT)
+    result = Result.model_validate_json((folder / RESULT).read_bytes())
+    model = load(folder / ARTIFACT)
     rows = model.read(target, reading, metadata)
     count = round(sum((result.target_counts or {}).values()))
     if rows.labels is not None and rows.labels.null_count() == count > 0:  # The job had it as its --dataset.

@@ -24,8 +24,10 @@ TARGET_ROWS = [24, 160] * 5
 
 def run_demo(report_path: Path | None) -> None:
     with TemporaryDirectory(prefix="reprior-demo-") as scratch:
-        folder, port = Path(scratch), require_free_port(HOST, 0)
-        url, log = f"http://{HOST}:{port}", folder / "log"
+        folder = Path(scratch)
+        port = require_free_port(HOST, 0)
+        url = f"http://{HOST}:{port}"
+        log = folder / "log"
         say(f"Starting the API and a worker at {url}, in a temporary folder.")
         with (
             log.open("wb") as file,

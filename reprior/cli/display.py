@@ -61,13 +61,15 @@ def _proportions(result: Result) -> Table:
 
 
 def show_audit(estimate: AuditEstimate) -> None:
-    names, found = list(estimate.target_prior), estimate.target_distribution
+    names = list(estimate.target_prior)
+    found = estimate.target_distribution
     names = (names if found else sorted(names, key=estimate.target_prior.__getitem__, reverse=True))[:MOST_CLASSES]
     columns = {
         "audited target": [percent(estimate.target_prior[name]) for name in names],
         "95% interval": [span(estimate.target_prior_interval[name]) for name in names],
     }
-    console, verdict = plain_console(stderr=False), "agree with" if estimate.agrees_with_job else "refute"
+    console = plain_console(stderr=False)
+    verdict = "agree with" if estimate.agrees_with_job else "refute"
     figure = f"Its accuracy is {percent(estimate.accuracy)} (95% interval {span(estimate.accuracy_interval)})."
     if found and found.mean_interval:
         spread = found.standard_deviation

@@ -5,7 +5,9 @@ from pydantic import ValidationError
 from reprior.core.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError, describe_validation
 from reprior.core.terminal import say
 
-FAILED, BAD_INPUT, UNAVAILABLE = 1, 2, 3
+FAILED = 1
+BAD_INPUT = 2
+UNAVAILABLE = 3
 
 
 def report_failure(error: Exception) -> int:
@@ -15,22 +17,26 @@ def report_failure(error: Exception) -> int:
             named = [
                 {**each, "loc": [f"REPRIOR_{name}".upper() for name in each["loc"][:1]]} for each in error.errors()
             ]
-            message, code = describe_validation(named), BAD_INPUT
+            message = describe_validation(named)
+            code = BAD_INPUT
         case ValidationError(title="JobOptions" | "ReadOptions" | "ClassifierOptions" | "Heading"):
-            message, code = describe_validation(error.errors()), BAD_INPUT
+            message = describe_validation(error.errors())
+            code = BAD_INPUT
         case RepriorError(code="unauthorized"):
-            message, code = "The service wants a valid key. Put yours in REPRIOR_API_KEY.", BAD_INPUT
+            message = "The service wants a valid key. Put yours in REPRIOR_API_KEY."
+            code = BAD_INPUT
         case InvalidInputError():
-            message, code = str(error), BAD_INPUT
+            message = str(error)
+            code = BAD_INPUT
         case UnavailableError() | QueueFullError():
-            message, code = str(error), UNAVAILABLE
+            message = str(error)
+            code = UNAVAILABLE
         case ModuleNotFoundError():
-            message, code = (
-                f"This command needs the package {error.name}, which `reprior-light` leaves out.",
-                UNAVAILABLE,
-            )
+            message = f"This command needs the package {error.name}, which `reprior-light` leaves out."
+            code = UNAVAILABLE
         case RepriorError() | OSError():
-            message, code = str(error), FAILED
+            message = str(error)
+            code = FAILED
         case _:
             raise error
     say(f"Error: {message}", "red")

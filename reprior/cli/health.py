@@ -19,7 +19,8 @@ def require_live_worker(data_dir: Path | None) -> None:
 
 
 def verify_store(data_dir: Path | None) -> None:
-    settings, counts = _settings(data_dir), Counter[str]()
+    settings = _settings(data_dir)
+    counts = Counter[str]()
     if settings.database_url is None and not (settings.data_dir / "reprior.db").is_file():
         raise InvalidInputError("no_such_file", f"{str(settings.data_dir)!r} holds no database. Give its --data-dir.")
     with closing(Store(settings)) as store:

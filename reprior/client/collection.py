@@ -19,7 +19,9 @@ def id_of(item: Id) -> str:
 
 class Collection(Generic[Item]):
     def __init__(self, transport: Transport, route: str, kind: type[Item]) -> None:
-        self._transport, self._route, self._kind = transport, route, kind
+        self._transport = transport
+        self._route = route
+        self._kind = kind
 
     def get(self, item: Id) -> Item:
         """One, by its id."""

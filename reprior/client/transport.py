@@ -34,7 +34,8 @@ class Transport:
             raise errors.InvalidInputError("bad_url", "The URL must start with http:// or https://, and name a host.")
         if not (api_key.isascii() and api_key.isprintable()):
             raise errors.InvalidInputError("bad_key", "The API key holds a character that a header cannot carry.")
-        self._address, self._retries = address.copy_with(userinfo=b""), retries
+        self._address = address.copy_with(userinfo=b"")
+        self._retries = retries
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},

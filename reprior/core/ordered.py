@@ -13,7 +13,8 @@ LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 # For mechanism transfer. Contrastive ICA learns from how domains differ, and two show only one component.
 FEWEST_DOMAINS = 3
 # Of labelled target rows. Leaving one out must leave two to mix, and the time grows with a high power of their number.
-FEWEST_LABELED, MOST_LABELED = 3, 60
+FEWEST_LABELED = 3
+MOST_LABELED = 60
 
 
 class Labels(NamedTuple):

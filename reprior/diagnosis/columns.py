@@ -21,8 +21,11 @@ BROKEN = 1.5
 
 def compare_means(comparison: Comparison, profile: Profile, target: np.ndarray) -> Tests:
     """The effects are signed, and in the source's standard deviations."""
-    x, labels, prior = target[:, profile.features].astype(float), comparison.target_labels, comparison.prior
-    means, variances = profile.means.astype(float), profile.variances.astype(float)
+    x = target[:, profile.features].astype(float)
+    labels = comparison.target_labels
+    prior = comparison.prior
+    means = profile.means.astype(float)
+    variances = profile.variances.astype(float)
     expected = prior @ means
     gaps = x.mean(axis=0) - expected
 
@@ -68,5 +71,6 @@ def _without_broken(comparison: Comparison, profile: Profile, target: np.ndarray
     This finds the proportions again, from the means of the other columns alone.
     """
     scales = np.sqrt(profile.moments(comparison.scores).scales)[~broken]
-    means, found = profile.means[:, ~broken] / scales, target[:, profile.features[~broken]].mean(axis=0) / scales
+    means = profile.means[:, ~broken] / scales
+    found = target[:, profile.features[~broken]].mean(axis=0) / scales
     return replace(comparison, prior=solve_on_simplex(means @ means.T + 1e-9 * np.eye(len(means)), means @ found))

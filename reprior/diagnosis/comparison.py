@@ -14,7 +14,9 @@ from reprior.numerics.thinning import thin_out
 from reprior.numerics.weighted import totals
 
 # More rows than these would only show differences that are too small to matter.
-SOURCE_ROWS, TARGET_ROWS, ROWS_A_CLASS = 10_000, 5_000, 20
+SOURCE_ROWS = 10_000
+TARGET_ROWS = 5_000
+ROWS_A_CLASS = 20
 # With fewer groups of several rows, their likeness cannot be estimated, and the worst is assumed.
 FEW_GROUPS = 5
 # Logits this close come from the same row: it is above single precision's rounding.
@@ -57,9 +59,11 @@ class Comparison:
 
     @classmethod
     def of(cls, scores: Scores, estimate: Estimate) -> Self:
-        (folds, size, _), (source_rows, source) = scores.target.shape, sample_source(scores)
+        (folds, size, _) = scores.target.shape
+        (source_rows, source) = sample_source(scores)
         rows = at_most(np.arange(size), TARGET_ROWS)
-        logits, fold = scores.target[:, rows], np.random.default_rng(0).integers(folds, size=len(rows))
+        logits = scores.target[:, rows]
+        fold = np.random.default_rng(0).integers(folds, size=len(rows))
         unseen_by = _folds_that_left_out(logits, source) if folds > 1 else None
         if unseen_by is not None:
             fold = np.where(unseen_by < 0, fold, unseen_by)
@@ -101,7 +105,8 @@ class Comparison:
 
     def design_effects(self, target: np.ndarray, source_correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many source rows, and how many target rows, are worth one independent row, for each signal."""
-        source_groups, target_groups = self.scores.groups, self.scores.target_groups
+        source_groups = self.scores.groups
+        target_groups = self.scores.target_groups
         alike = np.fmax(source_correlations, group_correlations(target, self.target_labels, target_groups))
         alike = np.where(alike < 0, 1, alike)
         source_size = target_size = 1.0
@@ -149,10 +154,12 @@ def _folds_that_left_out(logits: np.ndarray, source: Scores) -> np.ndarray | Non
 
     None if hardly any recur. Logits that are moved a little show how many matches are chance.
     """
-    tree, points = KDTree(source.source[:, :4]), logits[..., :4].astype(float)
+    tree = KDTree(source.source[:, :4])
+    points = logits[..., :4].astype(float)
     nudge = 5 * SAME_LOGIT * (-1) ** np.arange(points.shape[2])
     gaps, control = (tree.query(points + move, p=np.inf, distance_upper_bound=SAME_LOGIT)[0] for move in (0, nudge))
-    found, chance = np.isfinite(gaps).sum(), np.isfinite(control).sum()
+    found = np.isfinite(gaps).sum()
+    chance = np.isfinite(control).sum()
     findable = logits.shape[1] * min(len(source.labels) / source.weights.sum(), 1)
     if found - chance <= max(SEEN_SHARE * findable, 3 * np.sqrt(found + chance)):
         return None

@@ -32,6 +32,7 @@ def principal_axes(rows: np.ndarray, whiten: bool) -> np.ndarray:
     rows = sketch(rows, 256)
     rows -= rows.mean(axis=0)
     variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    variances, axes = variances[-MOST_AXES:].clip(0), axes[:, -MOST_AXES:]
+    variances = variances[-MOST_AXES:].clip(0)
+    axes = axes[:, -MOST_AXES:]
     rows = rows @ (axes / np.sqrt(variances + RIDGE * variances.mean() + 1e-12) if whiten else axes)
     return rows / (np.sqrt(rows.var(axis=0).sum()) + 1e-9)

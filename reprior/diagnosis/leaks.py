@@ -10,7 +10,8 @@ from reprior.estimators.scores import Scores
 # Scores that expect fewer mistakes than this on the target would make a spotless source no surprise.
 LEAST_DOUBT = 0.04
 # The model must doubt the target this many times as much as the source, and that many times its mistakes there.
-MORE_DOUBT, FEWER_MISTAKES = 1.3, 3
+MORE_DOUBT = 1.3
+FEWER_MISTAKES = 3
 # Of `target_labeled`, beyond what the source's own repeats explain.
 REPEATED_SHARE = 0.2
 
@@ -20,7 +21,8 @@ def in_sample_warnings(scores: Scores) -> list[Notice]:
     target = softmax(scores.stacked_target.astype(float), axis=1)
     source = softmax(scores.source.astype(float), axis=1)
     # By class, since other proportions alone can make a target harder.
-    shares, doubt = target.mean(axis=0), 1 - target.max(axis=1).mean()
+    shares = target.mean(axis=0)
+    doubt = 1 - target.max(axis=1).mean()
     source_doubt = shares @ (scores.class_averager @ (1 - source.max(axis=1)))
     mistakes = shares @ (scores.class_averager @ (source.argmax(axis=1) != scores.labels))
     is_enough = min(len(source), len(target)) >= 50
@@ -53,10 +55,8 @@ def misfit_warnings(scores: Scores) -> list[Notice]:
     """A classifier that gets its inputs, or has its classes named, in another order than it learned still answers."""
     ranks = rankdata(scores.source - logsumexp(scores.source, axis=1, keepdims=True), axis=0) / (len(scores.labels) + 1)
     # How far above the middle each class's own rows rank in its score, against what chance would give.
-    lift, chance = (
-        np.diag(scores.class_averager @ ranks) - 0.5,
-        np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12),
-    )
+    lift = np.diag(scores.class_averager @ ranks) - 0.5
+    chance = np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12)
     if not (blind := (lift < chance) & (scores.class_sizes >= 10)).any():
         return []
     message = (

@@ -23,7 +23,9 @@ from reprior.numerics.weighted import Z_95, totals
 
 # Neighbours in the source and in the target, and how much the second count. They were chosen on Letter, Dry Bean and
 # Insects with one class left out of the source, where the choice mattered little.
-SOURCE_NEIGHBOURS, TARGET_NEIGHBOURS, CLUSTERING = 3, 25, 0.5
+SOURCE_NEIGHBOURS = 3
+TARGET_NEIGHBOURS = 25
+CLUSTERING = 0.5
 # The thresholds to try, as the shares of the target that lie above them.
 TAILS = np.geomspace(0.01, 0.7, 20)
 # For any one threshold. It is strict, since a new class worth reporting is far beyond it.
@@ -31,7 +33,8 @@ LEVEL = 1e-4
 # A smaller surplus is a handful of outliers.
 LEAST_SHARE = 0.02
 # Rows times neighbours that are searched, in scoring a large target. A million rows take about 15 s.
-MOST_PAIRS, FEWEST_NEIGHBOURS = 3e8, 300
+MOST_PAIRS = 3e8
+FEWEST_NEIGHBOURS = 300
 # The other rows have drifted too if this much of the drift is left without the strange ones, and it is this large.
 DRIFT_LEFT = 0.4
 LEAST_DRIFT = 0.06
@@ -60,7 +63,8 @@ class StrangeRows(NamedTuple):
 
 
 def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> StrangeRows:
-    sampled, rows = comparison.scores, comparison.target_rows
+    sampled = comparison.scores
+    rows = comparison.target_rows
     logits = scores.calibration([scores.target[0]])
     # Copies of a row get one fold's logits, so that they are seen to be copies.
     _, firsts, copies = np.unique(logits[rows], axis=0, return_index=True, return_inverse=True)
@@ -70,7 +74,8 @@ def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) 
         predicted = (np.r_[sampled.source, logits[rows]] + sampled.log_weights(comparison.prior)).argmax(axis=1)
         spaces.append(_input_space(inputs.source[comparison.source_rows], inputs.target, rows, predicted))
     source_points, target_points = (np.hstack(side, dtype=np.float32) for side in zip(*spaces, strict=True))
-    source, everyone = _Rows(source_points, sampled.groups), _Rows(target_points, scores.target_groups)
+    source = _Rows(source_points, sampled.groups)
+    everyone = _Rows(target_points, scores.target_groups)
     target = _Rows(target_points[rows], sampled.target_groups)
 
     shift = sampled.log_weights(comparison.prior)
@@ -115,7 +120,8 @@ def _input_space(
 
 
 def _on_one_scale(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre, scale = source.mean(axis=0), np.sqrt(source.var(axis=0).sum()) + 1e-6
+    centre = source.mean(axis=0)
+    scale = np.sqrt(source.var(axis=0).sum()) + 1e-6
     return ((source - centre) / scale).astype(np.float32), ((target - centre) / scale).astype(np.float32)
 
 
@@ -126,7 +132,8 @@ def _strangeness(rows: _Rows, source: _Rows, target: _Rows, is_source: bool) -> 
 
 def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: bool) -> np.ndarray:
     """The mean over the nearest rows. A row's copies and the rest of its group are no evidence, and do not count."""
-    count, means = min(neighbours, len(among.points) - 1), []
+    count = min(neighbours, len(among.points) - 1)
+    means = []
     for block in row_blocks(len(rows.points), len(among.points)):
         squares = squared_distances(rows.points[block], among.points)
         is_same = squares < 1e-5 * (1 + np.square(rows.points[block]).sum(axis=1, keepdims=True))
@@ -139,12 +146,11 @@ def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: boo
 
 
 def _surplus(comparison: Comparison, of_source: np.ndarray, of_target: np.ndarray) -> Novelty:
-    scores, thresholds = comparison.scores, np.quantile(of_target, 1 - TAILS) + 1e-6
+    scores = comparison.scores
+    thresholds = np.quantile(of_target, 1 - TAILS) + 1e-6
     in_source, in_target = ((side[:, None] > thresholds).astype(np.float32) for side in (of_source, of_target))
-    shares, correlations = (
-        scores.class_averager @ in_source,
-        group_correlations(in_source, scores.labels, scores.groups),
-    )
+    shares = scores.class_averager @ in_source
+    correlations = group_correlations(in_source, scores.labels, scores.groups)
     tests = compare_shares(comparison, shares, correlations, in_target)
 
     # The estimate counts new rows among the known classes, so the known rows' proportions come from below a threshold.

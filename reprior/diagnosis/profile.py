@@ -42,9 +42,12 @@ class Profile:
     @classmethod
     def of(cls, features: np.ndarray, scores: Scores) -> Self:
         rows, scores = sample_source(scores)
-        x, labels, size = features[rows], scores.labels, len(scores.classes)
+        x = features[rows]
+        labels = scores.labels
+        size = len(scores.classes)
         kept = np.sort(np.argsort(-x.var(axis=0), kind="stable")[: max(MOST_CELLS // size, 1)])
-        values, points = x[:, kept].astype(float), sketch(x, WIDTH)
+        values = x[:, kept].astype(float)
+        points = sketch(x, WIDTH)
         means, squares = (_class_means(part, labels, scores.weights, size) for part in (values, values**2))
 
         # Rows lie nearer to centres that they helped to place, so each is measured by the other folds'.
@@ -75,7 +78,9 @@ class Profile:
     @classmethod
     def checked(cls, arrays: dict[str, np.ndarray], classes: int, features: int) -> Self:
         """The arrays may have come from an imported artifact."""
-        kept, width, tails = np.size(arrays.get("features", ())), min(features, WIDTH), len(TAILS)
+        kept = np.size(arrays.get("features", ()))
+        width = min(features, WIDTH)
+        tails = len(TAILS)
         most = float(np.finfo(np.float32).max)
         # Each array's shape, kind and range.
         forms = {
@@ -113,10 +118,13 @@ def _class_means(
     x: np.ndarray, labels: np.ndarray, weights: np.ndarray, size: int, fewest: int = FEW_ROWS
 ) -> np.ndarray:
     """Small classes share their joint mean, or the other classes' where even that would be of a few rows."""
-    counts, masses = np.bincount(labels, minlength=size), np.bincount(labels, weights, size)
-    sums, small = totals(x * weights[:, None], labels, size), counts < fewest
+    counts = np.bincount(labels, minlength=size)
+    masses = np.bincount(labels, weights, size)
+    sums = totals(x * weights[:, None], labels, size)
+    small = counts < fewest
     stand_ins = small if counts[small].sum() >= fewest else ~small
-    sums[small], masses[small] = sums[stand_ins].sum(axis=0), masses[stand_ins].sum() or 1
+    sums[small] = sums[stand_ins].sum(axis=0)
+    masses[small] = masses[stand_ins].sum() or 1
     return sums / masses[:, None]
 
 

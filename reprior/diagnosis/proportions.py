@@ -12,7 +12,8 @@ from reprior.estimators.scores import Scores
 # The chance of reporting a change where there is none.
 LEVEL = 0.01
 # One class matters if it grew or shrank by this factor, however rare it is, or moved by this share of the rows.
-FACTOR, SHARE = 1.25, 0.03
+FACTOR = 1.25
+SHARE = 0.03
 # Many small changes matter if Cohen's w reaches this.
 OVERALL = 0.1
 
@@ -27,14 +28,17 @@ class Change:
 
 
 def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
-    before, after, size = scores.source_prior, estimate.prior, len(scores.classes)
+    before = scores.source_prior
+    after = estimate.prior
+    size = len(scores.classes)
     effect = 1 if scores.groups is None else design_effect(scores.groups, scores.label_correlation)
     # A target without the group column may still come in groups like the source's.
     draws = scores.draws / (min(effect, scores.draws) if scores.target_groups is None else 1)
     # As counts, whose exact tails hold for a rare class too. One count stands for this share of the rows.
     source_unit = effect * np.bincount(scores.labels, scores.weights**2) / scores.class_weights / scores.weights.sum()
     pooled = ((before / source_unit + after * draws) / (1 / source_unit + draws)).clip(1e-12, 1 - 1e-12)
-    source_unit, target_unit = source_unit * (1 - pooled), (1 - pooled) / draws + estimate.standard_error**2 / pooled
+    source_unit = source_unit * (1 - pooled)
+    target_unit = (1 - pooled) / draws + estimate.standard_error**2 / pooled
     tail = betainc(after / target_unit + 0.5, before / source_unit + 0.5, source_unit / (source_unit + target_unit))
     tail = np.minimum(tail, 1 - tail).clip(1e-300)
 
@@ -47,7 +51,8 @@ def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
     p_value = 2 * min(each.min(), together)
     if scores.positions is not None:
         of_mean, move = _compare_means(scores, estimate, 1 / draws + 1 / scores.class_sizes.sum())
-        p_value, overall = 2 * min(p_value, of_mean), max(overall, move)
+        p_value = 2 * min(p_value, of_mean)
+        overall = max(overall, move)
         matters = matters or (of_mean < LEVEL and move > OVERALL)
     return Change(min(p_value, 1), overall, matters, min(draws, 1 / (before @ (source_unit / (1 - pooled)))))
 

@@ -29,7 +29,8 @@ def scan(comparison: Comparison, points: np.ndarray) -> Regions:
     scores = comparison.scores
     source, target = np.split(points, [len(scores.labels)])
     sizes = np.unique((SHARES * len(target)).astype(int).clip(FEWEST_ROWS))
-    seeds, few = at_most(target, min(CENTRES, len(target) // 2)), sizes[0] // 3
+    seeds = at_most(target, min(CENTRES, len(target) // 2))
+    few = sizes[0] // 3
     # The mean of a few neighbours lies nearer the middle of a cluster than one row does.
     centres = target[np.argpartition(squared_distances(seeds, target), few, axis=1)[:, :few]].mean(axis=1)
     distances = squared_distances(points, centres)
@@ -51,16 +52,21 @@ def compare_shares(comparison: Comparison, shares: np.ndarray, correlations: np.
     With no other shift, a region's surplus is Σₖ qₖ·(a binomial share of k's target rows − one of its source rows).
     A class with few source rows makes that far from normal, so the tail is the saddlepoint's.
     """
-    shares, rows, counts = shares.astype(float), len(inside), comparison.target_counts[:, None]
-    found, expected = inside.mean(axis=0, dtype=float), (comparison.prior @ shares).clip(0, 1)
+    shares = shares.astype(float)
+    rows = len(inside)
+    counts = comparison.target_counts[:, None]
+    found = inside.mean(axis=0, dtype=float)
+    expected = (comparison.prior @ shares).clip(0, 1)
     gaps = (found - expected).clip(0)
 
     source_effect, target_effect = comparison.design_effects(inside, correlations)
-    source_trials, target_trials = comparison.class_sizes[:, None] / source_effect, counts / target_effect
+    source_trials = comparison.class_sizes[:, None] / source_effect
+    target_trials = counts / target_effect
     hits = source_trials * shares + comparison.target_totals(inside) / target_effect
     chances = (hits / (source_trials + target_trials)).clip(1e-9, 1 - 1e-9)
     steps = np.r_[np.broadcast_to(target_effect / rows, shares.shape), -counts / rows / source_trials]
-    trials, noise = np.r_[target_trials, source_trials], comparison.prior_noise(shares) + 1e-12
+    trials = np.r_[target_trials, source_trials]
+    noise = comparison.prior_noise(shares) + 1e-12
     p_values = ndtr(-_signed_root(gaps, np.r_[chances, chances], trials, steps, noise))
 
     effects = 2 * (np.arcsin(np.sqrt(found)) - np.arcsin(np.sqrt(expected))).clip(0)
@@ -71,7 +77,9 @@ def _signed_root(
     gaps: np.ndarray, chances: np.ndarray, trials: np.ndarray, steps: np.ndarray, noise: np.ndarray
 ) -> np.ndarray:
     """√(2·max(θ·gap − K(θ))), K being the cumulant function of Σ step·Binomial(trials, chance) + Normal(0, noise)."""
-    odds, tilt, longest = logit(chances), np.zeros(len(gaps)), 1 / steps.max(axis=0)
+    odds = logit(chances)
+    tilt = np.zeros(len(gaps))
+    longest = 1 / steps.max(axis=0)
     # Newton's method. Stopping short of the maximum only makes a p-value larger.
     for _ in range(8):
         tilted = expit(odds + tilt * steps)

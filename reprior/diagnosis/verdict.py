@@ -20,11 +20,14 @@ from reprior.numerics.weighted import Z_95
 # The scores and the inputs each get half of a 5% chance of a false alarm.
 LEVEL = 0.025
 # How the inputs' half is shared out.
-FOR_BALLS, FOR_MEANS, FOR_DISTANCES = 0.8, 0.16, 0.04
+FOR_BALLS = 0.8
+FOR_MEANS = 0.16
+FOR_DISTANCES = 0.04
 # A standardised difference under this is too small to matter.
 LEAST_EFFECT = 0.15
 # Independent rows on each side, to report a change, and to report that there is none.
-FEWEST_ROWS, ENOUGH_ROWS = 20, 50
+FEWEST_ROWS = 20
+ENOUGH_ROWS = 50
 # An estimate that may be this far off cannot show that nothing changed.
 VAGUE = 0.25
 UNTESTED = Difference(p_value=1, effect_size=0)
@@ -98,7 +101,8 @@ def _remainder(comparison: Comparison | None, inputs: Inputs | None, level: floa
     logits = np.r_[comparison.scores.source, comparison.scores.target[0]]
     by_scores = principal_axes(logits - logits.mean(axis=1, keepdims=True), whiten=False)
     balls = scan(comparison, by_scores)
-    in_scores, in_inputs = _strongest((balls, 1)), None
+    in_scores = _strongest((balls, 1))
+    in_inputs = None
     moved: list[MovedColumn] = []
     trusted, regions = ([], []) if comparison.repeats_source else ([in_scores], [(balls, 1.0)])
 
@@ -112,7 +116,8 @@ def _remainder(comparison: Comparison | None, inputs: Inputs | None, level: floa
             points = principal_axes(np.r_[inputs.source[comparison.source_rows], target], whiten=True)
             own.append((scan(comparison, points if comparison.repeats_source else np.c_[points, by_scores]), FOR_BALLS))
         in_inputs = _strongest((means, FOR_MEANS + FOR_BALLS * (inputs.source is None)), *own)
-        trusted, regions = [*trusted, in_inputs], regions + own
+        trusted = [*trusted, in_inputs]
+        regions = regions + own
         moved = column_findings(comparison, inputs, means, level)
 
     unknown = max((tests.surplus for tests, share in regions if _alarms(_strongest((tests, share)), level)), default=0)

@@ -13,7 +13,8 @@ REFERENCE_ROWS = 5_000
 
 def matching(scores: Scores) -> Fit:
     """The mixture of the classes' score distributions that is nearest to the target's."""
-    source, size = softmax(scores.source.astype(float), axis=1), len(scores.classes)
+    source = softmax(scores.source.astype(float), axis=1)
+    size = len(scores.classes)
     by_class = [at_most(np.flatnonzero(scores.labels == k), max(REFERENCE_ROWS // size, 10)) for k in range(size)]
     rows = np.concatenate(by_class)
     averager = normalised(scores.class_averager[:, rows].toarray()).T

@@ -47,7 +47,9 @@ def bind_columns(classifier: ClassifierDescription, source: Summary, by: str | N
 
 def picture_schema(tensor: GraphInput, shape: list[int]) -> ImageSchema | None:
     """The pictures that fill this input, or None. A length that it leaves open is the source's own."""
-    height, width, channels = shape[0], shape[1], 1 if shape[2] == 1 else 3
+    height = shape[0]
+    width = shape[1]
+    channels = 1 if shape[2] == 1 else 3
     match tensor.shape:
         case [first, second, third] if has_channels_first(tensor):
             sizes = second or height, third or width, first or channels
@@ -96,7 +98,8 @@ def _text_column(classifier: ClassifierDescription, free: list[Column], source: 
 def _graph_columns(
     classifier: ClassifierDescription, signature: Signature, free: list[Column], source: Summary
 ) -> list[Column]:
-    first, inputs = signature.inputs[0], signature.inputs
+    first = signature.inputs[0]
+    inputs = signature.inputs
     is_named = _width(first) == 1 and column_key(first.name) in [column_key(column.name) for column in free]
     if len(inputs) > 1 or is_named:
         if any(_width(tensor) not in (None, 1) for tensor in inputs):

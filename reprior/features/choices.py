@@ -19,7 +19,8 @@ def feature_columns(source: Summary, options: JobOptions) -> list[Column]:
 
 def encoder_for(source: Summary, options: JobOptions, settings: Settings) -> str | None:
     """The pretrained encoder that the job will use, if any."""
-    learner, pictures = options.learner, is_pictures(source.shape)
+    learner = options.learner
+    pictures = is_pictures(source.shape)
     has_text = any(column.type == "text" for column in feature_columns(source, options))
     asked = learner.name == "pretrained" or learner.encoder is not None
     if asked and not (pictures or has_text):

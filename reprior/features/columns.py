@@ -100,7 +100,8 @@ def prepare_numbers(table: Table, features: list[NumberFeature]) -> tuple[np.nda
     values = np.where(markers, np.nan, values) if markers.any() else values
     scaled = standardise(values, [feature.center for feature in features], [feature.scale for feature in features])
     missing = np.isnan(values)
-    gaps, far = missing.sum(axis=0), mostly_far(scaled, missing)
+    gaps = missing.sum(axis=0)
+    far = mostly_far(scaled, missing)
     for position in np.flatnonzero(gaps | far):
         feature = features[position]
         # Stray cells and markers count as missing, and their own warning says so.

@@ -15,7 +15,8 @@ from reprior.io.dataset import Dataset, dense
 from reprior.io.table import Table
 
 # A batch has at most this many rows, and fewer where they are wide.
-BATCH_ROWS, BATCH_CELLS = 1024, 2**22
+BATCH_ROWS = 1024
+BATCH_CELLS = 2**22
 Batch = dict[str, np.ndarray]
 
 
@@ -44,7 +45,8 @@ class Feed(BaseModel):
         else:
             if not (isinstance(schema, TableSchema) and self.columns):
                 raise InvalidInputError("bad_artifact", "classifier.json does not fit the manifest's `input`.")
-            (blocks, warnings), width = self._blocks(schema.table_of(dataset), self.columns), len(self.columns)
+            (blocks, warnings) = self._blocks(schema.table_of(dataset), self.columns)
+            width = len(self.columns)
 
             def take(rows: slice) -> list[np.ndarray]:
                 return [block[rows] for block in blocks]
@@ -54,7 +56,9 @@ class Feed(BaseModel):
         return (dict(map(_fitted, self.signature.inputs, part)) for part in parts), warnings
 
     def _blocks(self, table: Table, columns: list[str]) -> tuple[list[np.ndarray], list[Notice]]:
-        blocks, warnings, inputs = [], [], self.signature.inputs
+        blocks = []
+        warnings = []
+        inputs = self.signature.inputs
         for tensor, names in zip(inputs, [columns] if len(inputs) == 1 else [[name] for name in columns], strict=False):
             if tensor.type in ("string", "bool"):
                 blocks.append(np.column_stack([self._texts(table, name, tensor) for name in names]))

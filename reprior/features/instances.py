@@ -43,7 +43,8 @@ def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
     ids: list[str | None] = list(map(str, range(len(instances))))
     if not (id_column and isinstance(instances, list)):
         return ids
-    wanted, key_of = name_key(id_column), cache(name_key)
+    wanted = name_key(id_column)
+    key_of = cache(name_key)
     for row, instance in enumerate(instances):
         for name, value in instance.items() if isinstance(instance, dict) else ():
             if key_of(str(name)) == wanted:

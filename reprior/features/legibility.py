@@ -6,9 +6,11 @@ from tokenizers import Tokenizer
 
 from reprior.core.errors import Notice
 
-SAMPLE_TEXTS, SAMPLE_CHARACTERS = 300, 500
+SAMPLE_TEXTS = 300
+SAMPLE_CHARACTERS = 500
 # Past the first, another encoder is looked for. Past the second, hashed n-grams are better than the best encoder.
-SLIGHT, TOO_MUCH = 0.02, 0.1
+SLIGHT = 0.02
+TOO_MUCH = 0.1
 
 
 def sample_of(texts: Sequence[str]) -> list[str]:
@@ -19,7 +21,8 @@ def unreadable_share(tokenizer: Tokenizer, sample: list[str]) -> float:
     """Of the characters: those outside ASCII that become the unknown token, or are spelled out letter by letter."""
     if all(map(str.isascii, sample)):
         return 0
-    unknown, lost = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}, 0
+    unknown = {tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+    lost = 0
     for text, encoding in zip(sample, tokenizer.encode_batch(sample, add_special_tokens=False), strict=True):
         spans = [(text[start:end], token) for (start, end), token in zip(encoding.offsets, encoding.ids, strict=True)]
         # One emoji may say as much as a word.

@@ -78,8 +78,10 @@ class TableSchema(BaseModel):
     def prepare(self, dataset: Dataset) -> Prepared:
         table = self.table_of(dataset)
         *starts, width = accumulate((feature.width for feature in self.features), initial=0)
-        matrix, warnings = np.empty((table.rows, width), np.float32), []
-        placed, at_once = list(zip(starts, self.features, strict=True)), 1 + BLOCK_CELLS // table.rows
+        matrix = np.empty((table.rows, width), np.float32)
+        warnings = []
+        placed = list(zip(starts, self.features, strict=True))
+        at_once = 1 + BLOCK_CELLS // table.rows
         for kind in ("number", "date"):
             alike = [(start, f) for start, f in placed if isinstance(f, NumberFeature) and f.type == kind]
             for first in range(0, len(alike), at_once):
@@ -93,14 +95,16 @@ class TableSchema(BaseModel):
 
 def _fill_numbers(matrix: np.ndarray, features: dict[int, NumberFeature], table: Table) -> list[Notice]:
     """`features` are keyed by their first column in the matrix."""
-    starts, flagged = np.array([*features]), np.array([feature.flag_missing for feature in features.values()])
+    starts = np.array([*features])
+    flagged = np.array([feature.flag_missing for feature in features.values()])
     matrix[:, starts], missing, warnings = prepare_numbers(table, [*features.values()])
     matrix[:, starts[flagged] + 1] = missing[:, flagged]
     return warnings
 
 
 def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> TableSchema:
-    whole, table = table, with_vector_parts(table, [column.name for column in columns])
+    whole = table
+    table = with_vector_parts(table, [column.name for column in columns])
     stems = Counter(column.name.rpartition(".")[0] for column in columns if whole.find(column.name) is None)
     schema = TableSchema(features=[], vectors=stems)
     # In name order, so that the file's column order cannot change a result.
@@ -145,8 +149,11 @@ class ArraySchema(BaseModel):
         return {"features": np.zeros((1, len(self.center) + len(self.flag_missing)), np.float32)}
 
     def prepare(self, dataset: Dataset) -> Prepared:
-        x, width, step = vectors_of(dataset, self.width), self.width, 1 + BLOCK_CELLS // self.width
-        matrix, has_gaps = np.empty((len(dataset), width + len(self.flag_missing)), np.float32), np.zeros(width, bool)
+        x = vectors_of(dataset, self.width)
+        width = self.width
+        step = 1 + BLOCK_CELLS // self.width
+        matrix = np.empty((len(dataset), width + len(self.flag_missing)), np.float32)
+        has_gaps = np.zeros(width, bool)
         bounds = np.array([own or NO_BOUNDS for own in self.marker_bounds or [None]])
         for start in range(0, len(dataset), step):
             block = dense(x[(rows := slice(start, start + step))])
@@ -201,8 +208,10 @@ class SparseSchema(BaseModel):
 def padded_entries(x: sparse.csr_array) -> dict[str, np.ndarray]:
     lengths = np.diff(x.indptr)
     is_entry = np.arange(max(lengths.max(), 1)) < lengths[:, None]
-    columns, values = np.zeros(is_entry.shape, np.int64), np.zeros(is_entry.shape, np.float32)
-    columns[is_entry], values[is_entry] = x.indices, x.data
+    columns = np.zeros(is_entry.shape, np.int64)
+    values = np.zeros(is_entry.shape, np.float32)
+    columns[is_entry] = x.indices
+    values[is_entry] = x.data
     return {"columns": columns, "values": values}
 
 
@@ -249,7 +258,8 @@ class ImageSchema(BaseModel):
         return {"pixels": np.zeros((1, self.height, self.width, self.channels), np.uint8)}
 
     def prepare(self, dataset: Dataset, rows: range | None = None) -> Prepared:
-        content, shape = dataset.content, (self.height, self.width, self.channels)
+        content = dataset.content
+        shape = (self.height, self.width, self.channels)
         rows = range(len(dataset)) if rows is None else rows
         if not isinstance(content, Pictures) and (isinstance(content, Table) or content.ndim != 4):
             raise InvalidInputError("kind_mismatch", f"The model takes pictures, or arrays of shape {list(shape)}.")
@@ -264,7 +274,8 @@ class ImageSchema(BaseModel):
     def _resized(self, picture: Image.Image) -> Image.Image:
         box = None
         if self.crop:
-            side, (width, height) = self.crop * min(picture.size), picture.size
+            side = self.crop * min(picture.size)
+            (width, height) = picture.size
             box = (width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2
         return picture.resize((self.width, self.height), Image.Resampling[self.resample.upper()], box)
 

@@ -12,7 +12,8 @@ from reprior.features.schema import ImageSchema, Schema, SparseSchema, TableSche
 from reprior.io.dataset import Dataset
 
 # Pictures and texts go in smaller batches, since an encoder's memory grows with them.
-BATCH_ROWS, HEAVY_BATCH_ROWS = 1024, 32
+BATCH_ROWS = 1024
+HEAVY_BATCH_ROWS = 32
 # Sparse rows are padded to the longest.
 BATCH_ENTRIES = 2**18
 
@@ -21,7 +22,9 @@ class Tensors:
     """Pictures are decoded, and texts tokenised or hashed, batch by batch: all of them would not fit in memory."""
 
     def __init__(self, schema: Schema, dataset: Dataset, tokenizer: Tokenizer | None = None) -> None:
-        self.schema, self.dataset, self.tokenizer = schema, dataset, tokenizer
+        self.schema = schema
+        self.dataset = dataset
+        self.tokenizer = tokenizer
         self.sparse_rows = schema.scaled(dataset) if isinstance(schema, SparseSchema) else None
         self.texts: dict[str, list[str]] = {}
         self.warnings: list[Notice] = []
@@ -59,7 +62,8 @@ class Tensors:
         return np.array([encoding.ids for encoding in self.tokenizer.encode_batch(texts)], np.int64)
 
     def _set_texts_aside(self, schema: TableSchema) -> TableSchema:
-        table, start = schema.table_of(self.dataset), 0
+        table = schema.table_of(self.dataset)
+        start = 0
         for position, name in enumerate(schema.texts):
             texts = self.texts[f"tokens_{position}"] = read_texts(table, name)
             self.warnings += unreadable_warnings(self.tokenizer, name, texts) if self.tokenizer else []

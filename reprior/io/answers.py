@@ -13,7 +13,8 @@ from reprior.io.cells.categories import as_text, canonical
 from reprior.io.table import name_key
 
 # An answer or a word with fewer labelled rows says too little by itself, and joins the other rare ones.
-FEWEST_ROWS, MOST_WORDS = 5, 12
+FEWEST_ROWS = 5
+MOST_WORDS = 12
 # A confidence is read as a broken line with its bends at these quantiles of the source's.
 KNOTS = np.linspace(0, 1, 4)
 _DRESSING = re.compile(r"""^[\s"'`*_“”‘’\[(]+|[\s"'`*_“”‘’\]).!]+$""")
@@ -52,13 +53,15 @@ class Answers(BaseModel):
         return cls(others=common, source_has_rare=len(common) < len(others))
 
     def read(self, answers: pl.Series, classes: list[str], what: str) -> tuple[np.ndarray, list[Notice]]:
-        rare, others = len(classes) + len(self.others), {key: len(classes) + i for i, key in enumerate(self.others)}
+        rare = len(classes) + len(self.others)
+        others = {key: len(classes) + i for i, key in enumerate(self.others)}
         positions = {
             text: others.get(answer_key(text), rare) if position is None else position
             for text, position in class_positions(answers, classes).items()
         }
         codes = answers.replace_strict(positions, return_dtype=pl.Int64).to_numpy()
-        members, strange = np.equal.outer(codes, np.arange(rare + 1)).astype(np.float32), answers.filter(codes == rare)
+        members = np.equal.outer(codes, np.arange(rare + 1)).astype(np.float32)
+        strange = answers.filter(codes == rare)
         if strange.is_empty():
             return members, []
         use = (
@@ -99,16 +102,17 @@ class Confidence(BaseModel):
         return cls(knots=knots, words=_commonest(words), is_percent=is_percent)
 
     def read(self, cells: pl.Series, what: str) -> tuple[np.ndarray, list[Notice]]:
-        numbers, texts, knots = _numbers(cells, self.is_percent), as_text(cells).fill_null(""), np.array(self.knots)
+        numbers = _numbers(cells, self.is_percent)
+        texts = as_text(cells).fill_null("")
+        knots = np.array(self.knots)
         stretches = np.nan_to_num(((numbers[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1) - 0.5)
-        is_word, rare = np.isnan(numbers) | (not self.knots), len(self.words)
+        is_word = np.isnan(numbers) | (not self.knots)
+        rare = len(self.words)
         positions = {word: position for position, word in enumerate(self.words)}
         known = {text: positions.get(answer_key(text), rare) for text in texts.filter(is_word).unique()}
         codes = texts.replace_strict(known, default=-1, return_dtype=pl.Int64).to_numpy()
-        features, strange = (
-            np.c_[stretches, np.equal.outer(codes, np.arange(rare + 1))],
-            (codes == rare) & (texts != "").to_numpy(),
-        )
+        features = np.c_[stretches, np.equal.outer(codes, np.arange(rare + 1))]
+        strange = (codes == rare) & (texts != "").to_numpy()
         if strange.sum() <= len(cells) / 5:
             return features, []
         message = (

@@ -142,7 +142,8 @@ def _describe_cells(
 def number_warnings(name: str, values: np.ndarray, is_guessed: bool) -> list[Notice]:
     if len(markers := markers_in(values)):
         return [marker_notice(name, markers)]
-    first, last = np.fmin.reduce(values), np.fmax.reduce(values)
+    first = np.fmin.reduce(values)
+    last = np.fmax.reduce(values)
     if not (is_guessed and RECENT_SERIALS[0] <= first < last < RECENT_SERIALS[1]):
         return []
     message = (
@@ -183,7 +184,8 @@ def _has_digits(present: pl.Series) -> bool:
 
 def _guess_type(present: pl.Series, numbers: Numbers | None) -> ColumnType:
     if numbers and numbers.values.count():
-        count, stray = numbers.values.count(), int(numbers.stray.sum())
+        count = numbers.values.count()
+        stray = int(numbers.stray.sum())
         padded_codes = present.str.contains(r"^0\d+$").any() and present.str.contains(r"^\d+$").all()
         if not padded_codes and (stray <= count / 9 or (stray < count and numbers.values.n_unique() > 8)):
             return "number"
@@ -197,7 +199,8 @@ def _guess_type(present: pl.Series, numbers: Numbers | None) -> ColumnType:
 def _is_identifier(name: str, values: pl.Series) -> bool:
     """In a file sorted by class, a row number predicts the label perfectly, and means nothing in the target."""
     known = values.drop_nulls()
-    distinct, is_text = known.n_unique(), known.dtype == pl.String
+    distinct = known.n_unique()
+    is_text = known.dtype == pl.String
     if not is_text and not (known == known.round()).all():
         return False
     if _SURE_ID_NAME.fullmatch(name) and distinct > MAX_CATEGORIES and not is_text:

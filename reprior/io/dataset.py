@@ -185,7 +185,8 @@ class Dataset:
             summary.shape, summary.bits, warnings = survey(self.content)
             summary.warnings += warnings
         else:
-            summary.shape, summary.has_open_width = list(self.content.shape[1:]), self.has_open_width
+            summary.shape = list(self.content.shape[1:])
+            summary.has_open_width = self.has_open_width
             if isinstance(self.content, sparse.csr_array):
                 summary.stored_values = self.content.nnz
             elif self.content.ndim == 2:

@@ -93,7 +93,8 @@ MOST_WRAPPINGS = 2
 def read_file(path: Path, options: ReadOptions, settings: Settings, wrappings: int = 0) -> Table | Dataset:
     if not path.is_file():
         raise InvalidInputError("no_such_file", f"{str(path)!r} is not a file.")
-    name, read_inner = "an archive", partial(read_file, options=options, settings=settings, wrappings=wrappings + 1)
+    name = "an archive"
+    read_inner = partial(read_file, options=options, settings=settings, wrappings=wrappings + 1)
     try:
         if (name := _format_of(path, settings)) in READERS:
             return READERS[name](path, options, settings)

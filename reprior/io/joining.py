@@ -64,7 +64,8 @@ def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
     """No group spans two parts. A domain column within a part is not used."""
     summary = joined_summary({name: part.summary for name, part in parts.items()})
     columns = summary.columns or []
-    datasets, first = list[Dataset](), next(iter(parts.values()))
+    datasets = list[Dataset]()
+    first = next(iter(parts.values()))
     for part in parts.values():
         datasets.append(
             respelled(part, {name for earlier in datasets or [part] for name in earlier.class_counts or ()})
@@ -157,7 +158,8 @@ def _joined_content(datasets: list[Dataset], columns: list[Column]) -> Content:
 
     def load(position: int) -> pl.Series:
         """Each part's numbers are read by its own decimal mark."""
-        name, is_number = columns[position].name, columns[position].type in are_numbers
+        name = columns[position].name
+        is_number = columns[position].type in are_numbers
         return pl.concat([_numbers(t, name) if is_number else as_text(t.column(name)) for t in tables])
 
     ranking = tables[0].ranking and Ranking(names, tables[0].ranking.are_logs)

@@ -26,7 +26,8 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
         table = _with_one_hot_label(table, (source and source.label_column) or "label")
     dataset.metadata = Table(table.names, len(paths), lambda position: table.load(position).gather(rows))
     described = dataset_from_table(dataset.metadata, dataset.options, source)
-    dataset.groups, dataset.domains = described.groups, described.domains
+    dataset.groups = described.groups
+    dataset.domains = described.domains
     if described.ids is not None:
         dataset.ids = described.ids.zip_with(described.ids != "", paths)
     if any(role.type == "label" for role in described.roles.values()):
@@ -38,9 +39,11 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
 
 def packed_metadata(dataset: Dataset) -> Table:
     """The tables that an archive holds, as one. Each speaks of the pictures in its own folder and below."""
-    paths, frames = dataset.row_ids, []
+    paths = dataset.row_ids
+    frames = []
     for name, read in dataset.packed_tables.items():
-        folder, table = name[: name.rfind("/") + 1], read()
+        folder = name[: name.rfind("/") + 1]
+        table = read()
         if not isinstance(table, Table):
             raise InvalidInputError("kind_mismatch", f"{name!r} is no table.")
         own = paths.filter(paths.str.starts_with(folder))
@@ -81,7 +84,8 @@ def _row_of_each_picture(table: Table, paths: list[str]) -> tuple[pl.Series, lis
     name, index = path_column(table, paths)
     cells = as_text(table.column(name)).fill_null("").to_list()
     rows: list[int | None] = [None] * len(paths)
-    unused, repeats = [], []
+    unused = []
+    repeats = []
     for row, pictures in enumerate(index.match(cells)):
         if len(pictures) > 1:
             raise InvalidInputError(
@@ -129,7 +133,8 @@ def _disagreement(paths: pl.Series, folders: pl.Series | None, labels: pl.Series
     """Folders that share no name with the labels are something else, such as cameras."""
     if folders is None or labels is None or labels.dtype != pl.String:
         return []
-    folders, labels = folders.str.to_lowercase(), labels.str.to_lowercase()
+    folders = folders.str.to_lowercase()
+    labels = labels.str.to_lowercase()
     if set(folders.drop_nulls()).isdisjoint(labels) or (differing := paths.filter(folders != labels)).is_empty():
         return []
     message = (

@@ -43,7 +43,8 @@ def picture_column(table: Table, options: ReadOptions, source: ReadOptions | Non
 def dataset_from_picture_column(
     table: Table, name: str, options: ReadOptions, source: ReadOptions | None, settings: Settings
 ) -> Dataset:
-    spill, names = Spill(), list[str]()
+    spill = Spill()
+    names = list[str]()
     for cell in (cell for part in table.parts(name) for cell in part.to_list()):
         names.append(f"{name}, data row {len(names) + 1}")
         if not (content := _content(cell)):
@@ -85,7 +86,8 @@ def _content(cell: object) -> bytes:
 
 def _named_classes(table: Table, name: str) -> pl.Series:
     """Hugging Face datasets stores a class as its number, with −1 for none."""
-    cells, classes = table.cells(name), table.class_names.get(name)
+    cells = table.cells(name)
+    classes = table.class_names.get(name)
     if not (classes and cells.dtype.is_integer()):
         return cells
     return cells.replace_strict(range(len(classes)), classes, default=None, return_dtype=pl.String)

@@ -70,7 +70,8 @@ def _eight_bits(picture: Image.Image, bits: int, name: str) -> tuple[Image.Image
     if not picture.mode.startswith(("I", "F")):
         return picture, 8
     levels = np.nan_to_num(np.asarray(picture, np.float32))
-    low, high = levels.min(), levels.max()
+    low = levels.min()
+    high = levels.max()
     if low < -0.1 * high or high >= 2**16:
         raise InvalidInputError(
             "broken_picture",

@@ -17,7 +17,8 @@ from reprior.io.cells.vectors import holds_vectors, with_vector_parts
 from reprior.io.formats.records import table_from_records
 from reprior.io.table import Ranking, Table
 
-_NAME, _SCORE = "label|token|class|name", "score|probability|prob|confidence|logprob|logit"
+_NAME = "label|token|class|name"
+_SCORE = "score|probability|prob|confidence|logprob|logit"
 # As nested values are named once they are columns: `output.0.label`, or `output.labels.0`.
 _NAME_COLUMN = re.compile(rf"(?P<stem>.*\.)?(?:(?P<entry>\d+\.)(?:{_NAME})|labels(?P<rank>\.\d+))", re.IGNORECASE)
 _LISTS_SCORES = re.compile(rf"""[\[{{].*['"]({_NAME})s?['"]: ?[\['"].*['"]({_SCORE})s?['"]:""", re.DOTALL)
@@ -33,14 +34,17 @@ def with_listed_scores(table: Table, settings: Settings, is_scores: bool) -> Tab
     """
     if table.ranking:
         return table
-    whole, origins = table, list[str]()
+    whole = table
+    origins = list[str]()
     for name in table.names if len(table.names) <= MOST_COLUMNS_SEARCHED and table.values is None else ():
         cell = table.first_cell(name)
         text = repr(cell)[:2000] if isinstance(cell, list | dict) else str(cell)[:2000].strip()
         if _LISTS_SCORES.match(text) or (is_scores and _MAPS_SCORES.match(text)):
-            table, origins = _unfolded(table, name, settings), [*origins, name]
+            table = _unfolded(table, name, settings)
+            origins = [*origins, name]
         elif is_scores and holds_vectors(table.cells(name)):
-            table, origins = with_vector_parts(table, [f"{name}.0"]), [*origins, name]
+            table = with_vector_parts(table, [f"{name}.0"])
+            origins = [*origins, name]
     if not (pairs := _pairs_of_columns(table)):
         return table.without(origins) if is_scores and origins else whole
     return _spread(table, pairs, settings).without(origins)

@@ -49,7 +49,8 @@ def read_dataset(
     """
     if isinstance(data, Dataset):
         return data
-    options, settings = options or ReadOptions(), settings or Settings()
+    options = options or ReadOptions()
+    settings = settings or Settings()
     if options.confidence_column:
         options = options.model_copy(update={"score_type": options.score_type or "label"})
     if options.kind is None and (options.confidence_column or (source and source.kind == "scores")):
@@ -66,7 +67,8 @@ def read_dataset(
     if isinstance(content, Table):
         content, options = _with_scores(content, options, source, settings)
     dataset = _from_table(content, options, source, settings) if isinstance(content, Table) else content
-    dataset.options, dataset.name = options, Path(data).name if isinstance(data, str | os.PathLike) else None
+    dataset.options = options
+    dataset.name = Path(data).name if isinstance(data, str | os.PathLike) else None
     if isinstance(content, Table) and (hasattr(data, "iloc") or isinstance(data, pl.DataFrame)):
         dataset.given = data
     elif isinstance(content, Table) and _is_texts(data):
@@ -144,7 +146,8 @@ def _with_scores(
 ) -> tuple[Table, ReadOptions]:
     """A ranking in each row makes a source one of scores, unless its fields say what else to read."""
     fields = source if source and source.kind == "scores" else options
-    is_scores, named = options.kind == "scores", list(map(table.find, fields.score_columns))
+    is_scores = options.kind == "scores"
+    named = list(map(table.find, fields.score_columns))
     is_told = options.kind or options.ignore_columns or options.column_types or options.label_kind == "number"
     may_guess = source is None and not is_told
     if not table.rows or fields.score_type == "label" or not (is_scores or may_guess):

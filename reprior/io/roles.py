@@ -20,8 +20,11 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
     """A target takes its source's label, id, group and domain columns too, where it has them."""
     if not table.rows:
         raise InvalidInputError("no_rows", "The table has no rows.")
-    is_source, labelling, source = source is None, label_options(options, source), source or ReadOptions()
-    table.decimal, table.source_decimal = options.decimal, source.decimal
+    is_source = source is None
+    labelling = label_options(options, source)
+    source = source or ReadOptions()
+    table.decimal = options.decimal
+    table.source_decimal = source.decimal
     table, tags = _with_joined_tags(table, options.label_column or source.label_column or "label")
     dataset = Dataset(options.kind or "table", table, options, warnings=list(table.warnings))
     dataset.roles = {name: Column(name=name, type="ignored", reason="it is part of the label") for name in tags}

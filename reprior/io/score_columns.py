@@ -38,7 +38,8 @@ def mark_score_columns(dataset: Dataset, table: Table, is_source: bool) -> None:
 def _order_warnings(layout: ScoreLayout, scores: np.ndarray, source: Dataset) -> list[Notice]:
     """A class's own score should be higher on its rows than on the others. If not, columns are likely mixed up."""
     codes = _label_positions(source, layout)
-    logits, codes = scores[codes >= 0], codes[codes >= 0]
+    logits = scores[codes >= 0]
+    codes = codes[codes >= 0]
     margins = logits - logits.mean(axis=1, keepdims=True)
     # (classes, columns): how much higher a column is on a class's rows than overall.
     counts = np.bincount(codes)
@@ -83,7 +84,8 @@ def find_score_layout(source: Dataset, table: Table) -> ScoreLayout:
 
 
 def _find_columns(source: Dataset, table: Table) -> ScoreLayout:
-    options, classes = source.options, in_reading_order(source.class_counts or ())
+    options = source.options
+    classes = in_reading_order(source.class_counts or ())
     score_type = options.score_type or ("logit" if table.ranking and table.ranking.are_logs else "probability")
     free = table.ranking.columns if table.ranking else table.names
     free = [name for name in free if name not in source.roles or source.roles[name].type == "score"]

@@ -13,7 +13,8 @@ LARGEST_LOGIT = 1e6
 # A floor stays below all but this share of the real scores.
 LOWEST_SHARE = 0.05
 # A file has at most this many numbers that stand for none, each at least this far below the real logits.
-MOST_STAND_INS, LEAST_GAP = 3, 15
+MOST_STAND_INS = 3
+LEAST_GAP = 15
 
 
 def logit_floor(logits: np.ndarray, labels: np.ndarray) -> float:

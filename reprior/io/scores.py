@@ -79,7 +79,8 @@ class ScoreLayout(BaseModel):
         return as_logits(values, self.score_type, f"Columns {quoted(self.columns)}", self.log_floor)
 
     def _read_answers(self, table: Table) -> tuple[np.ndarray, list[Notice]]:
-        predicted, what = answer_texts(table, self.columns[0]), f"Column {self.columns[0]!r}"
+        predicted = answer_texts(table, self.columns[0])
+        what = f"Column {self.columns[0]!r}"
         if self.answers is None:
             return one_hot(predicted, self.outputs, what), []
         members, warnings = self.answers.read(predicted, self.outputs, what)

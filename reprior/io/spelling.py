@@ -10,7 +10,8 @@ from reprior.io.dataset import Dataset, Summary
 
 
 def respelled_counts(summary: Summary, classes: Collection[str]) -> Counter[str]:
-    changes, counts = respellings(summary.class_counts or (), classes), Counter[str]()
+    changes = respellings(summary.class_counts or (), classes)
+    counts = Counter[str]()
     for name, count in (summary.class_counts or {}).items():
         if (spelling := changes.get(name, name)) is not None:
             counts[spelling] += count

@@ -182,12 +182,14 @@ def nested_types(dtypes: Iterable[pl.DataType]) -> dict[int, pl.DataType]:
 def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> Table:
     """Rows of text cells, all as wide as `names`."""
     batches = _batches(iter(rows), len(names))
-    first, second = next(batches, None), next(batches, None)
+    first = next(batches, None)
+    second = next(batches, None)
     if first is None:
         raise InvalidInputError("no_rows", "The file has column names but no rows.")
     if second is None:
         return Table(names, len(first[0]), first.__getitem__, is_parsed=True)
-    spill, count = Spill(), 0
+    spill = Spill()
+    count = 0
     for batch in chain([first, second], batches):
         count += len(batch[0])
         for cells in batch:

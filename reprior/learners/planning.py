@@ -105,7 +105,8 @@ def make_plan(
     datasets: list[Dataset], classes: list[str], options: JobOptions, settings: Settings, device: torch.device
 ) -> Plan:
     """`datasets` begin with the source."""
-    source, rows = datasets[0], sum(map(len, datasets))
+    source = datasets[0]
+    rows = sum(map(len, datasets))
     encoder = encoder_for(source.summary, options, settings)
     warnings = []
     if encoder and source.summary.columns and not options.learner.encoder:
@@ -130,7 +131,8 @@ class _Planner:
     mixed_precision: bool
 
     def plan(self) -> Plan:
-        content, summary = self.source.content, self.source.summary
+        content = self.source.content
+        summary = self.source.summary
         if isinstance(content, Table):
             return self._scores(content) if self.source.kind == "scores" else self._table(content)
         if not is_pictures(summary.shape):
@@ -146,7 +148,8 @@ class _Planner:
 
     def _vectors(self, schema: Schema) -> Plan:
         width = schema.blank_row()["features"].shape[1]
-        view, name = Squashed(width), self.options.learner.name
+        view = Squashed(width)
+        name = self.options.learner.name
         needs_network = self.options.method in ("one-step", "diw", "dann")
         if schema.kind == "sparse" and name in ("auto", "linear") and not needs_network:
             return replace(self._alone(schema, self._make(SparseLinear, SparseRows())), features=view)
@@ -218,7 +221,8 @@ class _Planner:
 
     def _scores(self, table: Table) -> Plan:
         schema = scores_schema(self.source, table)
-        view, name = Features(schema.width), self.options.learner.name
+        view = Features(schema.width)
+        name = self.options.learner.name
         if name != "auto":
             return self._alone(schema, self._make(ON_VECTORS[name], view))
         columns = tuple(schema.outputs.index(name) for name in self.classes)

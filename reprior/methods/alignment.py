@@ -29,10 +29,12 @@ def unaligned(selection: Selection) -> Picked:
 def align_conditionals(run: TrainingRun, source: Labeled, selection: Selection) -> Picked:
     x = run.trainer.views[run.plan.features or run.plan.pool[0].view]
     x = x.reshape(len(x), -1)
-    weights, matches = np.ones(len(selection.rows)), {}
+    weights = np.ones(len(selection.rows))
+    matches = {}
     for k in np.intersect1d(selection.labels, source.labels).tolist():
         members = selection.labels == k
-        own, picked = x[source.rows[source.labels == k]], x[run.trainer.target][selection.rows[members]]
+        own = x[source.rows[source.labels == k]]
+        picked = x[run.trainer.target][selection.rows[members]]
         matches[k] = match_means(own, picked, run.options.beta, device=run.plan.single.device)
         weights[members] = matches[k].weights
     return Picked(selection, weights, matches)

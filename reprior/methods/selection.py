@@ -18,7 +18,8 @@ class Selection:
 def select_by_quota(logits: np.ndarray, quotas: np.ndarray) -> Selection:
     """λₖ is class k's score at the rank of its quota. A row goes to argmax score/λ, if that ratio is at least 1."""
     odds = _log_odds(logits)
-    best, labels = np.full(len(odds), -np.inf), np.full(len(odds), -1)
+    best = np.full(len(odds), -np.inf)
+    labels = np.full(len(odds), -1)
     thresholds = np.full(len(quotas), np.inf)
     for k in np.flatnonzero(quotas):
         # Only a class's top rows may join it, so ties at λ cannot take it past its quota.
@@ -26,7 +27,8 @@ def select_by_quota(logits: np.ndarray, quotas: np.ndarray) -> Selection:
         thresholds[k] = expit(odds[top[-1], k])
         log_ratios = log_expit(odds[top, k]) - log_expit(odds[top[-1], k])
         wins = log_ratios > best[top]
-        best[top[wins]], labels[top[wins]] = log_ratios[wins], k
+        best[top[wins]] = log_ratios[wins]
+        labels[top[wins]] = k
     rows = np.flatnonzero(labels >= 0)
     return Selection(rows, labels[rows], expit(odds[rows, labels[rows]]), quotas, thresholds)
 
@@ -38,7 +40,8 @@ def quotas_for(prior: np.ndarray, ratio: float, rows: int) -> np.ndarray:
 def _log_odds(logits: np.ndarray) -> np.ndarray:
     """These keep ranking confident rows where a softmax has rounded to 1."""
     logits = logits.astype(float)
-    rows, top = np.arange(len(logits)), logits.argmax(axis=1)
+    rows = np.arange(len(logits))
+    top = logits.argmax(axis=1)
     logs = logits - logsumexp(logits, axis=1, keepdims=True)
     leaders = logs[rows, top]
     logs[rows, top] = -np.inf

@@ -172,13 +172,16 @@ class TrainingRun:
         members = fit("cross-fitting", learners, rows, folds)
         if len(learners) > 1 and self.options.method == "auto":
             members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
-        groups, target_groups = self._groups_of(rows.rows), self._groups_of(self.trainer.target)
+        groups = self._groups_of(rows.rows)
+        target_groups = self._groups_of(self.trainer.target)
         return Ensemble(members, rows, groups, target_groups, mix, positions_of(self.scale))
 
     def held_out_values(self, member: Member) -> np.ndarray:
         """What a cross-fitted regression predicts for the labelled rows that each of its fits left out."""
         assert isinstance(member.learner, ValueLearner)
-        x, folds, values = self.trainer.views[member.learner.view], self.folds(self.source), np.empty(len(self.source))
+        x = self.trainer.views[member.learner.view]
+        folds = self.folds(self.source)
+        values = np.empty(len(self.source))
         for fold, params in enumerate(member.fits):
             values[folds == fold] = member.learner.values(params, x[self.source.rows[folds == fold]])
         return values

@@ -18,7 +18,8 @@ def bin_edges(values: np.ndarray) -> np.ndarray:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) < 2:
         return np.empty(0)
-    size, below = int(np.clip(1.3 * len(values) ** (1 / 3), 2, MOST_BINS)), np.r_[0, counts.cumsum()]
+    size = int(np.clip(1.3 * len(values) ** (1 / 3), 2, MOST_BINS))
+    below = np.r_[0, counts.cumsum()]
     if len(distinct) <= size:
         candidates = distinct[1:].tolist()
     else:
@@ -29,10 +30,13 @@ def bin_edges(values: np.ndarray) -> np.ndarray:
         ends = distinct[levels.searchsorted(windows).clip(max=len(distinct) - 2) + np.arange(2)]
         candidates = sorted({_roundest(*pair) for pair in ends.tolist()})
 
-    edges, taken, fewest = list[float](), 0, max(FEWEST_ROWS, len(values) / size / 10)
+    edges = list[float]()
+    taken = 0
+    fewest = max(FEWEST_ROWS, len(values) / size / 10)
     for edge, rows in zip(candidates, below[distinct.searchsorted(candidates)], strict=True):
         if min(rows - taken, len(values) - rows) >= fewest:
-            edges, taken = [*edges, edge], rows
+            edges = [*edges, edge]
+            taken = rows
     return np.array(edges or [distinct[1 + np.abs(below[1:-1] - len(values) / 2).argmin()]])
 
 

@@ -13,7 +13,8 @@ from reprior.numerics.ratio_losses import Loss
 BANDWIDTHS = (4, 2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 RIDGES = tuple(2000 / 5.0 ** np.arange(9))
 # On each side.
-VALIDATED_ROWS, FITTED_ROWS = 2_500, 15_000
+VALIDATED_ROWS = 2_500
+FITTED_ROWS = 15_000
 # Every row keeps some weight, so that no class or fold is left without any.
 LEAST_WEIGHT = 1e-4
 # A target row where the ratio is above this has next to no source rows around it.
@@ -65,9 +66,11 @@ class Sample:
             _, slopes, curvatures = loss(self.features @ theta, self.is_target)
             if not np.array_equal(curvatures, factored):
                 curved = self.features[curvatures > 0] * np.sqrt(self.counts * curvatures)[curvatures > 0, None]
-                factor, factored = cholesky(curved.T @ curved + np.diag(penalty), lower=True), curvatures
+                factor = cholesky(curved.T @ curved + np.diag(penalty), lower=True)
+                factored = curvatures
             gradient = (self.counts * slopes) @ self.features + penalty * theta
-            step, before = cho_solve((factor, True), gradient), objective(theta)
+            step = cho_solve((factor, True), gradient)
+            before = objective(theta)
             while objective(theta - step) > before - 1e-4 * step @ gradient and step @ gradient > 1e-9:
                 step /= 2
             theta = theta - step
@@ -103,7 +106,8 @@ class Ratio:
 def fit_ratio(source: np.ndarray, target: np.ndarray, loss: Loss) -> Ratio:
     count = int(np.clip(np.sqrt(len(source) + len(target)), source.shape[1] + 20, 150))
     # A landmark's own row would stand out to any narrow kernel, so those rows take no part in the validation.
-    (own_marks, own), (their_marks, theirs) = _set_aside(source, count), _set_aside(target, count)
+    (own_marks, own) = _set_aside(source, count)
+    (their_marks, theirs) = _set_aside(target, count)
     landmarks = np.r_[own_marks, their_marks]
     median = median_distance(landmarks)
     # What one idle coefficient moves the error by.
@@ -137,7 +141,8 @@ def _set_aside(x: np.ndarray, count: int) -> list[np.ndarray]:
 
 def _along_ridges(basis: Basis, source: np.ndarray, target: np.ndarray, loss: Loss) -> Iterator[Ratio]:
     """A bounded score judges them all. The estimators' own losses are ruled by the few rows with the largest ratios."""
-    sample, theta = Sample.of(basis, source, target, VALIDATED_ROWS), None
+    sample = Sample.of(basis, source, target, VALIDATED_ROWS)
+    theta = None
     for ridge in RIDGES:
         theta, factor = sample.solve(loss, ridge, theta)
         chance = loss.chance_of_target(sample.left_out(loss, theta, factor))

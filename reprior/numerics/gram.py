@@ -21,7 +21,8 @@ def at_most(rows: np.ndarray, most: int) -> np.ndarray:
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    a, b = a.astype(float, copy=False), b.astype(float, copy=False)
+    a = a.astype(float, copy=False)
+    b = b.astype(float, copy=False)
     distances = (-2 * a) @ b.T
     distances += np.einsum("ij,ij->i", a, a)[:, None]
     distances += np.einsum("ij,ij->i", b, b)
@@ -38,7 +39,8 @@ def median_distance(x: np.ndarray) -> float:
 
 
 def gaussian(a: np.ndarray, b: np.ndarray, bandwidth: float) -> np.ndarray:
-    exponents, limit = squared_distances(a, b), float(np.finfo(float).max) ** 0.3
+    exponents = squared_distances(a, b)
+    limit = float(np.finfo(float).max) ** 0.3
     exponents *= -0.5 / min(max(float(bandwidth), 1 / limit), limit) ** 2
     return np.exp(exponents, out=exponents)
 

@@ -60,8 +60,10 @@ def match_means(
 
 
 def _match_exactly(source: torch.Tensor, picked: torch.Tensor, beta: float, kernel: Kernel) -> Matched:
-    count, within_source = len(picked), _vector(kernel(source, source).mean(dim=1)).mean()
-    to_source, less_one = _vector(kernel(picked, source).mean(dim=1)), kernel(picked, picked).sub_(1)
+    count = len(picked)
+    within_source = _vector(kernel(source, source).mean(dim=1)).mean()
+    to_source = _vector(kernel(picked, source).mean(dim=1))
+    less_one = kernel(picked, picked).sub_(1)
 
     def times_gram(u: np.ndarray) -> np.ndarray:
         # With the 1 kept apart, identical rows sum to exactly the same value.
@@ -79,7 +81,8 @@ def _match_exactly(source: torch.Tensor, picked: torch.Tensor, beta: float, kern
 
 def _match_in_parts(source: np.ndarray, picked: np.ndarray, beta: float, kernel: Kernel, marks: np.ndarray) -> Matched:
     """Each random part of the picked rows is matched to the source by itself, under the same penalty for each row."""
-    count, landmarks = len(picked), kernel.placed(marks)
+    count = len(picked)
+    landmarks = kernel.placed(marks)
     whitening = LowRank(marks - kernel.origin, kernel.bandwidth).whitening(LEAST_EIGENVALUE)
     blocks = (source[start : start + PART_ROWS] for start in range(0, len(source), PART_ROWS))
     centre = sum(_vector(kernel(kernel.placed(block), landmarks).sum(dim=0)) for block in blocks) / len(source)
@@ -97,7 +100,8 @@ def _match_in_parts(source: np.ndarray, picked: np.ndarray, beta: float, kernel:
         own = len(rows) * _descend(times_gram, np.zeros(len(rows)), beta * count * len(rows))
         return own, np.array([embedded(np.ones(len(rows))), embedded(own)])
 
-    weights, sums = np.empty(count), np.zeros((2, whitening.shape[1]))
+    weights = np.empty(count)
+    sums = np.zeros((2, whitening.shape[1]))
     for rows in np.array_split(np.random.default_rng(0).permutation(count), math.ceil(count / PART_ROWS)):
         weights[rows], own_sums = match_part(rows)
         sums += own_sums

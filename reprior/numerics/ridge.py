@@ -9,8 +9,11 @@ PENALTIES = np.geomspace(1e-6, 1e3, 28)
 def fit_ridge(x: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The slopes (columns, outputs) and the intercepts. With importance weights, the choice is weighted too."""
     weights = weights / weights.mean(dtype=float)
-    roots, centre, mean = np.sqrt(weights)[:, None], weights @ x / len(x), weights @ wanted / len(x)
-    x, wanted = (x - centre) * roots, (wanted - mean) * roots
+    roots = np.sqrt(weights)[:, None]
+    centre = weights @ x / len(x)
+    mean = weights @ wanted / len(x)
+    x = (x - centre) * roots
+    wanted = (wanted - mean) * roots
     values, vectors = np.linalg.eigh(x @ x.T if len(x) <= x.shape[1] else x.T @ x)
     kept = values > 1e-10 * values.max()
     if not kept.any():
@@ -18,7 +21,8 @@ def fit_ridge(x: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> tuple[n
     values = values[kept]
     basis = vectors[:, kept] if len(x) <= x.shape[1] else x @ (vectors[:, kept] / np.sqrt(values))
 
-    penalties, along = PENALTIES * values.mean(), basis.T @ wanted
+    penalties = PENALTIES * values.mean()
+    along = basis.T @ wanted
     shrinking = values[:, None] / (values[:, None] + penalties)
     left_out = (1 - weights[:, None] / len(x) - np.square(basis) @ shrinking).clip(1e-9)
     errors = sum(

@@ -18,7 +18,8 @@ def normalised(values: np.ndarray) -> np.ndarray:
 
 def solve_on_simplex(quadratic: np.ndarray, linear: np.ndarray) -> np.ndarray:
     """Minimise xᵀAx − 2bᵀx with x ≥ 0 and Σx = 1, by OSQP."""
-    size, scale = len(linear), np.abs(quadratic).max() or 1.0
+    size = len(linear)
+    scale = np.abs(quadratic).max() or 1.0
     constraints = sparse.csc_matrix(sparse.vstack([np.ones((1, size)), sparse.identity(size)]))
     solver = osqp.OSQP()
     solver.setup(
@@ -48,7 +49,8 @@ def descend_on_simplex(times: Product, linear: np.ndarray) -> np.ndarray:
     """
     point = ahead = np.full(len(linear), 1 / len(linear))
     slope = slope_ahead = times(point) - linear
-    curvature, momentum = 1e-6, 1.0
+    curvature = 1e-6
+    momentum = 1.0
     for _ in range(1000):
         moved = project_on_simplex(ahead - slope_ahead / curvature)
         step = moved - ahead
@@ -66,8 +68,11 @@ def descend_on_simplex(times: Product, linear: np.ndarray) -> np.ndarray:
         momentum = 1.0 if step @ (moved - point) < 0 else momentum
         following = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
         push = (momentum - 1) / following
-        ahead, slope_ahead = moved + push * (moved - point), moved_slope + push * (moved_slope - slope)
-        point, slope, momentum = moved, moved_slope, following
+        ahead = moved + push * (moved - point)
+        slope_ahead = moved_slope + push * (moved_slope - slope)
+        point = moved
+        slope = moved_slope
+        momentum = following
     return point
 
 
@@ -92,7 +97,8 @@ def likeliest_mixture(log_densities: np.ndarray, start: np.ndarray, pseudo_rows:
     for _ in range(300):
         once = step(prior)
         twice = step(once)
-        move, bend = once - prior, twice - 2 * once + prior
+        move = once - prior
+        bend = twice - 2 * once + prior
         if np.abs(move).max() < 1e-8:
             return twice
         # Plain EM crawls when classes overlap. This extrapolation is SQUAREM (Varadhan and Roland, 2008).

@@ -12,13 +12,16 @@ from reprior.online.state import State
 # One learner runs on each of these lengths of interval, and starts again when its interval ends.
 LENGTHS = 2 ** np.arange(2, 12)
 # They bound the norm of a log-ratio's coefficients, and a row's weight.
-RADIUS, MOST_RATIO = 20.0, 100.0
+RADIUS = 20.0
+MOST_RATIO = 100.0
 # A typical source row's features are about 1.4 long. One wild row must not outweigh all the others.
 MOST_LENGTH = 10.0
 # Of the online Newton step that learns the ratio.
-NEWTON_RATE, NEWTON_RIDGE = 0.2, 0.05
+NEWTON_RATE = 0.2
+NEWTON_RIDGE = 0.05
 # The head's penalty, and its Newton steps for each step of the stream: it starts from the last head.
-HEAD_RIDGE, HEAD_STEPS = 1.0, 2
+HEAD_RIDGE = 1.0
+HEAD_STEPS = 2
 # Weights leave few rows that count, so the head needs more than it does under label shift.
 SOURCE_ROWS = 5000
 
@@ -31,7 +34,8 @@ class Accous(HeadMethod):
         return HeadSpace(self.source.reference, np.zeros(len(self.first)), SOURCE_ROWS)
 
     def start(self) -> State:
-        count, width = len(LENGTHS), self.space.zero.shape[1]
+        count = len(LENGTHS)
+        width = self.space.zero.shape[1]
         return {
             "head": self.space.head(self.space.zero),
             "theta": self.space.zero,
@@ -53,7 +57,8 @@ class Accous(HeadMethod):
         return weights / weights.sum()
 
     def _learn_ratio(self, state: State, step: Step) -> State:
-        trust, ratios = _trust(state), state["ratios"]
+        trust = _trust(state)
+        ratios = state["ratios"]
         points = np.vstack([ratios, trust @ ratios])
         source = self.space.features
         rows = onto_ball(head_inputs(step.fold_logits, step.representation) @ self.space.basis, MOST_LENGTH)

@@ -10,7 +10,8 @@ from reprior.online.method import HeadMethod, Step
 from reprior.online.state import State
 
 # The ball's radius, and the slowest step size times √T. Both are in logits, since the features are whitened.
-RADIUS, RATE = 10.0, 4.0
+RADIUS = 10.0
+RATE = 4.0
 
 
 class Atlas(HeadMethod):
@@ -22,7 +23,8 @@ class Atlas(HeadMethod):
     def step(self, state: State, step: Step) -> State:
         thetas, losses, rates, hedge = self._learners(state, step.number)
         risks, gradients = self.space.risks(thetas, step.estimate, self.space.shares)
-        thetas, losses = onto_ball(thetas - rates * gradients, RADIUS), losses + risks @ step.estimate
+        thetas = onto_ball(thetas - rates * gradients, RADIUS)
+        losses = losses + risks @ step.estimate
         return {"head": self._average(thetas, hedge * losses), "thetas": thetas, "losses": losses}
 
     def count(self, horizon: int) -> int:

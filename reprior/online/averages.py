@@ -9,7 +9,8 @@ from reprior.online.state import State
 # The steps that `ftfwh` averages over.
 WINDOW = 100
 # An average that starts at a multiple of 2^k lives for LIFETIME · 2^k steps, so few are alive at once.
-LIFETIME, MOST_LEVEL = 16, 12
+LIFETIME = 16
+MOST_LEVEL = 12
 
 
 class FollowTheHistory(Method):
@@ -41,7 +42,9 @@ class FollowTheLeadingHistory(Method):
         return {"prior": self.first, "means": self.first[None], "weights": np.ones(1), "starts": np.ones(1, np.int64)}
 
     def step(self, state: State, step: Step) -> State:
-        means, starts, t = state["means"], state["starts"], step.number
+        means = state["means"]
+        starts = state["starts"]
+        t = step.number
         losses = ((means - step.estimate) ** 2).mean(axis=1)
         weights = state["weights"] * np.exp(losses.min() - losses) + 1e-300
         means = means + (step.estimate - means) / (t + 1 - starts)[:, None]

@@ -11,21 +11,27 @@ from reprior.online.posteriors import GOLDEN, absorb
 from reprior.online.state import State
 
 # They bound the state's size and a step's time.
-HYPOTHESES, MEMORIES = 32, 24
+HYPOTHESES = 32
+MEMORIES = 24
 # Sizes are in rows: how much trust a jump leaves in the present estimate, and how much the model's priors get.
-NEARBY_SIZES, ANCHOR_SIZE = 4.0 ** np.arange(1, 7), 2000.0
+NEARBY_SIZES = 4.0 ** np.arange(1, 7)
+ANCHOR_SIZE = 2000.0
 # For each class: a jump to a mix of a few classes, a jump to any mix, and what lets a class come back from zero.
-SPARSE_SIZE, BROAD_SIZE, LEAST_SIZE = 0.03, 1.0, 0.01
+SPARSE_SIZE = 0.03
+BROAD_SIZE = 1.0
+LEAST_SIZE = 0.01
 # The kind of each new hypothesis: nearby, sparse, broad, to one of the model's two priors, or to a memory.
 KINDS = np.repeat(np.arange(len(NEARBY_SIZES) + 4), [*[1] * len(NEARBY_SIZES), 1, 1, 2, MEMORIES])
 IS_KIND = np.eye(KINDS.max() + 1)[KINDS]
 SHARE_OF_KIND = IS_KIND / IS_KIND.sum(axis=0)
 # Each kind's rate starts as if this many jumps had been seen in this many steps.
-FIRST_JUMPS, FIRST_STEPS = 0.1, 20
+FIRST_JUMPS = 0.1
+FIRST_STEPS = 20
 # Rates are judged over about this many steps, and memories last as long.
 RECALL_STEPS = 5000
 # Weak evidence lowers a rate too slowly, so each hypothesis is also weighed with the rates scaled by these.
-TEMPOS, TEMPO_CHANGE = np.array([1, 0.1, 0.01]), 1e-3
+TEMPOS = np.array([1, 0.1, 0.01])
+TEMPO_CHANGE = 1e-3
 
 
 class Filter:
@@ -81,7 +87,8 @@ class Filter:
 
 def _with_jumps(odds: np.ndarray, counts: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
     """The odds and the counts of jumps, for the old hypotheses and then the new ones."""
-    fading, weights = 1 - 1 / RECALL_STEPS, odds.sum(axis=1)
+    fading = 1 - 1 / RECALL_STEPS
+    weights = odds.sum(axis=1)
     counts = counts * fading
     expected = weights @ counts
     rates = (expected + FIRST_JUMPS) / (RECALL_STEPS * (1 - fading ** (number - 1)) + FIRST_STEPS)

@@ -23,7 +23,8 @@ class HeadSpace:
     def __init__(self, reference: Reference, log_shift: np.ndarray, most_rows: int = RISK_ROWS) -> None:
         classes = len(log_shift)
         rows, self.shares = spread_rows(reference, most_rows)
-        self.labels, kept = reference.labels[rows], reference.representation
+        self.labels = reference.labels[rows]
+        kept = reference.representation
         inputs = head_inputs(reference.logits[None, rows], np.empty((len(rows), 0)) if kept is None else kept[rows])
         self.basis = _whitening(inputs, classes)
         self.features = np.asfortranarray(inputs @ self.basis, np.float32)
@@ -63,12 +64,14 @@ def onto_ball(thetas: np.ndarray, radius: float) -> np.ndarray:
 
 def spread_rows(reference: Reference, most_rows: int = RISK_ROWS) -> tuple[np.ndarray, np.ndarray]:
     """Some rows of each class, evenly spaced from its hardest to its easiest, and each one's share of its class."""
-    logits, labels = reference.logits, reference.labels
+    logits = reference.logits
+    labels = reference.labels
     most = max(most_rows // logits.shape[1], 2)
     order = np.lexsort((logits[np.arange(len(labels)), labels] - np.logaddexp.reduce(logits, axis=1), labels))
     classes = np.split(order, np.bincount(labels).cumsum()[:-1])
     rows = np.concatenate([own[np.unique((2 * np.arange(most) + 1) * len(own) // (2 * most))] for own in classes])
-    labels, weights = labels[rows], reference.weights[rows]
+    labels = labels[rows]
+    weights = reference.weights[rows]
     return rows, weights / np.bincount(labels, weights)[labels]
 
 

@@ -7,7 +7,9 @@ import numpy as np
 from reprior.core.stream_options import HintName
 
 # For the hints `window`, `period` and `kmeans`: steps averaged, the longest cycle looked for, and centres kept.
-WINDOW, LONGEST_PERIOD, PROTOTYPES = 10, 256, 8
+WINDOW = 10
+LONGEST_PERIOD = 256
+PROTOTYPES = 8
 # A prototype goes on moving, and a period can still be given up, however old the stream is.
 MOST_COUNT = 1000
 Hinted = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -38,7 +40,8 @@ def kmeans(prototypes: np.ndarray, counts: np.ndarray, estimate: np.ndarray) -> 
     if len(prototypes) < PROTOTYPES:
         return estimate, np.vstack([prototypes, estimate]), np.append(counts, 1.0)
     nearest = ((prototypes - estimate) ** 2).sum(axis=1).argmin()
-    prototypes, counts = prototypes.copy(), counts.copy()
+    prototypes = prototypes.copy()
+    counts = counts.copy()
     counts[nearest] = min(counts[nearest] + 1, MOST_COUNT)
     prototypes[nearest] += (estimate - prototypes[nearest]) / counts[nearest]
     return prototypes[nearest], prototypes, counts

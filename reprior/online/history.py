@@ -8,11 +8,15 @@ from reprior.core.answers import ChangePoint, History, Point
 from reprior.online.state import State, rows_of
 
 # The most points and change points that are kept, and the most numbers in either. Every request writes them.
-POINTS, CHANGES, CELLS = 500, 100, 10_000
+POINTS = 500
+CHANGES = 100
+CELLS = 10_000
 # The rows must be this many times likelier with a jump than without. Long streams with no shift reached 80.
 ALARM = np.log(300)
 # A change matters when it moves this much in all, or when a class grows or shrinks by this factor and this much.
-LEAST_MOVE, LEAST_FACTOR, LEAST_SHARE = 0.02, 1.5, 0.001
+LEAST_MOVE = 0.02
+LEAST_FACTOR = 1.5
+LEAST_SHARE = 0.001
 
 
 def start(prior: np.ndarray) -> State:
@@ -33,13 +37,15 @@ def record(state: State, number: int, rows: int) -> State:
     if len(times) > _room(POINTS, priors.shape[1]):
         gone = least_missed(times[:, 0])
         times[gone:-1], priors[gone:-1] = times[gone + 1 :], priors[gone + 1 :]
-        times, priors = times[:-1], priors[:-1]
+        times = times[:-1]
+        priors = priors[:-1]
     return {"times": times, "priors": priors}
 
 
 def with_clock(state: State, now: float) -> State:
     """Note when the new points' steps closed. `clock` has a step and its time for each point that has one."""
-    steps, known = state["times"][:, 0], state.get("clock", np.empty((0, 2)))
+    steps = state["times"][:, 0]
+    known = state.get("clock", np.empty((0, 2)))
     new = steps[steps > known[-1, 0]] if len(known) else steps[-1:]
     return state | {"clock": np.r_[known[np.isin(known[:, 0], steps)], np.c_[new, np.full(len(new), now)]]}
 
@@ -55,7 +61,9 @@ def watch(state: State, surprise: float, number: int) -> State:
     if cusum < ALARM:
         return {"cusum": np.array(cusum), "before": state["before"] if cusum else state["steady"][0, 0]}
     best = state["odds"].sum(axis=1).argmax()
-    before, after, jump = state["before"], state["estimate"], state["last_jumps"][best]
+    before = state["before"]
+    after = state["estimate"]
+    jump = state["last_jumps"][best]
     changed = {"cusum": np.zeros(()), "steady": state["posteriors"][:, [best]]}
     if not _matters(before, after):
         return changed
@@ -91,7 +99,8 @@ def _room(most: int, width: int) -> int:
 
 
 def _matters(before: np.ndarray, after: np.ndarray) -> bool:
-    low, high = np.minimum(before, after), np.maximum(before, after)
+    low = np.minimum(before, after)
+    high = np.maximum(before, after)
     return bool(
         (high - low).sum() / 2 >= LEAST_MOVE or (high >= np.maximum(LEAST_FACTOR * low, low + LEAST_SHARE)).any()
     )

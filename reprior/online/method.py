@@ -11,7 +11,8 @@ from reprior.online.source import Source
 from reprior.online.state import State
 
 # In steps, where none is given: see `Method.horizon`.
-FIRST_HORIZON, LAST_HORIZON = 2**7, 2**16
+FIRST_HORIZON = 2**7
+LAST_HORIZON = 2**16
 
 
 @dataclass(frozen=True)

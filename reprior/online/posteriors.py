@@ -8,7 +8,8 @@ import numpy as np
 # Its multiples spread evenly over [0, 1). They stand in for random numbers, so that the same rows give the same state.
 GOLDEN = (5**0.5 - 1) / 2
 # They keep a class able to come back from zero, and a posterior from becoming too sure to move.
-LEAST_MEAN, SIZES = 1e-9, (0.1, 1e5)
+LEAST_MEAN = 1e-9
+SIZES = (0.1, 1e5)
 # It bounds the memory of one update.
 CHUNK_ROWS = 4096
 
@@ -19,10 +20,12 @@ def absorb(posteriors: np.ndarray, likelihoods: np.ndarray) -> tuple[np.ndarray,
     A row that could be of either class adds less than one to a size, and that lets weak evidence move a mean in time.
     Rows are taken in chunks that grow, so that a large step costs little more than a small one.
     """
-    (means, sizes), (folds, rows, classes) = posteriors, likelihoods.shape
+    (means, sizes) = posteriors
+    (folds, rows, classes) = likelihoods.shape
     # A file is often sorted by class, and moment matching depends a little on the order.
     likelihoods = likelihoods.transpose(1, 0, 2)[(np.arange(rows) * GOLDEN % 1).argsort()]
-    log_likelihoods, done = np.zeros(len(means)), 0
+    log_likelihoods = np.zeros(len(means))
+    done = 0
     while done < rows:
         count = min(1 + done // 2, rows - done, CHUNK_ROWS)
         chunk = likelihoods[done : done + count].reshape(-1, classes)

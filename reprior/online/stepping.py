@@ -58,7 +58,8 @@ class Stepper:
     def __init__(self, manifest: Manifest, reference: Reference, options: StreamOptions) -> None:
         if manifest.number_scale:
             raise not_for_numbers("A stream", "Follow it with a series of jobs from the model.")
-        self.classes, self.options = manifest.classes, options
+        self.classes = manifest.classes
+        self.options = options
         self.costs = manifest.costs if options.costs is None else options.costs
         self._cost_matrix = cost_matrix(self.costs, self.classes)
         self._model_prior = np.array([manifest.prior[name] for name in self.classes])
@@ -69,7 +70,8 @@ class Stepper:
         is_watched = options.method == "auto" and bool(reference.profile)
         self._watch = DriftWatch(reference, self._source.scores, manifest.lessons) if is_watched else None
         self._first, self._errors = first, StreamErrors(self._source.scores, first)
-        self._coverage, self._sets = manifest.coverage, SetPredictor(manifest, reference)
+        self._coverage = manifest.coverage
+        self._sets = SetPredictor(manifest, reference)
         self._width = 0 if reference.representation is None else reference.representation.shape[1]
         self._learned_width = self._width if options.method == "accous" else 0
         self.warnings = _warnings(manifest, reference, options)
@@ -92,7 +94,9 @@ class Stepper:
         return self._watch.start | {"anchor": self._first if "strength" in state else state["target_prior"]} | state
 
     def learn(self, state: State, rows: ScoredRows) -> State:
-        state, logits, inputs = self.completed(state), rows.fold_logits, rows.representation[:, : self._learned_width]
+        state = self.completed(state)
+        logits = rows.fold_logits
+        inputs = rows.representation[:, : self._learned_width]
         waiting = len(state["waiting_inputs"])
         if waiting:
             logits = np.concatenate([state["waiting_logits"], logits], axis=1)
@@ -167,7 +171,9 @@ class Stepper:
         return state | {"open_totals": state["open_totals"] + watched.sum(axis=0, dtype=float)}
 
     def _step(self, state: State, fold_logits: np.ndarray, inputs: np.ndarray) -> State:
-        number, old, cap = step_of(state) + 1, state["target_prior"], self.options.max_move
+        number = step_of(state) + 1
+        old = state["target_prior"]
+        cap = self.options.max_move
         # The filter runs beside every method. It finds the change points, and is the prior of those that keep none.
         likelihoods = self._source.likelihoods(fold_logits)
         filtered, surprise = self._filter.step(state, likelihoods, number)

@@ -150,7 +150,8 @@ class Stream:
         """Open a file that `save` wrote, with the model that the stream had."""
         state = from_bytes(Path(path).read_bytes())
         try:
-            options, fingerprint = StreamOptions.model_validate_json(state.pop("options").tobytes()), state.pop("model")
+            options = StreamOptions.model_validate_json(state.pop("options").tobytes())
+            fingerprint = state.pop("model")
         except (KeyError, ValidationError) as error:
             raise damaged() from error
         if not np.array_equal(fingerprint, _fingerprint(model)):

@@ -53,13 +53,15 @@ def check_job(
         adding = None if source.label_kind == "number" else target_labeled
         labelled = [summary.class_counts or {} for summary in (source, adding) if summary]
         classes = list(dict.fromkeys(name for counts in labelled for name in counts))
-        shape, kind = source.shape, source.label_kind
+        shape = source.shape
+        kind = source.label_kind
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
         if model.number_scale:
             check_number_options(options)
-        classes, (columns, shape) = model.classes, form_of_model(model)
+        classes = model.classes
+        (columns, shape) = form_of_model(model)
         kind = model.label_scale.kind if model.label_scale else "class"
     cost_matrix(options.costs, classes)
     if options.target_prior is not None:

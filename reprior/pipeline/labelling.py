@@ -33,7 +33,8 @@ def labelling_of(source: Dataset, target_labeled: Dataset | None) -> Labelling:
     scale = _bins(source.labels.drop_nulls().to_numpy(), bool((given < 0).any())) if source.has_numbers else None
     names = as_classes(given, scale)
     assert names is not None
-    by_appearance, order = names.drop_nulls().unique(maintain_order=True).to_list(), source.options.class_order
+    by_appearance = names.drop_nulls().unique(maintain_order=True).to_list()
+    order = source.options.class_order
     classes = bin_names(scale.edges) if scale else in_class_order(by_appearance, order)
     if order:
         require_ordered(classes, order)

@@ -55,7 +55,8 @@ def _pseudo_labels(run: TrainingRun, picked: Picked | None) -> PseudoLabels | No
     selection = picked.selection
 
     def of_class(k: int) -> ClassPseudoLabels:
-        members, match = selection.labels == k, picked.matches.get(k)
+        members = selection.labels == k
+        match = picked.matches.get(k)
         weights = picked.weights[members]
         return ClassPseudoLabels(
             quota=selection.quotas[k],

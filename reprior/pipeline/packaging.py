@@ -27,7 +27,9 @@ from reprior.training.ensemble import Classifier
 from reprior.training.trainer import Member, named_arrays
 
 # They bound an artifact's reference: its rows, its scores, and its rows where it keeps inputs too.
-REFERENCE_ROWS, REFERENCE_CELLS, INPUT_ROWS = 100_000, 2_000_000, 5_000
+REFERENCE_ROWS = 100_000
+REFERENCE_CELLS = 2_000_000
+INPUT_ROWS = 5_000
 
 
 def voting_members(classifier: Classifier) -> list[tuple[Member, float]]:
@@ -47,7 +49,9 @@ def package(
     prior: np.ndarray,
 ) -> Artifact:
     """`prior` is what the model is to assume."""
-    members, schema, emitter = voting_members(outcome.classifier), run.plan.schema, _Emitter(run)
+    members = voting_members(outcome.classifier)
+    schema = run.plan.schema
+    emitter = _Emitter(run)
     logits = emitter.logits(outcome.classifier, log_weights(prior.clip(LEAST_PRIOR), outputs.prior))
     values = {"logits": logits, "probabilities": emitter.graph.op("Softmax", logits, axis=1)}
     if valuation and run.scale:
@@ -93,13 +97,15 @@ def package(
 
 
 def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
-    scores, classes = outputs.best_scores, len(run.classes)
+    scores = outputs.best_scores
+    classes = len(run.classes)
     typical = np.flatnonzero(scores.weights > 0)
     most = np.clip(REFERENCE_CELLS // classes, 20 * classes, REFERENCE_ROWS)
     if keeps_inputs := run.plan.is_embedding or run.options.keep_inputs:
         most = min(most, max(INPUT_ROWS, 20 * classes))
     kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
-    rows, features = typical[kept], run.trainer.views[run.plan.representation]
+    rows = typical[kept]
+    features = run.trainer.views[run.plan.representation]
     return Reference(
         scores.source[rows],
         scores.labels[rows],
@@ -115,7 +121,8 @@ class _Emitter:
     """Each view and each fit enters the graph once, however many outputs use it."""
 
     def __init__(self, run: TrainingRun) -> None:
-        self.graph, self._codes = Graph(), run.trainer.codes
+        self.graph = Graph()
+        self._codes = run.trainer.codes
         schema = run.plan.schema
         # Every input of the schema is declared, also one that no remaining member reads.
         for name, blank in schema.blank_row().items():
@@ -132,14 +139,17 @@ class _Emitter:
         return self._sum(terms, classifier.calibration.bias + shift)
 
     def fold_logits(self, classifier: Classifier) -> str:
-        members, bias = voting_members(classifier), classifier.calibration.bias
+        members = voting_members(classifier)
+        bias = classifier.calibration.bias
         folds = range(len(members[0][0].fits))
         sums = [self._sum([(member, member.fits[fold], scale) for member, scale in members], bias) for fold in folds]
         return self.graph.op("Concat", *(self.graph.op("Unsqueeze", total, [1]) for total in sums), axis=1)
 
     def offsets(self, valuation: Valuation) -> str:
-        graph, classifier = self.graph, valuation.classifier
-        learner, fits = regression_of(classifier), classifier.members[0].fits
+        graph = self.graph
+        classifier = valuation.classifier
+        learner = regression_of(classifier)
+        fits = classifier.members[0].fits
         total = graph.op("Sum", *(learner.emit_values(params, graph, self.view(learner.view)) for params in fits))
         probabilities = graph.op("Softmax", self.logits(classifier, np.zeros(len(self._codes))), axis=1)
         binned = graph.op("MatMul", probabilities, np.sort(learner.positions)[:, None] - learner.origin)

@@ -54,14 +54,21 @@ class Prepared(NamedTuple):
 
 
 def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, bytes]) -> Prepared:
-    source, target, target_labeled = job.source, job.target, job.target_labeled
-    options, settings, classifier = job.options, job.settings, job.classifier
+    source = job.source
+    target = job.target
+    target_labeled = job.target_labeled
+    options = job.options
+    settings = job.settings
+    classifier = job.classifier
     assert source is not None
     labelling = labelling_of(source, target_labeled)
-    classes, by_appearance, scale = labelling.classes, labelling.by_appearance, labelling.scale
+    classes = labelling.classes
+    by_appearance = labelling.by_appearance
+    scale = labelling.scale
     codes = np.array([by_appearance.index(name) for name in classes])
     roles = {"source": source, "target_labeled": target_labeled, "target": target}
-    datasets, device = {role: data for role, data in roles.items() if data is not None}, choose_device(settings.device)
+    datasets = {role: data for role, data in roles.items() if data is not None}
+    device = choose_device(settings.device)
     if classifier:
         from reprior.wrapping.planning import plan_for  # It loads pandas, which other jobs do without.
 
@@ -78,10 +85,8 @@ def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, 
         plan = replace(plan, schema=without_columns(plan.schema, left_out))
         tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
     if target_labeled is not None:
-        extra, is_random = (
-            _labeled(labelling.labels[len(source) :], len(source)),
-            options.target_labeled_sampling == "random",
-        )
+        extra = _labeled(labelling.labels[len(source) :], len(source))
+        is_random = options.target_labeled_sampling == "random"
         weight = np.clip(len(rows) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
         # Rows that someone chose to label are not typical of their class, so they only train.
         # But a class that the source lacks has no other rows to be measured on.
@@ -146,7 +151,8 @@ def _labeled(labels: np.ndarray, first_row: int) -> Labeled:
 
 def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) -> dict[View, np.ndarray]:
     views = dict.fromkeys([*(learner.view for learner in [*plan.pool, plan.single]), plan.representation])
-    cost, rows = sum(view.cost for view in views), sum(len(part.dataset) for part in parts)
+    cost = sum(view.cost for view in views)
+    rows = sum(len(part.dataset) for part in parts)
     progress.begin(cost / (cost + TRAINING_COST), cost * rows)
 
     def compute(view: View, part: Tensors) -> np.ndarray:

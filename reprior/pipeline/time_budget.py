@@ -20,7 +20,8 @@ TRAINING_SHARE = 0.8
 GROWTH = 3
 SCORED_ROWS = 1000
 # In cross-fits of the same learners: a round's larger training set, and a method that trains again with weights.
-ROUND_COST, RETRAINING_COST = 1.5, 3
+ROUND_COST = 1.5
+RETRAINING_COST = 3
 
 
 def within_budget(run: TrainingRun, began: float) -> tuple[TrainingRun, TimeBudget | None, list[Notice]]:
@@ -41,7 +42,8 @@ def within_budget(run: TrainingRun, began: float) -> tuple[TrainingRun, TimeBudg
 
 def _affordable(run: TrainingRun, deadline: float) -> float:
     """The most effort, up to the job's own, that trials on one fold expect to end in time."""
-    effort, most = LEAST_EFFORT, run.options.effort
+    effort = LEAST_EFFORT
+    most = run.options.effort
     while True:
         needed = max(expected_seconds(run, effort), 1e-3)
         reach = effort * (deadline - time.monotonic()) / needed
@@ -54,7 +56,8 @@ def _affordable(run: TrainingRun, deadline: float) -> float:
 
 
 def expected_seconds(run: TrainingRun, effort: float) -> float:
-    plan, method = run.plan.with_effort(effort), run.options.method
+    plan = run.plan.with_effort(effort)
+    method = run.options.method
     if method not in ("auto", "posthoc", "none"):
         return RETRAINING_COST * _cross_fit_seconds(run, [plan.single])
     seconds = (1 + run.has_domains) * _cross_fit_seconds(run, plan.pool)
@@ -66,7 +69,8 @@ def expected_seconds(run: TrainingRun, effort: float) -> float:
 def _cross_fit_seconds(run: TrainingRun, learners: list[Learner]) -> float:
     own = run.trainer
     trial = Trainer(own.views, own.target, own.codes, 0, ProgressMeter(None), {}, own.values)
-    rows, sample = run.source.take(run.folds(run.source) != 0), np.resize(run.source.rows, SCORED_ROWS)
+    rows = run.source.take(run.folds(run.source) != 0)
+    sample = np.resize(run.source.rows, SCORED_ROWS)
     start = time.monotonic()
     fits = trial.fit_each("", learners, [rows])
     fitted = time.monotonic()

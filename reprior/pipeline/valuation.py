@@ -28,19 +28,23 @@ class Valuation:
 
     @classmethod
     def of(cls, run: TrainingRun, outcome: Outcome) -> Self | None:
-        scale, labels = run.scale, run.values_of(run.source)
+        scale = run.scale
+        labels = run.values_of(run.source)
         if scale is None or labels is None or not scale.is_number:
             return None
-        ensemble, positions = outcome.ensemble, np.array(scale.positions)
+        ensemble = outcome.ensemble
+        positions = np.array(scale.positions)
         is_pooled = outcome.classifier.members is ensemble.members
         binned = softmax(ensemble.held_out.astype(float), axis=1) @ positions
         gaps = run.held_out_values(ensemble.members[0]) - binned
-        weights, trust = run.source.estimation_weights, 1.0
+        weights = run.source.estimation_weights
+        trust = 1.0
         if is_pooled and len(ensemble.members) > 1:
             trust = float(np.clip(weights @ (gaps * (labels - binned)) / (weights @ gaps**2 or 1), 0, 1))
 
         def offsets_of(classifier: Classifier) -> np.ndarray:
-            member, learner = classifier.members[0], regression_of(classifier)
+            member = classifier.members[0]
+            learner = regression_of(classifier)
             x = run.trainer.views[learner.view][run.trainer.target]
             values = np.mean([learner.values(params, x) for params in member.fits], axis=0)
             return trust * (values - softmax(classifier.target, axis=1) @ positions)

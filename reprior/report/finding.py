@@ -156,7 +156,8 @@ def _advice(advice: Advice | None) -> list[str]:
 
 
 def _mean(result: Result) -> list[str]:
-    source, target = result.source_distribution, result.target_distribution
+    source = result.source_distribution
+    target = result.target_distribution
     if source is None or target is None:
         return []
     subject = mean_name(result.label_scale)
@@ -182,9 +183,11 @@ def _doubt(result: Result) -> list[str]:
 
 
 def _value_errors(result: Result) -> str:
-    measured, errors = result.evaluation, result.estimated_value_errors
+    measured = result.evaluation
+    errors = result.estimated_value_errors
     if measured and measured.value_errors:
-        basis, errors = f"Measured on {count(measured.rows)} labelled target rows", measured.value_errors
+        basis = f"Measured on {count(measured.rows)} labelled target rows"
+        errors = measured.value_errors
     elif result.transfer:
         return f"With each of them left out in turn, the root mean squared error is {amount(result.transfer.error)}."
     elif errors is None or (result.diagnosis and result.diagnosis.verdict == "other_shift"):
@@ -212,7 +215,9 @@ def _proportions(result: Result) -> list[str]:
 
 
 def _changes(result: Result) -> list[str]:
-    source, target, intervals = result.source_prior, result.target_prior, result.target_prior_interval
+    source = result.source_prior
+    target = result.target_prior
+    intervals = result.target_prior_interval
     clear = [
         name for name in result.classes if not (intervals and intervals[name][0] <= source[name] <= intervals[name][1])
     ]

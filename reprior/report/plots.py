@@ -32,7 +32,8 @@ class Axis:
     def spanning(cls, values: Iterable[float]) -> Self:
         """For a label's values, which may lie far from 0."""
         values = list(values)
-        low, width = min(values), max(values) - min(values) or 1
+        low = min(values)
+        width = max(values) - min(values) or 1
         unit = 10 ** math.floor(math.log10(width / 3))
         step = next(size * unit for size in (1, 2, 5, 10) if width / (size * unit) <= 3 + 1e-9)
         steps = range(math.floor(low / step), math.ceil((low + width) / step) + 1)
@@ -47,7 +48,8 @@ class Axis:
         return cls(ticks, is_logarithmic=True)
 
     def at(self, value: float) -> str:
-        low, high = min(self.ticks), max(self.ticks)
+        low = min(self.ticks)
+        high = max(self.ticks)
         value = min(max(value, low), high)
         position = math.log(value / low, high / low) if self.is_logarithmic else (value - low) / (high - low)
         return f"{position:.2%}"
@@ -85,7 +87,8 @@ class Timeline:
         return f"{(position + 0.5) / self.count:.2%}"
 
     def y(self, share: float) -> str:
-        low, high = min(self.axis.ticks), max(self.axis.ticks)
+        low = min(self.axis.ticks)
+        high = max(self.axis.ticks)
         return f"{(high - share) / (high - low):.2%}"
 
     def is_labelled(self, position: int) -> bool:

@@ -58,7 +58,8 @@ def _figure(rule: Rule, reading: Reading) -> tuple[float, float, float]:
 def _is_broken(rule: Rule, reading: Reading) -> bool:
     if rule.verdict:
         return reading.verdict == rule.verdict
-    (_, low, high), (below, above) = _figure(rule, reading), rule.limits
+    (_, low, high) = _figure(rule, reading)
+    (below, above) = rule.limits
     return (above is not None and low > above) or (below is not None and high < below)
 
 
@@ -66,7 +67,8 @@ def _is_clear(rule: Rule, reading: Reading) -> bool:
     """By the estimate, and not its interval, or a share that hovers near the threshold would fire again and again."""
     if rule.verdict:
         return reading.verdict != rule.verdict
-    figure, (below, above) = _figure(rule, reading)[0], rule.limits
+    figure = _figure(rule, reading)[0]
+    (below, above) = rule.limits
     return (above is not None and figure <= above) or (below is not None and figure >= below)
 
 
@@ -89,15 +91,16 @@ def _settled(alert: Alert, runs: list[tuple[list[str], bool]]) -> Alert:
 
 
 def _fired(rule: Rule, reading: Reading, when: str, period: str | None = None, step: int | None = None) -> Alert:
-    share, interval, finding = None, None, f"the verdict is {rule.verdict}"
+    share = None
+    interval = None
+    finding = f"the verdict is {rule.verdict}"
     if not rule.verdict:
-        (share, low, high), (below, above) = _figure(rule, reading), rule.limits
+        (share, low, high) = _figure(rule, reading)
+        (below, above) = rule.limits
         subject, style = ("the mean", ",.6g") if rule.is_of_mean else (quoted([rule.class_name]), ".2%")
         side = f"above {above:{style}}" if above is not None else f"below {below:{style}}"
-        interval, finding = (
-            (low, high),
-            f"{subject} is {side}: {share:{style}} (95% interval {low:{style}} to {high:{style}})",
-        )
+        interval = (low, high)
+        finding = f"{subject} is {side}: {share:{style}} (95% interval {low:{style}} to {high:{style}})"
     return Alert(
         id=uuid.uuid4().hex,
         rule=rule,

@@ -32,7 +32,8 @@ def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
         if audit
         else (result.target_prior, result.target_prior_interval)
     )
-    rows, errors = round(sum(result.target_counts.values())), None if audit else result.errors
+    rows = round(sum(result.target_counts.values()))
+    errors = None if audit else result.errors
     if errors is None:
         prior = np.array([*shares.values()])
         variances = interval_variance(prior, np.array([intervals[name] for name in shares])) + draw_variance(
@@ -80,8 +81,11 @@ def _share_changes(later: Figures, earlier: Figures) -> dict[str, Change]:
             [[getattr(f.errors if of_errors else f, part)[name] for name in later.classes] for f in (later, earlier)]
         )
 
-    priors, own, source = both("target_prior"), both("of_target", True), both("of_source", True)
-    moves, shared = priors[0] - priors[1], _shared(later.errors, earlier.errors)
+    priors = both("target_prior")
+    own = both("of_target", True)
+    source = both("of_source", True)
+    moves = priors[0] - priors[1]
+    shared = _shared(later.errors, earlier.errors)
     variances = (own**2).sum(axis=0) + (1 - shared) * (source**2).sum(axis=0) + shared * _left_of_source(priors, source)
     lows, highs = (moves + np.outer([-Z_95, Z_95], np.sqrt(variances))).clip(-1, 1)
     return {name: _change(*figures) for name, *figures in zip(later.classes, moves, lows, highs, strict=True)}
@@ -91,7 +95,8 @@ def _mean_change(later: Figures, earlier: Figures) -> Change | None:
     """No error is taken to be shared, so the interval errs on the wide side. Grades compare only on one scale."""
     if later.grades != earlier.grades or later.grade_values != earlier.grade_values:
         return None
-    means, reaches = [], []
+    means = []
+    reaches = []
     for figures in (later, earlier):
         if not ((own := figures.target_distribution) and own.mean_interval):
             return None
@@ -111,7 +116,8 @@ def _change(move: float, low: float, high: float) -> Change:
 def periods_of(figures: Mapping[str, Figures], jobs: Mapping[str, str]) -> list[Period]:
     periods = []
     for before, name in pairwise([None, *sorted(figures)]):
-        own, earlier = figures[str(name)], None if before is None else figures[before]
+        own = figures[str(name)]
+        earlier = None if before is None else figures[before]
         change = _share_changes(own, earlier) if earlier and set(earlier.classes) == set(own.classes) else None
         mean_change = _mean_change(own, earlier) if earlier else None
         periods.append(
@@ -134,6 +140,7 @@ def _shared(one: ErrorParts, other: ErrorParts) -> float:
 def _left_of_source(priors: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """(K,): a variance. The source's error grows in step with each class's share, so in a difference only the part
     for the shares' change is left. A class's own change and the others' both count, and the larger is taken."""
-    moves, sizes = (priors[0] - priors[1]) ** 2, priors.max(axis=0) ** 2 + 1e-12
+    moves = (priors[0] - priors[1]) ** 2
+    sizes = priors.max(axis=0) ** 2 + 1e-12
     relative = np.maximum(moves / sizes, (moves.sum() - moves) / (sizes.sum() - sizes))
     return relative * errors.max(axis=0) ** 2

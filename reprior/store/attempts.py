@@ -28,7 +28,10 @@ class Claim:
 
 class Attempts:
     def __init__(self, database: Database, queue: Queue, series: AllSeries, settings: Settings) -> None:
-        self._database, self._queue, self._series, self._settings = database, queue, series, settings
+        self._database = database
+        self._queue = queue
+        self._series = series
+        self._settings = settings
 
     def claim(self, worker_id: str, job_id: str | None = None) -> Claim | None:
         """Take the named job, or else the one whose turn it is, if it is queued."""
@@ -57,7 +60,8 @@ class Attempts:
         self, job: JobRecord, result: Result, manifest: Manifest, model_bytes: int, stage_seconds: Mapping[str, float]
     ) -> bool:
         """Make the result, the files and the model visible at once. Safe to repeat if the answer was lost."""
-        now, origin = self._database.now, models.alias("origin")
+        now = self._database.now
+        origin = models.alias("origin")
         finish = _update(job).values(
             state="succeeded",
             stage="done",
@@ -145,7 +149,8 @@ def _update(job: JobRecord) -> Update:
 
 def _next_queued(sent_before: ColumnElement[float] | None = None) -> ColumnElement[str]:
     """The oldest job of the workspace that has gone longest without a start."""
-    waiting, earlier = jobs.alias("waiting"), jobs.alias("earlier")
+    waiting = jobs.alias("waiting")
+    earlier = jobs.alias("earlier")
     last_start = select(func.max(earlier.c.started_at)).where(earlier.c.workspace == waiting.c.workspace)
     query = select(waiting.c.id).where(waiting.c.state == "queued")
     if sent_before is not None:

@@ -15,7 +15,9 @@ from reprior.store.tables import audits, datasets, jobs
 
 
 class Audits(Collection[AuditRecord]):
-    noun, table, record = "audit", audits, AuditRecord
+    noun = "audit"
+    table = audits
+    record = AuditRecord
 
     def __init__(self, database: Database, blobs: Blobs, series: AllSeries) -> None:
         super().__init__(database, blobs)
@@ -47,7 +49,8 @@ class Audits(Collection[AuditRecord]):
         owned = self._owned(workspace, audit_id)
         while True:
             record = self.get(workspace, audit_id)
-            before, state = record.state.model_dump(mode="json"), step(record.state)
+            before = record.state.model_dump(mode="json")
+            state = step(record.state)
             with self._database.transaction(lock=f"audit/{audit_id}") as connection:
                 present = connection.scalar(select(audits.c.state).where(owned))
                 if present and AuditState.model_validate(present).model_dump(mode="json") == before:

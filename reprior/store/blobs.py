@@ -29,7 +29,8 @@ Fill = Callable[[IO[bytes]], object]
 class Blobs:
     def __init__(self, settings: Settings, create: bool = False) -> None:
         """Only a process that is starting may `create` folders."""
-        self.data_folder, self._orphan_seconds = Folder(settings.data_dir, create), settings.orphan_seconds
+        self.data_folder = Folder(settings.data_dir, create)
+        self._orphan_seconds = settings.orphan_seconds
         url = settings.storage_url or str(self.data_folder.path / "files")
         try:
             self._files, self._root = fsspec.url_to_fs(url, **(S3_OPTIONS if url.startswith("s3://") else {}))
@@ -134,7 +135,8 @@ class Blobs:
     def keys(self, folder: str, settled: bool = False) -> list[str]:
         """The keys under a folder; with `settled`, only those unchanged for REPRIOR_ORPHAN_SECONDS."""
         with _translated_errors():
-            found, root = self._files.find(self._path(folder), detail=True), self._path("")
+            found = self._files.find(self._path(folder), detail=True)
+            root = self._path("")
         keys = (
             path.removeprefix(root).removesuffix(SUFFIX)
             for path, info in found.items()

@@ -10,7 +10,9 @@ from reprior.store.tables import classifiers
 
 
 class Classifiers(Collection[ClassifierRecord]):
-    noun, table, record = "classifier", classifiers, ClassifierRecord
+    noun = "classifier"
+    table = classifiers
+    record = ClassifierRecord
 
     def create(self, workspace: str, description: ClassifierDescription, graph: Path | None) -> ClassifierRecord:
         """`graph` has been screened. A hub's model has none."""

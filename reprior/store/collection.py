@@ -22,7 +22,8 @@ class Collection(Generic[R]):
     record: type[R]
 
     def __init__(self, database: Database, blobs: Blobs) -> None:
-        self._database, self._blobs = database, blobs
+        self._database = database
+        self._blobs = blobs
 
     def get(self, workspace: str, object_id: str) -> R:
         rows = self._database.run(self._select().where(self._owned(workspace, object_id)))

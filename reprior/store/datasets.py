@@ -24,7 +24,9 @@ from reprior.store.tables import datasets
 
 
 class Datasets(Collection[DatasetRecord]):
-    noun, table, record = "dataset", datasets, DatasetRecord
+    noun = "dataset"
+    table = datasets
+    record = DatasetRecord
 
     def create(
         self,
@@ -41,7 +43,8 @@ class Datasets(Collection[DatasetRecord]):
 
         The record comes last, so that it never names half a file.
         """
-        dataset_id, now = new_id(), self._database.now
+        dataset_id = new_id()
+        now = self._database.now
         size = self._blobs.put(keys.upload(dataset_id), file)
         if metadata:
             size += self._blobs.put(keys.metadata(dataset_id), metadata)
@@ -99,7 +102,8 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
         content: Table | Path | None = None
         if blobs.exists(cells := keys.cells(record.id)) and not record.has_metadata:
             with suppress(DamagedError):  # The cells can be had again from the upload.
-                content, metadata = read_cells(files.enter_context(blobs.local_copy(cells))), None
+                content = read_cells(files.enter_context(blobs.local_copy(cells)))
+                metadata = None
         if content is None:
             content, metadata = files.enter_context(uploaded_files(blobs, record))
         dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)

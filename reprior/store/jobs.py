@@ -25,11 +25,15 @@ from reprior.store.tables import audits, classifiers, datasets, jobs, models, st
 
 
 class Jobs(Collection[JobRecord]):
-    noun, table, record = "job", jobs, JobRecord
+    noun = "job"
+    table = jobs
+    record = JobRecord
 
     def __init__(self, database: Database, blobs: Blobs, queue: Queue, series: AllSeries, settings: Settings) -> None:
         super().__init__(database, blobs)
-        self._queue, self._series, self._settings = queue, series, settings
+        self._queue = queue
+        self._series = series
+        self._settings = settings
 
     def create(
         self,
@@ -125,11 +129,9 @@ class Jobs(Collection[JobRecord]):
         model_id: str | None,
         labels: Labels | None,
     ) -> JobRecord:
-        now, as_sent, order = (
-            self._database.now,
-            order.model,
-            order.model_copy(update={"model": model_id or order.model}),
-        )
+        now = self._database.now
+        as_sent = order.model
+        order = order.model_copy(update={"model": model_id or order.model})
         heading = Heading(files=_file_names(order, self._input_names(connection, workspace, order), as_sent))
         self._require_room(connection, workspace)
         if order.series is not None:

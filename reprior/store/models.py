@@ -32,7 +32,9 @@ def _manifest_of(stored: str) -> Manifest:
 
 
 class Models(Collection[ModelRecord]):
-    noun, table, record = "model", models, ModelRecord
+    noun = "model"
+    table = models
+    record = ModelRecord
 
     def resolve(self, workspace: str, id_or_name: str) -> ModelRecord:
         """The model that has this id, or that this stable name points at now."""

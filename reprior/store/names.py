@@ -49,7 +49,8 @@ class Names:
     def point(self, workspace: str, name: str, model_id: str) -> StableName:
         """Make the name, or move it. Pointing it where it already points changes nothing, so a retry is safe."""
         check_name(name)
-        own, values = _owned(workspace, name), {"model_id": model_id, "updated_at": self._database.now}
+        own = _owned(workspace, name)
+        values = {"model_id": model_id, "updated_at": self._database.now}
         # A model is deleted under the same lock, so no name is left pointing at nothing.
         with self._database.in_workspace(workspace) as connection:
             if not connection.scalar(select(models.c.id).filter_by(workspace=workspace, id=model_id)):

@@ -119,10 +119,8 @@ class AllSeries:
         holder = connection.scalar(select(periods.c.job).filter_by(**place))
         if not (holder == job.id or (is_new and job.id > (holder or ""))):
             return
-        rules, figures = (
-            _rules(self._opened(connection, job.workspace, job.series)),
-            figures_of(job.result, fullest_audit(connection.scalars(audit_states(job)))),
-        )
+        rules = _rules(self._opened(connection, job.workspace, job.series))
+        figures = figures_of(job.result, fullest_audit(connection.scalars(audit_states(job))))
         connection.execute(periods.delete().filter_by(**place))
         connection.execute(periods.insert().values(**place, job=job.id, figures=figures.model_dump(mode="json")))
         connection.execute(
@@ -148,7 +146,8 @@ class AllSeries:
 
     def _review(self, connection: Connection, workspace: str, name: str, rules: Rules, changed: str | None) -> None:
         log = AlertLog(workspace, "series", name)
-        before, readings = log.read(connection), _periods(connection, workspace, name)[0] if rules.rules else {}
+        before = log.read(connection)
+        readings = _periods(connection, workspace, name)[0] if rules.rules else {}
         log.write(
             connection, before, review_series(rules.rules, readings, before, changed), rules.webhook, self._database.now
         )

@@ -21,7 +21,8 @@ class StreamPosition(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, state: State) -> Self:
-        waiting, prior = len(state["waiting_inputs"]), state["target_prior"].tolist()
+        waiting = len(state["waiting_inputs"])
+        prior = state["target_prior"].tolist()
         return cls(step=step_of(state), rows=rows_of(state), pending_rows=waiting, prior=prior)
 
 

@@ -36,7 +36,8 @@ _READ = (
     .outerjoin(receipts, _IS_RECEIPT)
     .where(streams.c.workspace == bindparam("owner"), streams.c.id == bindparam("stream"))
 )
-_WRITE, _RECEIVE = streams.update().where(streams.c.id == bindparam("stream")), receipts.insert()
+_WRITE = streams.update().where(streams.c.id == bindparam("stream"))
+_RECEIVE = receipts.insert()
 
 
 class Idempotency(NamedTuple):
@@ -55,14 +56,19 @@ class Turn:
 
     def advance(self, state: State, read: Callable[[State], Reading] | None = None) -> None:
         """`read` gives what the stream's rules are held against."""
-        self.state, self.learned, self.read = state, True, read
+        self.state = state
+        self.learned = True
+        self.read = read
 
 
 class Streams(Collection[StreamRecord]):
-    noun, table, record = "stream", streams, StreamRecord
+    noun = "stream"
+    table = streams
+    record = StreamRecord
 
     def create(self, workspace: str, stream: NewStream, state: State) -> StreamRecord:
-        stream_id, now = new_id(), self._database.now
+        stream_id = new_id()
+        now = self._database.now
         fields = stream.model_dump(mode="json") | _saved(state) | {"paused": False, "revision": 0}
         fields |= naming_columns(stream.name, stream.tags)
         # A model is deleted under the same lock, so no stream is left without one.
@@ -95,7 +101,8 @@ class Streams(Collection[StreamRecord]):
                     )
                 return work(Turn(from_bytes(row["outlook"]), may_learn=False, learned=row["learned"]))
             turn = Turn(from_bytes(rows[0]["state"]), may_learn=not rows[0]["paused"])
-            first_step, answer = step_of(turn.state), work(turn)
+            first_step = step_of(turn.state)
+            answer = work(turn)
             with self._database.transaction(lock=f"stream/{stream_id}") as connection:
                 if (present := connection.execute(_READ, names).first()) and present._asdict() == dict(rows[0]):
                     if turn.learned or request:
@@ -167,7 +174,8 @@ class Streams(Collection[StreamRecord]):
         self, connection: Connection, log: AlertLog, stream_id: str, row: Row[Any], turn: Turn, first_step: int
     ) -> None:
         if row.rules and turn.read and step_of(turn.state) > first_step:
-            rules, firing = Rules.model_validate(row.rules), log.read(connection, state="firing")
+            rules = Rules.model_validate(row.rules)
+            firing = log.read(connection, state="firing")
             reviewed = review_step(rules.rules, turn.read(turn.state), firing, step_of(turn.state))
             log.write(connection, firing, reviewed, rules.webhook, self._database.now)
         if step_of(turn.state) // row.snapshot_every > first_step // row.snapshot_every:

@@ -18,7 +18,8 @@ def apply_retention(store: Store) -> int:
     """Delete old jobs and unused datasets, and return how many. Models stay, since they may be serving."""
     if store.settings.retention_days is None:
         return 0
-    limit, deleted = store.database.now - store.settings.retention_days * 86_400, 0
+    limit = store.database.now - store.settings.retention_days * 86_400
+    deleted = 0
     for collection, last_use in ((store.jobs, jobs.c.finished_at), (store.datasets, datasets.c.used_at)):
         for row in store.database.run(select(last_use.table.c.workspace, last_use.table.c.id).where(last_use < limit)):
             try:

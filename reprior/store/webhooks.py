@@ -49,7 +49,8 @@ class Delivery:
 
 class Webhooks:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+        self._database = database
+        self._settings = settings
 
     def claim(self) -> Delivery | None:
         """A call that is due. If the caller dies before `record`, the call is due again by itself."""

@@ -10,7 +10,8 @@ from reprior.store.tables import jobs, workers
 
 class Workers:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+        self._database = database
+        self._settings = settings
 
     def live(self) -> list[WorkerRecord]:
         """Those heard from within a lease. They serve every workspace, so this names no job."""

@@ -45,11 +45,9 @@ class Ensemble:
 
     @cached_property
     def calibration(self) -> Calibration:
-        logits, labels, weights = (
-            [member.held_out for member in self.members],
-            self.rows.labels,
-            self.rows.estimation_weights,
-        )
+        logits = [member.held_out for member in self.members]
+        labels = self.rows.labels
+        weights = self.rows.estimation_weights
         if self.mix is None:
             return lean_calibration(self.members, self.rows)
         mixed = Calibration(self.mix, np.zeros(logits[0].shape[1]))(logits[: len(self.mix)])
@@ -76,9 +74,11 @@ class Ensemble:
 
     def scores(self, classes: list[str]) -> Scores:
         """A lone member's scores go to the estimator as they are: the published estimators are defined on those."""
-        first, alone = self.members[0], len(self.members) == 1
+        first = self.members[0]
+        alone = len(self.members) == 1
         source, target = (first.held_out, first.target) if alone else (self.held_out, self.target_by_fold)
-        labels, weights = self.rows.labels, self.rows.estimation_weights
+        labels = self.rows.labels
+        weights = self.rows.estimation_weights
         return Scores(classes, source, labels, weights, target, self.groups, self.target_groups, self.positions)
 
     def held_out_loss(self, prior: np.ndarray) -> float:

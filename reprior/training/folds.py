@@ -21,7 +21,8 @@ def stratified_folds(labels: np.ndarray, folds: int, seed: int, groups: np.ndarr
 def domain_folds(domains: np.ndarray, folds: int) -> np.ndarray:
     """Each row's fold, with every domain whole. The largest go first, each to the fold that has the fewest rows."""
     sizes = np.bincount(domains)
-    totals, fold_of = np.zeros(min(folds, len(sizes))), np.empty(len(sizes), int)
+    totals = np.zeros(min(folds, len(sizes)))
+    fold_of = np.empty(len(sizes), int)
     for domain in np.argsort(-sizes, kind="stable"):
         fold_of[domain] = totals.argmin()
         totals[fold_of[domain]] += sizes[domain]

@@ -12,7 +12,10 @@ class ProgressMeter:
         self._units = 1.0
 
     def begin(self, until: float, units: float) -> None:
-        self._start, self._end, self._done, self._units = self._end, until, 0.0, units
+        self._start = self._end
+        self._end = until
+        self._done = 0.0
+        self._units = units
 
     def begin_part(self, share: float, units: float) -> None:
         """A phase that takes this share of what is left."""

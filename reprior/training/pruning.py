@@ -19,7 +19,9 @@ def lean_calibration(members: Sequence[Member], rows: Labeled) -> Calibration:
 
     They must do so on the target too: members that agree on the source part ways where the inputs have drifted.
     """
-    logits, labels, weights = [member.held_out for member in members], rows.labels, rows.estimation_weights
+    logits = [member.held_out for member in members]
+    labels = rows.labels
+    weights = rows.estimation_weights
     whole = best = calibrate(logits, labels, weights)
     if not any(member.learner.is_costly for member in members):
         return whole
@@ -34,7 +36,8 @@ def lean_calibration(members: Sequence[Member], rows: Labeled) -> Calibration:
         return float(-shares @ log_scores(calibration, logits)[np.arange(len(rows)), labels])
 
     glimpses = [member.glimpse for member in members]
-    whole_loss, on_target = loss(whole), log_scores(whole, glimpses)
+    whole_loss = loss(whole)
+    on_target = log_scores(whole, glimpses)
 
     def divergence_on_target(calibration: Calibration) -> float:
         gaps = on_target - log_scores(calibration, glimpses)
@@ -45,7 +48,8 @@ def lean_calibration(members: Sequence[Member], rows: Labeled) -> Calibration:
     for position in np.argsort(whole.scales * [values.std(axis=1).mean() for values in logits]):
         others = np.setdiff1d(np.flatnonzero(best.scales), position)
         if members[position].learner.is_costly and best.scales[position] and len(others):
-            fitted, scales = calibrate([logits[i] for i in others], labels, weights), np.zeros(len(members))
+            fitted = calibrate([logits[i] for i in others], labels, weights)
+            scales = np.zeros(len(members))
             scales[others] = fitted.scales
             lean = Calibration(scales, fitted.bias)
             if loss(lean) <= whole_loss + slack and divergence_on_target(lean) <= slack:

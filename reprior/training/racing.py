@@ -10,7 +10,8 @@ from reprior.training.rows import Labeled
 from reprior.training.trainer import Member, Trainer
 
 # In the first fold: all its rows, and those of its rarest class.
-FEWEST_ROWS, FEWEST_OF_A_CLASS = 2000, 20
+FEWEST_ROWS = 2000
+FEWEST_OF_A_CLASS = 20
 
 
 def can_race(rows: Labeled, folds: np.ndarray) -> bool:
@@ -23,7 +24,8 @@ def can_race(rows: Labeled, folds: np.ndarray) -> bool:
 def race(trainer: Trainer, stage: str, learners: Sequence[Learner], rows: Labeled, folds: np.ndarray) -> list[Member]:
     """Cross-fit the learners, but for the costly ones that add nothing to the others on the first fold."""
     first, *others = (rows.take(folds != fold) for fold in range(folds.max() + 1))
-    held_out, trials = rows.take(folds == 0), trainer.fit_each(stage, learners, [first])
+    held_out = rows.take(folds == 0)
+    trials = trainer.fit_each(stage, learners, [first])
     tried = [trainer.member(*pair, held_out, folds[folds == 0]) for pair in zip(learners, trials, strict=True)]
     scales = lean_calibration(tried, held_out).scales
     staying = [i for i, learner in enumerate(learners) if scales[i] or not learner.is_costly]

@@ -83,7 +83,8 @@ class Trainer:
         return list(each(lambda pair: self.member(pair[0], pair[1], rows, folds), fitted))
 
     def member(self, learner: Learner, fits: list[Params], rows: Labeled, folds: np.ndarray) -> Member:
-        held_out, glimpses = np.empty((len(rows), self.classes), np.float32), []
+        held_out = np.empty((len(rows), self.classes), np.float32)
+        glimpses = []
         glimpsed = at_most(np.arange(self.target.start, self.target.stop), GLIMPSED_ROWS)
         for fold, params in enumerate(fits):
             own = rows.rows[folds == fold]
@@ -106,7 +107,8 @@ class Trainer:
         first_fold: int = 0,
     ) -> list[list[Params]]:
         """For each learner, a fit on each training set."""
-        count, folds = len(training_sets), list(itertools.starmap(self._fold, enumerate(training_sets, first_fold)))
+        count = len(training_sets)
+        folds = list(itertools.starmap(self._fold, enumerate(training_sets, first_fold)))
         keys = [f"{next(self._steps)}-{learner.name}-{count}" for learner in learners]
         fits = [dict(enumerate(saved_fits(self.checkpoints.get(key), count))) for key in keys]
         self.progress.advance(stage, sum(map(len, fits)))
@@ -135,7 +137,8 @@ class Trainer:
         return [[own[number] for number in range(count)] for own in fits]
 
     def _fold(self, number: int, rows: Labeled) -> Fold:
-        weights, seed = (rows.weights / rows.weights.mean()).astype(np.float32), (self.seed * 101 + number) % 2**31
+        weights = (rows.weights / rows.weights.mean()).astype(np.float32)
+        seed = (self.seed * 101 + number) % 2**31
         values = None if self.values is None else self.values[rows.rows]
         return Fold(rows.rows, self.codes[rows.labels], weights, seed, None, values)
 
@@ -152,5 +155,6 @@ def named_arrays(fits: list[Params], prefix: str = "") -> Params:
 def saved_fits(saved: bytes | None, count: int) -> list[Params]:
     if saved is None:
         return []
-    arrays, prefixes = safetensors.numpy.load(saved), [f"{fold}." for fold in range(count)]
+    arrays = safetensors.numpy.load(saved)
+    prefixes = [f"{fold}." for fold in range(count)]
     return [{name.removeprefix(p): a for name, a in arrays.items() if name.startswith(p)} for p in prefixes]

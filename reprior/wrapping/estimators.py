@@ -21,14 +21,16 @@ def fitted_clone(estimator: Any, rows: Any, labels: np.ndarray, weights: np.ndar
         parameters = fresh.get_params() if hasattr(fresh, "get_params") else {}
         if unset := [name for name, value in parameters.items() if name.endswith("random_state") and value is None]:
             fresh.set_params(**dict.fromkeys(unset, seed))
-        keyword, keywords = _weight_keyword(fresh), {}
+        keyword = _weight_keyword(fresh)
+        keywords = {}
         if keyword and np.ptp(weights):
             keywords[keyword] = weights.astype(float)
         elif resample and np.ptp(weights):
             drawn = np.random.default_rng(seed).choice(len(labels), len(labels), p=weights / weights.sum(dtype=float))
             # Every class keeps a row, so that the outputs stay the same.
             drawn = np.r_[drawn, np.unique(labels, return_index=True)[1]]
-            rows, labels = take_rows(rows, drawn), labels[drawn]
+            rows = take_rows(rows, drawn)
+            labels = labels[drawn]
         fresh.fit(rows, labels, **keywords)
     return fresh
 

@@ -20,7 +20,8 @@ from reprior.artifact.graph import OPSETS
 from reprior.wrapping.row_forms import RowForm, first_step
 
 # scikit-learn's words of two letters or more, in any script. skl2onnx's stand-in knows only ASCII.
-USUAL_WORDS, SAME_WORDS = r"(?u)\b\w\w+\b", r"[\pL\pN_]{2,}"
+USUAL_WORDS = r"(?u)\b\w\w+\b"
+SAME_WORDS = r"[\pL\pN_]{2,}"
 Conversion = Callable[[], onnx.ModelProto]
 
 

@@ -21,7 +21,8 @@ from reprior.wrapping.estimators import fitted_clone, label_values, scores_of
 from reprior.wrapping.row_forms import RowForm
 
 # The first is just above the rounding of a probability in single precision. Logits need no floor, and get the last.
-FLOORS, NO_FLOOR = (1e-7, 1e-3, 3e-2, 1.0), 1e-30
+FLOORS = (1e-7, 1e-3, 3e-2, 1.0)
+NO_FLOOR = 1e-30
 
 
 @dataclass(eq=False)
@@ -80,7 +81,8 @@ class Refits(View):
     _scores: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
-        start, own = 0 if self.rows is None else self.rows.shape[0], self.form.rows(tensors.dataset)
+        start = 0 if self.rows is None else self.rows.shape[0]
+        own = self.form.rows(tensors.dataset)
         self.rows = self.form.stacked([self.rows, own] if start else [own])
         return np.arange(start, self.rows.shape[0])[:, None]
 
@@ -162,7 +164,8 @@ def emit_log_scores(params: Params, graph: Graph, x: str, floor: float) -> str:
         first = graph.op("Sub", 1.0, x) if params["are_probabilities"] else graph.op("Mul", x, 0.0)
         x = graph.op("Concat", first, x, axis=1)
     if not params["are_probabilities"]:
-        x, floor = graph.op("Softmax", x, axis=1), NO_FLOOR if floor == FLOORS[0] else floor
+        x = graph.op("Softmax", x, axis=1)
+        floor = NO_FLOOR if floor == FLOORS[0] else floor
     with_unknown = graph.op("Pad", graph.op("Relu", x), [0, 0, 0, 1])
     return graph.op("Log", graph.op("Add", graph.op("Gather", with_unknown, params["columns"], axis=1), floor))
 

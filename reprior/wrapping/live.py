@@ -22,7 +22,8 @@ from reprior.wrapping.row_forms import RowForm
 
 # An export counts as the same if its probabilities are this close on all but a few rows, which lie on a tree's
 # threshold.
-TOLERANCE, STRAY_SHARE = 0.01, 0.02
+TOLERANCE = 0.01
+STRAY_SHARE = 0.02
 
 
 @dataclass

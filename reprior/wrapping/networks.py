@@ -16,7 +16,10 @@ from reprior.artifact.graph import OPSETS
 from reprior.io.dataset import dense, take_rows
 from reprior.learners.base import to_array
 
-BATCH_ROWS, EPOCHS, FEWEST_STEPS, LEARNING_RATE = 64, 20, 500, 3e-3
+BATCH_ROWS = 64
+EPOCHS = 20
+FEWEST_STEPS = 500
+LEARNING_RATE = 3e-3
 
 
 @dataclass

@@ -49,7 +49,8 @@ def _from_estimator(estimator: Any, prefit: bool, options: ClassifierOptions) ->
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    name, is_network = type(estimator).__name__, hasattr(estimator, "named_parameters")
+    name = type(estimator).__name__
+    is_network = hasattr(estimator, "named_parameters")
     can_score = any(hasattr(estimator, method) for method in ("predict_proba", "decision_function", "predict"))
     is_other = isinstance(estimator, BaseEstimator) and not (
         is_classifier(estimator) or hasattr(estimator, "predict_proba")

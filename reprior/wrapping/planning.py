@@ -40,7 +40,8 @@ def plan_for(
     own: OwnClassifier, datasets: list[Dataset], classes: list[str], options: JobOptions, device: torch.device
 ) -> Plan:
     """`datasets` begin with the source."""
-    source, described = datasets[0], own.description
+    source = datasets[0]
+    described = own.description
     columns = bind_columns(described, source.summary, options.by)
     if described.is_fitted and not described.classes:  # A network or a booster, whose outputs are in sorted order.
         described = described.model_copy(update={"classes": in_reading_order(classes)})
@@ -61,7 +62,8 @@ def plan_for(
         graphs = WrappedGraphs(feed, {0: own.graph})
         pool = _fitted(WrappedScores(graphs), described, classes, device)
         return plan(pool, pool[0], wrap=lambda _: graphs)
-    form, estimator = RowForm.of(source, columns, own.estimator), own.estimator
+    form = RowForm.of(source, columns, own.estimator)
+    estimator = own.estimator
     if isinstance(estimator, torch.nn.Module):
         estimator = NetworkClassifier.of(estimator, device, options.effort)
     sample = form.stacked([form.rows(part.take(at_most(np.arange(len(part)), SAMPLE_ROWS))) for part in datasets])
@@ -83,10 +85,12 @@ def _hub_plan(
     encoder = hub_classifier(described.hub, described.takes, tuple(described.outputs or ()), device)
     schema: Schema
     if isinstance(encoder, TextClassifier):
-        schema, tokenizer = TableSchema(features=[], texts=columns or []), encoder.tokenizer
+        schema = TableSchema(features=[], texts=columns or [])
+        tokenizer = encoder.tokenizer
         view = Embedding(encoder, Tokens("tokens_0", encoder.padding))
     else:
-        schema, tokenizer = encoder.schema, None
+        schema = encoder.schema
+        tokenizer = None
         view = Embedding(encoder, Pixels(encoder.schema))
     pool = _fitted(view, described, classes, device)
     return Plan(schema, pool, pool[0], tokenizer=tokenizer, classifier=described.name)
@@ -103,7 +107,8 @@ def _fitted(view: View, described: ClassifierDescription, classes: list[str], de
 
 
 def _schema(described: ClassifierDescription, source: Dataset, columns: list[str] | None, rows: int) -> Schema:
-    content, summary = source.content, source.summary
+    content = source.content
+    summary = source.summary
     if isinstance(content, Table) and columns:
         used = [
             column

@@ -28,7 +28,8 @@ class RowForm:
 
     @classmethod
     def of(cls, source: Dataset, columns: list[str] | None, estimator: Any) -> Self:
-        given, table = source.given, source.content
+        given = source.given
+        table = source.content
         if not isinstance(table, Table) or columns is None:
             assert source.summary.shape
             shape = tuple(source.summary.shape if given is None else given.shape[1:])
@@ -46,7 +47,8 @@ class RowForm:
         return cls("array" if knows_no_names else "pandas", columns, pd.DataFrame(empty))
 
     def rows(self, dataset: Dataset) -> Any:
-        table, given = dataset.content, dataset.given
+        table = dataset.content
+        given = dataset.given
         if self.columns is None:
             x = vectors_of(dataset, int(np.prod(self.shape)))
             return sparse.csr_matrix(x) if self.kind == "sparse" else dense(x).reshape(-1, *self.shape)

@@ -50,7 +50,8 @@ class Gate:
     """Gives each request its workspace, or turns it away. A path is closed unless it is listed as public."""
 
     def __init__(self, app: ASGIApp, workspaces: dict[bytes, str]) -> None:
-        self.app, self.workspaces = app, workspaces
+        self.app = app
+        self.workspaces = workspaces
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
@@ -70,7 +71,8 @@ class Gate:
     def _admit_local(self, scope: Scope) -> Response | None:
         """A web page can reach loopback too: directly, which Origin shows, or by DNS rebinding, which Host shows."""
         headers = Headers(scope=scope)
-        host, remedy = headers.get("host", ""), "Use localhost, or set REPRIOR_API_KEYS."
+        host = headers.get("host", "")
+        remedy = "Use localhost, or set REPRIOR_API_KEYS."
         if not _is_loopback(_host_name(host)):
             return problem(scope, 403, "foreign_host", f"Without keys, the Host header must name loopback. {remedy}")
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):

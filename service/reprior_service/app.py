@@ -60,7 +60,8 @@ def create_app(settings: Settings) -> FastAPI:
         responses=problem_responses(MEDIA_TYPE),
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.installation, app.state.settings = installation, settings
+    app.state.installation = installation
+    app.state.settings = settings
     for resource in (
         models,  # Routes are tried in turn, so those that predict come first.
         streams,

@@ -50,7 +50,8 @@ class Auditing:
 
     @contextmanager
     def _target(self, job: JobRecord, reading: ReadOptions) -> Iterator[Dataset]:
-        store, record = self._store, self._store.datasets.get(job.workspace, str(job.target_dataset))
+        store = self._store
+        record = self._store.datasets.get(job.workspace, str(job.target_dataset))
         with opened(store.blobs, record, reading, store.settings) as rows:
             yield with_score_columns(target_of(job, rows), reading.score_columns)
 

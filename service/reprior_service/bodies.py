@@ -18,7 +18,8 @@ METADATA_HELP = "A table of labels or groups: with a row for each path of an arc
 
 async def limited_chunks(request: Request, limit: str) -> AsyncIterator[bytes]:
     """The body, refused by its declared length before any is read, and otherwise as it passes the named setting."""
-    settings, received = request.app.state.settings, 0
+    settings = request.app.state.settings
+    received = 0
     settings.enforce(limit, int(request.headers.get("content-length", 0)), "Bytes in the request")
     async for chunk in request.stream():
         received += len(chunk)

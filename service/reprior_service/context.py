@@ -23,7 +23,8 @@ from reprior_service.uploads import is_arrow
 
 class Installation:
     def __init__(self, store: Store) -> None:
-        self.store, self.settings = store, store.settings
+        self.store = store
+        self.settings = store.settings
         self.metrics = Metrics(store)
         self.served = ServedModels(store)
         self.auditing = Auditing(store)
@@ -67,7 +68,8 @@ class DirectRoute(APIRoute):
         async def handle(request: Request) -> Response:
             if request.scope["query_string"] and not is_arrow(request):
                 await _refuse_unknown_parameters(request)
-            context, workspace = await _installation(request), await _workspace(request)
+            context = await _installation(request)
+            workspace = await _workspace(request)
             return await self.endpoint(next(iter(request.path_params.values())), request, context, workspace)
 
         return handle

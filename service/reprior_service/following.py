@@ -22,7 +22,8 @@ from reprior_service.prediction.queries import Answer, Query, ScoredRows
 
 OPEN_STREAMS = 64
 # A stream's other requests wait for a turn, so one request may close only so many steps, and fewer with many classes.
-MOST_STEPS, MOST_STEP_CLASSES = 2000, 20_000
+MOST_STEPS = 2000
+MOST_STEP_CLASSES = 20_000
 
 
 @dataclass
@@ -44,7 +45,8 @@ async def build_stepper(context: Installation, model: ModelRecord, options: Stre
 
 
 async def open_stream(context: Installation, workspace: str, stream_id: str) -> OpenStream:
-    opened, key = _opened.setdefault(context, OrderedDict()), (workspace, stream_id)
+    opened = _opened.setdefault(context, OrderedDict())
+    key = (workspace, stream_id)
     if key not in opened:
         record = await to_thread.run_sync(context.store.streams.get, workspace, stream_id)
         model = await context.served.find(workspace, record.model_id)
@@ -59,7 +61,8 @@ async def answer(
     context: Installation, stream: OpenStream, query: Query, fields: BaseModel, learn: bool, key: str | None
 ) -> Response:
     """`fields` are all that was sent beside any files."""
-    streams, workspace = context.store.streams, stream.model.workspace
+    streams = context.store.streams
+    workspace = stream.model.workspace
     try:
         scored = await context.served.score(stream.model, query)
     except Exception:
@@ -103,7 +106,8 @@ def _idempotency(key: str, query: Query, fields: BaseModel) -> Idempotency:
 
 
 def _limit_steps(stepper: Stepper, rows: int) -> None:
-    size, steps = stepper.options.step_rows, min(MOST_STEPS, MOST_STEP_CLASSES // len(stepper.classes))
+    size = stepper.options.step_rows
+    steps = min(MOST_STEPS, MOST_STEP_CLASSES // len(stepper.classes))
     if size and rows > size * steps:
         raise TooLargeError(
             "limit_exceeded",

@@ -11,7 +11,8 @@ from reprior.core.errors import RepriorError
 from reprior.store import JobRecord, Store
 from reprior_service.views import Job
 
-POLL_SECONDS, KEEP_ALIVE_SECONDS = 0.1, 15
+POLL_SECONDS = 0.1
+KEEP_ALIVE_SECONDS = 15
 
 
 @dataclass
@@ -64,14 +65,17 @@ class JobEvents:
                 news = {job_id: (feed.event, True) for job_id, feed in feeds.items()}
             for job_id, (event, is_over) in news.items():
                 feed = feeds[job_id]
-                feed.event, feed.is_over = event, is_over
+                feed.event = event
+                feed.is_over = is_over
                 feed.changed.set()
                 feed.changed = asyncio.Event()
                 if is_over and self._feeds.get(job_id) is feed:
                     del self._feeds[job_id]
 
     def _read_changes(self, feeds: dict[str, _Feed]) -> dict[str, tuple[str, bool]]:
-        marks, has_workers, news = self._store.jobs.marks(list(feeds)), bool(self._store.workers.live()), {}
+        marks = self._store.jobs.marks(list(feeds))
+        has_workers = bool(self._store.workers.live())
+        news = {}
         for job_id, feed in feeds.items():
             if (mark := (marks.get(job_id), has_workers)) != feed.mark:
                 feed.mark, news[job_id] = mark, (feed.event, True)

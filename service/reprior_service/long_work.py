@@ -16,7 +16,9 @@ from reprior.core.errors import InvalidInputError
 
 T = TypeVar("T")
 # Work begins in the first lane. If it lasts, it waits for the second, and so cannot keep short work from beginning.
-SHORT_AT_ONCE, SHORT_SECONDS, LONG_AT_ONCE = 4, 1, 2
+SHORT_AT_ONCE = 4
+SHORT_SECONDS = 1
+LONG_AT_ONCE = 2
 # Work that waits for the second lane keeps its thread, and what it has read so far.
 MOST_THREADS = 64
 
@@ -24,7 +26,8 @@ MOST_THREADS = 64
 class LongWork:
     def __init__(self) -> None:
         self._threads = CapacityLimiter(MOST_THREADS)
-        self._short, self._long = threading.Semaphore(SHORT_AT_ONCE), threading.Semaphore(LONG_AT_ONCE)
+        self._short = threading.Semaphore(SHORT_AT_ONCE)
+        self._long = threading.Semaphore(LONG_AT_ONCE)
 
     async def run(self, function: Callable[..., T], *arguments: Any, client: Request | None = None) -> T:
         """With a `client` whose body has been read, the work ends at its next checkpoint once that has gone."""

@@ -14,7 +14,10 @@ LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2
 
 
 # They bound the labels: the newest streams, the classes of each, and the series and streams with alerts.
-MOST_STREAMS, MOST_CLASSES, MOST_OWNERS, LONGEST_LABEL = 50, 20, 200, 100
+MOST_STREAMS = 50
+MOST_CLASSES = 20
+MOST_OWNERS = 200
+LONGEST_LABEL = 100
 
 
 class Metrics:
@@ -63,7 +66,8 @@ class StoreCollector(Collector):
 
 class WorkspaceCollector(Collector):
     def __init__(self, store: Store, workspace: str) -> None:
-        self._store, self._workspace = store, workspace
+        self._store = store
+        self._workspace = workspace
 
     def collect(self) -> Iterator[Metric]:
         try:

@@ -19,12 +19,15 @@ NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 
 class Observer:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self.app, self.metrics = app, metrics
+        self.app = app
+        self.metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        request_id, started, status = secrets.token_hex(16), time.perf_counter(), 0
+        request_id = secrets.token_hex(16)
+        started = time.perf_counter()
+        status = 0
         state = scope.setdefault("state", {})
         state["request_id"] = request_id
 

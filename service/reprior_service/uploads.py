@@ -97,10 +97,14 @@ class _Form:
 
     def __init__(self, paths: dict[str, Path], texts: list[str], files: ExitStack) -> None:
         self.values: dict[str, bytearray] = {}
-        self.file_name, self.is_whole = "", False
-        self._paths, self._names, self._files = paths, [*paths, *texts], files
+        self.file_name = ""
+        self.is_whole = False
+        self._paths = paths
+        self._names = [*paths, *texts]
+        self._files = files
         self._write: Callable[[bytes], object] = self._add_text
-        self._header, self._header_value = bytearray(), bytearray()
+        self._header = bytearray()
+        self._header_value = bytearray()
         self._disposition: dict[bytes, bytes] = {}
         self._name = ""
 
@@ -122,7 +126,8 @@ class _Form:
         self._header_value.clear()
 
     def _start_field(self) -> None:
-        disposition, self._disposition = self._disposition, {}
+        disposition = self._disposition
+        self._disposition = {}
         self._name = disposition.get(b"name", b"").decode(errors="replace")
         if self._name not in self._names:
             raise invalid_request(f"Unknown field {quoted([self._name])}. The fields are {', '.join(self._names)}.")

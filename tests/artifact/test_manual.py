@@ -32,7 +32,8 @@ def pictures(labels, rng):
 
 @pytest.mark.parametrize("make", [array, table, pictures])
 def test_the_manuals_code_and_load_both_repeat_the_job(make, tmp_path):
-    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [70, 50, 30])
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1, 2], [70, 50, 30])
     target = make(np.repeat([0, 1, 2], [10, 20, 50]), rng)
     # These names sort one way as text, and another as numbers.
     names = np.array([10, 9, 100])[labels]

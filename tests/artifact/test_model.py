@@ -28,7 +28,8 @@ def test_saving_again_gives_the_same_bytes(saved, tmp_path):
 
 @pytest.mark.parametrize(("dog", "expected"), [(0.1, 0.25), (0.75, 0.9), (0, 0), (1, 1)])
 def test_a_target_prior_replaces_the_models_for_one_call(saved, dog, expected):
-    model, rows = reprior.load(saved), [[1 + 2 * np.log(3)]]
+    model = reprior.load(saved)
+    rows = [[1 + 2 * np.log(3)]]
     assert model.predict(rows, {"dog": dog, "cat": 1 - dog}).probabilities[0, 1] == pytest.approx(expected, abs=1e-6)
     assert model.predict(rows).probabilities[0, 1] == pytest.approx(0.9)
 

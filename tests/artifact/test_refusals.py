@@ -121,7 +121,9 @@ def test_the_unpacked_size_is_limited(saved):
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_a_changed_byte_or_a_cut_gives_a_refusal_or_the_same_answer(saved, compression):
-    whole, settings, refused = repacked(saved, {}, compression=compression).getvalue(), Settings(), 0
+    whole = repacked(saved, {}, compression=compression).getvalue()
+    settings = Settings()
+    refused = 0
     for position in range(len(whole)):
         flipped = whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :]
         for content in (flipped, whole[:position]):

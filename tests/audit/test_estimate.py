@@ -12,7 +12,8 @@ def holds(bounds, value):
 
 
 def test_rows_are_drawn_as_often_as_their_chances_say_also_when_extended(adapted):
-    drawn, totals = np.zeros(len(TARGET)), np.zeros(len(TARGET))
+    drawn = np.zeros(len(TARGET))
+    totals = np.zeros(len(TARGET))
     for seed in range(150):
         audit = adapted.audit(rows=100, seed=seed)
         assert len(audit.extend(200)) == 200 and len({item.row for item in audit.items}) == 300
@@ -27,7 +28,8 @@ def test_rows_are_drawn_as_often_as_their_chances_say_also_when_extended(adapted
 
 @pytest.mark.parametrize("truth", [TRUTH, np.random.default_rng(0).permutation(TRUTH)], ids=["drift", "chance"])
 def test_intervals_cover_where_the_job_is_wrong_and_when_one_stops_at_a_width(adapted, truth):
-    accuracy, found = np.mean(adapted.predictions["predicted_label"].to_numpy() == truth), []
+    accuracy = np.mean(adapted.predictions["predicted_label"].to_numpy() == truth)
+    found = []
     assert not holds(adapted.result.target_prior_interval["sick"], 0.3)
     for seed in range(100):
         audit = adapted.audit(rows=50, seed=seed)
@@ -66,7 +68,8 @@ def test_a_class_with_no_labelled_row_may_still_be_there(adapted):
 def test_a_width_is_met_and_a_focus_moves_the_draws():
     rare = site(1, 50, 3, 3 * np.eye(6)[5]).with_columns(label=pl.lit("rare"))
     target = pl.concat([site(0.5, 3000, 1), site(1, 40, 4, 3 * np.eye(6)[5]).with_columns(label=pl.lit("rare"))])
-    adapted, truth = adapt(pl.concat([SOURCE, rare]), target), target["label"].to_list()
+    adapted = adapt(pl.concat([SOURCE, rare]), target)
+    truth = target["label"].to_list()
     audit = adapted.audit(width=0.1)
     estimate = audit.label(answers(audit.items, truth))
     assert 0.06 < max(map(np.ptp, estimate.target_prior_interval.values())) <= 0.1 and estimate.agrees_with_job

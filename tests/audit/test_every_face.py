@@ -20,7 +20,8 @@ def fill_in(path):
 
 
 def test_the_service_gives_what_the_library_does_and_a_job_learns_from_it(client, job, adapted, tmp_path):
-    audit, local = client.audits.create(job, rows=80), adapted.audit(rows=80)
+    audit = client.audits.create(job, rows=80)
+    local = adapted.audit(rows=80)
     client.audits.write_items(audit, path := tmp_path / "items.csv")
     assert audit.estimate is None and pl.read_csv(path)["label"].null_count() == 80
     with pytest.raises(reprior.InvalidInputError, match="no labels yet"):

@@ -70,7 +70,8 @@ def test_labels_can_be_corrected_and_taken_back_and_a_refusal_changes_nothing(ad
 
 @pytest.mark.parametrize("form", ["semicolons", "utf-16", "xlsx"])
 def test_the_items_come_back_as_a_spreadsheet_saves_them(adapted, tmp_path, form):
-    audit, plain = adapted.audit(rows=40), adapted.audit(rows=40)
+    audit = adapted.audit(rows=40)
+    plain = adapted.audit(rows=40)
     audit.write_items(tmp_path / "items.csv")
     sheet = pd.read_csv(tmp_path / "items.csv")
     assert list(sheet) == ["row", "id", *"abcdef", "label"] and sheet["label"].isna().all()

@@ -26,7 +26,8 @@ def environment(**settings):
 
 def reprior(*arguments, cwd=".", **settings):
     """In this process, which saves importing everything again. A traceback would be an exception here."""
-    command, (out, err) = ["reprior", *map(str, arguments)], (io.TextIOWrapper(io.BytesIO()) for _ in range(2))
+    command = ["reprior", *map(str, arguments)]
+    (out, err) = (io.TextIOWrapper(io.BytesIO()) for _ in range(2))
     with (
         chdir(cwd),
         patch.dict(os.environ, environment(**settings), clear=True),

@@ -61,7 +61,8 @@ def test_a_service_gives_the_same_files(local, pets, url, tmp_path):
 def test_predict_gives_the_jobs_own_scores(local, pets, tmp_path):
     done = reprior("predict", local[0] / "model.zip", pets[1], "--out", tmp_path / "labels.csv")
     assert done.returncode == 0, done.stderr
-    served, own = pl.read_csv(tmp_path / "labels.csv"), pl.read_csv(local[0] / "predictions.csv")
+    served = pl.read_csv(tmp_path / "labels.csv")
+    own = pl.read_csv(local[0] / "predictions.csv")
     assert served.columns == ["id", "predicted_label", "p_cat", "p_dog"]
     assert served["id"].equals(own["id"])
     assert served["p_dog"].to_list() == pytest.approx(own["p_dog"].to_list(), abs=1e-4)
@@ -105,7 +106,8 @@ def test_known_proportions_and_costs_need_no_target(pets, url, tmp_path):
 
 def test_ctrl_c_cancels_the_job_on_the_service(pets, url, tmp_path):
     slow = ["--learner", "mlp", "--set", "effort=20", "--set", "folds=20"]
-    command, log = [REPRIOR, "adapt", *pets, *COLUMNS, *slow, "--url", url, "--out", tmp_path], tmp_path / "log"
+    command = [REPRIOR, "adapt", *pets, *COLUMNS, *slow, "--url", url, "--out", tmp_path]
+    log = tmp_path / "log"
     with started(command, log, REPRIOR_API_KEY=KEY) as process:
         job = wait_until(lambda: [line[4:] for line in log.read_text().splitlines() if line.startswith("Job ")])[0]
         process.send_signal(signal.SIGINT)

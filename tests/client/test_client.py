@@ -13,7 +13,8 @@ from tests.cli.commands import write_pets
 from tests.cli.service import KEY
 
 QUICK = {"method": "posthoc", "learner": "linear", "effort": 0.05, "progress": False}
-CAT, DOG = {"size": 0, "age": 0}, {"size": np.float32(10), "age": 0}
+CAT = {"size": 0, "age": 0}
+DOG = {"size": np.float32(10), "age": 0}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,8 @@ def test_frames_go_in_and_come_out(client, job):
 
 
 def test_arrays_go_in_with_their_labels_and_a_known_prior(client, pets):
-    rows, labels = pets[0][["size", "age"]].to_numpy(), (pets[0]["pet"] == "dog").astype(int)
+    rows = pets[0][["size", "age"]].to_numpy()
+    labels = (pets[0]["pet"] == "dog").astype(int)
     result = client.adapt(rows, labels=labels, target_prior={0: 0.5, 1: np.float64(0.5)}, **QUICK).result
     assert result.importance_weights == pytest.approx({"0": 2 / 3, "1": 2})
     assert result.to_frame()["target_counts"].to_list() == [None, None]

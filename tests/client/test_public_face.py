@@ -32,7 +32,8 @@ def patients(sick, well):
 
 @pytest.fixture(scope="module")
 def shared(service, tmp_path_factory):
-    (X, y), (X_target, _) = patients(30, 570), patients(200, 300)
+    (X, y) = patients(30, 570)
+    (X_target, _) = patients(200, 300)
     adapted = reprior.adapt(X, X_target, labels=y, learner="linear")
     adapted.model.save(path := tmp_path_factory.mktemp("model") / "model.zip")
     with reprior.Client(service.url) as client:

@@ -88,7 +88,8 @@ def test_a_full_queue_is_raised_at_once(server):
 
 
 def test_waiting_outlasts_an_outage_and_raises_the_jobs_error(server):
-    stages, failed = [], JOB | {"state": "failed", "error": {"code": "out_of_memory", "message": "Send less."}}
+    stages = []
+    failed = JOB | {"state": "failed", "error": {"code": "out_of_memory", "message": "Send less."}}
     server.replies = [JOB, *[HANG_UP] * 4, failed]
     with pytest.raises(RepriorError, match="Send less") as caught:
         server.client.jobs.wait("j", lambda stage, _: stages.append(stage))

@@ -97,7 +97,8 @@ class Container:
             return re.sub("|".join(map(re.escape, addresses)), lambda match: addresses[match[0]], text)
 
         data.mkdir(exist_ok=True)
-        self.data, self.command = data, [local(word) for word in service["command"]]
+        self.data = data
+        self.command = [local(word) for word in service["command"]]
         self.check = [local(word) for word in service["healthcheck"]["test"][1:]]
         self.settings = {k: str(data) if v == "/data" else local(v) for k, v in service["environment"].items()}
         self.settings["PATH"] = f"{images[service['build']['target']]}{os.pathsep}{os.environ['PATH']}"
@@ -116,7 +117,9 @@ def test_the_stack_runs_a_job(tmp_path, request, images, postgres, storage, repl
     if storage == "s3":
         s3 = request.getfixturevalue("s3_server")
         dotenv += [f"REPRIOR_STORAGE_URL={s3.new_storage()}", *map("=".join, s3.environment.items())]
-    services, port, database = services_of(tmp_path, dotenv), free_port(), urlsplit(postgres.new_database())
+    services = services_of(tmp_path, dotenv)
+    port = free_port()
+    database = urlsplit(postgres.new_database())
     url = f"http://127.0.0.1:{port}"
 
     with ComposeRedis(services["redis"]) as redis, ExitStack() as stack:

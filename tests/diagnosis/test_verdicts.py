@@ -11,7 +11,8 @@ from reprior.estimators.scores import Scores
 
 COLUMNS = list("abcdefgh")
 CENTRES = 3 * np.eye(4, len(COLUMNS))
-SOURCE, SHIFTED = [0.6, 0.3, 0.1, 0], [0.2, 0.3, 0.5, 0]
+SOURCE = [0.6, 0.3, 0.1, 0]
+SHIFTED = [0.2, 0.3, 0.5, 0]
 
 
 def draw(prior, rows, seed):
@@ -68,7 +69,8 @@ def test_a_tiny_drift_is_no_alarm_however_many_rows_show_it():
 
 
 def test_a_rare_class_that_doubles_matters():
-    source, target = draw([0.69, 0.3, 0.01, 0], 20_000, 0), draw([0.68, 0.3, 0.02, 0], 20_000, 1)
+    source = draw([0.69, 0.3, 0.01, 0], 20_000, 0)
+    target = draw([0.68, 0.3, 0.02, 0], 20_000, 1)
     assert adapt(target, source).result.diagnosis.verdict == "label_shift"
 
 

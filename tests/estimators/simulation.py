@@ -14,10 +14,12 @@ def logits_for(labels, centres, rng):
 
 
 def simulate(source_counts, target_counts, gap=2.5, seed=0, centres=None):
-    rng, size = np.random.default_rng(seed), len(source_counts)
+    rng = np.random.default_rng(seed)
+    size = len(source_counts)
     centres = gap * np.eye(size) if centres is None else np.array(centres, float)
     labels, hidden = (np.repeat(np.arange(size), counts) for counts in (source_counts, target_counts))
-    source, target = logits_for(labels, centres, rng), logits_for(hidden, centres, rng)
+    source = logits_for(labels, centres, rng)
+    target = logits_for(hidden, centres, rng)
     return Scores([f"c{k}" for k in range(size)], source, labels, np.ones(len(labels)), target[None])
 
 

@@ -52,7 +52,8 @@ def test_the_shift_is_found(form, estimator):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_by_default_every_estimator_allows_for_drift(estimator):
-    found, assumed = shifted(estimator=estimator), shifted(estimator=estimator, assume="label_shift")
+    found = shifted(estimator=estimator)
+    assumed = shifted(estimator=estimator, assume="label_shift")
     low, high = found.target_prior_interval["dog"]
     assert low < 0.7 < high and found.target_prior["dog"] == pytest.approx(0.7, abs=0.03)
     assert np.ptp(assumed.target_prior_interval["dog"]) < high - low < 0.25

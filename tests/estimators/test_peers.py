@@ -37,7 +37,8 @@ class Echo(ClassifierMixin, BaseEstimator):
 )
 def test_agreement_with_quapy(name, peer, tolerance, case):
     scores = simulate(*CASES[case])
-    source, target = softmax(scores.source, axis=1), softmax(scores.target[0], axis=1)
+    source = softmax(scores.source, axis=1)
+    target = softmax(scores.target[0], axis=1)
     theirs = peer(Echo(), val_split=2).fit(source, scores.labels).predict(target)
     np.testing.assert_allclose(posterior(scores, name).estimate, theirs, atol=tolerance)
 
@@ -63,10 +64,12 @@ def test_rlls_solves_its_cone_program(case):
     # The norms have corners, which are rounded less and less.
     def objective(theta, rounding):
         miss = joint @ theta - gap
-        first, second = np.sqrt(miss @ miss + rounding**2), np.sqrt(theta @ theta + rounding**2)
+        first = np.sqrt(miss @ miss + rounding**2)
+        second = np.sqrt(theta @ theta + rounding**2)
         return first + penalty * second, joint.T @ miss / first + penalty * theta / second
 
-    theta, bounds = np.zeros(size), [(-1, None)] * size
+    theta = np.zeros(size)
+    bounds = [(-1, None)] * size
     for rounding in np.geomspace(1e-1, 1e-7, 7):
         theta = minimize(objective, theta, rounding, "SLSQP", True, bounds=bounds, tol=1e-15).x
     expected = (1 + theta) * scores.source_prior

@@ -53,8 +53,10 @@ def test_a_data_folder_gives_the_same_answers_and_its_streams_go_on(folder, tmp_
 
 
 def test_an_artifact_predicts_and_estimates_again_and_a_saved_stream_goes_on(folder):
-    answers, model = answers_in(folder), reprior.load(folder / "model.zip")
-    rows, expected = answers["instances"], answers["post"]["/v1/models/pets/predict"]
+    answers = answers_in(folder)
+    model = reprior.load(folder / "model.zip")
+    rows = answers["instances"]
+    expected = answers["post"]["/v1/models/pets/predict"]
     assert model.predict(rows).probabilities == pytest.approx(np.array(expected["probabilities"]), abs=1e-5)
     assert reprior.adapt(model, [rows[2]] * 50).result.target_prior["cat"] > 0.9
     stream = reprior.Stream.load(folder / "stream.safetensors", model)

@@ -21,7 +21,8 @@ def drifted():
 
 def test_label_shift_is_corrected_nearly_in_full():
     target = site(0.7, 1500, 1)
-    result, assumed = adapt(SOURCE, target).result, adapt(SOURCE, target, assume="label_shift").result
+    result = adapt(SOURCE, target).result
+    assumed = adapt(SOURCE, target, assume="label_shift").result
     assert result.correction.strength > 0.9 and result.correction.basis == "diagnosis"
     assert np.ptp(assumed.target_prior_interval["sick"]) < np.ptp(result.target_prior_interval["sick"]) < 0.4
     assert result.target_prior["sick"] == pytest.approx(0.7, abs=0.05)
@@ -30,7 +31,8 @@ def test_label_shift_is_corrected_nearly_in_full():
 
 
 def test_drift_weakens_the_correction_and_widens_the_intervals(drifted):
-    result, full = drifted.result, adapt(SOURCE, DRIFTED, assume="label_shift").result
+    result = drifted.result
+    full = adapt(SOURCE, DRIFTED, assume="label_shift").result
     ends = result.correction
     assert ends.basis == "diagnosis" and 0 < ends.strength < 1 and "other_shift" in codes(result)
     assert ends.label_shift_prior == full.target_prior and full.correction.basis == "assumed"
@@ -55,7 +57,8 @@ def test_covariate_shift_is_the_mean_of_the_unadapted_probabilities(method):
     # Rows are chosen by a column, so that a row's chance of being sick stays what it was.
     target = site(0.3, 6000, 2).filter(pl.col("a") > 11)
     adapted = adapt(SOURCE, target, method=method, assume="covariate_shift")
-    result, truth = adapted.result, adapted.result.evaluation.true_prior["sick"]
+    result = adapted.result
+    truth = adapted.result.evaluation.true_prior["sick"]
     assert result.correction.strength == 0
     assert result.target_prior == pytest.approx(result.correction.unadapted_prior)
     assert result.target_prior_interval["sick"][0] < truth < result.target_prior_interval["sick"][1]

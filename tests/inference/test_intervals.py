@@ -21,7 +21,11 @@ def segments_of(whole, rows):
 
 @pytest.mark.parametrize(("name", "assume"), [*((name, "label_shift") for name in ESTIMATORS), ("auto", "auto")])
 def test_intervals_cover_without_being_useless(name, assume):
-    rng, among_rows, in_population, widths, misses = np.random.default_rng(0), [], [], [], []
+    rng = np.random.default_rng(0)
+    among_rows = []
+    in_population = []
+    widths = []
+    misses = []
     for seed in range(40):
         population = rng.dirichlet([1] * 4)
         counts = rng.multinomial(500, population)
@@ -63,7 +67,8 @@ def test_draws_give_the_shares_that_each_recalibration_gives_by_itself():
 
 
 def test_a_wide_shift_over_many_classes_is_not_shrunk():
-    rng, misses = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    misses = []
     for seed in range(5):
         source, counts = (rng.multinomial(rows, rng.dirichlet([1] * 25)) for rows in (1500, 3000))
         scores = simulate(source + 5, counts, 3, seed)

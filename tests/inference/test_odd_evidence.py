@@ -14,7 +14,8 @@ SOURCE = site(0.3, 600, 0)
 
 @pytest.mark.parametrize("assume", ["auto", "label_shift"])
 def test_copies_of_rows_add_no_certainty(assume):
-    source, target = site(0.3, 200, 0), site(0.6, 100, 1)
+    source = site(0.3, 200, 0)
+    target = site(0.6, 100, 1)
     once = adapt(source, target, assume=assume).result
     copied = adapt(pl.concat([source] * 5), pl.concat([target] * 20), assume=assume).result
     for field in "target_prior_interval", "population_prior_interval":
@@ -57,5 +58,6 @@ def test_scores_that_say_nothing_give_a_wide_interval_and_advice_that_works():
 
 
 def test_a_narrow_answer_gets_no_advice():
-    scores, labels = [[0.999, 0.001], [0.001, 0.999]] * 500, ["no", "yes"] * 500
+    scores = [[0.999, 0.001], [0.001, 0.999]] * 500
+    labels = ["no", "yes"] * 500
     assert reprior.estimate(scores, labels, scores, assume="label_shift").advice is None

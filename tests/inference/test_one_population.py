@@ -22,7 +22,8 @@ def result_of(rows, is_labelled, **options):
 
 
 def test_a_weak_judge_is_no_worse_than_counting_the_labels():
-    misses, widths = [], []
+    misses = []
+    widths = []
     for seed in range(10):
         rows = judged(0.3, 3000, 0.6, np.random.default_rng(seed))
         result, truth = result_of(rows, np.arange(3000) % 15 == 0)
@@ -34,7 +35,8 @@ def test_a_weak_judge_is_no_worse_than_counting_the_labels():
 
 
 def test_labels_that_were_picked_by_the_judges_answer_bias_nothing():
-    misses, covered = [], []
+    misses = []
+    covered = []
     for seed in range(8):
         rows = judged(0.1, 5000, 0.88, np.random.default_rng(seed))
         is_labelled = rows.select(pl.int_range(pl.len()).over("answer") < 150).to_series().to_numpy()

@@ -92,6 +92,7 @@ def tarred(files, mode="w", links=()):
             archive.addfile(member, io.BytesIO(content))
         for name, kind, target in links:
             member = tarfile.TarInfo(name)
-            member.type, member.linkname = kind, target
+            member.type = kind
+            member.linkname = target
             archive.addfile(member)
     return file.getvalue()

@@ -11,7 +11,9 @@ from tests.io.samples import picture, refusal, saved, tarred, warned, zipped
 PACKERS = pytest.mark.parametrize(
     "pack", [zipped, tarred, lambda files: tarred(files, "w:gz")], ids=["zip", "tar", "tgz"]
 )
-RED, GREEN, BLUE = [255, 0, 0], [0, 255, 0], [0, 0, 255]
+RED = [255, 0, 0]
+GREEN = [0, 255, 0]
+BLUE = [0, 0, 255]
 
 
 def colours(dataset):

@@ -54,7 +54,8 @@ CELLS += [
 def mutated(content, rng):
     content = bytearray(content)
     for _ in range(rng.choice([1, 1, 2, 6])):
-        at, span = rng.randrange(len(content) + 1), rng.choice([1, 1, 1, 4, 40])
+        at = rng.randrange(len(content) + 1)
+        span = rng.choice([1, 1, 1, 4, 40])
         content[at : at + span] = rng.choice([rng.randbytes(span), rng.randbytes(span), b"", b"\xff" * span, b"9"])
     return bytes(content)
 
@@ -89,7 +90,8 @@ def outcome(read, content, **fields):
 
 @pytest.mark.parametrize("form", VALID)
 def test_damaged_files(read, form):
-    rng, content = random.Random(form), VALID[form]
+    rng = random.Random(form)
+    content = VALID[form]
     assert outcome(read, content) == "read"
     damages = [mutated, mutated_inside] if content.startswith(b"PK") else [mutated]
     outcomes = Counter(outcome(read, rng.choice(damages)(content, rng)) for _ in range(ROUNDS))
@@ -107,7 +109,8 @@ def test_any_bytes(read):
     "fields", [{}, {"kind": "scores"}, {"kind": "scores", "score_type": "logit"}, {"column_types": {"0": "date"}}]
 )
 def test_any_cells(read, fields):
-    rng, outcomes = random.Random(0), Counter()
+    rng = random.Random(0)
+    outcomes = Counter()
     for _ in range(2 * ROUNDS):
         header = [*rng.choice([["0", "1"], ["0"], rng.sample(CELLS, 2)]), "label"]
         pools = [rng.sample(CELLS, 2) for _ in header[1:]] + [rng.choice([["0", "1"], CELLS])]
@@ -131,9 +134,11 @@ def test_any_instances(read):
         ScoresSchema(score_type="probability", columns=["a", "b"], outputs=["a", "b"]),
         ScoresSchema(score_type="label", columns=["a"], outputs=["0", "1"]),
     ]
-    rng, outcomes = random.Random(0), Counter()
+    rng = random.Random(0)
+    outcomes = Counter()
     for _ in range(10 * ROUNDS):
-        schema, depth = rng.choice(schemas), rng.choice([0, 1, 1, 2, 3])
+        schema = rng.choice(schemas)
+        depth = rng.choice([0, 1, 1, 2, 3])
         instances = [any_json(rng, depth) for _ in range(rng.choice([1, 1, 2]))]
         try:
             prepared = schema.prepare(read_instances(instances, schema, SETTINGS))[0]

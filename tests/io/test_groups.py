@@ -10,7 +10,8 @@ from reprior.features.schema import scores_schema
 from reprior.io.reading import read_dataset
 from tests.io.samples import refusal, saved, schema_of, types, warned
 
-X, Y = np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]]), ["a", "a", "b"]
+X = np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]])
+Y = ["a", "a", "b"]
 
 
 def test_a_group_column_is_no_feature_and_a_missing_value_is_its_own_group(read):

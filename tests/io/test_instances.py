@@ -42,7 +42,8 @@ def outcome(schema, dataset):
 @given(data=st.data())
 def test_the_shortcut_gives_the_general_result(schema, cells, data):
     rows = data.draw(st.lists(st.fixed_dictionaries({"A": cells, "b": cells, "c": ANYTHING}), min_size=1, max_size=4))
-    quick, general = read_instances(rows, schema, SETTINGS), read_dataset(rows, settings=SETTINGS)
+    quick = read_instances(rows, schema, SETTINGS)
+    general = read_dataset(rows, settings=SETTINGS)
     assert quick.content.values
     assert general.content.values is None
     assert outcome(schema, quick) == outcome(schema, general)

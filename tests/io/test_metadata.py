@@ -129,7 +129,9 @@ def test_wrong_metadata_is_explained(read, metadata, fields, code, cause):
 
 
 def test_any_paths_give_a_dataset_or_a_refusal(read):
-    rng, file, outcomes = random.Random(0), archive([*PATHS, "a.png", "cam2/a.jpg"]), set()
+    rng = random.Random(0)
+    file = archive([*PATHS, "a.png", "cam2/a.jpg"])
+    outcomes = set()
     pieces = ["photos", "cam1/", "cam2\\", "a", "a.png", "b.png", "/", "..", ".", " ", "C:", "\ufeff"]
     for _ in range(60):
         paths = ["".join(rng.choices(pieces, k=rng.randrange(4))) for _ in range(3)]

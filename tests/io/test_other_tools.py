@@ -206,7 +206,8 @@ CODES = np.arange(40) % 3
 
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "mtx", "libsvm from 0", "libsvm from 1"])
 def test_a_sparse_file_stays_sparse(read, form):
-    matrix, labels = sparse.csr_matrix(SPARSE), pd.DataFrame({"label": CODES}).to_csv(index=False)
+    matrix = sparse.csr_matrix(SPARSE)
+    labels = pd.DataFrame({"label": CODES}).to_csv(index=False)
     if form.startswith("libsvm"):
         text = saved(lambda file: dump_svmlight_file(SPARSE, CODES, file, zero_based=form[-1] == "0", comment="A"))
         dataset = read(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))

@@ -13,7 +13,9 @@ def test_a_step_of_the_stack_is_each_networks_own_step_by_autograd():
     networks = [
         nn.Sequential(nn.Linear(4, 8), nn.SiLU(), nn.Linear(8, 6), nn.SiLU(), nn.Linear(6, 3)) for _ in range(2)
     ]
-    x, labels, alone = torch.randn(2, 16, 4), torch.randint(3, (2, 16)), copy.deepcopy(networks)
+    x = torch.randn(2, 16, 4)
+    labels = torch.randint(3, (2, 16))
+    alone = copy.deepcopy(networks)
     stack = BatchedPerceptrons(networks)
     stack.set_gradients(x, labels, 0.1)
     torch.optim.SGD(stack.parameters(), 1).step()

@@ -98,7 +98,9 @@ def test_the_same_seed_gives_the_same_parameters_and_leaves_the_callers_random_s
 
 @each(LEARNERS)
 def test_weights_decide_between_rows_that_look_the_same(kind):
-    learner, x, labels = make(kind), lesson_for(kind, gap=0, rows=100).x, np.repeat([0, 1], 100)
+    learner = make(kind)
+    x = lesson_for(kind, gap=0, rows=100).x
+    labels = np.repeat([0, 1], 100)
     for favoured in (0, 1):
         examples = TrainingSet(np.concatenate([x, x]), labels, np.where(labels == favoured, 1.9, 0.1), 2)
         assert np.mean(learner.logits(learner.fit(examples, seed=0), x).argmax(axis=1) == favoured) > 0.9
@@ -106,7 +108,8 @@ def test_weights_decide_between_rows_that_look_the_same(kind):
 
 @each(LEARNERS)
 def test_a_class_with_no_rows_has_a_finite_score_and_is_not_predicted(kind):
-    learner, examples = make(kind), lesson_for(kind)
+    learner = make(kind)
+    examples = lesson_for(kind)
     examples = replace(examples, labels=examples.labels + 1, classes=5)
     logits = learner.logits(learner.fit(examples, seed=0), examples.x)
     assert logits.shape == (300, 5)
@@ -124,7 +127,9 @@ def test_identical_rows_give_finite_scores(kind, labels):
 
 @each(LEARNERS)
 def test_the_emitted_graph_gives_the_same_logits_and_passes_screening(kind):
-    learner, x, graph = make(kind), lesson_for(kind, seed=1).x, Graph()
+    learner = make(kind)
+    x = lesson_for(kind, seed=1).x
+    graph = Graph()
     data = graph.finish(logits=learner.emit(trained(kind), graph, learner.view.emit(graph)))
     screen_graph(data)
     onnx.checker.check_model(data)
@@ -137,7 +142,8 @@ def test_the_emitted_graph_gives_the_same_logits_and_passes_screening(kind):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @each([kind for kind in LEARNERS if kind.uses_torch])
 def test_a_gpu_learns_repeatably_and_scores_as_the_cpu_does(kind):
-    on_gpu, fresh = make(kind, torch.device("cuda")), lesson_for(kind, seed=1)
+    on_gpu = make(kind, torch.device("cuda"))
+    fresh = lesson_for(kind, seed=1)
     params = on_gpu.fit(lesson_for(kind), seed=0)
     assert accuracy(on_gpu, params, fresh) > 0.9
     np.testing.assert_equal(on_gpu.fit(lesson_for(kind), seed=0), params)

@@ -16,7 +16,8 @@ from reprior.learners.models.ridge import KernelRidge, Ridge
 from reprior.learners.views.plain import Features, Pixels
 from reprior.numerics.mean_matching import match_means
 
-CPU, ELSEWHERE = torch.device("cpu"), torch.device("meta")
+CPU = torch.device("cpu")
+ELSEWHERE = torch.device("meta")
 LABELS = np.arange(200) % 2
 VECTORS = (np.random.default_rng(0).normal(size=(200, 4)) + 3 * LABELS[:, None]).astype(np.float32)
 PICTURES = (np.random.default_rng(0).integers(100, size=(200, 8, 8, 3)) + 100 * LABELS[:, None, None, None]).astype(
@@ -87,7 +88,8 @@ def cramped(most_rows):
 
 
 def test_too_little_memory_means_smaller_batches_and_the_same_model():
-    (small, examples), (large, _) = cramped(20), cramped(10**6)
+    (small, examples) = cramped(20)
+    (large, _) = cramped(10**6)
     found, expected = (learner.logits(learner.fit(examples, 0), examples.x) for learner in (small, large))
     assert found == pytest.approx(expected, abs=1e-5)
 

@@ -24,7 +24,8 @@ TOPICS = {"food": ["面包", "好吃", "晚饭", "🍎"], "sport": ["足球", "�
 
 
 def notes(food, sport):
-    rng, labels = np.random.default_rng(food), ["food"] * food + ["sport"] * sport
+    rng = np.random.default_rng(food)
+    labels = ["food"] * food + ["sport"] * sport
     return pl.DataFrame({"note": ["".join(rng.choice(TOPICS[label], 6)) for label in labels], "label": labels})
 
 
@@ -36,7 +37,8 @@ def bert(folder, words):
 
 
 def test_text_that_no_encoder_reads_is_hashed_by_its_characters_a_batch_at_a_time(tmp_path):
-    english, chinese = bert(tmp_path / "a", ["one"]), bert(tmp_path / "b", "面包好吃")
+    english = bert(tmp_path / "a", ["one"])
+    chinese = bert(tmp_path / "b", "面包好吃")
     assert legible_encoder([english, str(tmp_path), chinese], ["面包好吃"]) == chinese
     adapted = reprior.adapt(notes(60, 30), notes(10, 40), settings=Settings(text_encoders=[english]), **QUICK)
     assert adapted.result.evaluation.accuracy == 1

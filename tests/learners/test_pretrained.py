@@ -38,7 +38,8 @@ needs_hub = pytest.mark.skipif(os.environ.get("REQUIRE_HUB") != "1", reason="dow
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    pictures, texts = tmp_path_factory.mktemp("pictures"), tmp_path_factory.mktemp("texts")
+    pictures = tmp_path_factory.mktemp("pictures")
+    texts = tmp_path_factory.mktemp("texts")
     torch.manual_seed(0)
     transformers.Dinov2Model(transformers.Dinov2Config(**TINY, image_size=28)).save_pretrained(pictures)
     transformers.BitImageProcessor().save_pretrained(pictures)
@@ -60,7 +61,8 @@ def photos(path, red, blue):
 
 
 def notes(food, sport):
-    rng, labels = np.random.default_rng(food), ["food"] * food + ["sport"] * sport
+    rng = np.random.default_rng(food)
+    labels = ["food"] * food + ["sport"] * sport
     texts = [" ".join(rng.choice(WORDS[label], rng.integers(8, 16))) for label in labels]
     return pl.DataFrame({"note": texts, "price": rng.normal(size=len(labels)), "label": labels})
 
@@ -78,7 +80,8 @@ def assert_repeats_the_job(prediction, adaptation, rows=slice(None)):
 
 
 def check_photos(tmp_path, settings, **fields):
-    source, target = photos(tmp_path / "source.zip", 16, 8), photos(tmp_path / "target.zip", 4, 12)
+    source = photos(tmp_path / "source.zip", 16, 8)
+    target = photos(tmp_path / "target.zip", 4, 12)
     adaptation = reprior.adapt(source, target, settings=settings, **QUICK, **fields)
     assert adaptation.result.evaluation.accuracy > 0.9
     model = reloaded(adaptation)
@@ -118,7 +121,8 @@ def test_a_fine_tuned_encoder_is_in_the_artifact(settings):
 
 
 def test_fine_tuning_changes_a_copy_of_the_encoder(settings):
-    encoder, frame = text_encoder(settings.text_encoders[0], CPU), notes(10, 10)
+    encoder = text_encoder(settings.text_encoders[0], CPU)
+    frame = notes(10, 10)
     before = {name: value.clone() for name, value in encoder.state_dict().items()}
     tokens = np.array([row.ids for row in encoder.tokenizer.encode_batch(frame["note"].to_list())])
     learner = FineTuned(Tokens("tokens_0", encoder.padding), CPU, 0.1, encoder=encoder)
@@ -133,18 +137,22 @@ def test_a_dataset_is_embedded_once_for_each_encoder(tmp_path, settings):
     dataset = read_dataset(photos(tmp_path / "photos.zip", 2, 2), ReadOptions(), settings=settings)
 
     def embed(small):
-        encoder, ticks = picture_encoder(settings.image_encoders[0], small, CPU), []
+        encoder = picture_encoder(settings.image_encoders[0], small, CPU)
+        ticks = []
         schema = ImageSchema(height=encoder.side, width=encoder.side, channels=3)
         return Embedding(encoder, Pixels(schema)).compute(Tensors(schema, dataset), ticks.append), len(ticks)
 
-    (first, first_batches), (again, again_batches), (_, other_batches) = embed(True), embed(True), embed(False)
+    (first, first_batches) = embed(True)
+    (again, again_batches) = embed(True)
+    (_, other_batches) = embed(False)
     assert (first_batches, again_batches, other_batches) == (1, 0, 1)
     np.testing.assert_array_equal(again, first)
 
 
 def test_with_no_hub_in_reach_the_job_names_the_learners_that_need_none(tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    path, settings = photos(tmp_path / "photos.zip", 8, 8), Settings(image_encoders=["never/downloaded"])
+    path = photos(tmp_path / "photos.zip", 8, 8)
+    settings = Settings(image_encoders=["never/downloaded"])
     with pytest.raises(UnavailableError, match=r"no model hub is in reach.*cnn"):
         reprior.adapt(path, path, settings=settings)
     assert reprior.adapt(path, path, settings=settings, learner="linear", **QUICK).result.evaluation.accuracy == 1

@@ -12,7 +12,8 @@ from reprior.learners.views.plain import Features
 
 
 def fit_and_keep(monkeypatch, kind, owner, function, classes):
-    original, kept = getattr(owner, function), []
+    original = getattr(owner, function)
+    kept = []
 
     def keeping(*arguments):
         kept.append(original(*arguments))

@@ -8,7 +8,8 @@ import reprior
 def test_shuffled_labels_stay_at_chance_through_a_round():
     """A teacher that had seen the held-out rows would pass their labels on, through their copies in the target."""
     rng = np.random.default_rng(0)
-    x, labels = rng.standard_normal((300, 40)), rng.permutation(np.arange(300) % 2)
+    x = rng.standard_normal((300, 40))
+    labels = rng.permutation(np.arange(300) % 2)
     result = reprior.adapt(x, np.tile(x, (3, 1)), labels=labels, learner="mlp", effort=0.4).result
     assert len(result.rounds.tried) == 2
     assert min(attempt.held_out_loss for attempt in result.rounds.tried) > np.log(2) - 0.04
@@ -48,7 +49,8 @@ def test_classes_that_look_the_same_are_named_and_get_wide_intervals(blobs):
 def test_labelled_target_rows_teach_a_class_that_the_source_barely_has(draw_blobs):
     errors = []
     for seed in range(3):
-        task, extra = draw_blobs((200, 200, 2), seed=seed), draw_blobs((10, 30, 60), seed=seed + 10)
+        task = draw_blobs((200, 200, 2), seed=seed)
+        extra = draw_blobs((10, 30, 60), seed=seed + 10)
         labeled = {"target_labeled": (extra.source, extra.labels)}
         runs = [{}, labeled, labeled | {"target_labeled_sampling": "random"}]
         found = [task.adapt(**options).result.evaluation for options in runs]
@@ -77,7 +79,8 @@ def test_a_users_own_scores_are_corrected_with_no_training(draw_blobs, score_typ
         shares = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
         return pd.DataFrame(logits if score_type == "logit" else shares, columns=["0", "1", "2"])
 
-    source, target = scores(task.source).assign(label=task.labels), scores(task.target)
+    source = scores(task.source).assign(label=task.labels)
+    target = scores(task.target)
     # Bare labels cannot show that nothing drifted, so by default they are corrected only in part.
     options = {"score_type": score_type, "assume": "label_shift" if score_type == "label" else "auto"}
     adaptation = reprior.adapt(source, target, target_labels=task.truth, kind="scores", **options)

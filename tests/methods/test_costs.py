@@ -15,12 +15,15 @@ def cost(truth, flagged):
 
 
 def test_costs_beat_argmax_and_come_near_the_best_threshold():
-    found, covered = [], []
+    found = []
+    covered = []
     for seed in range(8):
         rng = np.random.default_rng(seed)
-        source, target = sample(0.3, 3000, rng, gap=3), sample(0.002, 40_000, rng, gap=3)
+        source = sample(0.3, 3000, rng, gap=3)
+        target = sample(0.002, 40_000, rng, gap=3)
         adaptation = adapt(source, target, costs=COSTS)
-        truth, result = (target["label"] == "sick").to_numpy(), adaptation.result
+        truth = (target["label"] == "sick").to_numpy()
+        result = adaptation.result
         by_score = truth[np.argsort(-target["sick"].to_numpy())]
         best = np.min(np.cumsum(~by_score) + 50 * (truth.sum() - np.cumsum(by_score))) / len(truth)
         real = cost(truth, (adaptation.predictions["predicted_label"] == "sick").to_numpy())
@@ -43,7 +46,8 @@ def test_a_known_prior_needs_no_target_and_estimates_precision_and_recall():
     adaptation = adapt(source, target_prior={"sick": 0.02, "well": 0.98}, costs=COSTS)
     # The threshold that these costs and this prior call for, on the signal behind the score.
     threshold = np.log(0.98 / (50 * 0.02)) / 3
-    recall, alarms = norm.sf(threshold - 1.5), norm.sf(threshold + 1.5)
+    recall = norm.sf(threshold - 1.5)
+    alarms = norm.sf(threshold + 1.5)
     found = adaptation.result.estimated_performance
     assert found.per_class["sick"].recall == pytest.approx(recall, abs=0.01)
     assert found.per_class["sick"].precision == pytest.approx(
@@ -56,14 +60,16 @@ def test_a_known_prior_needs_no_target_and_estimates_precision_and_recall():
 
 
 def test_costs_travel_in_the_artifact_and_leave_probabilities_alone(blobs):
-    costs, prior = {"0": {"1": 30, "2": 30}}, {"0": 0.1, "1": 0.3, "2": 0.6}
+    costs = {"0": {"1": 30, "2": 30}}
+    prior = {"0": 0.1, "1": 0.3, "2": 0.6}
     plain, costly = (
         reprior.adapt(blobs.source, labels=blobs.labels, target_prior=prior, learner="linear", costs=given)
         for given in (None, costs)
     )
     costly.model.save(file := io.BytesIO())
     model = reprior.load(file)
-    before, after = plain.model.predict(blobs.target), model.predict(blobs.target)
+    before = plain.model.predict(blobs.target)
+    after = model.predict(blobs.target)
     assert after.probabilities == pytest.approx(before.probabilities)
     assert after.labels.count("0") > 1.5 * before.labels.count("0")
     assert plain.model.predict(blobs.target, costs=costs).labels == after.labels

@@ -16,7 +16,8 @@ def test_intervals_cover_repeated_rows_only_when_the_groups_are_named():
     for seed in range(30):
         rng = np.random.default_rng(seed)
         share = rng.uniform(0.1, 0.9)
-        source, target = photographed(0.4, 300, rng), photographed(share, 300, rng)
+        source = photographed(0.4, 300, rng)
+        target = photographed(share, 300, rng)
         results = (
             adapt(source, target, group_column="animal").result,
             adapt(source, target, assume="label_shift").result,
@@ -53,7 +54,9 @@ def test_near_copies_do_not_inflate_the_held_out_accuracy():
         table = pd.DataFrame(rows, columns=list("abcdef"))
         return table.assign(label=np.repeat(rng.integers(2, size=80), 5), animal=np.repeat(np.arange(80), 5))
 
-    source, target, options = noise(), noise(), {"learner": "trees", "method": "posthoc"}
+    source = noise()
+    target = noise()
+    options = {"learner": "trees", "method": "posthoc"}
     whole = reprior.adapt(source, target, group_column="animal", **options).result
     split = reprior.adapt(source, target, ignore_columns=["animal"], **options).result
     assert np.trace(whole.confusion_matrix) / 400 < 0.7 < 0.9 < np.trace(split.confusion_matrix) / 400

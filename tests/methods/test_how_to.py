@@ -29,7 +29,8 @@ def test_the_how_tos(tmp_path, monkeypatch):
     for month in made["january"].result, made["february"].result:
         assert len(month.segments) == 12
         assert month.evaluation.accuracy > month.evaluation.unadapted_accuracy
-    animals, counts = made["survey"]["label"].value_counts() / 5, made["counted"].group_counts
+    animals = made["survey"]["label"].value_counts() / 5
+    counts = made["counted"].group_counts
     assert counts.groups == 300
     assert np.mean([low <= animals.get(name, 0) <= high for name, (low, high) in counts.counts_interval.items()]) > 0.7
     watched = made["watched"].result

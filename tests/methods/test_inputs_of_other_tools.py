@@ -22,7 +22,8 @@ def draw(prior, rows, seed):
     return softmax(2 * (2 * np.eye(4)[labels] + rng.normal(size=(rows, 4))), axis=1), np.take(CLASSES, labels)
 
 
-SOURCE, TARGET = draw([0.25] * 4, 1000, 0), draw(PRIOR, 1500, 1)
+SOURCE = draw([0.25] * 4, 1000, 0)
+TARGET = draw(PRIOR, 1500, 1)
 
 
 def prior_of(form, **fields):
@@ -67,7 +68,8 @@ RANKINGS = {
 
 @pytest.mark.parametrize("form", RANKINGS)
 def test_a_ranking_is_a_column_for_each_class(form):
-    (clean, plain), (found, adapted) = prior_of(named, kind="scores"), prior_of(RANKINGS[form])
+    (clean, plain) = prior_of(named, kind="scores")
+    (found, adapted) = prior_of(RANKINGS[form])
     assert found == pytest.approx(clean, abs=2e-3)
     assert adapted.model.predict(RANKINGS[form](TARGET[0][:9])).labels == plain.model.predict(TARGET[0][:9]).labels
 
@@ -132,7 +134,8 @@ def words(prior, rows, seed):
 
 
 def test_a_wide_sparse_matrix_is_learned_from_every_column(tmp_path):
-    source, target = words([0.25] * 4, 1500, 0), words(PRIOR, 800, 1)
+    source = words([0.25] * 4, 1500, 0)
+    target = words(PRIOR, 800, 1)
     adapted = reprior.adapt(source, target)
     assert adapted.result.evaluation.accuracy > 0.95 and adapted.result.evaluation.prior_distance < 0.02
     adapted.model.save(tmp_path / "model.zip")

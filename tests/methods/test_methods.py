@@ -70,7 +70,8 @@ def test_als_with_no_pseudo_labels_is_reweight(blobs):
 def test_als_reports_its_pseudo_labels(blobs):
     adaptation = blobs.adapt(method="als", estimator="mlls", ratio=0.4, beta=1e-7)
     first = blobs.adapt(method="reweight", estimator="mlls").result.target_prior
-    result, table = adaptation.result, adaptation.predictions
+    result = adaptation.result
+    table = adaptation.predictions
     for name, stats in result.pseudo_labels.per_class.items():
         weights = table.filter(pseudo_label=name)["pseudo_weight"].to_numpy()
         assert 0 < len(weights) == stats.selected <= stats.quota == round(0.4 * 1000 * first[name])

@@ -30,7 +30,8 @@ def test_the_same_target_gives_the_first_jobs_numbers(blobs):
 
 
 def test_a_model_takes_a_known_prior(blobs):
-    model, prior = blobs.adapt().model, {"0": 0.8, "1": 0.2, "2": 0.0}
+    model = blobs.adapt().model
+    prior = {"0": 0.8, "1": 0.2, "2": 0.0}
     expected = model.predict(blobs.target, target_prior=prior).probabilities
     moved = reprior.adapt(model, target_prior=prior).model
     assert moved.predict(blobs.target).probabilities == pytest.approx(expected, abs=1e-5)

@@ -20,13 +20,15 @@ def test_the_seed_decides_the_result_and_target_labels_change_nothing(blobs):
 
 def test_the_names_of_the_classes_change_no_number(blobs):
     names = np.array(["None", "NA", "a word"])
-    plain, named = blobs.adapt().result, blobs.adapt(labels=names[blobs.labels], target_labels=None).result
+    plain = blobs.adapt().result
+    named = blobs.adapt(labels=names[blobs.labels], target_labels=None).result
     assert [named.target_prior[name] for name in names] == pytest.approx([*plain.target_prior.values()], abs=1e-9)
 
 
 def test_evaluation_is_what_the_predictions_score(blobs):
     adaptation = blobs.adapt()
-    found, weights = adaptation.result.evaluation, list(adaptation.result.importance_weights.values())
+    found = adaptation.result.evaluation
+    weights = list(adaptation.result.importance_weights.values())
     predicted = adaptation.predictions["predicted_label"].cast(int).to_numpy()
     assert found.accuracy == np.mean(predicted == blobs.truth)
     assert found.macro_f1 == pytest.approx(f1_score(blobs.truth, predicted, average="macro"))
@@ -67,10 +69,13 @@ def test_small_grey_pictures_get_a_convolutional_pool():
 def test_a_second_attempt_goes_on_from_the_checkpoints(blobs, monkeypatch):
     def run(checkpoints):
         options = JobOptions(method="als", learner="mlp", effort=0.1)
-        source, target = read_dataset((blobs.source, blobs.labels)), read_dataset(blobs.target)
+        source = read_dataset((blobs.source, blobs.labels))
+        target = read_dataset(blobs.target)
         return run_job(source, target, options, Settings(), checkpoints=checkpoints)
 
-    whole, fits, fit = run(saved := {}), [], Mlp.fit_folds
+    whole = run(saved := {})
+    fits = []
+    fit = Mlp.fit_folds
     saved.popitem()
     monkeypatch.setattr(Mlp, "fit_folds", lambda *arguments: fits.append(1) or fit(*arguments))
     assert run(saved).predictions.equals(whole.predictions)

@@ -18,19 +18,25 @@ def sites(rng):
 @pytest.fixture(scope="module")
 def hospital():
     rng = np.random.default_rng(0)
-    source, target = sample(0.3, 2000, rng), sites(rng)
+    source = sample(0.3, 2000, rng)
+    target = sites(rng)
     return source, target, adapt(source, target, by="site")
 
 
 def test_segments_beat_one_prior_and_are_as_close_as_separate_jobs():
-    errors, distances, covered = [], [], []
+    errors = []
+    distances = []
+    covered = []
     for seed in range(8):
         rng = np.random.default_rng(seed)
-        source, target = sample(0.3, 2000, rng), sites(rng)
-        together, one = adapt(source, target, by="site").result, adapt(source, target).result
+        source = sample(0.3, 2000, rng)
+        target = sites(rng)
+        together = adapt(source, target, by="site").result
+        one = adapt(source, target).result
         errors.append([1 - together.evaluation.accuracy, 1 - one.evaluation.accuracy])
         for name, rows in target.groupby("site"):
-            truth, segment = np.mean(rows["label"] == "sick"), together.segments[name]
+            truth = np.mean(rows["label"] == "sick")
+            segment = together.segments[name]
             distances.append(
                 [abs(found.target_prior["sick"] - truth) for found in (segment, adapt(source, rows).result)]
             )
@@ -69,7 +75,8 @@ def test_the_saved_model_uses_a_rows_segment_or_else_the_overall_prior(hospital)
 def test_next_months_batch_keeps_its_segments_without_training(hospital):
     source, _, first = hospital
     batch = sites(np.random.default_rng(7))
-    again, afresh = reprior.adapt(first.model, batch), adapt(source, batch, by="site")
+    again = reprior.adapt(first.model, batch)
+    afresh = adapt(source, batch, by="site")
     for name, segment in afresh.result.segments.items():
         assert again.result.segments[name].target_prior == pytest.approx(segment.target_prior, abs=1e-3)
     assert again.model.predict(batch).labels == again.predictions["predicted_label"].to_list()

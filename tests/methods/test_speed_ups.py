@@ -46,7 +46,8 @@ def test_fits_side_by_side_repeat_themselves_and_leave_torchs_random_state(two_t
 
 
 def test_a_costly_member_votes_only_if_it_knows_something_new():
-    rng, labels = np.random.default_rng(0), np.arange(4000) % 2
+    rng = np.random.default_rng(0)
+    labels = np.arange(4000) % 2
     one, other = (np.c_[np.zeros(4000), labels + rng.normal(size=4000)] for _ in range(2))
     rows = Labeled(np.arange(4000), labels, np.ones(4000), np.ones(4000))
 
@@ -63,7 +64,8 @@ def test_a_costly_member_votes_only_if_it_knows_something_new():
 
 
 def test_on_a_large_source_trees_that_add_nothing_stop_after_one_fold(draw_blobs, monkeypatch):
-    fits, task = [], draw_blobs((5000, 4000, 3000))
+    fits = []
+    task = draw_blobs((5000, 4000, 3000))
     for kind in (BoostedTrees, ExtraTrees):
         monkeypatch.setattr(kind, "fit", lambda *arguments, fit=kind.fit: fits.append(1) or fit(*arguments))
     result = task.adapt(learner="auto", effort=0.1).result

@@ -29,7 +29,9 @@ def error(weights, truth):
 @every_loss
 def test_the_ratio_is_the_target_over_the_source_whatever_their_sizes(loss):
     source, target = gaussians(2000, 700)
-    ratio, truth, alpha = fit_ratio(source, target, loss), true_ratio(source), getattr(loss, "alpha", 0)
+    ratio = fit_ratio(source, target, loss)
+    truth = true_ratio(source)
+    alpha = getattr(loss, "alpha", 0)
     # Weights of 1 are 0.73 away from the ratio, and 0.5 from the relative one.
     assert error(ratio(source), truth / (alpha * truth + 1 - alpha)) < 0.2
     assert ratio.uncovered < 0.02
@@ -40,7 +42,8 @@ def test_a_narrow_feature_gets_a_narrow_kernel(loss):
     rng = np.random.default_rng(0)
     source, target = rng.random((2, 1500, 1))
     target = target[np.sin(30 * target[:, 0]) > 0]
-    weights, inside = fit_ratio(source, target, loss)(source), np.sin(30 * source[:, 0]) > 0
+    weights = fit_ratio(source, target, loss)(source)
+    inside = np.sin(30 * source[:, 0]) > 0
     assert weights[inside].mean() > 4 * weights[~inside].mean()
 
 
@@ -88,8 +91,11 @@ def test_left_out_scores_are_those_of_a_refit(loss, tolerance):
 
 
 def test_the_dual_of_kmm_gives_the_weights_of_its_quadratic_program():
-    sample, loss, ridge = small_sample(), MeanMatching(), 0.3
-    own, wanted = sample.features[:60, 1:], sample.features[60:, 1:].mean(axis=0)
+    sample = small_sample()
+    loss = MeanMatching()
+    ridge = 0.3
+    own = sample.features[:60, 1:]
+    wanted = sample.features[60:, 1:].mean(axis=0)
     by_osqp = 60 * solve_on_simplex(own @ own.T + ridge * np.eye(60), own @ wanted)
     assert (by_osqp < 1e-6).sum() > 5
     np.testing.assert_allclose(loss.weights(sample.features[:60] @ sample.solve(loss, ridge)[0]), by_osqp, atol=0.02)
@@ -98,7 +104,8 @@ def test_the_dual_of_kmm_gives_the_weights_of_its_quadratic_program():
 def test_discounting_reaches_the_minimum_of_the_joint_bound():
     """With no limit on w, that is at the ratio less ℓ·E[rℓ] / (1 + E[ℓ²])."""
     source, target = gaussians(4000, 4000)
-    losses, ratio = norm.cdf(source[:, 0]), fit_ratio(source, target, LeastSquares())
+    losses = norm.cdf(source[:, 0])
+    ratio = fit_ratio(source, target, LeastSquares())
     plain = ratio(source)
     expected = (plain - losses * np.mean(plain * losses) / (1 + np.mean(losses**2))).clip(0)
     assert error(discount_losses(ratio, source, target, losses)(source), expected) < 0.03 < error(plain, expected) / 5

@@ -78,7 +78,8 @@ def test_the_low_rank_form_gives_the_dense_weights(monkeypatch):
 
 
 def test_matching_in_parts_is_nearly_as_good_as_matching_at_once(monkeypatch):
-    (source, picked), beta = clouds(500, 2000), 0.01 / 2000
+    (source, picked) = clouds(500, 2000)
+    beta = 0.01 / 2000
     whole = match_means(source, picked, beta, BANDWIDTH)
     monkeypatch.setattr(mean_matching, "DENSE_ROWS", 0)
     monkeypatch.setattr(mean_matching, "PART_ROWS", 700)

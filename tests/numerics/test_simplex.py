@@ -14,7 +14,8 @@ def by_slsqp(objective, size):
 @pytest.mark.parametrize("seed", range(5))
 def test_both_quadratic_solvers_agree_with_a_general_one(seed):
     rng = np.random.default_rng(seed)
-    root, linear = rng.normal(size=(12, 8)), 3 * rng.normal(size=8)
+    root = rng.normal(size=(12, 8))
+    linear = 3 * rng.normal(size=8)
     quadratic = root.T @ root
     expected = by_slsqp(lambda x: x @ quadratic @ x - 2 * linear @ x, 8)
     np.testing.assert_allclose(solve_on_simplex(quadratic, linear), expected, atol=1e-4)
@@ -31,7 +32,8 @@ def test_projection(values, nearest):
 
 @pytest.mark.parametrize("gap", [0.3, 3])
 def test_em_reaches_the_maximum_even_when_the_components_overlap(gap):
-    rng, centres = np.random.default_rng(0), gap * np.eye(3)
+    rng = np.random.default_rng(0)
+    centres = gap * np.eye(3)
     x = centres[rng.choice(3, 3000, p=[0.1, 0.3, 0.6])] + rng.normal(size=(3000, 3))
     log_densities = x @ centres.T
     expected = by_slsqp(lambda q: -np.log(np.exp(log_densities) @ q).mean(), 3)

@@ -26,7 +26,8 @@ def source(model):
 
 def run(name, source, estimates, **options):
     method = METHODS[name](source, EQUAL, StreamOptions(method=name, **options))
-    state, blank = method.start(), Step(0, source, np.empty(0), np.empty(0))
+    state = method.start()
+    blank = Step(0, source, np.empty(0), np.empty(0))
     for number, estimate in enumerate(estimates, 1):
         state = state | method.step(state, replace(blank, number=number, given=estimate))
     return method, state
@@ -44,19 +45,23 @@ def test_fth_and_ftfwh_are_means(source):
 
 
 def test_flh_ftl_weighs_a_running_mean_from_each_start(source):
-    means, weights = [EQUAL], np.ones(1)
+    means = [EQUAL]
+    weights = np.ones(1)
     for t in range(1, 15):
         weights = weights * np.exp(-((np.array(means) - ESTIMATES[t - 1]) ** 2).sum(axis=1) / 3)
         weights /= weights.sum()
         means = [ESTIMATES[start:t].mean(axis=0) for start in range(t)]
         prior = weights @ means
-        means, weights = [*means, prior], np.append(weights * (1 - 1 / (t + 1)), 1 / (t + 1))
+        means = [*means, prior]
+        weights = np.append(weights * (1 - 1 / (t + 1)), 1 / (t + 1))
     assert run("flh-ftl", source, ESTIMATES[:14])[1]["prior"] == pytest.approx(prior)
 
 
 def test_rogd_follows_the_gradient_of_its_loss(source):
     rows, shares = spread_rows(source.reference)
-    logits, labels, estimate = source.reference.logits[rows], source.reference.labels[rows], ESTIMATES[0]
+    logits = source.reference.logits[rows]
+    labels = source.reference.labels[rows]
+    estimate = ESTIMATES[0]
 
     def loss(prior):
         right = softmax(logits + np.log(prior / source.prior), axis=1)[np.arange(len(rows)), labels]
@@ -71,7 +76,8 @@ def test_uogd_steps_along_the_weighted_source_risk(source):
     method, state = run("uogd", source, [estimate], horizon=100)
     rows, shares = spread_rows(source.reference)
     inputs = head_inputs(source.reference.logits[None, rows], np.empty((len(rows), 0)))
-    labels, zero = source.reference.labels[rows], method.space.zero
+    labels = source.reference.labels[rows]
+    zero = method.space.zero
 
     def risk(theta):
         logs = log_softmax(inputs @ method.space.head(theta.reshape(zero.shape)), axis=1)

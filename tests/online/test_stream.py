@@ -9,7 +9,8 @@ from reprior.online.state import to_bytes
 from reprior.online.stepping import METHODS
 from tests.real_shifts.sites import adapt, site
 
-MOSTLY_0, MOSTLY_2 = [0.9, 0.05, 0.05], [0.05, 0.05, 0.9]
+MOSTLY_0 = [0.9, 0.05, 0.05]
+MOSTLY_2 = [0.05, 0.05, 0.9]
 ADAPTING = [{"method": name} for name in METHODS if name not in ("fix", "accous", "atlas-ada")]
 ADAPTING += [{"method": "atlas-ada", "hint": hint} for hint in HINTS]
 
@@ -79,7 +80,8 @@ def test_with_step_rows_the_batching_does_not_matter(model, draw):
 
 
 def test_a_refused_or_unlearned_request_changes_nothing(model, draw):
-    stream, (rows, _) = reprior.Stream(model), draw(MOSTLY_0, 100)
+    stream = reprior.Stream(model)
+    (rows, _) = draw(MOSTLY_0, 100)
     stream.predict(rows, learn=False)
     with pytest.raises(reprior.RepriorError):
         stream.predict(rows, target_prior={"0": 1})
@@ -88,11 +90,13 @@ def test_a_refused_or_unlearned_request_changes_nothing(model, draw):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_saved_a_copied_and_a_frozen_stream_predict_alike(model, draw, method, tmp_path):
-    stream, (rows, _) = reprior.Stream(model, method), draw(MOSTLY_0, 50)
+    stream = reprior.Stream(model, method)
+    (rows, _) = draw(MOSTLY_0, 50)
     for _ in range(20):
         stream.predict(draw(MOSTLY_2)[0])
     stream.save(tmp_path / "stream")
-    loaded, copied = reprior.Stream.load(tmp_path / "stream", model), copy.copy(stream)
+    loaded = reprior.Stream.load(tmp_path / "stream", model)
+    copied = copy.copy(stream)
     now = stream.predict(rows, learn=False).probabilities
     assert stream.freeze().predict(rows).probabilities == pytest.approx(now, abs=1e-4)
     later = stream.predict(rows).probabilities
@@ -111,7 +115,8 @@ def test_a_damaged_file_or_another_model_is_refused(model, tmp_path):
 
 @pytest.mark.parametrize("method", ["auto", "ftfwh", "flh-ftl"])
 def test_the_state_stops_growing(model, draw, method):
-    stream, sizes = reprior.Stream(model, method, step_rows=1), []
+    stream = reprior.Stream(model, method, step_rows=1)
+    sizes = []
     for rows in (600, 1800):
         stream.predict(draw(MOSTLY_0, rows)[0])
         sizes.append(len(to_bytes(stream._state)))

@@ -13,7 +13,8 @@ GRADES = ["poor", "fair", "good", "great", "best"]
 def houses(mean, rows, seed, noise=20):
     rng = np.random.default_rng(seed)
     price = rng.normal(mean, 20, rows).round(2)
-    size, age = (price + rng.normal(0, noise, rows)).round(2), rng.normal(size=rows).round(2)
+    size = (price + rng.normal(0, noise, rows)).round(2)
+    age = rng.normal(size=rows).round(2)
     return pl.DataFrame({"size": size, "age": age, "label": price})
 
 
@@ -25,4 +26,5 @@ def codes(result):
     return {warning.code for warning in result.warnings}
 
 
-SOURCE, TARGET = houses(200, 1500, 0), houses(216, 1000, 1)
+SOURCE = houses(200, 1500, 0)
+TARGET = houses(216, 1000, 1)

@@ -23,11 +23,10 @@ def labelled(audit, truth=DEARER["label"]):
 
 
 def test_an_audit_finds_the_mean_that_the_job_missed(misled):
-    estimates, truth = [labelled(misled.audit(60, seed=seed)) for seed in range(20)], DEARER["label"].mean()
-    means, (lows, highs) = (
-        [e.target_distribution.mean for e in estimates],
-        np.transpose([e.target_distribution.mean_interval for e in estimates]),
-    )
+    estimates = [labelled(misled.audit(60, seed=seed)) for seed in range(20)]
+    truth = DEARER["label"].mean()
+    means = [e.target_distribution.mean for e in estimates]
+    (lows, highs) = np.transpose([e.target_distribution.mean_interval for e in estimates])
     assert np.mean(means) == pytest.approx(truth, abs=1.2)
     assert np.mean((lows < truth) & (truth < highs)) >= 0.9
     assert np.mean(highs - lows) < 2 * 1.96 * 20 / 60**0.5  # The width from 60 labels alone.

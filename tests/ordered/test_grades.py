@@ -15,7 +15,8 @@ RANKS = np.arange(8.0)
 def scores_of(prior, noise, seed, is_ordered):
     """Exact scores, from one column that is the rank plus noise. Also the target's true proportions."""
     rng = np.random.default_rng(seed)
-    labels, truth = rng.integers(8, size=2000), rng.choice(8, 1000, p=prior)
+    labels = rng.integers(8, size=2000)
+    truth = rng.choice(8, 1000, p=prior)
     source, target = (-((rng.normal(own, noise)[:, None] - RANKS) ** 2) / 2 / noise**2 for own in (labels, truth))
     scores = Scores(
         list("abcdefgh"), source, labels, np.ones(2000), target[None], positions=RANKS if is_ordered else None
@@ -44,8 +45,10 @@ def test_clear_evidence_of_a_jagged_shift_is_not_smoothed_away(prior):
 @pytest.mark.parametrize("options", [{"effort": 0.1, "folds": 2}, {"method": "als", "learner": "linear"}])
 def test_a_job_gives_the_mean_rank_and_keeps_the_order_everywhere(options):
     adapted = reprior.adapt(graded(SOURCE), graded(TARGET), class_order=GRADES, **options)
-    result, truth = adapted.result, graded(TARGET)["label"].replace_strict(GRADES, range(5))
-    found, shares = result.target_distribution, [*result.target_prior.values()]
+    result = adapted.result
+    truth = graded(TARGET)["label"].replace_strict(GRADES, range(5))
+    found = result.target_distribution
+    shares = [*result.target_prior.values()]
     assert result.classes == adapted.model.classes == GRADES
     assert found.mean == pytest.approx(np.arange(5) @ shares)
     assert found.mean_interval[0] < truth.mean() == result.evaluation.true_mean < found.mean_interval[1]
@@ -81,7 +84,8 @@ def test_a_grade_that_only_the_target_has_counts_at_its_rank():
     adapted = reprior.adapt(
         graded(SOURCE).filter(pl.col("label") != "best"), target, class_order=GRADES, learner="linear"
     )
-    truth, audit = target["label"].replace_strict(GRADES, range(5)).mean(), adapted.audit(200)
+    truth = target["label"].replace_strict(GRADES, range(5)).mean()
+    audit = adapted.audit(200)
     low, high = audit.label(
         {item.row: target["label"][item.row] for item in audit.items}
     ).target_distribution.mean_interval

@@ -28,8 +28,10 @@ def frame(seed, rows):
     return pl.DataFrame(site(seed, rows)[1], ["a", "b", "label"]).with_columns(site=pl.lit(f"site {seed}"))
 
 
-SOURCE, OWN = pl.concat(frame(seed, 40) for seed in range(12)), frame(100, 108).with_columns(pl.col("label") + 2)
-FEW, TARGET = OWN[:8], OWN[8:]
+SOURCE = pl.concat(frame(seed, 40) for seed in range(12))
+OWN = frame(100, 108).with_columns(pl.col("label") + 2)
+FEW = OWN[:8]
+TARGET = OWN[8:]
 
 
 def test_the_network_finds_the_components_and_made_rows_mix_them():
@@ -49,8 +51,10 @@ def test_the_network_finds_the_components_and_made_rows_mix_them():
 @pytest.mark.parametrize("method", ["mechanism", "auto"])
 def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(method):
     adapted = reprior.adapt(SOURCE, TARGET, target_labeled=FEW, method=method, **QUICK)
-    result, truth = adapted.result, TARGET["label"]
-    errors, (low, high) = result.evaluation.value_errors, result.target_distribution.mean_interval
+    result = adapted.result
+    truth = TARGET["label"]
+    errors = result.evaluation.value_errors
+    (low, high) = result.target_distribution.mean_interval
     assert errors.adapted < min(0.3 * errors.unadapted, 0.7 * truth.std())
     assert low < truth.mean() < high < low + 2 * truth.std()
     assert len(result.transfer.shares) == (1 if method == "mechanism" else 4) and result.transfer.made_rows
@@ -62,22 +66,26 @@ def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(meth
 
 
 def test_a_second_attempt_goes_on_from_the_checkpoints_and_gives_the_same():
-    reading, saved = ReadOptions(label_kind="number", domain_column="site"), {}
+    reading = ReadOptions(label_kind="number", domain_column="site")
+    saved = {}
     target, few = (read_dataset(rows, source=reading) for rows in (TARGET, FEW))
     job = read_dataset(SOURCE, reading), target, JobOptions(learner="linear", effort=0.1), Settings()
-    first, kept = run_job(*job, target_labeled=few, checkpoints=saved), dict(saved)
+    first = run_job(*job, target_labeled=few, checkpoints=saved)
+    kept = dict(saved)
     assert run_job(*job, target_labeled=few, checkpoints=saved).predictions.equals(first.predictions)
     assert all(saved[key] is kept[key] for key in saved)
 
 
 def test_labelled_rows_may_be_negative_where_no_source_row_is():
-    source, own = SOURCE[:80].with_columns(pl.col("label") + 50), OWN.with_columns(pl.col("label") - 50)
+    source = SOURCE[:80].with_columns(pl.col("label") + 50)
+    own = OWN.with_columns(pl.col("label") - 50)
     result = reprior.adapt(source, own[8:], target_labeled=own[:8], **QUICK).result
     assert result.target_distribution.mean == pytest.approx(result.evaluation.true_mean, abs=0.5)
 
 
 def test_rows_that_were_picked_for_their_labels_are_pointed_out():
-    source, target = houses(200, 300, 0).with_columns(site=pl.int_range(300) % 2), houses(200, 300, 1)
+    source = houses(200, 300, 0).with_columns(site=pl.int_range(300) % 2)
+    target = houses(200, 300, 1)
     picked, drawn = (
         reprior.adapt(source, target, target_labeled=few, **QUICK).result
         for few in (target.top_k(20, by="label"), target[:20])

@@ -11,7 +11,8 @@ from tests.ordered.houses import NUMBER, SOURCE, TARGET, codes, houses
 
 
 def test_the_mean_the_quantiles_the_values_and_the_weights_are_the_known_ones(adapted):
-    result, truth = adapted.result, TARGET["label"]
+    result = adapted.result
+    truth = TARGET["label"]
     found = result.target_distribution
     assert (result.diagnosis.verdict, codes(result)) == ("label_shift", set())
     assert found.mean == pytest.approx(truth.mean(), abs=2)
@@ -22,7 +23,8 @@ def test_the_mean_the_quantiles_the_values_and_the_weights_are_the_known_ones(ad
     errors = result.evaluation.value_errors
     assert (errors.adapted, errors.unadapted) == pytest.approx((200**0.5, 264**0.5), rel=0.06)
     assert result.estimated_value_errors.adapted == pytest.approx(errors.adapted, rel=0.1)
-    weights, exact = adapted.weights["weight"].to_numpy(), np.exp(16 * (SOURCE["label"].to_numpy() - 208) / 400)
+    weights = adapted.weights["weight"].to_numpy()
+    exact = np.exp(16 * (SOURCE["label"].to_numpy() - 208) / 400)
     assert np.median(np.abs(np.log(weights / exact))) < 0.15 and weights.mean() == pytest.approx(1)
 
 
@@ -57,7 +59,8 @@ def test_the_artifact_and_its_bare_graph_give_the_jobs_values(adapted):
     again = reprior.adapt(adapted.model, houses(190, 500, 2))
     for job, rows in (adapted, TARGET), (again, houses(190, 500, 2)):
         job.model.save(file := io.BytesIO())
-        model, wanted = reprior.load(file), job.predictions["predicted_value"].to_numpy()
+        model = reprior.load(file)
+        wanted = job.predictions["predicted_value"].to_numpy()
         assert model.manifest.format_version == 2
         assert model.predict(rows).values == pytest.approx(wanted, abs=1e-3)
         features = model.manifest.input.prepare(model.read(rows))[0].astype(np.float32)
@@ -115,7 +118,8 @@ def test_domains_show_how_far_off_the_mean_can_be():
 
 
 def test_a_target_beyond_the_sources_range_is_named():
-    source, target = houses(200, 800, 0, noise=4).filter(pl.col("label") < 210), houses(220, 400, 1, noise=4)
+    source = houses(200, 800, 0, noise=4).filter(pl.col("label") < 210)
+    target = houses(220, 400, 1, noise=4)
     result = reprior.adapt(source, target.drop("label"), **NUMBER).result
     (warning,) = [each for each in result.warnings if each.code == "beyond_source_range"]
     assert "above the source's range" in warning.message
@@ -128,8 +132,10 @@ def test_a_target_beyond_the_sources_range_is_named():
 )
 def test_covariate_weights_bend_a_line_to_the_target_as_in_the_talk(options):
     rng = np.random.default_rng(0)
-    source, target = rng.normal(1, 0.5, (600, 1)), rng.normal(2, 0.25, (300, 1))
-    labels, truth = np.sinc(source[:, 0]) + rng.normal(0, 0.1, 600), np.sinc(target[:, 0])
+    source = rng.normal(1, 0.5, (600, 1))
+    target = rng.normal(2, 0.25, (300, 1))
+    labels = np.sinc(source[:, 0]) + rng.normal(0, 0.1, 600)
+    truth = np.sinc(target[:, 0])
     found = reprior.adapt(source, target, labels=labels, method="covariate", **NUMBER, **options)
     plain = np.polyval(np.polyfit(source[:, 0], labels, 1), target[:, 0])
     weighted = np.polyval(np.polyfit(source[:, 0], labels, 1, w=found.weights["weight"] ** 0.5), target[:, 0])

@@ -12,7 +12,8 @@ def draw(rows, mean, deviation, seed):
     return x, (x[:, 1] + rng.normal(0, 0.1, rows) > x[:, 0] ** 2).astype(int)
 
 
-SOURCE, TARGET = draw(1200, -0.2, 0.8, 0), draw(800, 0.7, 0.35, 1)
+SOURCE = draw(1200, -0.2, 0.8, 0)
+TARGET = draw(800, 0.7, 0.35, 1)
 RATIO = norm.pdf(SOURCE[0][:, 0], 0.7, 0.35) / norm.pdf(SOURCE[0][:, 0], -0.2, 0.8)
 
 
@@ -33,7 +34,8 @@ def codes(adaptation):
 )
 def test_weighting_mends_a_model_that_is_too_simple(options):
     adaptation = adapt(**options)
-    result, weights = adaptation.result, weights_of(adaptation)
+    result = adaptation.result
+    weights = weights_of(adaptation)
     assert result.evaluation.accuracy > result.evaluation.unadapted_accuracy + 0.04
     assert np.corrcoef(weights, RATIO)[0, 1] > 0.9
     assert result.row_weights.effective_sample_size == pytest.approx(weights.sum() ** 2 / (weights @ weights))
@@ -55,7 +57,8 @@ def test_alpha_bounds_the_relative_weights():
 
 def test_uneven_weights_are_flattened_by_default_and_otherwise_warned_of():
     narrow = draw(500, 1.3, 0.12, 1)
-    default, named = adapt(narrow), adapt(narrow, estimator="classifier")
+    default = adapt(narrow)
+    named = adapt(narrow, estimator="classifier")
     assert "few_effective_rows" in codes(named) - codes(default)
     assert 0 < default.result.row_weights.chosen["gamma"] < named.result.row_weights.chosen["gamma"] == 1
     assert default.result.row_weights.effective_sample_size >= len(RATIO) / 4

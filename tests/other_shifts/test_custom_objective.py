@@ -35,7 +35,8 @@ def test_diw_finds_the_wrong_labels():
 
 
 def test_matching_losses_gives_the_ratio_of_their_frequencies():
-    own, wanted = torch.tensor([0.0] * 20 + [9.0] * 80), torch.tensor([0.0] * 45 + [9.0] * 5)
+    own = torch.tensor([0.0] * 20 + [9.0] * 80)
+    wanted = torch.tensor([0.0] * 45 + [9.0] * 5)
     np.testing.assert_allclose(match_losses(own, wanted), [0.9 / 0.2] * 20 + [0.1 / 0.8] * 80, atol=0.01)
     assert match_losses(torch.tensor([0.0] + [9.0] * 99), torch.zeros(50))[0] == MOST_WEIGHT
     np.testing.assert_allclose(match_losses(torch.ones(7), torch.ones(3)), 1)
@@ -49,7 +50,8 @@ def with_shortcut(counts, seed, offset):
 
 
 def test_dann_learns_to_do_without_columns_that_have_drifted():
-    source, target = with_shortcut([300] * 3, 0, 0), with_shortcut([300] * 3, 1, [6, 0])
+    source = with_shortcut([300] * 3, 0, 0)
+    target = with_shortcut([300] * 3, 1, [6, 0])
     evaluation = reprior.adapt(source, target, method="dann", folds=2).result.evaluation
     assert evaluation.unadapted_accuracy < 0.75
     assert evaluation.accuracy > 0.88

@@ -54,7 +54,8 @@ def test_a_handful_of_rows_is_enough(method):
 @every_method
 def test_a_second_attempt_trains_nothing_and_gives_the_same(method, monkeypatch):
     source, target, labeled = (read_dataset(vectors(60, seed)) for seed in range(3))
-    options, saved = JobOptions(method=method, learner="paper-mlp", effort=0.2), {}
+    options = JobOptions(method=method, learner="paper-mlp", effort=0.2)
+    saved = {}
     more = {"target_labeled": labeled if method == "diw" else None, "checkpoints": saved}
     first = run_job(source, target, options, Settings(), **more)
     monkeypatch.delattr(Network, "_starting_network")

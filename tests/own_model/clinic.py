@@ -14,7 +14,8 @@ NUMBERS = ["temperature", "heart-rate"]
 
 
 def patients(sick, well, seed):
-    rng, labels = np.random.default_rng(seed), np.repeat(["sick", "well"], [sick, well])
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(["sick", "well"], [sick, well])
     is_sick = labels == "sick"
     wards = np.where(rng.random(len(labels)) < 0.3 + 0.4 * is_sick, "east", "west")
     frame = pd.DataFrame(
@@ -27,7 +28,9 @@ def patients(sick, well, seed):
     return frame, labels
 
 
-TRAINING, SOURCE, TARGET = patients(60, 340, 0), patients(60, 340, 1), patients(240, 360, 2)
+TRAINING = patients(60, 340, 0)
+SOURCE = patients(60, 340, 1)
+TARGET = patients(240, 360, 2)
 
 
 def pipeline(last=None, imputes=True):
@@ -43,7 +46,8 @@ def graph_by_column(fitted):
 
 
 def reviews(good, bad, seed):
-    rng, labels = np.random.default_rng(seed), np.repeat(["positive", "negative"], [good, bad])
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(["positive", "negative"], [good, bad])
     words = {
         "positive": ["wonderful", "superb", "a delight", "charmant"],
         "negative": ["awful", "dull", "a mess", "raté"],

@@ -59,7 +59,8 @@ def test_one_input_takes_the_columns_in_the_files_order_with_a_constant_one_and_
 
 
 def test_a_text_model():
-    (texts, labels), (later, _) = reviews(30, 90, 0), reviews(80, 20, 1)
+    (texts, labels) = reviews(30, 90, 0)
+    (later, _) = reviews(80, 20, 1)
     fitted = make_pipeline(CountVectorizer(token_pattern="[a-z]+"), LogisticRegression()).fit(*reviews(50, 50, 2))
     graph = skl2onnx.convert_sklearn(fitted, initial_types=[("input", StringTensorType([None, 1]))]).SerializeToString()
     assert_is_its_model(adapt(graph, (texts, labels), later), later, fitted.predict_proba(later))

@@ -24,7 +24,8 @@ def answered(seed=0, shares=(0.1, 0.2, 0.7), labelled=300, others=1500):
 
 
 def test_a_confidence_narrows_the_intervals_and_they_still_cover():
-    widths, covered = {None: [], "confidence": []}, []
+    widths = {None: [], "confidence": []}
+    covered = []
     for seed in range(12):
         file, truth = answered(seed)
         for column, found in widths.items():

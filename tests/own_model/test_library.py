@@ -107,7 +107,8 @@ def test_it_gets_the_rows_as_they_were_given(form, accepts):
 
 
 def test_texts_stay_texts():
-    (texts, labels), (later, _) = reviews(30, 90, 0), reviews(80, 20, 1)
+    (texts, labels) = reviews(30, 90, 0)
+    (later, _) = reviews(80, 20, 1)
     given = make_pipeline(TfidfVectorizer(), LogisticRegression())
     adapted = reprior.adapt(texts, later, labels=labels, classifier=given, folds=2)
     assert adapted.result.target_prior["positive"] == pytest.approx(0.8, abs=0.03)
@@ -149,12 +150,11 @@ def test_a_source_that_it_was_trained_on_is_noticed():
 @pytest.mark.parametrize("how", ["no converter", "other predictions"])
 def test_what_cannot_be_exported_still_predicts_and_saving_says_why_and_leaves_the_file(how, tmp_path):
     if how == "no converter":
-        given, form = make_pipeline(FunctionTransformer(np.log), LogisticRegression()), lambda rows: rows[NUMBERS]
+        given = make_pipeline(FunctionTransformer(np.log), LogisticRegression())
+        form = lambda rows: rows[NUMBERS]
     else:  # XGBoost takes a sparse zero for a missing value, and its export does not.
-        given, form = (
-            xgboost.XGBClassifier(n_estimators=10),
-            lambda rows: sparse.csr_matrix((rows[NUMBERS] - [38, 80]).clip(upper=0)),
-        )
+        given = xgboost.XGBClassifier(n_estimators=10)
+        form = lambda rows: sparse.csr_matrix((rows[NUMBERS] - [38, 80]).clip(upper=0))
     adapted = reprior.adapt((form(SOURCE[0]), SOURCE[1]), form(TARGET[0]), classifier=given, folds=2, ratio=0)
     (path := tmp_path / "model.zip").write_text("earlier")
     with pytest.raises(reprior.InvalidInputError, match="cannot be saved as ONNX") as raised:

@@ -38,11 +38,13 @@ def test_an_uploaded_graph_is_adapted_and_serves_every_route(service, client, gr
     classifier = client.classifiers.upload(graph, ["sick", "well"])
     job = client.adapt(SOURCE, TARGET[0], classifier=classifier, coverage=0.9, progress=False)
     client.classifiers.delete(classifier)
-    model, rows = client.models.get(job.result.model_id), TARGET[0]
+    model = client.models.get(job.result.model_id)
+    rows = TARGET[0]
     assert job.result.target_prior["sick"] == pytest.approx(0.4, abs=0.05) and model.imported
     ours = client.models.predict(model, rows, target_prior=job.result.source_prior).probabilities
     assert_same_but_for_calibration(ours, FITTED.predict_proba(rows))
-    stored, served = client.jobs.predictions(job), client.models.predict(model, rows).to_frame()
+    stored = client.jobs.predictions(job)
+    served = client.models.predict(model, rows).to_frame()
     assert served["prediction_set"].equals(stored["prediction_set"])
 
     inputs = [
@@ -95,7 +97,8 @@ def test_the_command_line_takes_a_graph_and_one_file(service, graph, tmp_path, r
 def test_a_greedy_graph_fails_its_own_job_and_the_next_one_runs(install, tmp_path):
     site = install(max_predict_seconds=2, max_model_memory_bytes=2**30)
     site.start_worker()
-    x, y = np.tile(np.eye(2), (30, 1)), ["a", "b"] * 30
+    x = np.tile(np.eye(2), (30, 1))
+    y = ["a", "b"] * 30
     with reprior.Client(site.start_api().url) as client:
 
         def run(graph):
@@ -118,7 +121,8 @@ def test_a_hubs_classifier_of_text(tmp_path):
         if os.environ.get("REQUIRE_HUB"):
             raise
         pytest.skip("No model hub is in reach.")
-    (texts, labels), (later, _) = reviews(15, 45, 0), reviews(48, 12, 1)
+    (texts, labels) = reviews(15, 45, 0)
+    (later, _) = reviews(48, 12, 1)
     adapted = reprior.adapt(texts, later, labels=labels, classifier=SST2, settings=Settings(classifiers=[SST2]))
     assert adapted.result.target_prior["positive"] == pytest.approx(0.8, abs=0.07)
     adapted.model.save(tmp_path / "model.zip")

@@ -13,7 +13,8 @@ def rows_of(counts, seed):
     return np.random.default_rng(seed).normal(CENTRES[labels]), labels.astype(str)
 
 
-SOURCE, TARGET = rows_of([1500, 400, 1100], 0), rows_of([300, 2400, 300], 1)
+SOURCE = rows_of([1500, 400, 1100], 0)
+TARGET = rows_of([300, 2400, 300], 1)
 
 
 def coverage_of(sets, labels):

@@ -22,7 +22,8 @@ WITH_NEW = pl.concat([site(0.5, 1275, 1), newcomers(225, 2)])
 
 def test_a_new_class_gets_its_share_and_its_rows_score_high():
     adapted = adapt(SOURCE, WITH_NEW)
-    novelty, diagnosis = adapted.result.novelty, adapted.result.diagnosis
+    novelty = adapted.result.novelty
+    diagnosis = adapted.result.diagnosis
     assert novelty.share == pytest.approx(0.15, abs=0.03) and 0 < novelty.interval[0] < 0.15 < novelty.interval[1]
     assert roc_auc_score(WITH_NEW["label"] == "new", adapted.predictions["novelty"]) > 0.98
     assert diagnosis.verdict == "other_shift" and "new class" in diagnosis.advice
@@ -58,7 +59,8 @@ def test_a_class_that_only_target_labeled_holds_joins_the_classes():
 def test_a_column_in_another_unit_is_left_out_and_named(factor, words):
     target = site(0.5, 1000, 1).with_columns(pl.col("a") * factor)
     adapted = adapt(SOURCE, target)
-    result, without = adapted.result, adapt(SOURCE.drop("a"), target.drop("a")).result
+    result = adapted.result
+    without = adapt(SOURCE.drop("a"), target.drop("a")).result
     assert list(result.columns_left_out) == ["a"] and words in result.columns_left_out["a"]
     assert "column_left_out" in codes(result) and result.novelty.share == 0
     assert result.target_prior == pytest.approx(without.target_prior, abs=0.02)
@@ -94,7 +96,9 @@ def test_no_shift_is_not_claimed_where_none_could_be_seen():
 
 
 def test_scores_of_a_models_own_training_rows_get_a_warning():
-    x, y, target = SOURCE.select(COLUMNS).to_numpy(), SOURCE["label"].to_numpy(), site(0.6, 800, 1).select(COLUMNS)
+    x = SOURCE.select(COLUMNS).to_numpy()
+    y = SOURCE["label"].to_numpy()
+    target = site(0.6, 800, 1).select(COLUMNS)
     forest = RandomForestClassifier(40, random_state=0).fit(x, y)
     held_out = cross_val_predict(forest, x, y, method="predict_proba")
     target_scores = forest.predict_proba(target.to_numpy())

@@ -38,10 +38,8 @@ def test_domains_that_differ_only_in_proportions_leave_a_strong_correction(alike
 
 def test_domains_show_a_drift_that_passes_for_label_shift_and_the_model_keeps_that(tmp_path):
     target = site(0.3, 1500, 50, 0.45 * GAP)
-    blind, taught = (
-        adapt(MISCALIBRATED.drop("site"), target, assume="label_shift"),
-        adapt(MISCALIBRATED, target, domain_column="site"),
-    )
+    blind = adapt(MISCALIBRATED.drop("site"), target, assume="label_shift")
+    taught = adapt(MISCALIBRATED, target, domain_column="site")
     assert blind.result.target_prior_interval["sick"][0] > 0.3 > taught.result.target_prior_interval["sick"][0]
     # Correcting did harm on the domains, so it is not done.
     assert taught.result.correction.strength < 0.05
@@ -62,7 +60,8 @@ def test_several_files_are_the_domains_whatever_their_spelling(alike, tmp_path):
 
 
 def test_arrays_take_domains_too(tmp_path):
-    x, y = ALIKE.select(COLUMNS).to_numpy(), ALIKE["label"].to_numpy().astype(str)
+    x = ALIKE.select(COLUMNS).to_numpy()
+    y = ALIKE["label"].to_numpy().astype(str)
     np.savez(tmp_path / "all.npz", x=x, y=y, year=np.repeat(np.arange(2020, 2026), 300))
     in_one = adapt(tmp_path / "all.npz", x[:600], domain_column="year").result
     apart = adapt(None, x[:600], sources=list(zip(np.split(x, 6), np.split(y, 6), strict=True))).result

@@ -26,7 +26,9 @@ def diagnosis(verdict="label_shift"):
 
 
 def full_result(classes=("cat", "dog"), source=(0.75, 0.25), target=(0.2, 0.8), reach=0.03, **changes):
-    classes, source, target = list(classes), np.array(source), np.array(target)
+    classes = list(classes)
+    source = np.array(source)
+    target = np.array(target)
     bounds = (target[:, None] + [-reach, reach]).clip(0, 1)
     arrays = {
         "source_prior": source,

@@ -7,7 +7,8 @@ QUICK = {"method": "posthoc", "learner": "linear"}
 
 
 def payments(share, rows=1000, seed=0, gap=4):
-    rng, is_fraud = np.random.default_rng(seed), np.arange(rows) < round(share * rows)
+    rng = np.random.default_rng(seed)
+    is_fraud = np.arange(rows) < round(share * rows)
     columns = {"amount": rng.normal(gap * is_fraud).round(3), "hour": rng.normal(size=rows).round(3)}
     return pl.DataFrame(columns | {"label": np.where(is_fraud, "fraud", "fine")})
 

@@ -48,7 +48,8 @@ def test_one_file_becomes_a_series_with_its_alerts(model):
 
 
 def test_an_audit_replaces_the_estimate_and_other_classes_are_refused(model):
-    series, drifted = reprior.Series(), MONTHS["2026-02"].with_columns(pl.col("amount") + 2)
+    series = reprior.Series()
+    drifted = MONTHS["2026-02"].with_columns(pl.col("amount") + 2)
     audit = (adapted := reprior.adapt(model, drifted)).audit(rows=1000)
     audit.label({item.row: drifted["label"][item.row] for item in audit.items})
     series.add("2026-02", adapted, audit)
@@ -61,7 +62,9 @@ def test_an_audit_replaces_the_estimate_and_other_classes_are_refused(model):
 
 
 def test_a_run_fires_once_in_whatever_order_its_periods_come():
-    rules, readings, alerts = [Rule(**{"class": "a", "above": 0.1})], {}, []
+    rules = [Rule(**{"class": "a", "above": 0.1})]
+    readings = {}
+    alerts = []
 
     def add(period, share):
         readings[period] = Reading(

@@ -23,11 +23,13 @@ def model(client):
 def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, backend):
     with receiving() as receiver:
         site = install(**backend, **receiver.settings, webhook_retry_seconds=0.5)
-        worker, api = site.start_worker(), site.start_api()
+        worker = site.start_worker()
+        api = site.start_api()
         client = reprior.Client(api.url)
         client.series.set_rules("fraud, EU", RULES, receiver.url)
         first = client.adapt(SOURCE, MONTHS["2026-01"], series="fraud, EU", period="2026-01", progress=False, **QUICK)
-        model, year = first.result.model_id, client.datasets.upload(YEAR, name="year.csv")
+        model = first.result.model_id
+        year = client.datasets.upload(YEAR, name="year.csv")
         jobs = [
             client.jobs.wait(job, False) for job in client.series.add_periods("fraud, EU", year, "paid", model=model)
         ]
@@ -144,7 +146,8 @@ def test_names_and_tags_are_inherited_changed_and_found(client):
 def test_the_command_line(service, tmp_path, remote):
     YEAR.write_csv(tmp_path / "year.csv")
     SOURCE.write_csv(tmp_path / "source.csv")
-    where, quick = ["--url", service.url] * remote, ["--method", "posthoc", "--learner", "linear"]
+    where = ["--url", service.url] * remote
+    quick = ["--method", "posthoc", "--learner", "linear"]
     for name in "2026-01", "2026-02":
         MONTHS[name].write_csv(tmp_path / "month.csv")
         assert (

@@ -27,7 +27,8 @@ REFERENCE = Reference(np.tile(np.eye(2, dtype=np.float32), (20, 1)), np.tile([0,
 
 def linear(schema=PAIR, weights=((1, 0), (0, 1)), classes=("a", "b"), before=lambda graph, x: x, **fields):
     """Its logits are the prepared row @ weights."""
-    graph, ((name, blank),) = Graph(), schema.blank_row().items()
+    graph = Graph()
+    ((name, blank),) = schema.blank_row().items()
     x = graph.op("Cast", graph.op("Flatten", graph.input(name, blank.dtype, blank.shape[1:])), to=1)
     logits = graph.op("MatMul", before(graph, x), np.array(weights, np.float32))
     outputs = {"logits": logits, "fold_logits": graph.op("Unsqueeze", logits, [1]), "representation": x}

@@ -99,7 +99,8 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
 
 @pytest.mark.parametrize(("key", "status"), [(b"wrong", 401), (b"red-key", 413)])
 def test_a_refusal_by_key_or_by_length_reads_no_body(open_api, key, status):
-    app, sent = open_api(api_keys=KEYS, max_upload_bytes=10).app, []
+    app = open_api(api_keys=KEYS, max_upload_bytes=10).app
+    sent = []
     headers = {b"authorization": b"Bearer " + key, b"content-type": b"multipart/form-data; boundary=b"}
     scope = {"type": "http", "method": "POST", "path": "/v1/datasets", "query_string": b""}
 

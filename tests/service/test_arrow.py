@@ -26,7 +26,8 @@ WRITERS = {
 @pytest.mark.parametrize("writer", WRITERS)
 def test_it_is_read_as_the_frame_is(tmp_path, writer):
     WRITERS[writer](tmp_path / "rows")
-    found, expected = read_dataset(tmp_path / "rows"), read_dataset(FRAME)
+    found = read_dataset(tmp_path / "rows")
+    expected = read_dataset(FRAME)
     assert found.summary.columns == expected.summary.columns
     assert [found.content.column(name).to_list() for name in FRAME.columns] == [cells.to_list() for cells in FRAME]
 
@@ -62,7 +63,8 @@ def test_a_file_cut_short_is_refused(tmp_path, writer):
 
 def test_predict_takes_and_gives_arrow(api):
     url = f"/v1/models/{serve(store_of(api), linear(PEOPLE, PEOPLE_WEIGHTS)).id}/predict"
-    body, headers = FRAME.write_ipc_stream(None).getvalue(), {"Content-Type": ARROW}
+    body = FRAME.write_ipc_stream(None).getvalue()
+    headers = {"Content-Type": ARROW}
     classes = api.post(url, content=body, headers=headers).json()["classes"]
     prior = dict(zip(classes, (0.9, 0.1), strict=True))
     expected = api.post(url, json={"instances": FRAME.to_dicts(), "target_prior": prior}).json()

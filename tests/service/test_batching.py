@@ -38,7 +38,8 @@ def at_once(api, url, bodies):
 @pytest.mark.parametrize("imported", [False, True])
 def test_company_changes_no_answer_warning_or_refusal(api, imported):
     model = serve(store_of(api), linear(PEOPLE, PEOPLE_WEIGHTS, before=fails_on_the_very_young), imported=imported)
-    url, bodies = f"/v1/models/{model.id}/predict", FINE + WARNED + OWN_TERMS + REFUSED
+    url = f"/v1/models/{model.id}/predict"
+    bodies = FINE + WARNED + OWN_TERMS + REFUSED
     alone = [api.post(url, json=body).json() for body in bodies]
     assert [answer["code"] for answer in alone[-4:]] == ["missing_column", "model_failed", "no_rows", "bad_prior"]
     assert [bool(answer["warnings"]) for answer in alone[:-4]] == [False] * 8 + [True] * 3 + [False] * 2
@@ -58,7 +59,8 @@ def test_company_does_not_settle_a_decimal_mark(api):
 
 
 def test_concurrent_requests_share_one_run_of_the_graph(api, monkeypatch):
-    runs, run = [], Model.predict_features
+    runs = []
+    run = Model.predict_features
     monkeypatch.setattr(
         Model, "predict_features", lambda model, x, *terms: runs.append(len(x)) or run(model, x, *terms)
     )

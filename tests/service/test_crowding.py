@@ -40,7 +40,9 @@ def constant_rows():
 
 def cell_in_the_far_corner():
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["A2"], book.active["XFD1048576"] = "a", 1, 2
+    book.active["A1"] = "a"
+    book.active["A2"] = 1
+    book.active["XFD1048576"] = 2
     return saved(book.save)
 
 
@@ -58,7 +60,9 @@ def test_the_first_of_many_wrong_scores_is_named(api):
 
 def test_long_work_makes_way_and_ends_with_its_client(monkeypatch):
     monkeypatch.setattr(long_work, "SHORT_SECONDS", 0)
-    work, started, ended = long_work.LongWork(), threading.Semaphore(0), []
+    work = long_work.LongWork()
+    started = threading.Semaphore(0)
+    ended = []
 
     def endless():
         started.release()
@@ -91,8 +95,12 @@ def test_long_work_makes_way_and_ends_with_its_client(monkeypatch):
 
 
 def test_listeners_share_one_reading_of_a_job(api, monkeypatch):
-    store, reads, heard = store_of(api), [], []
-    job, events, get = submit(store), job_events.JobEvents(store), store.jobs.get
+    store = store_of(api)
+    reads = []
+    heard = []
+    job = submit(store)
+    events = job_events.JobEvents(store)
+    get = store.jobs.get
     cancelled = store.jobs.cancel("default", job.id)
     monkeypatch.setattr(store.jobs, "get", lambda *names: reads.append(names) or get(*names))
 
@@ -109,7 +117,9 @@ def test_listeners_share_one_reading_of_a_job(api, monkeypatch):
 
 
 def test_a_stream_learns_under_no_lock_and_again_if_it_has_changed(api, monkeypatch):
-    store, learn, calls = store_of(api), Stepper.learn, []
+    store = store_of(api)
+    learn = Stepper.learn
+    calls = []
     stream = api.post("/v1/streams", json={"model": serve(store, linear()).id}).json()["id"]
 
     def pause_meanwhile(*arguments):

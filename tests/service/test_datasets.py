@@ -19,7 +19,8 @@ def stored_files(api):
 
 def test_an_upload_is_described_kept_verbatim_and_deleted(api):
     response = api.post("/v1/datasets", files={"file": ("pets.csv", TABLE)})
-    dataset, location = response.json(), response.headers["Location"]
+    dataset = response.json()
+    location = response.headers["Location"]
     assert response.status_code == 201
     expected = {"kind": "table", "rows": 6, "class_counts": {"a": 3, "b": 3}, "name": "pets.csv"}
     assert expected.items() <= dataset.items()
@@ -107,7 +108,9 @@ def test_a_dataset_that_a_job_needs_stays(api):
 
 
 def test_other_requests_are_answered_while_a_file_is_read(api, monkeypatch):
-    reading, answered, read_dataset = threading.Event(), threading.Event(), datasets.read_dataset
+    reading = threading.Event()
+    answered = threading.Event()
+    read_dataset = datasets.read_dataset
 
     def held(*arguments, **options):
         reading.set()

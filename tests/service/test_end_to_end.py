@@ -64,7 +64,8 @@ def output(client, job, name):
     "kind", [kinds.table, kinds.text, kinds.array, kinds.pixel_array, kinds.pictures, kinds.scores]
 )
 def test_the_served_model_gives_the_jobs_own_answers_here_and_elsewhere(client, api, kind):
-    job, target = run_job(client, kind, **({"learner": "auto"} if kind is kinds.scores else {})), kind(kinds.TARGET)
+    job = run_job(client, kind, **({"learner": "auto"} if kind is kinds.scores else {}))
+    target = kind(kinds.TARGET)
     assert job["result"]["target_prior"] == pytest.approx({"cat": 0.2, "dog": 0.8}, abs=0.05)
     own = output(client, job, "predictions")
     assert own["predicted_label"].to_list() == kinds.TARGET
@@ -95,7 +96,8 @@ def test_the_files_keep_row_order_and_only_csv_guards_formulas(client):
     assert csv.columns == ["id", "predicted_label", "p_cat", "p_dog", "pseudo_label", "pseudo_weight", "novelty"]
     assert csv["id"].to_list() == [f"'={row}+1" for row in range(50)]
 
-    weights, per_class = output(client, job, "weights"), job["result"]["importance_weights"]
+    weights = output(client, job, "weights")
+    per_class = job["result"]["importance_weights"]
     assert weights["id"].to_list() == [f"={row}+1" for row in range(80)]
     assert weights["weight"].to_list() == pytest.approx([per_class[label] for label in kinds.SOURCE])
     assert refusal(client.post(f"/v1/jobs/{job['id']}/cancel")) == (409, "job_finished")
@@ -141,7 +143,8 @@ def test_a_known_prior_and_then_its_model_stand_in_for_a_target_and_a_source(cli
 
 
 def test_an_archives_metadata_reaches_the_job(client):
-    sample, rows = kinds.pictures(kinds.TARGET), enumerate(kinds.TARGET)
+    sample = kinds.pictures(kinds.TARGET)
+    rows = enumerate(kinds.TARGET)
     metadata = "path,site\n" + "".join(
         f"{label}/{row:03}.png,{'north' if row < 20 else 'south'}\n" for row, label in rows
     )

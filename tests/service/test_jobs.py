@@ -40,7 +40,8 @@ def test_what_is_known_to_be_wrong_is_refused_at_once(api):
 
 def test_an_idempotency_key_gives_the_first_job_again(open_api):
     api = open_api(max_queued_jobs=1)
-    dataset, headers = upload(api), {"Idempotency-Key": "nightly"}
+    dataset = upload(api)
+    headers = {"Idempotency-Key": "nightly"}
     body = {"source": dataset, "target": dataset}
     job = created(api.post("/v1/jobs", json=body, headers=headers))
     assert created(api.post("/v1/jobs", json=body, headers=headers)) == job
@@ -52,7 +53,9 @@ def test_an_idempotency_key_gives_the_first_job_again(open_api):
 
 def test_a_job_from_a_name_is_found_again_after_the_name_has_moved(api):
     first, second = (serve(store_of(api), linear()).id for _ in range(2))
-    body, headers, jobs = {"model": "pets", "target_prior": {"a": 0.1, "b": 0.9}}, {"Idempotency-Key": "june"}, []
+    body = {"model": "pets", "target_prior": {"a": 0.1, "b": 0.9}}
+    headers = {"Idempotency-Key": "june"}
+    jobs = []
     for model in (first, second):
         api.put("/v1/names/pets", json={"model": model}).raise_for_status()
         jobs.append(api.post("/v1/jobs", json=body, headers=headers).json())
@@ -70,7 +73,8 @@ def test_a_full_queue_says_when_to_retry(open_api):
 
 
 def test_a_cancel_ends_the_job_and_its_events(api):
-    job, other = submit(api), submit(api)
+    job = submit(api)
+    other = submit(api)
     assert api.post(f"/v1/jobs/{job}/cancel").json()["state"] == "cancelled"
     response = api.get(f"/v1/jobs/{job}/events")
     assert response.headers["content-type"].startswith("text/event-stream")

@@ -37,7 +37,8 @@ def filled(graph, features, shape):
 def test_an_imported_model_predicts_is_downloaded_and_is_deleted(open_api):
     api = open_api(max_predict_rows=2)
     response = api.post("/v1/models", files={"file": ("m.zip", artifact())}, data={"name": '"\r\nü'})
-    model, url = created(response), response.headers["Location"]
+    model = created(response)
+    url = response.headers["Location"]
     assert api.get("/v1/models").json()["items"] == [api.get(url).json()] == [response.json()]
 
     answer = predict(api, model).json()
@@ -69,7 +70,8 @@ def test_an_imported_model_predicts_is_downloaded_and_is_deleted(open_api):
 def test_model_processes_are_bounded_hold_no_secrets_and_are_started_again(open_api, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "s3cret")
     api = open_api(loaded_models=1)
-    first, second = import_model(api), import_model(api, artifact(lambda graph, x: graph.op("Neg", x)))
+    first = import_model(api)
+    second = import_model(api, artifact(lambda graph, x: graph.op("Neg", x)))
     assert predict(api, first).json()["labels"] == ["a", "b"]
     assert predict(api, second).json()["labels"] == ["b", "a"]
     (process,) = model_processes()
@@ -121,7 +123,8 @@ def test_a_model_is_held_to_its_time(open_api):
 
 def test_costs_change_the_labels_and_not_the_probabilities(api):
     model = serve(store_of(api), linear(costs={"b": {"a": 4}})).id
-    own, replaced = predict(api, model).json(), predict(api, model, costs={"a": {"b": 10}}).json()
+    own = predict(api, model).json()
+    replaced = predict(api, model, costs={"a": {"b": 10}}).json()
     assert (own["labels"], replaced["labels"]) == (["b", "b"], ["a", "a"])
     assert own["probabilities"] == replaced["probabilities"]
     form = {"files": {"file": npy(ROWS)}, "data": {"costs": '{"a": {"b": 10}}'}}
@@ -155,7 +158,8 @@ def test_odd_json_is_read_or_refused_alike_in_and_out_of_the_sandbox(api, import
 
 @pytest.mark.parametrize("imported", [False, True])
 def test_a_served_model_gives_its_scores_its_reference_and_a_revision(api, imported, tmp_path):
-    served, model = api.app.state.installation.served, serve(store_of(api), linear(), imported=imported)
+    served = api.app.state.installation.served
+    model = serve(store_of(api), linear(), imported=imported)
     scored = api.portal.call(served.score, model, Query(instances=ROWS))
     np.testing.assert_allclose([scored.logits, scored.fold_logits[0], scored.representation], [ROWS] * 3, atol=1e-6)
     assert scored.ids == ["0", "1"]

@@ -72,7 +72,8 @@ def test_names_are_listed_and_hold_their_model(api, old):
 
 def test_a_name_stays_where_it_is_if_the_move_would_break_its_clients(api, old):
     store = store_of(api)
-    narrow, wide = linear(TableSchema(features=PEOPLE.features[:1]), [[0, 1]]), linear(PEOPLE, PEOPLE_WEIGHTS)
+    narrow = linear(TableSchema(features=PEOPLE.features[:1]), [[0, 1]])
+    wide = linear(PEOPLE, PEOPLE_WEIGHTS)
     three = linear(ArraySchema(center=[0] * 3, scale=[1] * 3, flag_missing=[]), PEOPLE_WEIGHTS)
     point(api, "pets", old)
     for other in (linear(classes=("b", "a")), three, narrow):
@@ -96,10 +97,12 @@ def test_a_name_must_fit_in_a_url_and_not_look_like_an_id(api, old):
 
 
 def test_no_request_fails_while_another_replica_moves_the_name(open_api):
-    api, replica = open_api(loaded_models=1), open_api()
+    api = open_api(loaded_models=1)
+    replica = open_api()
     labels = {serve(store_of(api), linear()).id: "a", serve(store_of(api), linear(weights=SWAPPED)).id: "b"}
     point(replica, "pets", next(iter(labels)))
-    answers, done = [], threading.Event()
+    answers = []
+    done = threading.Event()
 
     def keep_asking(ask):
         while not done.is_set():

@@ -32,7 +32,8 @@ def client(tmp_path_factory):
 @pytest.fixture(scope="module")
 def real_ids(client):
     """By the parameter or field that takes each."""
-    dataset, job = upload(client, b"x,y,label\n" + b"1.5,2,a\n2.5,1,b\n" * 3), submit(client)
+    dataset = upload(client, b"x,y,label\n" + b"1.5,2,a\n2.5,1,b\n" * 3)
+    job = submit(client)
     model = serve(store_of(client), linear(), "red").id
     client.post(f"/v1/jobs/{job}/cancel")  # Else its events would never end.
     client.put("/v1/names/live", json={"model": model}).raise_for_status()

@@ -95,7 +95,8 @@ def test_a_streams_model_is_deleted_only_after_it(api, open_stream):
 
 def test_replicas_count_each_request_once_and_a_kill_loses_nothing(install, backend):
     site = install(**backend)
-    model, replicas = serve(site.store, linear()).id, [site.start_api() for _ in range(2)]
+    model = serve(site.store, linear()).id
+    replicas = [site.start_api() for _ in range(2)]
     with httpx.Client(timeout=60, trust_env=False) as client, ThreadPoolExecutor(8) as threads:
         stream = f"/v1/streams/{created(client.post(f'{replicas[0].url}/v1/streams', json={'model': model}))}"
 

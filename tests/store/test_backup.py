@@ -19,8 +19,10 @@ ROWS = {"instances": [{"a": 3, "b": 3}]}
 def test_a_restored_backup_serves_what_it_held_and_finishes_its_jobs(install, request, tmp_path, database):
     postgres = request.getfixturevalue("postgres") if database == "postgres" else None
     urls = [postgres and postgres.new_database() for _ in range(2)]
-    old, backup = install(database_url=urls[0]), tmp_path / "backup"
-    worker, client = old.start_worker(), httpx.Client(base_url=old.start_api().url, timeout=60, trust_env=False)
+    old = install(database_url=urls[0])
+    backup = tmp_path / "backup"
+    worker = old.start_worker()
+    client = httpx.Client(base_url=old.start_api().url, timeout=60, trust_env=False)
     done = finished(old.store, submit(old.store))
     worker.kill_all()
     waiting = submit(old.store)

@@ -7,7 +7,8 @@ from tests.support.jobs import WORKSPACE, upload
 
 
 def test_a_file_is_read_back_in_every_way_and_discarded(store):
-    blobs, content = store.blobs, bytes(range(256)) * 40
+    blobs = store.blobs
+    content = bytes(range(256)) * 40
     assert blobs.write_bytes("a/b/c", content) == len(content)
     blobs.write_bytes("a/bb", b"beside")
     with blobs.open("a/b/c") as file, blobs.local_copy("a/b/c") as path:

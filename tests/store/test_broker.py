@@ -24,7 +24,8 @@ class SecureRedis(Redis):
 
 def test_a_certificate_is_verified_unless_the_url_says_otherwise():
     with SecureRedis() as server:
-        url, trusted = f"rediss://127.0.0.1:{server.port}/0", f"?ssl_ca_certs={server.folder}/cert.pem"
+        url = f"rediss://127.0.0.1:{server.port}/0"
+        trusted = f"?ssl_ca_certs={server.folder}/cert.pem"
         for accepted in url + trusted, url + "?ssl_cert_reqs=none", url + "?ssl_cert_reqs=CERT_NONE":
             Queue(Settings(broker_url=accepted)).check()
         for refused in url, url.replace("127.0.0.1", "localhost") + trusted:

@@ -16,7 +16,8 @@ HARMS = {"cut": lambda data: data[: len(data) // 2], "flipped": lambda data: dat
 
 
 def harm(store, key, change=HARMS["cut"]):
-    files, path = store.blobs._files, store.blobs._path(key)
+    files = store.blobs._files
+    path = store.blobs._path(key)
     files.pipe_file(path, change(files.cat_file(path)))
 
 
@@ -62,7 +63,8 @@ def test_a_moved_data_folder_is_not_made_again(tmp_path):
 
 def test_s3_tells_a_failed_delete_and_keeps_no_parts_of_a_failed_upload(tmp_path, s3, monkeypatch):
     blobs = Store(Settings(data_dir=tmp_path, storage_url=s3.new_storage())).blobs
-    files, (bucket, key, _) = blobs._files, blobs._files.split_path(blobs._path("a/large"))
+    files = blobs._files
+    (bucket, key, _) = blobs._files.split_path(blobs._path("a/large"))
     blobs.write_bytes("a/kept", b"kept")
 
     def refuse(*arguments):

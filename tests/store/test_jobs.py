@@ -29,7 +29,8 @@ def test_a_late_attempt_changes_nothing_and_the_next_finds_its_stages(store):
     assert store.attempts.renew(late, "fitting", 0.5, {"fold-0": 1})
     assert store.attempts.requeue_expired() == []
     assert expire_leases(store) == [job.id]
-    claim, attempts = store.attempts.claim("w2"), store.attempts
+    claim = store.attempts.claim("w2")
+    attempts = store.attempts
     assert (claim.job.attempt, claim.checkpoints) == (2, {"fold-0": 1})
     assert not any([attempts.renew(late, "x", 1, {}), attempts.fail(late, FAILURE), attempts.hand_back(late)])
     assert not any([attempts.lose(late, FAILURE), publish(store, late)])
@@ -81,7 +82,8 @@ def test_racing_requests_respect_the_key_and_the_queues_limit(open_store):
 
 
 def test_a_jobs_inputs_are_its_workspaces_and_stay_while_it_needs_them(store, tmp_path):
-    model, target = import_model(store, WORKSPACE, tmp_path).id, upload(store).id
+    model = import_model(store, WORKSPACE, tmp_path).id
+    target = upload(store).id
     for order in (Order(model=model), Order(target=target), Order(model="\0"), Order(source="\0")):
         with pytest.raises(NotFoundError):
             store.jobs.create("other", order, QUICK)

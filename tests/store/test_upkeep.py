@@ -25,10 +25,12 @@ def test_retention_takes_old_jobs_and_unused_datasets_and_leaves_models(open_sto
     store = open_store(retention_days=1)
     old = submit(store)
     publish(store, store.attempts.claim("w").job)
-    waiting, two_days = submit(store), 2 * 86_400
+    waiting = submit(store)
+    two_days = 2 * 86_400
     store.database.run(jobs.update().values(finished_at=jobs.c.finished_at - two_days))
     store.database.run(datasets.update().values(used_at=datasets.c.used_at - two_days))
-    recent, models = store.jobs.cancel(WORKSPACE, submit(store).id), ids(store.models)
+    recent = store.jobs.cancel(WORKSPACE, submit(store).id)
+    models = ids(store.models)
 
     assert apply_retention(open_store()) == 0
     assert apply_retention(store) == 3

@@ -42,7 +42,8 @@ class Installation:
     """`with Installation(folder, lease_seconds=3) as site: site.start_api().url`. Keywords are settings."""
 
     def __init__(self, folder, environment=None, **settings):
-        self.folder, self.processes = Path(folder), []
+        self.folder = Path(folder)
+        self.processes = []
         self.folder.mkdir(parents=True, exist_ok=True)
         self.settings = {"data_dir": self.folder / "data", "device": "cpu", **settings}
         self.environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **(environment or {})}

@@ -30,7 +30,8 @@ class Server:
     user = None
 
     def __init__(self):
-        self.port, self.process = free_port(), None
+        self.port = free_port()
+        self.process = None
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="reprior-test-"))

@@ -106,7 +106,8 @@ def test_a_refused_file_and_a_refused_job_give_their_reasons(browser, service, p
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled(browser, service, client, pets):
-    source, target = client.datasets.upload(pets[0], label_column="pet"), client.datasets.upload(pets[1])
+    source = client.datasets.upload(pets[0], label_column="pet")
+    target = client.datasets.upload(pets[1])
     job = client.jobs.submit(source, target, method="als", learner="mlp", effort=20, folds=20)
     try:
         browser.get(f"{service.url}/#/jobs/{job.id}")

@@ -28,7 +28,8 @@ def site(tmp_path_factory):
 
 
 def test_a_killed_job_process_resumes_and_gives_the_same_result(site):
-    store, worker = site.store, site.running_worker()
+    store = site.store
+    worker = site.running_worker()
     job = submit(store, SEVERAL_STAGES)
     child, stages = pause_midway(store, job, worker)
     child.kill()
@@ -38,7 +39,8 @@ def test_a_killed_job_process_resumes_and_gives_the_same_result(site):
 
 
 def test_a_killed_worker_takes_its_child_along_and_another_resumes(site):
-    store, worker = site.store, site.running_worker()
+    store = site.store
+    worker = site.running_worker()
     job = submit(store, SEVERAL_STAGES)
     child, stages = pause_midway(store, job, worker)
     worker.kill()
@@ -50,7 +52,8 @@ def test_a_killed_worker_takes_its_child_along_and_another_resumes(site):
 
 
 def test_sigterm_hands_the_job_back_at_no_cost(site):
-    store, worker = site.store, site.running_worker()
+    store = site.store
+    worker = site.running_worker()
     job = submit(store, SEVERAL_STAGES)
     child, stages = pause_midway(store, job, worker)
     worker_id = row_of(store, job)["worker_id"]
@@ -64,8 +67,10 @@ def test_sigterm_hands_the_job_back_at_no_cost(site):
 
 
 def test_a_job_that_always_runs_out_of_memory_stops_and_blocks_nobody(site):
-    store, worker = site.store, site.running_worker()
-    greedy, modest = submit(store, ENDLESS), submit(store)
+    store = site.store
+    worker = site.running_worker()
+    greedy = submit(store, ENDLESS)
+    modest = submit(store)
     for attempt in (1, 2):
         wait_for_job(store, greedy, lambda row, attempt=attempt: row["attempt"] == attempt)
         worker.children()[0].kill()  # As the kernel does.
@@ -76,7 +81,8 @@ def test_a_job_that_always_runs_out_of_memory_stops_and_blocks_nobody(site):
 
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="Only Linux can limit another process.")
 def test_a_full_disk_fails_the_job_clearly_and_leaves_no_part_of_it(site):
-    store, worker = site.store, site.running_worker()
+    store = site.store
+    worker = site.running_worker()
     first = assert_one_right_result(store, submit(store))
     [child] = worker.children()
     almost_enough = store.models.get(WORKSPACE, first.result.model_id).size_bytes - 1

@@ -25,7 +25,8 @@ def site(shared_site, s3):
 
 
 def test_redis_killed_and_back_with_and_without_its_data(site, redis):
-    store, worker = site.store, site.running_worker()
+    store = site.store
+    worker = site.running_worker()
     under_way = submit(store, SEVERAL_STAGES)
     child, _ = pause_midway(store, under_way, worker)
     redis.stop()
@@ -46,7 +47,8 @@ def test_redis_killed_and_back_with_and_without_its_data(site, redis):
 
 
 def test_postgres_restarted_during_a_job(site, postgres):
-    store, worker = site.store, site.running_worker()
+    store = site.store
+    worker = site.running_worker()
     job = submit(store, SEVERAL_STAGES)
     child, _ = pause_midway(store, job, worker)
     postgres.stop()
@@ -61,7 +63,8 @@ def test_postgres_restarted_during_a_job(site, postgres):
 
 
 def test_a_worker_frozen_past_its_lease_cannot_publish(site):
-    store, frozen = site.store, site.running_worker()
+    store = site.store
+    frozen = site.running_worker()
     job = submit(store, SEVERAL_STAGES)
     child, _ = pause_midway(store, job, frozen)
     frozen.suspend()
@@ -79,8 +82,10 @@ def test_a_worker_frozen_past_its_lease_cannot_publish(site):
 
 
 def test_everything_killed_at_once(site, postgres, redis):
-    store, worker = site.store, site.running_worker()
-    running, waiting = submit(store, SEVERAL_STAGES), submit(store)
+    store = site.store
+    worker = site.running_worker()
+    running = submit(store, SEVERAL_STAGES)
+    waiting = submit(store)
     _, stages = pause_midway(store, running, worker)
     site.kill_everything()
     for server in (redis, postgres):

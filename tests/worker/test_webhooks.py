@@ -42,7 +42,8 @@ def test_the_signature_is_the_one_that_standard_webhooks_publishes():
 
 def test_each_end_of_a_job_is_told_once_and_signed(install, receiver):
     store = install(**receiver.settings).store
-    job, _ = submit(store, webhook=f"{receiver.url}a?token=1"), submit(store)
+    job = submit(store, webhook=f"{receiver.url}a?token=1")
+    _ = submit(store)
     running = store.attempts.claim("worker").job
     notify_due(store)
     assert receiver.calls == []
@@ -53,7 +54,8 @@ def test_each_end_of_a_job_is_told_once_and_signed(install, receiver):
         notify_due(store)
         let_time_pass(store)
     first, second = receiver.calls
-    body, sent_at = json.loads(first.body), int(first.headers["webhook-timestamp"])
+    body = json.loads(first.body)
+    sent_at = int(first.headers["webhook-timestamp"])
     assert (first.path, body["type"], body["data"]["id"]) == ("/hooks/a?token=1", "job.failed", job.id)
     assert body["data"]["error"] == {"code": "one_class", "message": "Only cats."}
     assert job.created_at.timestamp() - 1 <= sent_at <= time.time()
@@ -65,7 +67,8 @@ def test_each_end_of_a_job_is_told_once_and_signed(install, receiver):
 
 def test_a_refusal_or_a_redirect_is_tried_again_later_and_never_followed(install, receiver):
     store = install(**receiver.settings, webhook_retry_seconds=1000).store
-    job, receiver.statuses = cancelled(store, receiver.url), [500, 307]
+    job = cancelled(store, receiver.url)
+    receiver.statuses = [500, 307]
     for wait in (1000, 2000):
         notify_due(store)
         assert state_of(store, job) == "pending"
@@ -127,7 +130,8 @@ def test_urls_without_a_secret_stop_the_start():
 
 
 def test_the_standard_signature_passes_the_standards_own_library():
-    secret, body = "whsec_" + base64.b64encode(bytes(range(25))).decode(), b'{"type": "job.succeeded"}'
+    secret = "whsec_" + base64.b64encode(bytes(range(25))).decode()
+    body = b'{"type": "job.succeeded"}'
     standard, plain = (Settings(webhook_secret=secret, webhook_signature=kind) for kind in ("standard", "plain"))
     headers = signed_headers(standard.webhook_key, "id", int(time.time()), body)
     assert standardwebhooks.Webhook(secret).verify(body, headers) == {"type": "job.succeeded"}

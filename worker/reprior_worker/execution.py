@@ -43,7 +43,8 @@ class Stages:
 
     def __init__(self, tell: Tell) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
-        self._tell, self._stage = tell, ""
+        self._tell = tell
+        self._stage = ""
         self._seen_at = self._told_at = time.monotonic()
 
     def __call__(self, stage: str, fraction: float) -> None:
@@ -52,7 +53,8 @@ class Stages:
         if stage != self._stage or now > self._told_at + REPORT_SECONDS:
             self._tell(Progressed(stage=stage, fraction=min(fraction, 0.99)))
             self._told_at = now
-        self._stage, self._seen_at = stage, now
+        self._stage = stage
+        self._seen_at = now
 
 
 def warm_up() -> None:
@@ -92,7 +94,8 @@ def explain(error: BaseException) -> Failed:
 
 
 def _run(assignment: Assignment, blobs: Blobs, settings: Settings, tell: Tell, files: ExitStack) -> Finished:
-    job, stages = assignment.job, Stages(tell)
+    job = assignment.job
+    stages = Stages(tell)
 
     def read(dataset_id: str | None, like: ReadOptions | None) -> Dataset | None:
         return None if dataset_id is None else read_record(assignment.datasets[dataset_id], like)
@@ -106,7 +109,8 @@ def _run(assignment: Assignment, blobs: Blobs, settings: Settings, tell: Tell, f
     if assignment.is_untrusted:
         files.enter_context(confined(settings))
     model = load(files.enter_context(blobs.local_copy(keys.artifact(job.model))), settings) if job.model else None
-    source, target = read(job.source, None), None
+    source = read(job.source, None)
+    target = None
     if job.dataset:
         source, target = split_by_label(read_record(assignment.datasets[job.dataset], None))
     if job.sources:

@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 def run_worker(settings: Settings) -> int:
     """Return the exit status: 0 after a signal to stop."""
-    store, stopping = Store(settings), threading.Event()
+    store = Store(settings)
+    stopping = threading.Event()
     store.migrate()
     store.blobs.hold_temporary_files()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 def notify_due(store: Store) -> None:
     while delivery := store.webhooks.claim():
-        fault, subject = _call(delivery, store.settings), delivery.event["type"].partition(".")[0]
+        fault = _call(delivery, store.settings)
+        subject = delivery.event["type"].partition(".")[0]
         state = store.webhooks.record(delivery, not fault)
         fields = {f"{subject}_id": delivery.id, "tries": delivery.tries, "webhook_state": state}
         # The URL stays out of the log, since it may hold a token.

@@ -13,7 +13,9 @@ log = logging.getLogger(__name__)
 
 class Reaper:
     def __init__(self, store: Store, runner: Runner, host: str) -> None:
-        self._store, self._runner, self._host = store, runner, host
+        self._store = store
+        self._runner = runner
+        self._host = host
         settings = store.settings
         self.reap_seconds = min(1, settings.lease_seconds / 5)
         self.sweep_seconds = min(3600, settings.orphan_seconds / 2, (settings.retention_days or 1) * 86_400 / 2)
@@ -36,6 +38,7 @@ class Reaper:
     def sweep(self) -> None:
         self._store.queue.prune()
         self._store.workers.forget_dead()
-        expired, orphans = apply_retention(self._store), remove_orphans(self._store)
+        expired = apply_retention(self._store)
+        orphans = remove_orphans(self._store)
         if expired or orphans:
             log.info("Swept the store.", extra={"expired_objects": expired, "orphaned_files": orphans})

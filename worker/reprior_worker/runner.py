@@ -19,8 +19,10 @@ class Runner:
     def __init__(self, store: Store, stopping: threading.Event) -> None:
         self.id = new_id()
         self.is_busy = False
-        self._store, self._stopping = store, stopping
-        self._child, self._turn = Child(), threading.Lock()
+        self._store = store
+        self._stopping = stopping
+        self._child = Child()
+        self._turn = threading.Lock()
         self._killed_starts = 0
 
     @property

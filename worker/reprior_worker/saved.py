@@ -13,7 +13,10 @@ class Checkpoints(MutableMapping[str, bytes]):
     """Stored under the attempt's own path. The next attempt finds only those that the parent has recorded."""
 
     def __init__(self, blobs: Blobs, job: JobRecord, stored_by: dict[str, int], record: Callable[[str], None]) -> None:
-        self._blobs, self._job, self._stored_by, self._record = blobs, job, dict(stored_by), record
+        self._blobs = blobs
+        self._job = job
+        self._stored_by = dict(stored_by)
+        self._record = record
 
     def __getitem__(self, name: str) -> bytes:
         return _read(self._blobs, keys.checkpoint(self._job.id, self._stored_by[name], name))
@@ -37,7 +40,8 @@ class Cache(MutableMapping[str, bytes]):
     """Shared between jobs. It only saves time, so a write that fails is no reason to fail the job."""
 
     def __init__(self, blobs: Blobs, folder: str) -> None:
-        self._blobs, self._folder = blobs, folder
+        self._blobs = blobs
+        self._folder = folder
 
     def __getitem__(self, name: str) -> bytes:
         return _read(self._blobs, f"{self._folder}/{name}")

@@ -25,9 +25,13 @@ BEAT_SECONDS = 0.25
 
 class Supervision:
     def __init__(self, store: Store, claim: Claim, child: Child, stopping: threading.Event) -> None:
-        self._store, self._child, self._stopping = store, child, stopping
-        self._job, self._checkpoints = claim.job, dict(claim.checkpoints)
-        self._stage, self._fraction = claim.job.stage, claim.job.fraction
+        self._store = store
+        self._child = child
+        self._stopping = stopping
+        self._job = claim.job
+        self._checkpoints = dict(claim.checkpoints)
+        self._stage = claim.job.stage
+        self._fraction = claim.job.fraction
 
     def run(self) -> None:
         log.info("The attempt has started.", extra={"finished_stages": len(self._checkpoints)})
@@ -50,7 +54,8 @@ class Supervision:
         except NotFoundError:  # The job has been cancelled, and then an input deleted.
             return None
         limit = self._store.settings.max_job_seconds
-        deadline, next_beat = time.monotonic() + limit, 0.0
+        deadline = time.monotonic() + limit
+        next_beat = 0.0
         while not self._stopping.is_set():
             try:
                 report = self._child.receive(BEAT_SECONDS)
@@ -75,7 +80,8 @@ class Supervision:
         return None
 
     def _assignment(self) -> Assignment:
-        job, store = self._job, self._store
+        job = self._job
+        store = self._store
         return Assignment(
             job=job,
             audit=store.audits.get(job.workspace, job.audit).state if job.audit else None,
@@ -99,7 +105,8 @@ class Supervision:
         )
 
     def _abandon(self, outcome: Finished | Failed | None) -> None:
-        job, attempts = self._job, self._store.attempts
+        job = self._job
+        attempts = self._store.attempts
         # Files go first: on a full disk, that may be the room that the database needs.
         self._store.blobs.discard(keys.attempt_folder(job.id, job.attempt))
         self._store.blobs.discard(keys.model_folder(model_id_of(job.id, job.attempt)))

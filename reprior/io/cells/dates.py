@@ -9,7 +9,8 @@ from reprior.io.cells.categories import as_text
 from reprior.io.table import Table
 
 # Each with what a cell must look like, since a parser takes 01/02/03 for the year 1.
-YEAR_FIRST, YEAR_LAST = r"^\d{4}\D", r"\D\d{4}$"
+YEAR_FIRST = r"^\d{4}\D"
+YEAR_LAST = r"\D\d{4}$"
 SPELLINGS = {
     **dict.fromkeys(("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"), YEAR_FIRST),
     **dict.fromkeys(("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"), YEAR_LAST),
@@ -18,7 +19,8 @@ SPELLINGS = {
 }
 _TIME_OF_DAY = r"[T, ]+\d\d?:\d\d.*$"
 # A spreadsheet counts days from here. Five digits reach from 1954 to 2064.
-SERIAL_START, _SERIAL = date(1899, 12, 30), r"^([2-5]\d{4})([.,]\d*)?$"
+SERIAL_START = date(1899, 12, 30)
+_SERIAL = r"^([2-5]\d{4})([.,]\d*)?$"
 _SECONDS_SINCE_1970 = r"^(1\d{9})(\d{3}){0,3}(\.\d*)?$"
 
 

@@ -26,7 +26,8 @@ def read_labels(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list
 
     Numbers are left as they are written, for `read_number_labels`.
     """
-    labels, warnings = as_text(cells), list[Notice]()
+    labels = as_text(cells)
+    warnings = list[Notice]()
     missing = {canonical(name_key(name)) for name in options.missing_labels}
     if missing:
         labels = _without(labels, [name for name in _names(labels) if canonical(name_key(name)) in missing])

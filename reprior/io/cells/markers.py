@@ -12,7 +12,8 @@ SIZES = np.union1d(_SIZES, _SIZES.astype(np.float32))
 # Fill values of NetCDF and GIS programs, and the largest floats.
 HUGE = 1e20
 # In widths of the other values' range. Large values are often real, and very negative ones seldom.
-BELOW, ABOVE = 0.5, 3
+BELOW = 0.5
+ABOVE = 3
 Bounds = tuple[float, float]
 NO_BOUNDS = (-np.inf, np.inf)
 
@@ -29,7 +30,8 @@ def marker_bounds(values: np.ndarray) -> Bounds | None:
         known = known[~looks_like_marker(known)]
     if len(known) < 10 or not (width := float(np.ptp(known))):
         return None
-    low, high = float(known.min()) - BELOW * width, float(known.max()) + ABOVE * width
+    low = float(known.min()) - BELOW * width
+    high = float(known.max()) + ABOVE * width
     # A survey's 7, 8 or 9 beside 0 and 1 could as well be a count.
     return (max(low, 0.0) if known.min() >= 0 else min(low, -50)), max(high, 50)
 

@@ -15,7 +15,8 @@ _UNITS = r"\s*[$€£¥₹%]\s*|^\s*(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)\s*$"
 _SPACED_GROUPS = r"^[-+]?\d{1,3}([\s'’]\d{3})+([.,]\d*)?$"
 _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _TO_ASCII = dict(zip("−–０１２３４５６７８９．，－＋％", "--0123456789.,-+%", strict=True))
-SHORT_ROWS, MANY_COLUMNS = 5000, 8
+SHORT_ROWS = 5000
+MANY_COLUMNS = 8
 _JSON_NUMBERS = {int, float, type(None)}
 _WRITTEN_WITH = {
     ".": r"^[-+]?(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})?(\.\d*)?([eE][-+]?\d+)?$",
@@ -148,7 +149,8 @@ def plain_columns(table: Table, names: list[str]) -> dict[str, np.ndarray]:
     """
     if table.rows > SHORT_ROWS or len(names) < MANY_COLUMNS or table.decimal == ",":
         return {}
-    found, step = dict[str, np.ndarray](), 1 + BATCH_CELLS // table.rows
+    found = dict[str, np.ndarray]()
+    step = 1 + BATCH_CELLS // table.rows
     for start in range(0, len(names), step):
         columns = {name: table.load(table.position(name)) for name in names[start : start + step]}
         checkpoint()
@@ -161,7 +163,8 @@ def plain_columns(table: Table, names: list[str]) -> dict[str, np.ndarray]:
 def _plain_texts(table: Table, columns: dict[str, pl.Series]) -> dict[str, np.ndarray]:
     if not columns:
         return {}
-    cells, shape = pl.concat(columns.values(), rechunk=True).fill_null(""), (len(columns), table.rows)
+    cells = pl.concat(columns.values(), rechunk=True).fill_null("")
+    shape = (len(columns), table.rows)
     values = cells.cast(pl.Float64, strict=False).to_numpy().reshape(shape)
     empty, pointed, unclear, padded = (
         cells.str.contains(pattern).to_numpy().reshape(shape) for pattern in ("^$", r"\.", _EITHER_MARK, r"^0\d+$")

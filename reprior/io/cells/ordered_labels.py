@@ -33,7 +33,9 @@ def read_number_labels(table: Table, name: str, written: pl.Series, is_source: b
 
     A word among a target's labels must not keep its rows from being predicted, so there it only counts as no label.
     """
-    numbers, is_given, warnings = read_numbers(table, name), written.is_not_null(), []
+    numbers = read_numbers(table, name)
+    is_given = written.is_not_null()
+    warnings = []
     is_stray = (numbers.stray | (numbers.values.abs() >= HUGE).fill_null(False)) & is_given
     if len(rows := is_stray.arg_true()):
         finding = f"{len(rows)} labels are not numbers, the first being {quoted([written[rows[0]]])} in data row "

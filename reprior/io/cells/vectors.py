@@ -14,7 +14,9 @@ from reprior.io.table import Table
 _NUMBER = r"(?i:[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)|null|none)"
 # What NumPy, PyTorch and R print around the numbers.
 _DRESSING = r"^(array|tensor|c)\(|,\s*(dtype|device|grad_fn)=.*\)$|np\.(float|int)\d+"
-_OPEN, _CLOSE, _GAP = r"[\[({\s]", r"[\])}\s]", r"[\[\](){},;|\s]+"
+_OPEN = r"[\[({\s]"
+_CLOSE = r"[\])}\s]"
+_GAP = r"[\[\](){},;|\s]+"
 _LIST = rf"^{_OPEN}*({_NUMBER}({_GAP}{_NUMBER})*)?,?{_CLOSE}*$"
 _BEGINS_LIKE_ONE = (
     rf"^((array|tensor|c)\(|[\[({{]){_OPEN}*(np\.\w+\()?{_NUMBER}({_GAP}(np\.\w+\()?{_NUMBER}|{_CLOSE}*$)"

@@ -27,7 +27,8 @@ _TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl?|ndjson|parquet|xlsx|arff|npz|n
 # As Roboflow, Hugging Face's image folders and people name a table of labels.
 _ABOUT_PICTURES = re.compile(r"(?i)(.*/)?(_classes|metadata|labels)\.(csv|tsv|jsonl|parquet)")
 # 16-bit RGBA, and room for metadata.
-BYTES_PER_PIXEL, METADATA_BYTES = 8, 2**24
+BYTES_PER_PIXEL = 8
+METADATA_BYTES = 2**24
 
 
 class Entry(NamedTuple):

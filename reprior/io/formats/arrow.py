@@ -18,7 +18,10 @@ from reprior.io.table import Table
 
 FILE_MARK = b"ARROW1"
 # Offsets of fields in Arrow's Message.fbs: a message's header, a dictionary's batch, and two of a batch.
-HEADER, DICTIONARY_BATCH, BUFFERS, COMPRESSION = 8, 6, 8, 10
+HEADER = 8
+DICTIONARY_BATCH = 6
+BUFFERS = 8
+COMPRESSION = 10
 # And in File.fbs: the footer's lists of dictionaries and of batches.
 BLOCK_LISTS = (8, 10)
 

@@ -71,7 +71,8 @@ def _splits_rows(sample: str, delimiter: str) -> bool:
 
 def _quotes_are_text(file: TextIO) -> bool:
     """Many TSV files quote nothing. Each line is then a row, though a text may open with a quotation mark."""
-    widths, loose_quote = set(), False
+    widths = set()
+    loose_quote = False
     for line in filter(str.strip, file):
         widths.add(line.count("\t"))
         if '"' in line and not loose_quote:

@@ -60,7 +60,8 @@ def table_from_grid(grid: Iterable[Row], options: ReadOptions, settings: Setting
 
 
 def _body(rows: Iterator[Row], names: list[str], warnings: list[Notice], settings: Settings) -> Iterator[list[str]]:
-    width, skipped = len(names), []
+    width = len(names)
+    skipped = []
     # Rows that may be a footer wait here until a row of data shows that they are not.
     waiting: list[Row] = []
     # What such rows of data looked like: a class may be called "average", and a row may hold one text only.

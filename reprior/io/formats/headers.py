@@ -62,7 +62,8 @@ def _columns(rows: list[list[str]]) -> list[list[str]]:
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
     """Every cell is a sentence above sentences, or stands again below. One alone may be the name of a class column."""
-    sentences, recurring = 0, 0
+    sentences = 0
+    recurring = 0
     for cell, column in zip(map(str.strip, row), _columns([other for other in below if other != row]), strict=False):
         words = [len(text.split()) for text in column]
         sentences += len(cell.split()) >= 4 and not cell.endswith(("?", ":", ")")) and sum(words) >= 3 * len(words) > 0

@@ -30,7 +30,8 @@ def flatten_lightgbm_tree(node: dict[str, Any], tree: int, target: int, columns:
 def emit_tree_sum(nodes: Params, graph: Graph, x: str) -> str:
     """The bias, plus the values of the leaves that a row reaches."""
     first = np.searchsorted(nodes["tree"], nodes["tree"])
-    ids, is_leaf = np.arange(len(first)) - first, nodes["feature"] < 0
+    ids = np.arange(len(first)) - first
+    is_leaf = nodes["feature"] < 0
     # A threshold is rounded down, so that "x ≤ threshold" means the same for a float32 x.
     thresholds = nodes["threshold"].astype(np.float32)
     thresholds = np.where(thresholds > nodes["threshold"], np.nextafter(thresholds, -np.inf), thresholds)

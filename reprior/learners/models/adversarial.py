@@ -14,10 +14,12 @@ from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjectiv
 # The width of the network that tells source from target.
 HIDDEN = 128
 # The most that the network learns at, and what the discriminator does.
-MOST_RATE, DISCRIMINATOR_RATE = 0.0015, 0.004
+MOST_RATE = 0.0015
+DISCRIMINATOR_RATE = 0.004
 # The class weights move this many times, by this share of the way. Early estimates reflect the gap between the sides
 # more than the classes, and weights that follow them at once keep that gap from closing.
-ESTIMATES, PACE = 20, 0.1
+ESTIMATES = 20
+PACE = 0.1
 # Holds the class weights near their last values where classes are confused.
 RIDGE = 0.03
 
@@ -47,7 +49,8 @@ class Adversarial(CustomObjective):
         head.register_forward_pre_hook(lambda layer, inputs: features.update({layer: inputs[0]}))
         discriminator = _discriminator(head.in_features).to(self.device)
         optimiser.add_param_group({"params": discriminator.parameters(), "lr": DISCRIMINATOR_RATE})
-        shift, estimates = ClassShift(examples.classes, self.device), 1
+        shift = ClassShift(examples.classes, self.device)
+        estimates = 1
 
         def loss(rows: torch.Tensor, weights: torch.Tensor, done: float) -> torch.Tensor:
             nonlocal estimates
@@ -83,7 +86,8 @@ class ClassShift:
     def estimate(self) -> torch.Tensor:
         """The ridge holds the weights near their last values, the more so where classes are confused."""
         rows = self._joint.sum(dim=1) + 1
-        confusion, prior = self._joint / rows[:, None], rows / rows.sum()
+        confusion = self._joint / rows[:, None]
+        prior = rows / rows.sum()
         missed = self._target / self._target.sum() - (prior * self.weights) @ confusion
         ridge = RIDGE * torch.eye(len(rows), device=rows.device)
         move = torch.linalg.solve(confusion @ confusion.T + ridge, confusion @ missed) / prior

@@ -30,8 +30,11 @@ class ConfidentLabels(Learner):
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
-        named, answers, sureness = x[:, list(self.columns)], x[:, : self.answer_width], x[:, self.answer_width :]
-        size, width = examples.classes, sureness.shape[1]
+        named = x[:, list(self.columns)]
+        answers = x[:, : self.answer_width]
+        sureness = x[:, self.answer_width :]
+        size = examples.classes
+        width = sureness.shape[1]
         shapes = {"bias": (size,), "trust": (1,), "confusion": (self.answer_width, size), "slope": (width, 1)}
         parts = {
             name: torch.zeros(shapes.get(name, (width, size)), device=self.device, requires_grad=True)

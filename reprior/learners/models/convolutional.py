@@ -12,7 +12,9 @@ from reprior.learners.export.networks import channels_first, emit_channels_first
 from reprior.learners.models.network import Draws, Network
 
 # The most that a picture is turned or sheared (radians), scaled, and moved (half-widths).
-TURN, ZOOM, MOVE = 0.15, 0.1, 0.1
+TURN = 0.15
+ZOOM = 0.1
+MOVE = 0.1
 
 
 class Cnn(Network):

@@ -39,7 +39,8 @@ class CustomObjective(Network):
     def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
         weights = self.tensor(examples.weights)
         network.register_buffer(ROW_WEIGHTS, torch.ones_like(weights))
-        (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
+        (steps, size) = self.budget(examples)
+        optimiser = self.optimiser(network, examples)
         objective = self.objective(network, examples, optimiser)
         self.plain.start_training(network)
 

@@ -30,7 +30,8 @@ class DynamicallyWeighted(CustomObjective):
         x, labels, guide_x, guide_labels = map(
             self.tensor, (examples.x, examples.labels, self.guide.x, self.guide.labels)
         )
-        (steps, size), means = self.budget(examples), network.get_buffer(ROW_WEIGHTS)
+        (steps, size) = self.budget(examples)
+        means = network.get_buffer(ROW_WEIGHTS)
         visits = torch.zeros_like(means)
         first_epoch = min(len(x) / size / steps, LONGEST_WARM_UP)
 
@@ -58,9 +59,11 @@ def match_losses(own: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
     both = torch.cat([own, wanted])
     both = both / (BANDWIDTH * both.std() + 1e-6)
     kernel = (-0.5 * (both[: len(own), None] - both).square()).clamp(min=-30).exp()
-    gram, goal = kernel[:, : len(own)], len(own) * kernel[:, len(own) :].mean(dim=1)
+    gram = kernel[:, : len(own)]
+    goal = len(own) * kernel[:, len(own) :].mean(dim=1)
     # The row sums bound the curvature, so a step divided by them never overshoots. The first gives a ratio of KDEs.
-    weights, sums = torch.ones_like(own), gram.sum(dim=1)
+    weights = torch.ones_like(own)
+    sums = gram.sum(dim=1)
     for _ in range(MATCHING_STEPS):
         weights = weights.addcdiv(goal - gram @ weights, sums).clamp(0, MOST_WEIGHT)
     return weights

@@ -62,7 +62,8 @@ class Network(Learner):
 
     def batches(self, weights: torch.Tensor, size: int, draws: Draws = None) -> Iterator[Batch]:
         """Rows are drawn by weight, evenly. A loss weight does little once a network fits its training set."""
-        bounds, ones = (weights / weights.sum()).cumsum(0), weights.new_ones(size)
+        bounds = (weights / weights.sum()).cumsum(0)
+        ones = weights.new_ones(size)
         count = max(len(weights) // size, 1) * size
         while True:
             points = ((torch.randperm(count, generator=draws) + torch.rand(1, generator=draws)) / count).to(self.device)
@@ -93,7 +94,8 @@ class Network(Learner):
 
     def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
         x, labels, weights = map(self.tensor, (examples.x, self.wanted(examples), examples.weights))
-        (steps, size), optimiser = self.budget(examples), self.optimiser(network, examples)
+        (steps, size) = self.budget(examples)
+        optimiser = self.optimiser(network, examples)
         self.start_training(network)
 
         def set_gradients(rows: torch.Tensor, loss_weights: torch.Tensor, at_once: int) -> int:

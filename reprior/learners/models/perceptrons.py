@@ -12,7 +12,9 @@ from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 from reprior.learners.models.network import Batch, Draws, Network
 
 # Rows with more columns than this get dropout, and others get noise.
-WIDE, DROPOUT, NOISE = 200, 0.2, 0.15
+WIDE = 200
+DROPOUT = 0.2
+NOISE = 0.15
 # Random numbers that are drawn once, and read from another place at each step.
 BANK = 2**18
 
@@ -55,13 +57,16 @@ class Mlp(Network):
     def _train_together(
         self, stack: BatchedPerceptrons, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
     ) -> None:
-        (steps, size), optimiser, width = self.budget(first), self.optimiser(stack, first), x.shape[1]
+        (steps, size) = self.budget(first)
+        optimiser = self.optimiser(stack, first)
+        width = x.shape[1]
         rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
         labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
         starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
         draws = zip(*(self.batches(self.tensor(fold.weights), size) for fold in folds), strict=False)
         # Drawing random numbers would cost more than the step. Each step reads a bank of them from another place.
-        every_row, bank = self.tensor(x), torch.empty(BANK + len(folds) * size * width, device=self.device)
+        every_row = self.tensor(x)
+        bank = torch.empty(BANK + len(folds) * size * width, device=self.device)
         bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if width > WIDE else bank.normal_(std=NOISE)
         places = torch.randint(BANK, [steps]).tolist()
         for step, batches in zip(self._schedule(optimiser, steps), draws, strict=False):

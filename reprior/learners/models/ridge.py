@@ -15,13 +15,17 @@ from reprior.numerics.thinning import thin_out
 # Regression outputs lie near 0 and 1. This brings them to the size of logits.
 SHARPNESS = 8
 # They bound time and memory: the rows learned from, and the rows and columns of one block of the Gram matrix.
-MOST_ROWS, BLOCK_ROWS, STRIP = 20_000, 2048, 256
+MOST_ROWS = 20_000
+BLOCK_ROWS = 2048
+STRIP = 256
 # Random features of the model, and of the quick first fit that learns which columns matter.
-FEATURES, PILOT_FEATURES = 4096, 1024
+FEATURES = 4096
+PILOT_FEATURES = 1024
 # Rows of so few columns have few directions to cover, and get half as many features.
 NARROW = 32
 # The bandwidth is in median distances. Both were set by hand: a search would multiply a job's time.
-RIDGE, BANDWIDTH = 0.02, 1.3
+RIDGE = 0.02
+BANDWIDTH = 1.3
 
 Expand = Callable[[torch.Tensor], torch.Tensor]
 
@@ -32,7 +36,8 @@ class Ridge(Learner):
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         examples = _thinned(examples, self.scaled(MOST_ROWS), seed)
-        centre, spread = examples.x.mean(axis=0), float(np.sqrt(examples.x.var(axis=0).sum())) or 1.0
+        centre = examples.x.mean(axis=0)
+        spread = float(np.sqrt(examples.x.var(axis=0).sum())) or 1.0
         shift = self.tensor(centre)
         weight, bias = self.solve(examples, lambda x: (x - shift) / spread, ridge=0.1)
         return {"weight": weight / spread, "bias": bias - centre @ weight / spread}
@@ -44,7 +49,8 @@ class Ridge(Learner):
         return graph.op("Gemm", x, params["weight"], params["bias"])
 
     def solve(self, examples: TrainingSet, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
-        x, roots = self.tensor(examples.x), self.tensor(np.sqrt(examples.weights))[:, None]
+        x = self.tensor(examples.x)
+        roots = self.tensor(np.sqrt(examples.weights))[:, None]
         targets = functional.one_hot(self.tensor(examples.labels), examples.classes).float()
         mean = (roots.square() * targets).mean(dim=0)
         targets = (targets - mean) * roots
@@ -53,7 +59,8 @@ class Ridge(Learner):
             gram = _add_lower_half(x.new_zeros(len(x), len(x)), features.T)
             weight = features.T @ _solve(gram, targets, ridge)
         else:
-            gram, moment = x.new_zeros(width, width), x.new_zeros(width, examples.classes)
+            gram = x.new_zeros(width, width)
+            moment = x.new_zeros(width, examples.classes)
             for rows, scale, wanted in zip(*(part.split(BLOCK_ROWS) for part in (x, roots, targets)), strict=True):
                 features = expand(rows) * scale
                 _add_lower_half(gram, features)
@@ -69,8 +76,10 @@ class KernelRidge(Ridge):
     is_costly = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        rng, width = np.random.default_rng(seed), examples.x.shape[1]
-        examples, metric = _thinned(examples, self.scaled(MOST_ROWS), seed), None
+        rng = np.random.default_rng(seed)
+        width = examples.x.shape[1]
+        examples = _thinned(examples, self.scaled(MOST_ROWS), seed)
+        metric = None
         if width <= 256:
             metric = self._learned_metric(self._fit(examples, None, PILOT_FEATURES, rng), examples.x[:2000])
         # The frequencies are stored, so wide rows get fewer.
@@ -99,11 +108,13 @@ class KernelRidge(Ridge):
         return (vectors * (values / max(values.max(), 1e-300)).clip(1e-8) ** 0.35) @ vectors.T
 
     def _waves(self, params: Params) -> Expand:
-        frequencies, phases = self.tensor(params["frequencies"]), self.tensor(params["phases"])
+        frequencies = self.tensor(params["frequencies"])
+        phases = self.tensor(params["phases"])
         return lambda x: torch.addmm(phases, x, frequencies).cos_()
 
     def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
-        waves, weight = self._waves(params), self.tensor(params["weight"])
+        waves = self._waves(params)
+        weight = self.tensor(params["weight"])
         return to_array(in_batches(lambda rows: waves(self.tensor(x[rows])) @ weight, len(x), 256)) + params["bias"]
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:

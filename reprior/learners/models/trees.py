@@ -72,7 +72,8 @@ class BoostedTrees(Learner):
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         lightgbm = import_lightgbm()
-        rows, classes = len(examples.x), examples.classes
+        rows = len(examples.x)
+        classes = examples.classes
         # A round grows a tree for each class, so many classes get fewer and longer steps.
         rounds = self.scaled(np.clip(400 / classes, 12, 100) * np.clip(rows / 3000, 1, 9) ** 0.5)
         settings = tree_settings(examples, seed) | {
@@ -98,7 +99,8 @@ class ExtraTrees(Learner):
     reflects_single_rows = is_costly = is_thread_safe = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        count, (rows, width) = self.scaled(50), examples.x.shape
+        count = self.scaled(50)
+        (rows, width) = examples.x.shape
         forest = ExtraTreesClassifier(
             count,
             max_features=min(max(width // 2, 1), int(4 * np.sqrt(width))),
@@ -108,9 +110,11 @@ class ExtraTrees(Learner):
             random_state=seed,
             n_jobs=torch.get_num_threads(),
         ).fit(examples.x, examples.labels, examples.weights)
-        parts, first = [], 0
+        parts = []
+        first = 0
         for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
-            is_leaf, shares = tree.children_left < 0, tree.value[:, 0]
+            is_leaf = tree.children_left < 0
+            shares = tree.value[:, 0]
             leaves, classes = np.nonzero(is_leaf[:, None] & (shares > 1e-3))
             parts.append(
                 {

@@ -21,7 +21,8 @@ def with_regression(
     """Grades gain a regression in their pool. For a number it replaces the classifiers that see the same rows."""
     if not is_number and (options.learner.name != "auto" or plan.schema.kind == "scores" or plan.classifier):
         return plan
-    view, name = plan.representation, options.learner.name.removeprefix("paper-")
+    view = plan.representation
+    name = options.learner.name.removeprefix("paper-")
     has_trees = isinstance(view, Features) and view.width <= WIDEST_FOR_TREES and has_lightgbm()
     regressors = (name,) if name in REGRESSORS else tuple(kind for kind in REGRESSORS if has_trees or kind != "trees")
     regression = Regression(

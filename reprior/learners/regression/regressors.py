@@ -17,7 +17,8 @@ from reprior.numerics.ridge import fit_ridge
 # Of the kernel classifier's rows and features: choosing a penalty costs an eigendecomposition.
 KERNEL_SHARE = 0.4
 # One row in this many tells the trees when to stop, after this many rounds without a gain.
-WATCHED, PATIENCE = 8, 20
+WATCHED = 8
+PATIENCE = 20
 
 
 class LinearRegressor(Ridge):
@@ -40,7 +41,8 @@ class KernelRegressor(KernelRidge):
 class TreeRegressor(BoostedTrees):
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         assert examples.values is not None
-        lightgbm, rows = import_lightgbm(), len(examples.x)
+        lightgbm = import_lightgbm()
+        rows = len(examples.x)
         rounds = self.scaled(200 * np.clip(rows / 3000, 1, 9) ** 0.5)
         settings = tree_settings(examples, seed) | {"objective": "l2", "max_bin": 255}
         settings["learning_rate"] = float(np.clip(14 / rounds, 0.05, 0.3))
@@ -63,7 +65,9 @@ class MlpRegressor(Network):
     name = "mlp"
     is_thread_safe = True
     scoring_rows = Mlp.scoring_rows
-    build, budget, optimiser = Mlp.build, Mlp.budget, Mlp.optimiser
+    build = Mlp.build
+    budget = Mlp.budget
+    optimiser = Mlp.optimiser
 
     def wanted(self, examples: TrainingSet) -> np.ndarray:
         assert examples.values is not None

@@ -102,7 +102,8 @@ class Regression(ValueLearner):
         ).astype(float)
         held_out = examples.take(np.concatenate(left_out))
         assert held_out.values is not None
-        shares, bias = np.ones(predictions.shape[1:]), np.zeros(predictions.shape[2])
+        shares = np.ones(predictions.shape[1:])
+        bias = np.zeros(predictions.shape[2])
         for output in range(len(bias)) if len(self.regressors) > 1 else ():
             shares[:, output], bias[output] = _mix(
                 predictions[:, :, output], held_out.values[:, output], held_out.weights
@@ -130,8 +131,11 @@ def _seen_by(name: str, x: np.ndarray) -> np.ndarray:
 
 def _mix(predictions: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
     """Shares that are not negative, and an intercept. One regressor always stays, to give the result its shape."""
-    means, mean, roots = np.average(predictions, 0, weights), np.average(wanted, 0, weights), np.sqrt(weights)
-    centred, target = (predictions - means) * roots[:, None], (wanted - mean) * roots
+    means = np.average(predictions, 0, weights)
+    mean = np.average(wanted, 0, weights)
+    roots = np.sqrt(weights)
+    centred = (predictions - means) * roots[:, None]
+    target = (wanted - mean) * roots
     shares = nnls(centred, target)[0]
     shares = nnls(centred * (shares >= LEAST_SHARE * shares.sum()), target)[0]
     shares[0] += 1e-9 * (not shares.any())

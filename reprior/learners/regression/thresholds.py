@@ -17,14 +17,17 @@ LEAST_PROBABILITY = 1e-5
 # The curve of the log spread is a sum of soft steps at these normal scores.
 STEPS = np.linspace(-1.5, 1.5, 5, dtype=np.float32)
 # In rows. They keep the spread's curve flat, and the fit finite on predictions that are never wrong.
-CURVE_RIDGE, SLOPE_RIDGE = 3, 1e-3
+CURVE_RIDGE = 3
+SLOPE_RIDGE = 1e-3
 
 
 def fit_thresholds(predictions: np.ndarray, ranks: np.ndarray, weights: np.ndarray, classes: int) -> Params:
     """`predictions` are held out, and the last of their columns is a normal score. `ranks` go from 0."""
     shares = np.bincount(ranks, weights, classes) + 0.1
     start = logit(shares.cumsum()[:-1] / shares.sum())
-    x, own, say = torch.tensor(predictions, dtype=torch.float64), torch.tensor(ranks)[:, None], torch.tensor(weights)
+    x = torch.tensor(predictions, dtype=torch.float64)
+    own = torch.tensor(ranks)[:, None]
+    say = torch.tensor(weights)
     steps = torch.tanh(x[:, -1:] - torch.tensor(STEPS))
     first, gaps, slopes, curve, level = parts = [
         torch.tensor(values, dtype=torch.float64, requires_grad=True)
@@ -68,7 +71,8 @@ def emit_thresholds(params: Params, graph: Graph, predictions: str) -> str:
     steps = graph.op("Tanh", graph.op("Sub", graph.op("Gather", predictions, [-1], axis=1), STEPS))
     sharpness = graph.op("Exp", graph.op("Gemm", steps, params["curve"], params["level"]))
     gaps = graph.op("Sub", params["thresholds"], graph.op("MatMul", predictions, params["slopes"]))
-    below, size = graph.op("Sigmoid", graph.op("Mul", gaps, sharpness)), len(params["thresholds"])
+    below = graph.op("Sigmoid", graph.op("Mul", gaps, sharpness))
+    size = len(params["thresholds"])
     differences = np.eye(size, size + 1) - np.eye(size, size + 1, 1)
     shares = graph.op("Relu", graph.op("Gemm", below, differences, np.eye(size + 1)[-1]))
     return graph.op("Log", graph.op("Add", shares, LEAST_PROBABILITY))

@@ -38,7 +38,8 @@ class Expansion:
     def emit(self, graph: Graph, x: str) -> str:
         """(rows, 1). About the centres' mean, since float32 would lose the distances between far, close rows."""
         middle = self.centres.mean(axis=0)
-        x, centres = graph.op("Sub", x, middle), self.centres - middle
+        x = graph.op("Sub", x, middle)
+        centres = self.centres - middle
         lengths = graph.op("ReduceSumSquare", x, [1])
         distances = graph.op("Add", graph.op("Gemm", x, -2 * centres.T, np.square(centres).sum(axis=1)), lengths)
         bumps = graph.op("Exp", graph.op("Mul", graph.op("Relu", distances), -0.5 / self.bandwidths**2))

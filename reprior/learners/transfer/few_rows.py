@@ -51,8 +51,10 @@ class FewRows(ValueLearner):
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         assert examples.values is not None
-        source, x = self.source, examples.x.astype(float)
-        y, (slopes, usual_error, spread) = (examples.values - source.mean) / source.deviation, source.within_domains()
+        source = self.source
+        x = examples.x.astype(float)
+        y = (examples.values - source.mean) / source.deviation
+        (slopes, usual_error, spread) = source.within_domains()
         pooled = np.mean([source.regression.values(params, examples.x) for params in source.fits], axis=0)
         left = {
             "domain-slopes": y - x @ slopes,
@@ -69,7 +71,8 @@ class FewRows(ValueLearner):
             return replace(whole, slopes=whole.slopes + slopes * (name == "domain-slopes")), errors
 
         parts, errors = zip(*map(fit_model, self.models), strict=True)
-        shares, sizes = shares_by_error(np.array(errors)), source.deviation * np.sqrt(np.square(errors).mean(axis=1))
+        shares = shares_by_error(np.array(errors))
+        sizes = source.deviation * np.sqrt(np.square(errors).mean(axis=1))
         squares = [shares @ sizes**2, max(usual_error, LEAST_ERROR**2) * source.deviation**2]
         error = float(np.sqrt(np.average(squares, weights=[len(x), SOURCE_SAY])))
         return (
@@ -88,7 +91,8 @@ class FewRows(ValueLearner):
         return graph.once(id(params), partial(self._emit_sum, params, graph, x))
 
     def _emit_sum(self, params: Params, graph: Graph, x: str) -> str:
-        source, share = self.source, dict(zip(self.models, params["shares"], strict=True)).get("source-model", 0.0)
+        source = self.source
+        share = dict(zip(self.models, params["shares"], strict=True)).get("source-model", 0.0)
         own = Expansion(*(params[f"expansion.{part.name}"] for part in fields(Expansion))).emit(graph, x)  # type: ignore[arg-type]
         pooled = [source.regression.emit_values(fit, graph, x) for fit in source.fits if share]
         terms = [graph.op("Mul", each, share / len(pooled)) for each in pooled]

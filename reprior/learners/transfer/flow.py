@@ -10,7 +10,9 @@ from torch.nn import functional
 
 from reprior.learners.base import Params, to_array
 
-DEPTH, HIDDEN, BATCH_ROWS = 3, 16, 256
+DEPTH = 3
+HIDDEN = 16
+BATCH_ROWS = 256
 
 
 class Flow(nn.Module):
@@ -58,12 +60,17 @@ class Flow(nn.Module):
 def train_flows(rows: np.ndarray, domains: np.ndarray, decay: float, steps: list[int], seed: int) -> Iterator[Params]:
     """The network after each of these numbers of steps. A sum of one small function for each component must tell a row
     with its own domain from the row with another."""
-    draws, (count, width), size = torch.Generator().manual_seed(seed), rows.shape, int(domains.max()) + 1
-    flow, x, own = Flow(width, draws), torch.tensor(rows, dtype=torch.float32), torch.tensor(domains)
+    draws = torch.Generator().manual_seed(seed)
+    (count, width) = rows.shape
+    size = int(domains.max()) + 1
+    flow = Flow(width, draws)
+    x = torch.tensor(rows, dtype=torch.float32)
+    own = torch.tensor(domains)
     variances, axes = torch.linalg.eigh(x.T.cov())
     flow.whitening.copy_(axes / (variances + 1e-3 * variances.mean()).sqrt())
     slopes, biases = (nn.Parameter(torch.randn(width, HIDDEN, generator=draws)) for _ in range(2))
-    readout, levels = nn.Parameter(torch.zeros(width * HIDDEN, size)), nn.Parameter(torch.zeros(size))
+    readout = nn.Parameter(torch.zeros(width * HIDDEN, size))
+    levels = nn.Parameter(torch.zeros(size))
     groups: list[dict[str, Any]] = [
         {"params": [flow.inner, flow.outer], "weight_decay": decay},
         {"params": [flow.mixings, slopes, biases, readout, levels]},

@@ -14,7 +14,8 @@ from reprior.learners.transfer.flow import Flow
 from reprior.numerics.gram import at_most, gaussian, median_distance
 
 # For each network: the rows that are made, and how many of them become centres of the kernel ridge.
-MADE_ROWS, MADE_CENTRES = 240, 24
+MADE_ROWS = 240
+MADE_CENTRES = 24
 # The made rows' total weight, over the real ones'. The bandwidth in median distances. The ridge.
 SETTINGS = list(product((0.25, 2), (1, 2), (0.01, 0.3)))
 SUPPORT_ROWS = 2000
@@ -29,7 +30,8 @@ class MadeRows:
 def make_rows(flows: Sequence[Flow], real: np.ndarray, source: np.ndarray) -> list[MadeRows]:
     """A row is dropped if it lies further outside the source than the real rows do."""
     support = OneClassSVM(nu=0.1).fit(at_most(source, SUPPORT_ROWS))
-    least, made = min(support.decision_function(real).min(), 0), []
+    least = min(support.decision_function(real).min(), 0)
+    made = []
     for number, flow in enumerate(flows):
         parents = np.random.default_rng(number).integers(len(real), size=(MADE_ROWS, real.shape[1]))
         components = flow(torch.tensor(real, dtype=torch.float32)).gather(0, torch.tensor(parents))
@@ -56,13 +58,14 @@ def fit_mechanism(real: np.ndarray, made: Sequence[MadeRows]) -> tuple[Expansion
 def _kernel_ridge(
     real: np.ndarray, made: MadeRows, say: float, width: float, ridge: float, kept: np.ndarray
 ) -> Expansion:
-    real, more = real[kept], made.rows[kept[made.parents].all(axis=1)]
-    rows, weights = (
-        np.r_[real, more],
-        np.r_[np.ones(len(real)), np.full(len(more), say * len(real) / max(len(more), 1))],
-    )
-    x, mean = rows[:, :-1], np.average(rows[:, -1], weights=weights)
-    centres, bandwidth = x[: len(real) + MADE_CENTRES], width * median_distance(real[:, :-1])
+    real = real[kept]
+    more = made.rows[kept[made.parents].all(axis=1)]
+    rows = np.r_[real, more]
+    weights = np.r_[np.ones(len(real)), np.full(len(more), say * len(real) / max(len(more), 1))]
+    x = rows[:, :-1]
+    mean = np.average(rows[:, -1], weights=weights)
+    centres = x[: len(real) + MADE_CENTRES]
+    bandwidth = width * median_distance(real[:, :-1])
     bumps = gaussian(x, centres, bandwidth)
     gram = (bumps.T * weights) @ bumps + ridge * bumps[: len(centres)] + 1e-6 * np.eye(len(centres))
     amounts = np.linalg.solve(gram, bumps.T @ (weights * (rows[:, -1] - mean)))

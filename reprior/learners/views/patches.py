@@ -13,7 +13,9 @@ from reprior.learners.memory import in_batches
 from reprior.learners.views.plain import Pixels, Tick, View
 
 # k-means centres, the patches that they are fitted to, and the side of the grid that responses are averaged over.
-FILTERS, SAMPLES, GRID = 80, 20_000, 4
+FILTERS = 80
+SAMPLES = 20_000
+GRID = 4
 
 
 class _Root(nn.Module):
@@ -25,7 +27,8 @@ class PatchFeatures(View):
     cost = 1
 
     def __init__(self, pixels: Pixels, source: Tensors, device: torch.device) -> None:
-        self.pixels, self.device = pixels, device
+        self.pixels = pixels
+        self.device = device
         pictures = source.take(range(min(len(source.dataset), 5000)))["pixels"]
         sides = np.array(pictures.shape[1:3])
         size = int(np.clip(sides.min() // 4, 1, 7))

@@ -16,7 +16,8 @@ class Thumbnails(Pixels):
 
     def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
         graph = Graph()
-        session, rows = open_session(graph.finish(representation=self.emit(graph))), range(len(tensors.dataset))
+        session = open_session(graph.finish(representation=self.emit(graph)))
+        rows = range(len(tensors.dataset))
         return np.concatenate([session.run(None, tensors.take(rows[start : start + 32]))[0] for start in rows[::32]])
 
     def emit(self, graph: Graph) -> str:

@@ -34,7 +34,8 @@ def covariate(run: TrainingRun) -> Outcome:
     ensemble = run.first_ensemble
     source, target = _inputs(run)
     ratio = fit_ratio(source, target, losses.get(options.estimator, Logistic()))
-    weights, gamma = ratio(source), options.gamma
+    weights = ratio(source)
+    gamma = options.gamma
     if gamma is None:
         gamma = _flattening(weights) if options.estimator in (None, "auto") else 1
     return _train(run, ensemble, ratio, weights**gamma, gamma=gamma)

@@ -24,8 +24,10 @@ def diw(run: TrainingRun) -> Outcome:
     The network that finds the weights must not learn from `target_labeled`, so a second one learns from both.
     """
     run.expect(1, 2)
-    plain, is_source = as_network(run.plan.single), run.source.rows < run.source_rows
-    ensemble, labeled = run.first_ensemble, run.source.take(~is_source)
+    plain = as_network(run.plan.single)
+    is_source = run.source.rows < run.source_rows
+    ensemble = run.first_ensemble
+    labeled = run.source.take(~is_source)
     guide = TrainingSet(
         run.trainer.views[plain.view][labeled.rows],
         run.trainer.codes[labeled.labels],
@@ -42,7 +44,8 @@ def diw(run: TrainingRun) -> Outcome:
 def dann(run: TrainingRun) -> Outcome:
     """For a target outside the source's support: learn features in which the two look alike."""
     run.expect(1, 1)
-    plain, ensemble = as_network(run.plan.single), run.first_ensemble
+    plain = as_network(run.plan.single)
+    ensemble = run.first_ensemble
     strength = USUAL_STRENGTH if run.options.strength is None else run.options.strength
     target = run.trainer.views[plain.view][run.trainer.target]
     learner = Adversarial(plain.view, plain.device, plain=plain, target=target, strength=strength)

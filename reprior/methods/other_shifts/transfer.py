@@ -19,7 +19,8 @@ from reprior.training.ensemble import Classifier
 from reprior.training.trainer import named_arrays, saved_fits
 
 # The networks' weight decays, and the steps after which each is tried.
-DECAYS, STEPS = (1e-1, 1e-3), (50, 150, 400)
+DECAYS = (1e-1, 1e-3)
+STEPS = (50, 150, 400)
 # A few rows have too few components to cover more columns.
 MOST_COLUMNS = 30
 SOURCE_ROWS = 20_000
@@ -30,7 +31,8 @@ CHECKPOINT = "flows"
 
 def for_transfer(run: TrainingRun) -> TrainingRun | None:
     """The run with the labelled target rows set apart, if it is to learn from them in this way."""
-    options, is_source = run.options, run.source.rows < run.source_rows
+    options = run.options
+    is_source = run.source.rows < run.source_rows
     if options.method != "mechanism":
         is_free = options.method == options.chosen_assumption == "auto" and not (options.by or options.estimator)
         if not (is_free and run.is_number and run.has_domains and FEWEST_LABELED <= np.sum(~is_source) <= MOST_LABELED):
@@ -41,9 +43,11 @@ def for_transfer(run: TrainingRun) -> TrainingRun | None:
 def transfer(run: TrainingRun) -> Outcome:
     """`mechanism` is mechanism transfer alone. `auto` sets simpler models beside it."""
     assert run.few_rows and run.scale and run.domains is not None and isinstance(run.plan.single, ValueLearner)
-    regression, labels = run.plan.single, run.values_of(run.source)
+    regression = run.plan.single
+    labels = run.values_of(run.source)
     assert labels is not None
-    x, sample = run.trainer.views[regression.view], at_most(np.arange(len(labels)), SOURCE_ROWS)
+    x = run.trainer.views[regression.view]
+    sample = at_most(np.arange(len(labels)), SOURCE_ROWS)
     domains = np.unique(run.domains[sample], return_inverse=True)[1]
     models = _models(run.options.method, int(domains.max()) + 1, x.shape[1], len(run.few_rows))
     run.expect(len(run.plan.pool), 2)
@@ -93,7 +97,8 @@ def _models(method: str, domains: int, width: int, labeled: int) -> tuple[str, .
 def _are_typical(run: TrainingRun, source: SourceKnowledge) -> bool:
     """Rows that were picked for their labels, or from one end of a period, differ in what the source predicts too."""
     assert run.few_rows
-    x, target = run.trainer.views[source.regression.view], np.arange(run.trainer.target.start, run.trainer.target.stop)
+    x = run.trainer.views[source.regression.view]
+    target = np.arange(run.trainer.target.start, run.trainer.target.stop)
     few, others = (
         source.regression.values(source.fits[0], x[rows]) for rows in (run.few_rows.rows, at_most(target, SOURCE_ROWS))
     )
@@ -102,7 +107,8 @@ def _are_typical(run: TrainingRun, source: SourceKnowledge) -> bool:
 
 def _flows(run: TrainingRun, rows: np.ndarray, domains: np.ndarray) -> list[Flow]:
     """They learn from the source alone, and are kept for a later attempt."""
-    steps, saved = [run.plan.single.scaled(count) for count in STEPS], run.trainer.checkpoints
+    steps = [run.plan.single.scaled(count) for count in STEPS]
+    saved = run.trainer.checkpoints
     if CHECKPOINT not in saved:
         trained = (train_flows(rows, domains, decay, steps, run.options.seed + k) for k, decay in enumerate(DECAYS))
         saved[CHECKPOINT] = safetensors.numpy.save(named_arrays(list(chain.from_iterable(trained))))

@@ -27,5 +27,6 @@ def weighted_outcome(
             "than an unweighted one. Use `covariate` with a `gamma` below 1, or send rows more like the target."
         )
         warnings = [*warnings, Notice(code="few_effective_rows", message=message)]
-    classifier, unadapted = Classifier.of(adapted), Classifier.of(ensemble.members[0])
+    classifier = Classifier.of(adapted)
+    unadapted = Classifier.of(ensemble.members[0])
     return Outcome(classifier, unadapted, ensemble, None, row_weights=weights, chosen=chosen, warnings=list(warnings))

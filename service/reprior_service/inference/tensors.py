@@ -44,7 +44,8 @@ def read_tensors(tensors: list[Tensor], binary: bytes) -> dict[str, np.ndarray]:
             f"The inputs' binary_data_size adds up to {declared:,}, but {len(binary):,} bytes follow the JSON. "
             "Check them, and the header Inference-Header-Content-Length.",
         )
-    arrays, stream = {}, io.BytesIO(binary)
+    arrays = {}
+    stream = io.BytesIO(binary)
     for tensor in tensors:
         if tensor.name in arrays:
             raise bad_tensor(tensor.name, "is given twice. Give it once")
@@ -63,10 +64,12 @@ def write_tensor(name: str, values: np.ndarray | list[str], as_binary: bool) -> 
     """An output's entry in the JSON, and the bytes that it adds after it."""
     flat: np.ndarray | list[str]
     if isinstance(values, np.ndarray):
-        entry, flat = {"name": name, "datatype": "FP64", "shape": values.shape}, values.astype("<f8").ravel()
+        entry = {"name": name, "datatype": "FP64", "shape": values.shape}
+        flat = values.astype("<f8").ravel()
         binary = flat.tobytes() if as_binary else b""
     else:
-        entry, flat = {"name": name, "datatype": "BYTES", "shape": [len(values)]}, values
+        entry = {"name": name, "datatype": "BYTES", "shape": [len(values)]}
+        flat = values
         texts = map(str.encode, values if as_binary else ())
         binary = b"".join(len(text).to_bytes(LENGTH_BYTES, "little") + text for text in texts)
     return entry | ({"parameters": {"binary_data_size": len(binary)}} if as_binary else {"data": flat}), binary
@@ -99,7 +102,8 @@ def _from_binary(tensor: Tensor, data: bytes) -> np.ndarray:
         if len(data) % dtype.itemsize:
             raise bad_tensor(tensor.name, f"has {len(data):,} bytes, which are no whole number of {tensor.datatype}")
         return np.frombuffer(data, dtype)
-    items, end = [], 0
+    items = []
+    end = 0
     for _ in range(tensor.shape[0]):
         start = end + LENGTH_BYTES
         end = start + int.from_bytes(data[end:start], "little")

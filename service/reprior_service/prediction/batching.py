@@ -22,7 +22,8 @@ class _Line(Generic[Item, Outcome]):
         batch: list[tuple[Item, asyncio.Future[Outcome]]] = []
         while self.waiting and (not batch or self.waiting[0][1] <= most):
             item, size, future = self.waiting.popleft()
-            self.size, most = self.size - size, most - size
+            self.size = self.size - size
+            most = most - size
             batch.append((item, future))
         return batch
 
@@ -34,7 +35,8 @@ class Batcher(Generic[Item, Outcome]):
     """
 
     def __init__(self, work: Callable[[list[Item]], Awaitable[list[Outcome | Exception]]], batch_size: int) -> None:
-        self._work, self._batch_size = work, batch_size
+        self._work = work
+        self._batch_size = batch_size
         self._lines: dict[Hashable, _Line[Item, Outcome]] = {}
 
     def submit(self, key: Hashable, item: Item, size: int = 1) -> Awaitable[Outcome]:

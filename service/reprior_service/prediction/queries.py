@@ -95,7 +95,8 @@ class LoadedModel:
 
     def predict(self, queries: list[Query]) -> list[Answer]:
         """Several queries must be instances or arrays, with one prior and one set of costs: see `can_run_jointly`."""
-        prior, costs = queries[0].target_prior, queries[0].costs
+        prior = queries[0].target_prior
+        costs = queries[0].costs
         if len(queries) == 1:
             dataset = self._read(queries[0])
             prediction = self.model.predict(dataset, prior, costs, coverage=queries[0].coverage)

@@ -75,10 +75,12 @@ class Sandbox:
 
     def _ask(self, request: BaseModel) -> Reply:
         try:
-            message, seconds = request.model_dump_json().encode() + b"\n", self._settings.max_predict_seconds
+            message = request.model_dump_json().encode() + b"\n"
+            seconds = self._settings.max_predict_seconds
         except PydanticSerializationError as error:
             raise too_deep() from error
-        started, timer = time.monotonic(), threading.Timer(seconds, self._process.kill)
+        started = time.monotonic()
+        timer = threading.Timer(seconds, self._process.kill)
         timer.start()
         try:
             self._requests.write(message)

@@ -82,7 +82,8 @@ class ServedModels:
         return [await to_thread.run_sync(self._store.models.resolve, *askers[0])] * len(askers)
 
     async def _predict(self, model: ModelRecord, query: Query) -> Answer:
-        rows, has_prior = query.rows, query.target_prior is not None
+        rows = query.rows
+        has_prior = query.target_prior is not None
         if (
             isinstance(rows, Path)
             or len(rows) > BATCH_ROWS
@@ -93,7 +94,8 @@ class ServedModels:
         return await self._predictions.submit(key, (model, query), len(rows))
 
     async def _predict_together(self, requests: list[tuple[ModelRecord, Query]]) -> list[Answer | Exception]:
-        model, queries = requests[0][0], [query for _, query in requests]
+        model = requests[0][0]
+        queries = [query for _, query in requests]
         try:
             return [*await self._call(model, lambda runner: runner.predict(queries))]
         except Exception as error:

@@ -110,7 +110,8 @@ async def extend_audit(audit_id: AuditId, request: Request, context: Context, wo
 @router.get("/{audit_id}/items", **describe_download("csv", "json", example="row,id,age,label\n17,17,4,\n"))
 def download_items(audit_id: AuditId, context: Context, workspace: Workspace, format: Format = "csv") -> Response:
     """`row`, `id`, each row's own columns, and its `label` so far. The model's guess is not shown."""
-    audit, file = context.store.audits.get(workspace, audit_id), io.BytesIO()
+    audit = context.store.audits.get(workspace, audit_id)
+    file = io.BytesIO()
     with context.auditing.target_of(audit) as target:
         sheets.write_items(audit.state.items, target, file, format == "label-studio", audit.state.label_kind)
     return download(file, f"audit-{audit.id}", "csv" if format == "csv" else "json")

@@ -53,7 +53,8 @@ async def reread_dataset(
     dataset_id: DatasetId, request: Request, response: Response, context: Context, workspace: Workspace
 ) -> Dataset:
     """A new dataset from the same file, with no second upload. The fields that are given replace its own."""
-    store, changes = context.store, await read_json(request, DatasetForm)
+    store = context.store
+    changes = await read_json(request, DatasetForm)
 
     def read_again() -> DatasetRecord:
         old = store.datasets.get(workspace, dataset_id)
@@ -70,7 +71,8 @@ async def reread_dataset(
 @router.get("", responses=answers([DATASET]))
 def list_datasets(context: Context, workspace: Workspace, search: Search) -> Page[Dataset]:
     """Newest first. In the brief view, `columns` is null."""
-    page, left_out = search.of(context.store.datasets, workspace), {"columns": None} if search.is_brief else {}
+    page = search.of(context.store.datasets, workspace)
+    left_out = {"columns": None} if search.is_brief else {}
     return Page(
         items=[Dataset.of(each).model_copy(update=left_out) for each in page.items], next_cursor=page.next_cursor
     )

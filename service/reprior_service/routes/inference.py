@@ -129,7 +129,8 @@ async def infer(model_id: ModelId, request: Request, context: Context, workspace
 
     query = read() if len(body) <= SMALL_BODY_BYTES else await to_thread.run_sync(read)
     if fields.parameters:
-        query.target_prior, query.costs = fields.parameters.target_prior, fields.parameters.costs
+        query.target_prior = fields.parameters.target_prior
+        query.costs = fields.parameters.costs
         query.coverage = fields.parameters.coverage
     with context.metrics.prediction_seconds.time():
         return respond(fields, model_id, *await context.served.predict(model_id, model, query))

@@ -66,7 +66,8 @@ def delete_name(name: ModelName, context: Context, workspace: Workspace) -> None
 def _breaking_change(old: Manifest, new: Manifest) -> str | None:
     if new.classes != old.classes:
         return f"has the classes {quoted(new.classes)}, not {quoted(old.classes)}"
-    before, after = old.input, new.input
+    before = old.input
+    after = new.input
     if after.kind != before.kind:
         return f"takes input of the kind {after.kind!r}, not {before.kind!r}"
     if isinstance(before, VectorSchema) and isinstance(after, VectorSchema) and after.width != before.width:

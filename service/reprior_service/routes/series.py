@@ -69,10 +69,8 @@ async def add_periods(name: NewName, request: Request, context: Context, workspa
 
     The other fields are a job's. With a `model` nothing is trained, and the periods compare most closely.
     """
-    order, has_workers = (
-        await read_json(request, JobRequest),
-        bool(await to_thread.run_sync(context.store.workers.live)),
-    )
+    order = await read_json(request, JobRequest)
+    has_workers = bool(await to_thread.run_sync(context.store.workers.live))
     jobs = await context.compute(submit_periods, context.store, workspace, order, name)
     return Page(items=[Job.of(job, has_workers) for job in jobs], next_cursor=None)
 

@@ -204,7 +204,9 @@ async def freeze_stream(stream: Found, request: Request, response: Response, con
     opened = await following.open_stream(context, stream.workspace, stream.id)
     state = await to_thread.run_sync(context.store.streams.state, stream.workspace, stream.id)
     async with context.scratch_file() as path:
-        prior, head, costs = state["target_prior"], state.get("head"), opened.stepper.costs
+        prior = state["target_prior"]
+        head = state.get("head")
+        costs = opened.stepper.costs
         manifest = await context.served.revise(opened.model, path, prior, head, costs=costs)
         create = partial(context.store.models.create, imported=opened.model.imported, tags=naming.tags)
         model = await context.compute(create, stream.workspace, path, manifest, naming.name)
