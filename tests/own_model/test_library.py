@@ -151,10 +151,15 @@ def test_a_source_that_it_was_trained_on_is_noticed():
 def test_what_cannot_be_exported_still_predicts_and_saving_says_why_and_leaves_the_file(how, tmp_path):
     if how == "no converter":
         given = make_pipeline(FunctionTransformer(np.log), LogisticRegression())
-        form = lambda rows: rows[NUMBERS]
+
+        def form(rows):
+            return rows[NUMBERS]
     else:  # XGBoost takes a sparse zero for a missing value, and its export does not.
         given = xgboost.XGBClassifier(n_estimators=10)
-        form = lambda rows: sparse.csr_matrix((rows[NUMBERS] - [38, 80]).clip(upper=0))
+
+        def form(rows):
+            return sparse.csr_matrix((rows[NUMBERS] - [38, 80]).clip(upper=0))
+
     adapted = reprior.adapt((form(SOURCE[0]), SOURCE[1]), form(TARGET[0]), classifier=given, folds=2, ratio=0)
     (path := tmp_path / "model.zip").write_text("earlier")
     with pytest.raises(reprior.InvalidInputError, match="cannot be saved as ONNX") as raised:
