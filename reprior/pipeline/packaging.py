@@ -6,7 +6,7 @@ import numpy as np
 import safetensors.numpy
 
 from reprior.artifact.graph import Graph
-from reprior.artifact.manifest import Manifest, lowest_version
+from reprior.artifact.manifest import FORMAT_VERSIONS, Manifest
 from reprior.artifact.package import Artifact
 from reprior.artifact.reference import Reference
 from reprior.artifact.values import emit_values
@@ -69,7 +69,7 @@ def package(
     has_leaves = any(member.learner.reflects_single_rows for member, _ in members)
     wrapped = run.plan.wrap([*wrapped_fits(emitter.graph.inputs).values()]) if run.plan.wrap else None
     manifest = Manifest(
-        format_version=lowest_version(schema, wrapped is not None or run.scale is not None),
+        format_version=FORMAT_VERSIONS[-1],
         classifier=run.plan.classifier,
         fingerprints=outputs.fingerprints,
         classes=run.classes,
