@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
-SECRET = "a-secret-for-tests"
+SECRET = "whsec_YS1zZWNyZXQtZm9yLXRlc3Rz"
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 import base64
+import hmac
 import json
 import time
+from datetime import UTC, datetime
 
 import pytest
 import standardwebhooks
@@ -35,15 +37,16 @@ def state_of(store, job):
 
 
 def test_the_signature_is_the_one_that_standard_webhooks_publishes():
-    secret = base64.b64decode("MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
-    headers = signed_headers(secret, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1614265330, b'{"test": 2432232314}')
+    secret = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
+    sent_at = datetime.fromtimestamp(1614265330, UTC)
+    headers = signed_headers(secret, "msg_p5jXN8AQM9LWM0D4loKWxJek", sent_at, '{"test": 2432232314}')
     assert headers["webhook-signature"] == "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
 
 
 def test_each_end_of_a_job_is_told_once_and_signed(install, receiver):
     store = install(**receiver.settings).store
     job = submit(store, webhook=f"{receiver.url}a?token=1")
-    _ = submit(store)
+    submit(store)
     running = store.attempts.claim("worker").job
     notify_due(store)
     assert receiver.calls == []
@@ -54,13 +57,12 @@ def test_each_end_of_a_job_is_told_once_and_signed(install, receiver):
         notify_due(store)
         let_time_pass(store)
     first, second = receiver.calls
-    body = json.loads(first.body)
+    body = standardwebhooks.Webhook(SECRET).verify(first.body, dict(first.headers))
     sent_at = int(first.headers["webhook-timestamp"])
     assert (first.path, body["type"], body["data"]["id"]) == ("/hooks/a?token=1", "job.failed", job.id)
     assert body["data"]["error"] == {"code": "one_class", "message": "Only cats."}
     assert job.created_at.timestamp() - 1 <= sent_at <= time.time()
-    expected = signed_headers(SECRET.encode(), job.id, sent_at, first.body)
-    assert {name: first.headers[name] for name in expected} == expected
+    assert (first.headers["webhook-id"], first.headers["content-type"]) == (job.id, "application/json")
     assert json.loads(second.body)["type"] == "job.cancelled"
     assert state_of(store, job) == state_of(store, other) == "delivered"
 
@@ -129,12 +131,25 @@ def test_urls_without_a_secret_stop_the_start():
         Settings(webhook_urls="https://a.test/")
 
 
-def test_the_standard_signature_passes_the_standards_own_library():
-    secret = "whsec_" + base64.b64encode(bytes(range(25))).decode()
-    body = b'{"type": "job.succeeded"}'
-    standard, plain = (Settings(webhook_secret=secret, webhook_signature=kind) for kind in ("standard", "plain"))
-    headers = signed_headers(standard.webhook_key, "id", int(time.time()), body)
-    assert standardwebhooks.Webhook(secret).verify(body, headers) == {"type": "job.succeeded"}
-    assert plain.webhook_key == secret.encode()
-    with pytest.raises(ValueError, match="Base64"):
-        Settings(webhook_secret="not Base64, though long", webhook_signature="standard")
+@pytest.mark.parametrize(
+    "secret",
+    ["at-least-16-characters", "0123456789abcdef" * 2, "whsec_not Base64, though long", "whsec_" + "A" * 13],
+    ids=["text", "hex-that-is-also-base64", "not-base64", "cut-short"],
+)
+def test_a_secret_in_another_form_stops_the_start_and_is_not_shown(secret):
+    with pytest.raises(ValidationError, match="whsec_ and then a key in Base64") as refusal:
+        Settings(webhook_secret=secret)
+    assert secret not in str(refusal.value)
+
+
+@pytest.mark.parametrize("padding", ["==", ""])
+def test_a_texts_base64_signs_with_the_texts_own_bytes(padding):
+    text = b"at-least-16-characters"
+    secret = "whsec_" + base64.b64encode(text).decode().rstrip("=") + padding
+    Settings(webhook_secret=secret)
+    headers = signed_headers(secret, "id", datetime.fromtimestamp(7.9, UTC), '"Łódź"')
+    digest = hmac.digest(text, 'id.7."Łódź"'.encode(), "sha256")
+    assert (headers["webhook-timestamp"], headers["webhook-signature"]) == (
+        "7",
+        f"v1,{base64.b64encode(digest).decode()}",
+    )

@@ -1,12 +1,11 @@
-"""Tell webhooks of jobs' ends and of alerts. The call is signed with the headers of Standard Webhooks."""
+"""Call the webhooks of jobs that have ended and of alerts that have fired, signed as Standard Webhooks specifies."""
 
-import base64
-import hmac
 import logging
-import time
+from datetime import UTC, datetime
 
 import httpx
 import orjson
+from standardwebhooks import Webhook
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.settings import Settings
@@ -17,41 +16,43 @@ log = logging.getLogger(__name__)
 
 
 def notify_due(store: Store) -> None:
+    """Make every call that is due, and record how each went."""
     while delivery := store.webhooks.claim():
-        fault = _call(delivery, store.settings)
-        subject = delivery.event["type"].partition(".")[0]
-        state = store.webhooks.record(delivery, not fault)
-        fields = {f"{subject}_id": delivery.id, "tries": delivery.tries, "webhook_state": state}
+        failure = _post(delivery, store.settings)
+        state = store.webhooks.record(delivery, delivered=failure is None)
+        subject = delivery.event["type"].partition(".")[0]  # It is "job" or "alert".
         # The URL stays out of the log, since it may hold a token.
-        if fault:
-            log.warning("The webhook was not delivered: %s", fault, extra=fields)
+        fields = {f"{subject}_id": delivery.id, "tries": delivery.tries, "webhook_state": state}
+        if failure:
+            log.warning("The webhook was not delivered: %s", failure, extra=fields)
         else:
             log.info("The webhook was delivered.", extra=fields)
 
 
-def signed_headers(secret: bytes, message_id: str, timestamp: int, body: bytes) -> dict[str, str]:
-    digest = hmac.digest(secret, f"{message_id}.{timestamp}.".encode() + body, "sha256")
+def signed_headers(secret: str, message_id: str, sent_at: datetime, body: str) -> dict[str, str]:
     return {
         "content-type": "application/json",
         "webhook-id": message_id,
-        "webhook-timestamp": str(timestamp),
-        "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
+        "webhook-timestamp": str(int(sent_at.timestamp())),
+        "webhook-signature": Webhook(secret).sign(message_id, sent_at, body),
     }
 
 
-def _call(delivery: Delivery, settings: Settings) -> str | None:
-    """What went wrong, or None."""
-    body = orjson.dumps(delivery.event)
+def _post(delivery: Delivery, settings: Settings) -> str | None:
+    """Make one call. Return what went wrong, or None if the receiver took it."""
     try:
-        # Again, because the operator may have taken the URL off the list since it was accepted.
+        # The operator may have taken the URL off the list since it was accepted.
         url = require_allowed(delivery.url, settings)
-        headers = signed_headers(settings.webhook_key, delivery.id, int(time.time()), body)
-        # As a stream, so that the answer's body is never read.
+    except InvalidInputError as error:
+        return error.message
+    assert settings.webhook_secret, "The settings allow no URL without a secret."
+    body = orjson.dumps(delivery.event).decode()
+    headers = signed_headers(settings.webhook_secret.get_secret_value(), delivery.id, datetime.now(UTC), body)
+    try:
+        # The answer is opened as a stream, so that its body is never read.
         with httpx.stream(
             "POST", url, content=body, headers=headers, timeout=CALL_SECONDS, follow_redirects=False
         ) as response:
             return None if response.is_success else f"the receiver answered {response.status_code}."
-    except InvalidInputError as error:
-        return error.message
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         return f"the call ended in {type(error).__name__}."
