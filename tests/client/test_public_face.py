@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import pickle
+import pydoc
 import subprocess
 import sys
 from contextlib import chdir
@@ -17,12 +18,13 @@ from reprior.client.jobs import Jobs
 from reprior.client.models import Models
 from reprior.client.streams import Streams
 from reprior.core.options import JobOptions
+from reprior.core.orders import Order
 from reprior.core.read_options import ReadOptions
 from reprior.core.stream_options import StreamOptions
-from reprior.store import Order
 from reprior_service.stream_views import StepForm, StreamRequest
 
-MODULES = [*reprior._HOMES, *(f"reprior.client.{name}" for name in ("audits", "datasets", "jobs", "models", "streams"))]
+EXPORTING_MODULES = sorted({getattr(reprior, name).__module__ for name in reprior.__all__})
+CLIENT_MODULES = [f"reprior.client.{name}" for name in ("audits", "datasets", "jobs", "models", "streams")]
 
 
 def patients(sick, well):
@@ -32,8 +34,8 @@ def patients(sick, well):
 
 @pytest.fixture(scope="module")
 def shared(service, tmp_path_factory):
-    (X, y) = patients(30, 570)
-    (X_target, _) = patients(200, 300)
+    X, y = patients(30, 570)
+    X_target, _ = patients(200, 300)
     adapted = reprior.adapt(X, X_target, labels=y, learner="linear")
     adapted.model.save(path := tmp_path_factory.mktemp("model") / "model.zip")
     with reprior.Client(service.url) as client:
@@ -41,7 +43,8 @@ def shared(service, tmp_path_factory):
         yield local | {"client": client, "url": service.url, "model_id": client.models.upload(path).id, "path": path}
 
 
-@pytest.mark.parametrize("module", MODULES)
+@pytest.mark.parametrize("module", EXPORTING_MODULES + CLIENT_MODULES)
+@pytest.mark.slow
 def test_the_examples_run(module, shared, tmp_path):
     with chdir(tmp_path):
         outcome = doctest.testmod(import_module(module), globs=dict(shared))
@@ -49,7 +52,7 @@ def test_the_examples_run(module, shared, tmp_path):
 
 
 def test_every_export_is_listed_and_described():
-    assert set(dir(reprior)) == {*reprior.__all__, "__version__"}
+    assert set(dir(reprior)) == set(reprior.__all__) >= {"adapt", "Client", "load"}
     assert all(getattr(reprior, name).__doc__ for name in reprior.__all__)
 
 
@@ -69,23 +72,30 @@ def test_every_export_is_listed_and_described():
 def test_every_field_is_a_keyword_with_the_routes_default(function, models):
     parameters = inspect.signature(function).parameters
     for model in models:
-        assert model.model_fields.keys() <= parameters.keys()
-        defaults = {name: parameters[name].default for name in model.model_fields}
-        given = {name: value for name, value in defaults.items() if value not in (None, inspect.Parameter.empty)}
-        assert not given or model(**given).model_dump() == model().model_dump()
+        for name, field in model.model_fields.items():
+            assert parameters[name].default in (None, inspect.Parameter.empty, field.default)
 
 
-def test_a_misspelt_option_is_named(shared):
+def test_help_describes_every_field_before_the_examples():
+    text = " ".join(pydoc.render_doc(reprior.adapt, renderer=pydoc.plaintext).split())
+    assert "effort: float = 1," in text and "**fields" not in text
+    for name, field in (JobOptions.model_fields | ReadOptions.model_fields).items():
+        assert text.index(f"{name} {field.description[:20]}") < text.index("Examples ---")
+
+
+def test_a_misspelt_option_is_named():
     with pytest.raises(reprior.InvalidInputError, match="no option 'lerner'"):
-        reprior.adapt(shared["X"], shared["X_target"], labels=shared["y"], lerner="linear")
+        reprior.adapt([[0]], [[1]], lerner="linear")
 
 
+@pytest.mark.slow
 def test_a_model_that_has_predicted_can_be_pickled(shared):
     before = shared["model"].predict(shared["X_target"])
     after = pickle.loads(pickle.dumps(shared["model"])).predict(shared["X_target"])
     assert np.array_equal(before.probabilities, after.probabilities)
 
 
+@pytest.mark.slow
 def test_a_saved_model_estimates_without_torch(shared, tmp_path):
     np.save(tmp_path / "target.npy", patients(400, 100)[0])
     program = """
