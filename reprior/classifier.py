@@ -1,8 +1,7 @@
 """`reprior.adapt` as a scikit-learn classifier."""
 
-import io
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Number
 from typing import Any, Self
@@ -16,14 +15,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reprior.api import adapt
-from reprior.artifact.model import Prediction, load
+from reprior.artifact.model import Prediction
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.keywords import options_from, picked
-from reprior.core.options import Assumption, EstimatorName, JobOptions, LearnerName, MethodName
-from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
+from reprior.core.keywords import fields_of, options_from, picked, plain_default, takes_fields
+from reprior.core.options import EstimatorName, JobOptions, LearnerName, MethodName
+from reprior.core.read_options import LABEL_FIELDS, ReadOptions
 from reprior.io.formats.arrays import flattened
 from reprior.io.reading import read_dataset
 from reprior.io.table import cell_text
+
+# The first two have names in scikit-learn's style, and `y` settles how labels are read.
+SET_ELSEWHERE = ("estimator", "seed", *LABEL_FIELDS)
 
 
 class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
@@ -59,6 +61,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
     (['sick', 'well'], [0.4, 0.6])
     """
 
+    @takes_fields(JobOptions, ReadOptions, without=SET_ELSEWHERE)
     def __init__(
         self,
         method: MethodName = "auto",
@@ -67,62 +70,20 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         prefit: bool = False,
         learner: LearnerName = "auto",
         prior_estimator: EstimatorName | None = None,
-        assume: Assumption | None = None,
-        effort: float = 1,
-        target_prior: Mapping[Any, float] | None = None,
-        costs: Mapping[Any, Mapping[Any, float]] | None = None,
         random_state: int | None = 0,
-        ratio: float | None = None,
-        beta: float = 0.1,
-        folds: int | None = None,
-        time_budget: float | None = None,
-        by: str | None = None,
-        reference: bool = True,
-        keep_inputs: bool = False,
-        gamma: float | None = None,
-        alpha: float | None = None,
-        strength: float | None = None,
-        kind: Kind | None = None,
-        id_column: str | None = None,
-        group_column: str | None = None,
-        domain_column: str | None = None,
-        ignore_columns: Sequence[str] | None = None,
-        column_types: Mapping[str, ColumnType] | None = None,
-        score_type: ScoreType | None = None,
-        score_columns: Sequence[str] | None = None,
-        positive_class: Any = None,
         options: Mapping[str, Any] | None = None,
+        **fields: Any,
     ) -> None:
         self.method = method
         self.classifier = classifier
         self.prefit = prefit
         self.learner = learner
         self.prior_estimator = prior_estimator
-        self.assume = assume
-        self.effort = effort
-        self.target_prior = target_prior
-        self.costs = costs
         self.random_state = random_state
-        self.ratio = ratio
-        self.beta = beta
-        self.folds = folds
-        self.time_budget = time_budget
-        self.by = by
-        self.reference = reference
-        self.keep_inputs = keep_inputs
-        self.gamma = gamma
-        self.alpha = alpha
-        self.strength = strength
-        self.kind = kind
-        self.id_column = id_column
-        self.group_column = group_column
-        self.domain_column = domain_column
-        self.ignore_columns = ignore_columns
-        self.column_types = column_types
-        self.score_type = score_type
-        self.score_columns = score_columns
-        self.positive_class = positive_class
         self.options = options
+        # scikit-learn wants every parameter as an attribute, exactly as it was given.
+        for name, field in fields_of([JobOptions, ReadOptions], without={*SET_ELSEWHERE, *vars(self)}).items():
+            setattr(self, name, fields.get(name, plain_default(field)))
 
     def fit(self, X: Any, y: Any, X_target: Any = None, groups: Any = None) -> Self:
         """Learn from the source, and adapt to the target.
@@ -154,7 +115,8 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
         reading = options_from({"label_type": "string"} | fields, ReadOptions)
         source = read_dataset((X if self.classifier is None else flattened(X), y, groups), reading)
         if self.classifier is not None:
-            source.given = np.asarray(X) if getattr(X, "ndim", 0) > 2 else source.given
+            if getattr(X, "ndim", 0) > 2:
+                source.given = np.asarray(X)
             fields |= {"classifier": self.classifier, "prefit": self.prefit}
         # Reprior's classes are strings, and scikit-learn's are the values of y.
         self._names = [] if source.labels is None else source.labels.gather(first_rows).to_list()
@@ -162,9 +124,8 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
             raise InvalidInputError("bad_labels", f"Some of the classes {quoted(self.classes_)} are blank or alike.")
         if X_target is None:
             fields.setdefault("target_prior", dict(zip(self.classes_, counts / counts.sum(), strict=True)))
-        return self._run(
-            source, X_target, {name: fields[name] for name in fields.keys() - ReadOptions.model_fields.keys()}
-        )
+        job_fields = {name: value for name, value in fields.items() if name not in ReadOptions.model_fields}
+        return self._run(source, X_target, job_fields)
 
     def adapt(self, X_target: Any) -> Self:
         """Move a fitted classifier to the proportions of other unlabelled rows, with no training, and return it."""
@@ -188,7 +149,9 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Rows of numbers get scikit-learn's own checks. Frames, texts and pictures are for Reprior's readers."""
-        if not hasattr(X, "columns") and (issparse(X) or _holds_numbers(X, self._fields().get("kind") == "scores")):
+        are_scores = self._fields().get("kind") == "scores"
+        is_frame = hasattr(X, "columns")
+        if not is_frame and (issparse(X) or _holds_numbers(X, are_scores)):
             return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan")
         return validate_data(self, X, skip_check_array=True) if reset else X
 
@@ -213,14 +176,9 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A classifier that was saved by an earlier release lacks newer parameters, and holds its model as bytes."""
-        if isinstance(state.get("model_"), bytes):
-            state = state | {"model_": load(io.BytesIO(state["model_"]))}
-        super().__setstate__(LabelShiftClassifier().get_params() | state)
 
 
 def _holds_numbers(X: Any, are_scores: bool) -> bool:
@@ -265,7 +223,8 @@ def target_scorer(
 
 
 def _score_on_target(prior: dict[Any, float], metric: Callable[..., float], classifier: Any, X: Any, y: Any) -> float:
-    classes, members, counts = np.unique(y := column_or_1d(y), return_inverse=True, return_counts=True)
+    y = column_or_1d(y)
+    classes, members, counts = np.unique(y, return_inverse=True, return_counts=True)
     if missing := [name for name in classes.tolist() if name not in prior]:
         raise InvalidInputError("bad_prior", f"target_prior must be keyed by values of y, and lacks {quoted(missing)}.")
     weights = np.array([prior[name] for name in classes.tolist()]) / counts

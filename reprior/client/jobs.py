@@ -2,91 +2,37 @@
 
 import time
 import uuid
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from reprior.client.answers import FinishedJob, JobInfo
 from reprior.client.collection import Id, NamedCollection, id_of
 from reprior.core.errors import RepriorError, UnavailableError
-from reprior.core.keywords import picked, refusing_unknown
-from reprior.core.options import Assumption, JobOptions
-from reprior.core.series import Comparison, Every
+from reprior.core.keywords import takes_fields, without_nones
+from reprior.core.options import JobOptions
+from reprior.core.orders import Order
+from reprior.core.series import Comparison
 from reprior.core.terminal import ProgressCallback, progress_bar
 
 if TYPE_CHECKING:
     import polars as pl
 
 POLL_SECONDS = 0.25
-ORDER_FIELDS = ("name", "tags", "series", "period", "date_column", "every", "webhook")
 
 
 class Jobs(NamedCollection[JobInfo]):
-    @refusing_unknown("invalid_request")
+    @takes_fields(Order, JobOptions, code="invalid_request")
     def submit(
-        self,
-        source: Id | None = None,
-        target: Id | None = None,
-        *,
-        sources: Sequence[Id] | None = None,
-        dataset: Id | None = None,
-        classifier: Id | None = None,
-        model: Id | None = None,
-        audit: Id | None = None,
-        target_labeled: Id | None = None,
-        name: str | None = None,
-        tags: Sequence[str] | None = None,
-        series: str | None = None,
-        period: str | None = None,
-        date_column: str | None = None,
-        every: Every | None = None,
-        webhook: str | None = None,
-        idempotency_key: str | None = None,
-        method: str | None = None,
-        estimator: str | None = None,
-        assume: Assumption | None = None,
-        learner: str | Mapping[str, Any] | None = None,
-        ratio: float | None = None,
-        beta: float | None = None,
-        effort: float | None = None,
-        time_budget: float | None = None,
-        folds: int | None = None,
-        seed: int | None = None,
-        target_labeled_sampling: Literal["unknown", "random"] | None = None,
-        target_prior: Mapping[str, float] | None = None,
-        costs: Mapping[str, Mapping[str, float]] | None = None,
-        coverage: float | None = None,
-        by: str | None = None,
-        reference: bool | None = None,
-        keep_inputs: bool | None = None,
-        gamma: float | None = None,
-        alpha: float | None = None,
-        strength: float | None = None,
+        self, source: Id | None = None, target: Id | None = None, *, idempotency_key: str | None = None, **fields: Any
     ) -> JobInfo:
-        """Queue a job, and return at once.
+        """Queue a job, and return at once. An object that the client gave works in place of its id.
 
         Parameters
         ----------
-        source, target, target_labeled : str or DatasetInfo, optional
-        sources : list of the same, optional
-            In place of `source`. Each is a domain.
-        dataset : str or DatasetInfo, optional
-            In place of `source` and `target`: its labelled rows, and the others.
-        classifier : str or ClassifierInfo, optional
-            Your own, in place of a learner.
-        model : str, ModelInfo or NameInfo, optional
-            In place of `source`, to estimate again with no training.
-        audit : str or AuditInfo, optional
-            An audit of the target, to learn from.
-        name, tags : optional
-            For people. The job's model inherits them.
-        series, period : str, optional
-            A series that the job joins, and its place there, such as `2026-03`.
-        date_column, every : str, optional
-            The job takes only the target's rows of its `period`: see `series.add_periods`.
-        webhook : str, optional
-            An allowed URL that is told when the job ends.
+        source, target : str or DatasetInfo, optional
+            The labelled rows, and the rows to adapt to.
         idempotency_key : str, optional
-            The same key and request give the first job again. The other parameters are those of `reprior.adapt`.
+            The same key and request give the first job again.
 
         Returns
         -------
@@ -99,22 +45,7 @@ class Jobs(NamedCollection[JobInfo]):
         >>> client.jobs.wait(job, progress=False).result.importance_weights["sick"]
         10.0
         """
-        fields = picked(
-            locals(),
-            [
-                "source",
-                "target",
-                "dataset",
-                "classifier",
-                "model",
-                "audit",
-                "target_labeled",
-                *ORDER_FIELDS,
-                *JobOptions.model_fields,
-            ],
-        )
-        body: dict[str, Any] = {name: id_of(value) for name, value in fields.items()}
-        body |= {} if sources is None else {"sources": [id_of(each) for each in sources]}
+        body = job_body({"source": source, "target": target, **fields})
         return self._ask("POST", self._route, json=body, key=idempotency_key or uuid.uuid4().hex)
 
     def wait(self, job: Id, progress: bool | ProgressCallback = True, patience: float = 60) -> FinishedJob:
@@ -140,21 +71,18 @@ class Jobs(NamedCollection[JobInfo]):
         if progress is True:
             with progress_bar() as bar:
                 return self.wait(job, bar, patience)
-        heard = time.monotonic()
+        last_answered = time.monotonic()
         while True:
             try:
                 answer = self.get(job)
             except UnavailableError:
-                if time.monotonic() - heard > patience:
+                if time.monotonic() - last_answered > patience:
                     raise
             else:
-                heard = time.monotonic()
+                last_answered = time.monotonic()
                 if answer.result:
                     return FinishedJob(**dict(answer))
-                if answer.state == "cancelled":
-                    raise RepriorError("cancelled", f"Job {answer.id} was cancelled.")
-                if answer.state == "failed" and answer.error:
-                    raise RepriorError(answer.error.code, answer.error.message)
+                _raise_if_ended(answer)
                 if progress:
                     warnings = " ".join(warning.message for warning in answer.warnings)
                     progress(warnings or answer.progress.stage, answer.progress.fraction)
@@ -184,3 +112,18 @@ class Jobs(NamedCollection[JobInfo]):
         import polars as pl
 
         return pl.read_parquet(self._transport.send("GET", route, params={"format": "parquet"}).content)
+
+
+def job_body(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The request for a job, with ids in place of the client's objects."""
+    body: dict[str, Any] = {name: id_of(value) for name, value in without_nones(fields).items()}
+    if "sources" in body:
+        body["sources"] = [id_of(source) for source in body["sources"]]
+    return body
+
+
+def _raise_if_ended(job: JobInfo) -> None:
+    if job.state == "cancelled":
+        raise RepriorError("cancelled", f"Job {job.id} was cancelled.")
+    if job.state == "failed" and job.error:
+        raise RepriorError(job.error.code, job.error.message)

@@ -1,62 +1,29 @@
 """Models, and the stable names that point at them. A name works wherever a model's id does."""
 
 import os
-from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from reprior.client.answers import ModelInfo, NameInfo, Predictions
 from reprior.client.collection import Collection, Id, NamedCollection, id_of
 from reprior.client.uploads import form
-from reprior.core.keywords import picked, refusing_unknown
-from reprior.core.ordered import LabelKind
-from reprior.core.read_options import ColumnType, Kind, ReadOptions, ScoreType
-
-PREDICT_FIELDS = ("target_prior", "costs", "coverage", *ReadOptions.model_fields)
+from reprior.core.keywords import takes_fields, without_nones
+from reprior.core.options import PredictOptions
+from reprior.core.read_options import ReadOptions
 
 
 class Models(NamedCollection[ModelInfo]):
-    @refusing_unknown("invalid_request")
-    def predict(
-        self,
-        model: Id,
-        rows: Any,
-        *,
-        metadata: Any = None,
-        target_prior: Mapping[str, float] | None = None,
-        costs: Mapping[str, Mapping[str, float]] | None = None,
-        coverage: float | None = None,
-        kind: Kind | None = None,
-        label_column: str | None = None,
-        label_type: Literal["auto", "string"] | None = None,
-        label_kind: LabelKind | None = None,
-        class_order: Sequence[Any] | None = None,
-        id_column: str | None = None,
-        group_column: str | None = None,
-        domain_column: str | None = None,
-        ignore_columns: Sequence[str] | None = None,
-        column_types: Mapping[str, ColumnType] | None = None,
-        decimal: Literal[".", ","] | None = None,
-        delimiter: str | None = None,
-        header_row: int | None = None,
-        sheet: str | None = None,
-        score_type: ScoreType | None = None,
-        score_columns: Sequence[str] | None = None,
-        positive_class: str | int | None = None,
-        confidence_column: str | None = None,
-        missing_labels: Sequence[Any] | str | int | None = None,
-        first_index: int | None = None,
-    ) -> Predictions:
+    @takes_fields(PredictOptions, ReadOptions, code="invalid_request")
+    def predict(self, model: Id, rows: Any, *, metadata: Any = None, **fields: Any) -> Predictions:
         """Predict with a model on the service.
 
         Parameters
         ----------
         model : str, ModelInfo or NameInfo
         rows : list of instances, path, array or data frame
-        target_prior, costs, coverage : optional
-            They replace the model's own for this call. The other parameters say how to read a file, as for
-            `reprior.adapt`.
+        metadata : path or data frame, optional
+            A table about an archive's pictures.
 
         Returns
         -------
@@ -68,7 +35,7 @@ class Models(NamedCollection[ModelInfo]):
         >>> client.models.predict(model_id, [[0, 0], [5, 5]]).labels
         ['well', 'sick']
         """
-        with rows_body(rows, metadata, picked(locals(), PREDICT_FIELDS)) as body:
+        with rows_body(rows, metadata, fields) as body:
             return self._transport.ask(Predictions, "POST", self._at(model, "/predict"), repeatable=True, **body)
 
     def download(self, model: Id, path: str | os.PathLike[str]) -> None:
@@ -89,5 +56,5 @@ class Names(Collection[NameInfo]):
 
 def rows_body(rows: Any, metadata: Any, fields: dict[str, Any]) -> AbstractContextManager[dict[str, Any]]:
     if isinstance(rows, list) and metadata is None:
-        return nullcontext({"json": {"instances": rows, **fields}})
+        return nullcontext({"json": {"instances": rows, **without_nones(fields)}})
     return form(rows, metadata, fields)

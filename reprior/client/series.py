@@ -4,23 +4,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reprior.client.answers import JobInfo, SeriesInfo
-from reprior.client.collection import Collection, Id, id_of
+from reprior.client.collection import Collection, Id
+from reprior.client.jobs import job_body
 from reprior.core.answers import Page
+from reprior.core.keywords import takes_fields
+from reprior.core.options import JobOptions
+from reprior.core.orders import Order
 from reprior.core.series import Comparison, Every
 
 
 class AllSeries(Collection[SeriesInfo]):
+    @takes_fields(Order, JobOptions, code="invalid_request")
     def add_periods(
         self, series: Id, target: Id, date_column: str, every: Every = "month", **fields: Any
     ) -> Sequence[JobInfo]:
         """Queue a job for each day, week or month of an uploaded target.
 
-        `fields` are those of `jobs.submit`, such as the `model` to estimate with. `jobs.wait` follows each job.
+        It takes the keywords of `jobs.submit`, such as the `model` to estimate with. `jobs.wait` follows each job.
         """
-        body = {name: id_of(value) for name, value in fields.items()} | {"date_column": date_column, "every": every}
-        return self._transport.ask(
-            Page[JobInfo], "POST", self._at(series, "/periods"), json=body | {"target": id_of(target)}
-        ).items
+        body = job_body({"target": target, "date_column": date_column, "every": every, **fields})
+        return self._transport.ask(Page[JobInfo], "POST", self._at(series, "/periods"), json=body).items
 
     def compare(self, series: Id, period: str, other: str) -> Comparison:
         """One period less any other."""

@@ -2,17 +2,16 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from reprior.client.answers import History, ModelInfo, SnapshotInfo, StreamInfo, StreamPredictions
 from reprior.client.collection import Collection, Id, NamedCollection, id_of
-from reprior.client.models import PREDICT_FIELDS, rows_body
-from reprior.core.keywords import picked, refusing_unknown
-from reprior.core.ordered import LabelKind
-from reprior.core.read_options import ColumnType, Kind, ScoreType
+from reprior.client.models import rows_body
+from reprior.core.keywords import takes_fields, without_nones
+from reprior.core.naming import Naming
+from reprior.core.options import PredictOptions
+from reprior.core.read_options import ReadOptions
 from reprior.core.stream_options import StreamOptions
-
-STREAM_FIELDS = ("name", "tags", "snapshot_every", *StreamOptions.model_fields)
 
 
 class Snapshots(Collection[SnapshotInfo]):
@@ -21,31 +20,15 @@ class Snapshots(Collection[SnapshotInfo]):
 
 
 class Streams(NamedCollection[StreamInfo]):
-    @refusing_unknown("invalid_request")
-    def create(
-        self,
-        model: Id,
-        *,
-        name: str | None = None,
-        tags: Sequence[str] | None = None,
-        snapshot_every: int | None = None,
-        method: str | None = None,
-        horizon: int | None = None,
-        hint: str | None = None,
-        step_rows: int | None = None,
-        max_move: float | None = None,
-        target_prior: Mapping[str, float] | None = None,
-        costs: Mapping[str, Mapping[str, float]] | None = None,
-    ) -> StreamInfo:
+    @takes_fields(Naming, StreamOptions, code="invalid_request")
+    def create(self, model: Id, *, snapshot_every: int | None = None, **fields: Any) -> StreamInfo:
         """Open a stream on the service.
 
         Parameters
         ----------
         model : str, ModelInfo or NameInfo
-        name, tags : optional
-            For people.
         snapshot_every : int, optional
-            The steps between automatic snapshots. The other parameters are those of `reprior.Stream`.
+            The steps between automatic snapshots.
 
         Returns
         -------
@@ -57,10 +40,10 @@ class Streams(NamedCollection[StreamInfo]):
         >>> round(client.streams.predict(stream, X).target_prior["sick"], 2)
         0.05
         """
-        fields = picked(locals(), STREAM_FIELDS)
-        return self._ask("POST", self._route, json={"model": id_of(model), **fields})
+        body = {"model": id_of(model), "snapshot_every": snapshot_every, **fields}
+        return self._ask("POST", self._route, json=without_nones(body))
 
-    @refusing_unknown("invalid_request")
+    @takes_fields(PredictOptions, ReadOptions, code="invalid_request")
     def predict(
         self,
         stream: Id,
@@ -69,29 +52,7 @@ class Streams(NamedCollection[StreamInfo]):
         metadata: Any = None,
         idempotency_key: str | None = None,
         learn: bool | None = None,
-        target_prior: Mapping[str, float] | None = None,
-        costs: Mapping[str, Mapping[str, float]] | None = None,
-        coverage: float | None = None,
-        kind: Kind | None = None,
-        label_column: str | None = None,
-        label_type: Literal["auto", "string"] | None = None,
-        label_kind: LabelKind | None = None,
-        class_order: Sequence[Any] | None = None,
-        id_column: str | None = None,
-        group_column: str | None = None,
-        domain_column: str | None = None,
-        ignore_columns: Sequence[str] | None = None,
-        column_types: Mapping[str, ColumnType] | None = None,
-        decimal: Literal[".", ","] | None = None,
-        delimiter: str | None = None,
-        header_row: int | None = None,
-        sheet: str | None = None,
-        score_type: ScoreType | None = None,
-        score_columns: Sequence[str] | None = None,
-        positive_class: str | int | None = None,
-        confidence_column: str | None = None,
-        missing_labels: Sequence[Any] | str | int | None = None,
-        first_index: int | None = None,
+        **fields: Any,
     ) -> StreamPredictions:
         """Learn from the rows once, however often they are sent, and predict them.
 
@@ -101,14 +62,14 @@ class Streams(NamedCollection[StreamInfo]):
         learn : bool, optional
             False only predicts.
         idempotency_key : str, optional
-            Your own keeps that promise across a restart of your program. The rest are as for `models.predict`.
+            Your own keeps that promise across a restart of your program.
 
         Returns
         -------
         StreamPredictions
             Predictions, with the stream's `step` and `target_prior`.
         """
-        with rows_body(rows, metadata, picked(locals(), ["learn", *PREDICT_FIELDS])) as body:
+        with rows_body(rows, metadata, {"learn": learn, **fields}) as body:
             key = idempotency_key or uuid.uuid4().hex
             return self._transport.ask(StreamPredictions, "POST", self._at(stream, "/predict"), key=key, **body)
 

@@ -9,12 +9,13 @@ from typing import IO, Any
 
 from reprior.client.transport import to_json
 from reprior.core.errors import InvalidInputError
+from reprior.core.keywords import without_nones
 
 
 @contextmanager
 def form(rows: Any, metadata: Any, fields: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments for httpx. The files stay open as long as the block."""
-    fields = {name: value for name, value in fields.items() if value is not None}
+    fields = without_nones(fields)
     with ExitStack() as stack:
         parts = {"file": rows} if metadata is None else {"file": rows, "metadata": metadata}
         files = {part: stack.enter_context(_as_file(data, fields)) for part, data in parts.items()}
@@ -24,7 +25,8 @@ def form(rows: Any, metadata: Any, fields: Mapping[str, Any]) -> Iterator[dict[s
 @contextmanager
 def _as_file(data: Any, fields: dict[str, Any]) -> Iterator[tuple[str, IO[bytes]]]:
     if isinstance(data, str | os.PathLike):
-        if not (path := Path(data)).is_file():
+        path = Path(data)
+        if not path.is_file():
             raise InvalidInputError("no_such_file", f"{str(path)!r} is not a file.")
         with path.open("rb") as file:
             yield path.name, file

@@ -17,8 +17,10 @@ Tags = Annotated[
 
 
 class Naming(BaseModel, frozen=True):
-    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="For people. Lists find it by `q`.")
-    tags: Tags = Field([], description="Lists find each by `tag`. In a form: comma-separated, or a JSON list.")
+    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="A name for people. Lists find it by `q`.")
+    tags: Tags = Field(
+        [], description="Lists find each of them by `tag`. In a form, put commas between them or send a JSON list."
+    )
 
 
 class Heading(BaseModel, frozen=True):
@@ -34,5 +36,6 @@ class Heading(BaseModel, frozen=True):
 
 
 def several_names(names: list[str]) -> str:
-    """Of a job's `sources`."""
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    """One short name for all of a job's `sources`."""
+    shown = ", ".join(names[:3])
+    return f"{shown} and {len(names) - 3} more" if len(names) > 3 else shown

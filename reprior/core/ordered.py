@@ -12,7 +12,8 @@ LabelKind = Literal["class", "ordinal", "number"]
 LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 # For mechanism transfer. Contrastive ICA learns from how domains differ, and two show only one component.
 FEWEST_DOMAINS = 3
-# Of labelled target rows. Leaving one out must leave two to mix, and the time grows with a high power of their number.
+# How many labelled target rows it takes. Leaving one out must leave two to mix, and the time grows with a high power of
+# their number.
 FEWEST_LABELED = 3
 MOST_LABELED = 60
 
@@ -40,7 +41,8 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
-        if len(self.edges) != self.is_number * (len(self.positions) - 1):
+        edge_count = len(self.positions) - 1 if self.is_number else 0
+        if len(self.edges) != edge_count:
             raise ValueError("a number has one edge between each two bins, and a grade has none")
         if any(a >= b for values in (self.positions, self.edges) for a, b in pairwise(values)):
             raise ValueError("positions and edges must rise")
@@ -62,7 +64,7 @@ class LabelScale(BaseModel, frozen=True, allow_inf_nan=False):
 
 
 class Distribution(BaseModel):
-    """Of a label. A grade that is no number counts as its rank, from 0."""
+    """The distribution of a label. A grade that is no number counts as its rank, from 0."""
 
     mean: float
     standard_deviation: float
@@ -70,7 +72,7 @@ class Distribution(BaseModel):
 
 
 class TargetDistribution(Distribution):
-    """Among the target's rows."""
+    """The label's distribution among the target's rows."""
 
     mean_interval: tuple[float, float] | None = Field(description="95%. Null where a method estimates no shift.")
     quantile_intervals: dict[str, tuple[float, float]] | None = Field(None, description="95%, level by level.")
@@ -96,7 +98,7 @@ class Transfer(BaseModel):
 
 
 def mean_columns(distribution: TargetDistribution | None) -> dict[str, float | None]:
-    """For a table."""
+    """The mean and its interval, as columns of a table."""
     if distribution is None:
         return {}
     low, high = distribution.mean_interval or (None, None)

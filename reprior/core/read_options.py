@@ -1,4 +1,4 @@
-"""What a user may say about a file, to override how it is read."""
+"""The upload fields, which override how a file is read. Every face and the reference take them from here."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +14,8 @@ ColumnType = Literal["number", "category", "text", "date", "vector", "picture"]
 ScoreType = Literal["probability", "logit", "label"]
 # A job needs the labels of `target_labeled` known when it is submitted, so clients upload it with the source's.
 LABEL_FIELDS = ("label_column", "label_type", "label_kind", "class_order", "missing_labels")
+# A column's own name may begin with a bracket too, as in "[kg] weight".
+_JSON_LIST = re.compile(r'\[\s*("|(-?[\d.]+|true|false)\s*(,|\]$))')
 
 
 def _from_json(value: Any) -> Any:
@@ -21,14 +23,17 @@ def _from_json(value: Any) -> Any:
 
 
 def listed_names(value: Any) -> Any:
-    if not isinstance(value, str):
-        return [value] if isinstance(_as_name(value), str) else value
-    return from_json(value) if re.match(r'\[\s*("|(-?[\d.]+|true|false)\s*(,|\]$))', value) else split_commas(value)
+    """A list may come as JSON, as names with commas between them, or as its only member."""
+    if isinstance(value, str):
+        return from_json(value) if _JSON_LIST.match(value) else split_commas(value)
+    is_one_name = isinstance(_as_name(value), str)
+    return [value] if is_one_name else value
 
 
 def _as_name(value: Any) -> Any:
     """In Python, a class or a data frame's column may be named by a number or a truth value."""
-    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    if getattr(value, "ndim", None) == 0:  # A NumPy scalar.
+        value = value.item()
     return str(value) if isinstance(value, int | float) else value
 
 
@@ -37,40 +42,84 @@ Names = Annotated[list[Name], BeforeValidator(listed_names)]
 
 
 class ReadOptions(BaseModel, extra="forbid", frozen=True):
-    kind: Kind | None = Field(None, description="Found from the file, except for `scores`.")
-    label_column: Name | None = Field(None, description="Default: a column named `label`, if there is one.")
-    label_type: Literal["auto", "string"] = Field("auto", description="`string` keeps `3` and `3.0` apart.")
-    label_kind: LabelKind = Field(
-        "class", description="`ordinal` for grades, with `class_order`. `number` for a label such as a price."
+    kind: Kind | None = Field(
+        None,
+        description="What the file holds: `table`, `array`, `images`, or your own model's `scores`. All but `scores` "
+        "are found from the file.",
     )
-    class_order: Names = Field([], description="The grades from lowest to highest. Numbers need none.")
-    id_column: Name | None = Field(None, description="Names each row in the predictions and weights files.")
+    label_column: Name | None = Field(
+        None,
+        description="The column with each row's label. The default is a column named `label`. Column names match "
+        "whatever their letter case and spacing.",
+    )
+    label_type: Literal["auto", "string"] = Field(
+        "auto", description="`string` takes labels verbatim, so that `3` and `3.0` are two classes."
+    )
+    label_kind: LabelKind = Field(
+        "class", description="`class`, `ordinal` for grades, or `number` for a label such as a price."
+    )
+    class_order: Names = Field(
+        [], description="The grades from lowest to highest. It implies `ordinal`. Grades that are numbers need none."
+    )
+    id_column: Name | None = Field(
+        None,
+        description="The column that names each row in the predictions and the weights. The default is a picture's "
+        "path, or the row's number from 0.",
+    )
     group_column: Name | None = Field(
-        None, description="Rows with one value here belong together, such as one patient's."
+        None,
+        description="Rows with the same value here belong together, such as one patient's. Folds keep a group whole. "
+        "Without it, such rows make the accuracy too high and the intervals too narrow.",
     )
     domain_column: Name | None = Field(
-        None, description="The site, period or batch of each source row. It is never a feature."
+        None,
+        description="The column with each source row's site, period or batch. It is never a feature. With three "
+        "domains or more, the job runs a backtest.",
     )
-    ignore_columns: Names = Field([], description="Comma-separated, or a JSON list.")
+    ignore_columns: Names = Field([], description="Columns to leave out, with commas between them or as a JSON list.")
     column_types: Annotated[dict[Name, ColumnType], BeforeValidator(_from_json)] = Field(
-        {}, description='A JSON object such as {"zip": "category"}.'
+        {},
+        description='Types in place of the inferred ones, such as `{"zip": "category"}`: `number`, `category`, '
+        "`text`, `date`, `vector` or `picture`.",
     )
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the file leaves it open.")
-    delimiter: str | None = Field(None, pattern=r'^[^\r\n"\x00]$', description="The character between CSV fields.")
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark, `.` or `,`, where the file leaves it open."
+    )
+    delimiter: str | None = Field(
+        None, pattern=r'^[^\r\n"\x00]$', description="The character between the fields of a CSV file."
+    )
     header_row: int | None = Field(
-        None, ge=0, description="The row that holds the column names, from 1. With 0 there is none: they are 0, 1, 2…"
+        None,
+        ge=0,
+        description="The row that holds the column names, counted from 1. With 0 there is none, and the columns are "
+        "named 0, 1, 2 and so on.",
     )
     sheet: str | None = Field(
-        None, description="The sheet to read in a workbook, or the table in a zip, if there are several."
+        None, description="The sheet to read in a workbook, or the table in an archive, if there are several."
     )
-    score_type: ScoreType | None = Field(None, description="With `kind=scores`. Default: `probability`.")
-    score_columns: Names = Field([], description="With `kind=scores`. Default: the columns named by the classes.")
-    positive_class: Name | None = Field(None, description="The class that a single score column speaks for.")
+    score_type: ScoreType | None = Field(
+        None,
+        description="What your model's scores are: `probability` (the default), `logit` for logits, log-probabilities "
+        "or any other score, or `label` for the predicted class.",
+    )
+    score_columns: Names = Field(
+        [],
+        description="The columns with your model's scores, in the sorted order of the classes. The default is the "
+        "columns that are named by the classes, such as `cat` or `p_cat`.",
+    )
+    positive_class: Name | None = Field(
+        None, description="The class that a single column of scores speaks for, unless the column is named by it."
+    )
     confidence_column: Name | None = Field(
-        None, description="With `score_type=label`: a number or a word that says how sure the labeller was."
+        None, description="With `score_type=label`, the column with a number or a word for how sure the labeller was."
     )
     missing_labels: Names = Field([], description="Labels that mean “not labelled”, such as -1.")
-    first_index: int | None = Field(None, ge=0, le=1, description="For libsvm: the number of the first column.")
+    first_index: int | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The number of a libsvm file's first column. The default is 0 if it occurs, else 1.",
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -48,16 +48,14 @@ class Priors(BaseModel):
         """A row for each class. An interval gives two columns, such as `target_prior_low` and `target_prior_high`."""
         import polars as pl  # The client starts without it.
 
-        columns: dict[str, list] = {}
-        for field in ("source_prior", "target_prior", "target_counts", "importance_weights"):
-            values = getattr(self, field)
-            columns[field] = [values and values.get(name) for name in self.classes]
-            if field != "source_prior":
-                intervals = getattr(self, f"{field}_interval")
-                for side, end in enumerate(("low", "high")):
-                    columns[f"{field}_{end}"] = [
-                        (intervals or {}).get(name, (None, None))[side] for name in self.classes
-                    ]
+        columns: dict[str, list] = {"source_prior": [self.source_prior.get(name) for name in self.classes]}
+        for field in ("target_prior", "target_counts", "importance_weights"):
+            values = getattr(self, field) or {}
+            intervals = getattr(self, f"{field}_interval") or {}
+            ends = [intervals.get(name, (None, None)) for name in self.classes]
+            columns[field] = [values.get(name) for name in self.classes]
+            columns[f"{field}_low"] = [low for low, _ in ends]
+            columns[f"{field}_high"] = [high for _, high in ends]
         return pl.DataFrame(columns).cast(pl.Float64).insert_column(0, pl.Series("class", self.classes))
 
 
@@ -277,16 +275,15 @@ class Result(Training, Checks, Answer):
 
         if not self.segments:
             raise NotFoundError("no_output", "The job has no segments. Run it with `by`.")
-        return pl.concat(
-            part.to_frame().select(
+        frames = []
+        for name, segment in self.segments.items():
+            means = mean_columns(segment.target_distribution)
+            frame = segment.to_frame().select(
                 pl.lit(name).alias("segment"),
-                pl.lit(part.rows).alias("rows"),
-                pl.lit(part.diagnosis.verdict).alias("verdict"),
+                pl.lit(segment.rows).alias("rows"),
+                pl.lit(segment.diagnosis.verdict).alias("verdict"),
                 pl.all(),
-                *(
-                    pl.lit(value, pl.Float64).alias(name)
-                    for name, value in mean_columns(part.target_distribution).items()
-                ),
+                *(pl.lit(value, pl.Float64).alias(column) for column, value in means.items()),
             )
-            for name, part in self.segments.items()
-        )
+            frames.append(frame)
+        return pl.concat(frames)

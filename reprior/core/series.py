@@ -15,6 +15,17 @@ if TYPE_CHECKING:
 
 Every = Literal["day", "week", "month"]
 WebhookState = Literal["pending", "delivered", "failed"]
+SERIES_COLUMNS: dict[str, Any] = {
+    "period": str,
+    "class": str,
+    **dict.fromkeys(["target_prior", "target_prior_low", "target_prior_high"], float),
+    **dict.fromkeys(["change", "change_low", "change_high"], float),
+    "direction": str,
+    "rows": int,
+    "verdict": str,
+    "audited": bool,
+    "job": str,
+}
 
 
 def _fits_a_url(text: str) -> str:
@@ -79,11 +90,11 @@ class Rule(BaseModel, extra="forbid", frozen=True, serialize_by_alias=True, allo
         return (self.mean_below, self.mean_above) if self.is_of_mean else (self.below, self.above)
 
     @model_validator(mode="after")
-    def _says_one_thing(self) -> Self:
-        given = [
-            value is not None for value in (self.above, self.below, self.verdict, self.mean_above, self.mean_below)
-        ]
-        if sum(given) != 1 or (self.class_name is None) == any(given[:2]):
+    def _has_one_condition(self) -> Self:
+        conditions = [self.above, self.below, self.verdict, self.mean_above, self.mean_below]
+        has_one_condition = sum(condition is not None for condition in conditions) == 1
+        needs_class = self.above is not None or self.below is not None
+        if not has_one_condition or needs_class != (self.class_name is not None):
             raise ValueError(
                 "a rule is a `class` with either `above` or `below`, or else a `verdict`, `mean_above` or `mean_below`"
             )
@@ -132,26 +143,29 @@ class SeriesFigures(BaseModel):
         """A row for each period and class. Grades and numbers have the period's mean and its change in each."""
         import polars as pl  # The client starts without it.
 
-        def cells(period: Period, name: str) -> tuple[Any, ...]:
-            change = (period.change or {}).get(name)
-            moved = (change.difference, *change.interval, change.direction) if change else (None,) * 4
-            shares = period.target_prior[name], *period.target_prior_interval[name]
-            return period.period, name, *shares, *moved, period.rows, period.verdict, period.audited, period.job
-
-        numbers = ["target_prior", "target_prior_low", "target_prior_high", "change", "change_low", "change_high"]
-        types: dict[str, Any] = {"period": str, "class": str, **dict.fromkeys(numbers, float), "direction": str}
-        types |= {"rows": int, "verdict": str, "audited": bool, "job": str}
-        rows = [cells(period, name) for period in self.periods for name in period.target_prior]
-        frame = pl.DataFrame(rows, types, orient="row")
+        rows = [_class_cells(period, name) for period in self.periods for name in period.target_prior]
+        frame = pl.DataFrame(rows, SERIES_COLUMNS)
         if self.label_kind == "class":
             return frame
-        means = [
-            {"period": period.period}
-            | mean_columns(period.target_distribution)
-            | {
-                "mean_change": (change := period.mean_change) and change.difference,
-                "mean_direction": change and change.direction,
-            }
-            for period in self.periods
-        ]
-        return frame.join(pl.DataFrame(means, infer_schema_length=None), "period", "left", maintain_order="left")
+        means = pl.DataFrame([_mean_cells(period) for period in self.periods], infer_schema_length=None)
+        return frame.join(means, "period", "left", maintain_order="left")
+
+
+def _class_cells(period: Period, name: str) -> dict[str, Any]:
+    low, high = period.target_prior_interval[name]
+    cells = {"period": period.period, "class": name, "target_prior": period.target_prior[name]}
+    cells |= {"target_prior_low": low, "target_prior_high": high}
+    if change := (period.change or {}).get(name):
+        low, high = change.interval
+        cells |= {"change": change.difference, "change_low": low, "change_high": high, "direction": change.direction}
+    return cells | period.model_dump(include={"rows", "verdict", "audited", "job"})
+
+
+def _mean_cells(period: Period) -> dict[str, Any]:
+    change = period.mean_change
+    return {
+        "period": period.period,
+        **mean_columns(period.target_distribution),
+        "mean_change": change.difference if change else None,
+        "mean_direction": change.direction if change else None,
+    }

@@ -11,19 +11,27 @@ HintName = Literal["current", "window", "period", "kmeans"]
 
 
 class StreamOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
-    method: StreamMethodName = "auto"
+    method: StreamMethodName = Field(
+        "auto",
+        description="`auto`, or a published method: `fix`, `fth`, `ftfwh`, `rogd`, `flh-ftl`, `uogd`, `atlas`, "
+        "`atlas-ada` or `accous`.",
+    )
     horizon: int | None = Field(
         None, ge=1, le=10**9, description="The steps expected. It sets the step sizes of `rogd`, `uogd` and `atlas`."
     )
-    hint: HintName | None = Field(None, description="For `atlas-ada`. Default: `kmeans`.")
+    hint: HintName | None = Field(
+        None, description="How `atlas-ada` guesses the next step's proportions. The default is `kmeans`."
+    )
     step_rows: int | None = Field(
-        None, ge=1, description="A step closes after this many rows. Default: each request is a step."
+        None, ge=1, description="A step closes after this many rows. By default, each request is a step."
     )
     max_move: float | None = Field(
         None, gt=0, le=1, description="The most that one step may move the prior, in total variation."
     )
-    target_prior: dict[str, float] | None = Field(None, description="Where to start. Default: the model's `prior`.")
-    costs: Costs | None = Field(None, description=f"{COSTS_HELP} Default: the model's.")
+    target_prior: dict[str, float] | None = Field(
+        None, description="The proportions to start from. The default is the model's `prior`."
+    )
+    costs: Costs | None = Field(None, description=f"{COSTS_HELP} The default is the model's.")
 
     @model_validator(mode="after")
     def _fit_the_method(self) -> Self:

@@ -27,8 +27,8 @@ def draw(first, second, classes=(2, 10), seed=0):
 
 @pytest.mark.parametrize("classes", [(2, 10), (False, True), (1.0, 2.0), ("NA", "b")])
 def test_classes_come_back_as_they_were_given(classes):
-    (X, y) = draw(90, 30, classes)
-    (X_target, truth) = draw(20, 80, classes, seed=1)
+    X, y = draw(90, 30, classes)
+    X_target, truth = draw(20, 80, classes, seed=1)
     fitted = quick().fit(X, y, X_target)
     predicted = fitted.predict(X_target)
     assert predicted.dtype == y.dtype and (predicted == truth).all()
@@ -51,8 +51,8 @@ def test_a_prior_and_costs_are_keyed_by_values_of_y():
 
 
 def test_it_works_in_scikit_learns_tools():
-    (X, y) = draw(90, 30)
-    (X_target, _) = draw(20, 80, seed=1)
+    X, y = draw(90, 30)
+    X_target, _ = draw(20, 80, seed=1)
     with pytest.raises(NotFittedError):
         clone(quick()).predict(X)
     assert cross_val_score(quick(), X, y, cv=2, scoring="roc_auc").tolist() == [1, 1]
@@ -62,12 +62,14 @@ def test_it_works_in_scikit_learns_tools():
     assert pipeline[-1].target_prior_ == pytest.approx([0.2, 0.8], abs=0.02)
 
 
+@pytest.mark.slow
 def test_it_passes_scikit_learns_checks():
     results = check_estimator(quick(), on_fail=None)
     assert len(results) > 50
     assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}
 
 
+@pytest.mark.slow
 def test_a_search_with_the_target_scorer_chooses_to_adapt():
     rng = np.random.default_rng(0)
     y = rng.random(1500) < 0.05
@@ -83,8 +85,8 @@ def test_a_search_with_the_target_scorer_chooses_to_adapt():
 
 @pytest.mark.parametrize("flat", [False, True])
 def test_it_takes_an_array_of_scores(flat):
-    (X, y) = draw(90, 30)
-    (X_target, truth) = draw(20, 80, seed=1)
+    X, y = draw(90, 30)
+    X_target, truth = draw(20, 80, seed=1)
     chances = [expit(rows[:, 0] - 4) for rows in (X, X_target)]
     scores, target = (chance if flat else np.c_[1 - chance, chance] for chance in chances)
     fitted = LabelShiftClassifier(kind="scores", positive_class=10 if flat else None).fit(scores, y, target)

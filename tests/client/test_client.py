@@ -12,6 +12,7 @@ from reprior.core.errors import InvalidInputError, NotFoundError
 from tests.cli.commands import write_pets
 from tests.cli.service import KEY
 
+pytestmark = pytest.mark.slow
 QUICK = {"method": "posthoc", "learner": "linear", "effort": 0.05, "progress": False}
 CAT = {"size": 0, "age": 0}
 DOG = {"size": np.float32(10), "age": 0}
