@@ -37,8 +37,8 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
         raise InvalidInputError("bad_option", "A saved audit is for a job in this process. Leave --url out.")
     if url is None and task.filing.keys() - {"name"}:
         raise InvalidInputError("bad_option", "--tag, --series and --period are kept by a service. Give --url.")
-    with staging(out, FILES, task.inputs) as folder, progress_bar() as report:
-        result = _run_here(task, folder, report) if url is None else _run_at(url, task, folder, report)
+    with staging(out, FILES, task.uploads.paths) as folder, progress_bar() as progress:
+        result = _run_here(task, folder, progress) if url is None else _run_at(url, task, folder, progress)
         (folder / RESULT).write_text(result.model_dump_json(indent=2), encoding="utf-8")
         (folder / REPORT).write_text(render_report(result, task.options, None, task.heading), encoding="utf-8")
         write_table(folder / SEGMENTS, result.segments_frame() if result.segments else None)
@@ -51,28 +51,28 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
     return result
 
 
-def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
+def _run_here(task: Task, folder: Path, progress: ProgressCallback) -> Result:
     def read(upload: Upload, like: ReadOptions | None = None) -> Dataset:
         with upload.naming_errors():
             return read_dataset(upload.path, upload.reading, source=like, metadata=upload.metadata)
 
-    report("reading", 0)
+    progress("reading", 0)
+    uploads = task.uploads
     source: Model | Dataset
-    if task.domains:
-        source = join_sources({name: read(upload) for name, upload in task.domains.items()})
+    if uploads.domains:
+        source = join_sources({name: read(upload) for name, upload in uploads.domains.items()})
     else:
-        source = load(task.source.path) if task.is_from_model else read(task.source)
+        source = load(uploads.source.path) if task.is_from_model else read(uploads.source)
     reading = source.manifest.read_options if isinstance(source, Model) else source.settled_options
-    own = task.classifier_options.model_dump(exclude_defaults=True)
     adapted = api.adapt(
         None if task.is_one_dataset else source,
-        read(task.target, reading) if task.target else None,
-        target_labeled=read(task.target_labeled, reading) if task.target_labeled else None,
+        read(uploads.target, reading) if uploads.target else None,
+        target_labeled=read(uploads.target_labeled, reading) if uploads.target_labeled else None,
         dataset=source if task.is_one_dataset else None,
         classifier=task.classifier,
         audit=task.audit,
-        progress=report,
-        **own,
+        progress=progress,
+        **task.classifier_options.model_dump(exclude_defaults=True),
         **task.options.model_dump(exclude_unset=True),
     )
     _write_tables(folder, adapted.predictions, adapted.weights)
@@ -80,29 +80,32 @@ def _run_here(task: Task, folder: Path, report: ProgressCallback) -> Result:
     return adapted.result
 
 
-def _run_at(url: str, task: Task, folder: Path, report: ProgressCallback) -> Result:
+def _run_at(url: str, task: Task, folder: Path, progress: ProgressCallback) -> Result:
     def send(upload: Upload, name: str | None = None) -> DatasetInfo:
         with upload.naming_errors():
             fields = upload.reading.model_dump(exclude_unset=True)
             return client.datasets.upload(upload.path, metadata=upload.metadata, name=name, **fields)
 
+    uploads = task.uploads
     with Client(url) as client:
-        report("uploading", 0)
-        model = client.models.upload(task.source.path) if task.is_from_model else None
-        source = None if model or task.domains else send(task.source)
-        own = task.classifier_options
+        progress("uploading", 0)
+        model = client.models.upload(uploads.source.path) if task.is_from_model else None
+        source = None if model or uploads.domains else send(uploads.source)
+        classifier = None
+        if task.classifier:
+            classifier = client.classifiers.add(task.classifier, **task.classifier_options.model_dump())
         queued = client.jobs.submit(
             None if task.is_one_dataset else source,
-            send(task.target) if task.target else None,
-            sources=[send(upload, name) for name, upload in task.domains.items()] or None,
+            send(uploads.target) if uploads.target else None,
+            sources=[send(upload, name) for name, upload in uploads.domains.items()] or None,
             dataset=source if task.is_one_dataset else None,
-            classifier=client.classifiers.add(task.classifier, **own.model_dump()) if task.classifier else None,
+            classifier=classifier,
             model=model,
             **task.filing,
-            target_labeled=send(task.target_labeled) if task.target_labeled else None,
+            target_labeled=send(uploads.target_labeled) if uploads.target_labeled else None,
             **task.options.model_dump(exclude_unset=True),
         )
-        job = _follow(client, queued, report)
+        job = _follow(client, queued, progress)
         predictions = client.jobs.predictions(job) if task.has_target else None
         _write_tables(folder, predictions, None if model else client.jobs.weights(job))
         client.models.download(str(job.result.model_id), folder / ARTIFACT)
@@ -114,10 +117,10 @@ def _write_tables(folder: Path, predictions: pl.DataFrame | None, weights: pl.Da
     write_table(folder / WEIGHTS, weights)
 
 
-def _follow(client: Client, job: JobInfo, report: ProgressCallback) -> FinishedJob:
+def _follow(client: Client, job: JobInfo, progress: ProgressCallback) -> FinishedJob:
     try:
         say(f"Job {job.id}")
-        return client.jobs.wait(job, report)
+        return client.jobs.wait(job, progress)
     except KeyboardInterrupt:
         client.jobs.cancel(job)
         say(f"Cancelled job {job.id}.")

@@ -23,9 +23,12 @@ def show_warnings(warnings: Iterable[Notice]) -> None:
 
 def show_result(result: Result) -> None:
     """Where the answer is unknown, that comes before any figure."""
-    parts = [_show_finding, _show_proportions] if is_unknown(result) else [_show_proportions, _show_finding]
-    for show in parts:
-        show(result)
+    if is_unknown(result):
+        _show_finding(result)
+        _show_proportions(result)
+    else:
+        _show_proportions(result)
+        _show_finding(result)
 
 
 def _show_finding(result: Result) -> None:

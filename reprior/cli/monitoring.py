@@ -18,7 +18,10 @@ from reprior.core.terminal import say
 from reprior.monitoring import Series, compare
 from reprior.report import render_series
 
-REPORT, TABLE, FIGURES = FILES = "series.html", "series.csv", "series.json"
+REPORT = "series.html"
+TABLE = "series.csv"
+FIGURES = "series.json"
+FILES = REPORT, TABLE, FIGURES
 
 
 def series(
@@ -32,42 +35,45 @@ def series(
     out: Path,
 ) -> SeriesFigures:
     rules = fields.pop("rules", None)
-    found: SeriesFigures
     with staging(out, FILES, (model, rows)) as folder:
         if url is None:
-            own = Series(name, rules or ())
-            own.add_periods(load(model), rows, date_column, every, **fields)
-            found = own.figures
+            local_series = Series(name, rules or ())
+            local_series.add_periods(load(model), rows, date_column, every, **fields)
+            figures = local_series.figures
         else:
-            reading = picked(fields, ReadOptions.model_fields)
             with Client(url) as client:
                 if rules is not None:
                     client.series.set_rules(name, rules)
-                options = picked(fields, fields.keys() - reading.keys()) | {"model": client.models.upload(model)}
-                for job in client.series.add_periods(
-                    name, client.datasets.upload(rows, **reading), date_column, every, **options
-                ):
+                reading = picked(fields, ReadOptions.model_fields)
+                options = picked(fields, fields.keys() - reading.keys())
+                options["model"] = client.models.upload(model)
+                target = client.datasets.upload(rows, **reading)
+                for job in client.series.add_periods(name, target, date_column, every, **options):
                     client.jobs.wait(job, progress=False)
-                found = client.series.get(name)
-        (folder / REPORT).write_text(render_series(found), encoding="utf-8")
-        (folder / FIGURES).write_text(found.model_dump_json(indent=2), encoding="utf-8")
-        write_table(folder / TABLE, found.to_frame())
-    if len(found.periods) > 1:
-        last = found.periods[-1]
-        show_change(last.change or {}, last.mean_change, f"{found.periods[-2].period} to {last.period}")
-    for alert in found.alerts:
-        say(f"Alert, {alert.state}: {alert.message}", "yellow")
+                figures = client.series.get(name)
+        (folder / REPORT).write_text(render_series(figures), encoding="utf-8")
+        (folder / FIGURES).write_text(figures.model_dump_json(indent=2), encoding="utf-8")
+        write_table(folder / TABLE, figures.to_frame())
+    _show_latest(figures)
     say(f"Wrote {', '.join(FILES)} to {out}")
-    return found
+    return figures
+
+
+def _show_latest(figures: SeriesFigures) -> None:
+    if len(figures.periods) > 1:
+        before, latest = figures.periods[-2:]
+        show_change(latest.change or {}, latest.mean_change, f"{before.period} to {latest.period}")
+    for alert in figures.alerts:
+        say(f"Alert, {alert.state}: {alert.message}", "yellow")
 
 
 def compare_results(later: Path, earlier: Path, as_json: bool) -> None:
-    found = compare(_result(later), _result(earlier))
+    comparison = compare(_result(later), _result(earlier))
     if as_json:
-        print(found.model_dump_json())
+        print(comparison.model_dump_json())
     else:
-        show_change(found.change, found.mean_change, "change")
-    show_warnings(found.warnings)
+        show_change(comparison.change, comparison.mean_change, "change")
+    show_warnings(comparison.warnings)
 
 
 def _result(path: Path) -> Result:

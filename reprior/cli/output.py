@@ -21,13 +21,15 @@ def staging(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> Itera
     for path in inputs:
         if any(output.exists() and output.samefile(path) for output in outputs):
             raise InvalidInputError("bad_option", f"The output would replace the input {path}. Choose another --out.")
-    if strange := [output for output in outputs if output.is_symlink() or (output.exists() and not output.is_file())]:
-        raise InvalidInputError("bad_option", f"{strange[0]} is not a plain file. Choose another --out.")
+    for output in outputs:
+        if output.is_symlink() or (output.exists() and not output.is_file()):
+            raise InvalidInputError("bad_option", f"{output} is not a plain file. Choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".reprior-", dir=folder) as scratch:
         yield Path(scratch)
         for output in outputs:
-            if (written := Path(scratch, output.name)).exists():
+            written = Path(scratch, output.name)
+            if written.exists():
                 written.replace(output)
             else:
                 output.unlink(missing_ok=True)

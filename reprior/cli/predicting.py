@@ -1,14 +1,19 @@
 """`reprior predict`: an artifact on a file."""
 
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import orjson
+import polars as pl
 
-from reprior.artifact.model import load
+from reprior.artifact.model import Prediction, load
 from reprior.cli.display import show_warnings
 from reprior.cli.output import staging
+from reprior.core.keywords import picked
+from reprior.core.options import PredictOptions
 from reprior.core.read_options import ReadOptions
 from reprior.io.export import predictions_frame, write_csv
 
@@ -16,36 +21,41 @@ from reprior.io.export import predictions_frame, write_csv
 def predict(
     artifact: Path, rows: Path, metadata: Path | None, fields: dict[str, Any], out: Path | None, as_json: bool
 ) -> None:
-    target_prior, costs, coverage = (fields.pop(name, None) for name in ("target_prior", "costs", "coverage"))
-    reading = ReadOptions.model_validate(fields)
-
-    def write(file: IO[bytes]) -> None:
+    options = PredictOptions(**picked(fields, PredictOptions.model_fields))
+    reading = ReadOptions(**picked(fields, fields.keys() - PredictOptions.model_fields.keys()))
+    with _opened(out, filter(None, (artifact, rows, metadata))) as file:
         model = load(artifact)
         dataset = model.read(rows, reading, metadata)
-        found = model.predict(dataset, target_prior, costs, coverage=coverage)
-        show_warnings(found.warnings)
-        if not as_json:
-            write_csv(
-                predictions_frame(
-                    dataset.row_ids, found.labels, found.classes, found.probabilities, found.sets, found.values
-                ),
-                file,
-            )
-            return
-        answer = {
-            "classes": found.classes,
-            "labels": found.labels,
-            "probabilities": found.probabilities.tolist(),
-            "ids": dataset.row_ids.to_list(),
-            "warnings": list(map(dict, found.warnings)),
-            "sets": found.sets,
-            "values": None if found.values is None else found.values.tolist(),
-        }
-        file.write(orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE))
+        prediction = model.predict(dataset, **dict(options))
+        show_warnings(prediction.warnings)
+        write = _write_json if as_json else _write_csv
+        write(prediction, dataset.row_ids, file)
 
+
+@contextmanager
+def _opened(out: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes]]:
     if out is None:
-        write(sys.stdout.buffer)
+        yield sys.stdout.buffer
         return
-    inputs = filter(None, (artifact, rows, metadata))
     with staging(out.parent, [out.name], inputs) as folder, (folder / out.name).open("wb") as file:
-        write(file)
+        yield file
+
+
+def _write_csv(prediction: Prediction, ids: pl.Series, file: IO[bytes]) -> None:
+    frame = predictions_frame(
+        ids, prediction.labels, prediction.classes, prediction.probabilities, prediction.sets, prediction.values
+    )
+    write_csv(frame, file)
+
+
+def _write_json(prediction: Prediction, ids: pl.Series, file: IO[bytes]) -> None:
+    answer = {
+        "classes": prediction.classes,
+        "labels": prediction.labels,
+        "probabilities": prediction.probabilities.tolist(),
+        "ids": ids.to_list(),
+        "warnings": [dict(warning) for warning in prediction.warnings],
+        "sets": prediction.sets,
+        "values": None if prediction.values is None else prediction.values.tolist(),
+    }
+    file.write(orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE))

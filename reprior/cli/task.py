@@ -3,16 +3,18 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reprior.cli.fields import JobFields
 from reprior.core.classifiers import ClassifierOptions
 from reprior.core.domains import domain_names
 from reprior.core.errors import InvalidInputError
+from reprior.core.keywords import picked
 from reprior.core.naming import Heading, several_names
 from reprior.core.options import JobOptions
-from reprior.core.read_options import ReadOptions
+from reprior.core.read_options import LABEL_FIELDS, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -31,47 +33,83 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Task:
+class Uploads:
     source: Upload
+    more_sources: list[Upload]
     target: Upload | None
     target_labeled: Upload | None
-    options: JobOptions
-    more_sources: list[Upload]
-    audit: Path | None
-    # The source's rows without a label are the target.
-    is_one_dataset: bool = False
-    classifier: str | None = None
-    classifier_options: ClassifierOptions = field(default_factory=ClassifierOptions)
-    # The job's name, and for a service its tags, series and period.
-    filing: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def heading(self) -> Heading:
-        role = "dataset" if self.is_one_dataset else "model" if self.is_from_model else "source"
-        files = {role: several_names(list(self.domains)) or self.source.path.name}
-        return Heading(
-            name=self.filing.get("name"), files=files | ({"target": self.target.path.name} if self.target else {})
-        )
 
     @property
     def domains(self) -> dict[str, Upload]:
         """Empty where there is one source."""
-        uploads = [self.source, *self.more_sources] if self.more_sources else []
+        if not self.more_sources:
+            return {}
+        uploads = [self.source, *self.more_sources]
         names = domain_names([upload.path.name for upload in uploads], [str(upload.path) for upload in uploads])
         return dict(zip(names, uploads, strict=True))
 
     @property
-    def inputs(self) -> list[Path]:
+    def paths(self) -> list[Path]:
         uploads = filter(None, (self.source, *self.more_sources, self.target, self.target_labeled))
         return [path for upload in uploads for path in (upload.path, upload.metadata) if path]
 
+
+@dataclass(frozen=True)
+class Task:
+    uploads: Uploads
+    options: JobOptions
+    audit: Path | None
+    # The source's rows without a label are the target.
+    is_one_dataset: bool
+    classifier: str | None
+    classifier_options: ClassifierOptions
+    # The job's name, and for a service its tags, series and period.
+    filing: dict[str, Any]
+
+    @property
+    def heading(self) -> Heading:
+        files = {self._role_of_source: several_names(list(self.uploads.domains)) or self.uploads.source.path.name}
+        if self.uploads.target:
+            files["target"] = self.uploads.target.path.name
+        return Heading(name=self.filing.get("name"), files=files)
+
     @property
     def has_target(self) -> bool:
-        return self.is_one_dataset or self.target is not None
+        return self.is_one_dataset or self.uploads.target is not None
 
     @property
     def is_from_model(self) -> bool:
-        return is_artifact(self.source.path)
+        return is_artifact(self.uploads.source.path)
+
+    @property
+    def _role_of_source(self) -> str:
+        if self.is_one_dataset:
+            return "dataset"
+        return "model" if self.is_from_model else "source"
+
+
+def uploads_of(
+    fields: JobFields,
+    source: Path,
+    more_sources: list[Path],
+    target: Path | None,
+    target_labeled: Path | None,
+    metadata: Path | None,
+    target_metadata: Path | None,
+) -> Uploads:
+    """Each file with the upload fields that are meant for it."""
+    of_source = fields.reading.model_dump(exclude_unset=True)
+    of_target = fields.target_reading.model_dump(exclude_unset=True)
+    if is_artifact(source):  # Then the target is the only file that the source's fields can be about.
+        of_target = of_source | of_target
+        target_metadata = target_metadata or metadata
+    of_target_labeled = picked(of_source, LABEL_FIELDS) | of_target
+    return Uploads(
+        source=Upload(source, fields.reading, metadata),
+        more_sources=[Upload(path, fields.reading) for path in more_sources],
+        target=Upload(target, ReadOptions(**of_target), target_metadata) if target else None,
+        target_labeled=Upload(target_labeled, ReadOptions(**of_target_labeled)) if target_labeled else None,
+    )
 
 
 def is_artifact(path: Path) -> bool:

@@ -11,6 +11,7 @@ from tests.cli.service import KEY
 from tests.real_shifts.sites import site
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
 COLUMNS = ["--label", "pet", "--id-column", "tag"]
 FILES = ["model.zip", "predictions.csv", "report.html", "result.json", "weights.csv"]
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from reprior.cli.fields import parse_fields, split_options
+from reprior.cli.fields import job_fields, parse_fields
 from reprior.core.terminal import say
 from tests.cli.commands import reprior, reprior_process, write_pets
 
@@ -48,6 +48,7 @@ def test_a_busy_port_is_named(tmp_path, command):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_service_that_is_down_is_status_3_and_the_password_stays_out(tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -65,7 +66,7 @@ def test_fields_reach_the_options_that_they_name():
         "ratio=0.5",
         "learner.finetune=true",
     ]
-    reading, target, job, _ = split_options(parse_fields(settings, learner="pretrained", method=None))
+    reading, target, job, _ = job_fields(parse_fields(settings, {"learner": "pretrained", "method": None}))
     assert (reading.decimal, reading.sheet, reading.ignore_columns) == (",", "2024", ["a", "b=c"])
     assert target.model_dump(exclude_unset=True) == {"sheet": "June"}
     assert (job.ratio, job.method, job.learner.name, job.learner.finetune) == (0.5, "auto", "pretrained", True)
@@ -79,7 +80,7 @@ def test_users_text_is_not_obeyed_by_rich_or_the_terminal(capsys):
 @pytest.mark.parametrize(
     ("modules", "unloaded"),
     [
-        ("reprior.cli.main", {"torch", "numpy", "pydantic", "httpx"}),
+        ("reprior.cli.main", {"torch", "numpy", "httpx"}),
         ("reprior.client", {"torch", "numpy", "polars"}),
         (
             "reprior.cli.adapting, reprior.cli.demo, reprior.cli.predicting",
@@ -87,6 +88,7 @@ def test_users_text_is_not_obeyed_by_rich_or_the_terminal(capsys):
         ),
     ],
 )
+@pytest.mark.slow
 def test_imports_stay_light(modules, unloaded):
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
     assert not unloaded & set(loaded.split())

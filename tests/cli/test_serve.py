@@ -8,6 +8,7 @@ from tests.cli.commands import REPRIOR, is_ready, started
 from tests.support.installation import is_alive
 from tests.support.waiting import free_port, wait_until
 
+pytestmark = pytest.mark.slow
 ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux passes on a kill -9.")
 
 
