@@ -5,7 +5,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 
-.PHONY: demo test lint install lock
+.PHONY: demo test quick lint docs install lock
 
 demo: .venv/installed
 	$(BIN)/reprior demo --report demo-report.html
@@ -13,6 +13,13 @@ demo: .venv/installed
 # Two test processes with one thread each. For a part: make test ARGS=tests/cli
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -ra $(ARGS)
+
+# All but the tests that are marked slow.
+quick:
+	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
