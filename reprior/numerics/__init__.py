@@ -1,1 +1,1 @@
-"""Gram matrices, mean matching, and the solvers that they share with the estimators."""
+"""Numerical routines on plain arrays: kernels, solvers on the simplex, density ratios, bins and weighted statistics."""

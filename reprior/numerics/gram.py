@@ -1,12 +1,10 @@
 """Distances and Gaussian kernels, in blocks that fit in memory."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-# 32 MB of doubles at a time.
+# A block of this many doubles takes 32 MB.
 BLOCK_CELLS = 2**22
 
 
@@ -16,8 +14,10 @@ def row_blocks(rows: int, columns: int) -> Iterator[slice]:
 
 
 def at_most(rows: np.ndarray, most: int) -> np.ndarray:
-    """The same sample every time, in the rows' order."""
-    return rows if len(rows) <= most else rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+    """All the rows, or a random sample of `most` if there are more. It keeps their order, and never varies."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def median_distance(x: np.ndarray) -> float:
-    """Among rows that differ, so that repeated rows cannot make it 0."""
+    """The median distance between rows that differ, so that repeated rows cannot make it 0."""
     x = at_most(x, 500).astype(float)
     x -= x.mean(axis=0)
     distances = squared_distances(x, x)
@@ -39,27 +39,27 @@ def median_distance(x: np.ndarray) -> float:
 
 
 def gaussian(a: np.ndarray, b: np.ndarray, bandwidth: float) -> np.ndarray:
-    exponents = squared_distances(a, b)
+    """The Gaussian kernel of each row of `a` with each row of `b`."""
+    # The limits keep the bandwidth's square from overflowing or vanishing.
     limit = float(np.finfo(float).max) ** 0.3
-    exponents *= -0.5 / min(max(float(bandwidth), 1 / limit), limit) ** 2
+    bandwidth = min(max(float(bandwidth), 1 / limit), limit)
+    exponents = squared_distances(a, b)
+    exponents *= -0.5 / bandwidth**2
     return np.exp(exponents, out=exponents)
 
 
-@dataclass(frozen=True)
-class LowRank:
-    """Nyström's map Φ, with Φ(a)Φ(b)ᵀ near the Gaussian kernel of a and b."""
+class Nystroem:
+    """Nyström's features Φ(x) = k(x, landmarks) · whitening, with which Φ(a)Φ(b)ᵀ is near the Gaussian kernel k(a, b).
 
-    landmarks: np.ndarray
-    bandwidth: float
+    Directions are dropped whose eigenvalue is below `least_eigenvalue` times the largest.
+    """
 
-    def whitening(self, least_eigenvalue: float) -> np.ndarray:
-        values, vectors = np.linalg.eigh(gaussian(self.landmarks, self.landmarks, self.bandwidth))
-        kept = values > least_eigenvalue * values.max()
-        return vectors[:, kept] / np.sqrt(values[kept])
-
-    @cached_property
-    def _whitening(self) -> np.ndarray:
-        return self.whitening(1e-9)
+    def __init__(self, landmarks: np.ndarray, bandwidth: float, least_eigenvalue: float = 1e-9) -> None:
+        self.landmarks = landmarks
+        self.bandwidth = bandwidth
+        eigenvalues, eigenvectors = np.linalg.eigh(gaussian(landmarks, landmarks, bandwidth))
+        kept = eigenvalues > least_eigenvalue * eigenvalues.max()
+        self.whitening = eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return gaussian(x, self.landmarks, self.bandwidth) @ self._whitening
+        return gaussian(x, self.landmarks, self.bandwidth) @ self.whitening

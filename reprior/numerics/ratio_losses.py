@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-# Keeps a row where the source has no density from getting an infinite weight.
+# This keeps a row where the source has no density from getting an infinite weight.
 MOST_RATIO = 1000
 
 Derivatives = tuple[np.ndarray, np.ndarray, np.ndarray]  # each row's loss, slope and curvature
@@ -17,10 +17,11 @@ class Loss(ABC):
     def __call__(self, z: np.ndarray, is_target: np.ndarray) -> Derivatives: ...
 
     def weights(self, z: np.ndarray) -> np.ndarray:
+        """The ratios that these scores stand for."""
         return z.clip(0, MOST_RATIO)
 
-    def chance_of_target(self, z: np.ndarray) -> np.ndarray:
-        """Were both sides equally common."""
+    def target_probability(self, z: np.ndarray) -> np.ndarray:
+        """The probability that a row is from the target, if both sides were equally common."""
         weights = self.weights(z)
         return weights / (1 + weights)
 
@@ -38,7 +39,7 @@ class LeastSquares(Loss):
     def weights(self, z: np.ndarray) -> np.ndarray:
         return z.clip(0, 1 / max(self.alpha, 1 / MOST_RATIO))
 
-    def chance_of_target(self, z: np.ndarray) -> np.ndarray:
+    def target_probability(self, z: np.ndarray) -> np.ndarray:
         relative = self.weights(z)
         return (1 - self.alpha) * relative / (1 + (1 - 2 * self.alpha) * relative)
 
@@ -48,16 +49,18 @@ class MeanMatching(Loss):
 
     def __call__(self, z: np.ndarray, is_target: np.ndarray) -> Derivatives:
         weights = self.weights(z)
-        is_free = ~is_target & (weights == z)
-        return np.where(is_target, -z, weights * (z - weights / 2)), np.where(is_target, -1, weights), 1.0 * is_free
+        losses = np.where(is_target, -z, weights * (z - weights / 2))
+        slopes = np.where(is_target, -1, weights)
+        is_within_bounds = weights == z
+        return losses, slopes, (is_within_bounds & ~is_target).astype(float)
 
 
 class Logistic(Loss):
     """A classifier of the side that a row is from. Its odds are the ratio."""
 
     def __call__(self, z: np.ndarray, is_target: np.ndarray) -> Derivatives:
-        chance = expit(z)
-        return np.logaddexp(0, z) - is_target * z, chance - is_target, chance * (1 - chance)
+        probability = expit(z)
+        return np.logaddexp(0, z) - is_target * z, probability - is_target, probability * (1 - probability)
 
     def weights(self, z: np.ndarray) -> np.ndarray:
         return np.exp(z.clip(max=np.log(MOST_RATIO)))

@@ -1,4 +1,4 @@
-"""Statistics of values that do not all count the same."""
+"""Weighted statistics, and the variances of shares."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ Z_95 = 1.96
 
 
 def standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The values with a mean of 0 and a variance of 1, when each has its share as its probability."""
     centred = values - shares @ values
     return centred / np.sqrt(shares @ centred**2)
 
@@ -19,25 +20,26 @@ def reweighted_to(prior: np.ndarray, labels: np.ndarray, weights: np.ndarray) ->
 
 
 def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: ArrayLike) -> np.ndarray:
-    """Along the first axis."""
+    """The quantiles along the first axis. Each is one of the values."""
     return np.quantile(values, np.clip(levels, 0, 1), axis=0, weights=weights, method="inverted_cdf")
 
 
 def multinomial_covariance(shares: np.ndarray) -> np.ndarray:
-    """Of one row's class. `shares` may be a stack."""
+    """The covariance of one row's one-hot class. `shares` may have leading axes."""
     return shares[..., :, None] * (np.eye(shares.shape[-1]) - shares[..., None, :])
 
 
 def covariance_root(covariance: np.ndarray) -> np.ndarray:
-    """The symmetric one, which does not depend on the order of the classes as Cholesky's does."""
+    """The symmetric square root. Unlike Cholesky's factor, it does not depend on the order of the classes."""
     values, vectors = np.linalg.eigh(covariance)
     return (vectors * np.sqrt(values.clip(0))) @ vectors.T
 
 
 def totals(values: np.ndarray, keys: np.ndarray, size: int) -> np.ndarray:
-    """(size, columns): the sums over the rows of each key."""
+    """The sums of the rows that have each key, as (size, columns)."""
     rows = np.arange(len(keys))
-    return sparse.csr_array((np.ones(len(rows), np.float32), (keys, rows)), shape=(size, len(rows))) @ values
+    indicators = sparse.csr_array((np.ones(len(rows), np.float32), (keys, rows)), shape=(size, len(rows)))
+    return indicators @ values
 
 
 def interval_variance(estimate: np.ndarray, bounds: np.ndarray) -> np.ndarray:
@@ -46,6 +48,6 @@ def interval_variance(estimate: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 
 def draw_variance(shares: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
-    """Of a sample's shares about its population's. Agresti and Coull's extra rows keep that sensible near 0."""
+    """The sampling variance of shares. Agresti and Coull's four extra rows keep it above 0 for a share of 0 or 1."""
     padded = (shares * rows + 2) / (rows + 4)
     return padded * (1 - padded) / (rows + 4)

@@ -78,15 +78,16 @@ def test_degenerate_rows_get_finite_positive_weights(loss, sides):
 
 def small_sample():
     source, target = gaussians(60, 60, columns=2)
-    return Sample.of(Basis.on(np.r_[source[:10], target[:10]], 1.0), source, target, 60)
+    return Sample.of(Basis(np.r_[source[:10], target[:10]], 1.0), source, target, 60)
 
 
 @pytest.mark.parametrize(("loss", "tolerance"), [(LeastSquares(0.2), 1e-6), (Logistic(), 0.02)])
 def test_left_out_scores_are_those_of_a_refit(loss, tolerance):
     sample = small_sample()
-    quick = sample.left_out(loss, *sample.solve(loss, 1.0, sample.solve(loss, 1.0)[0]))
+    theta, _ = sample.solve(loss, 1.0)
+    quick = sample.left_out_scores(loss, *sample.solve(loss, 1.0, start=theta))
     for row in range(0, 120, 15):
-        without = Sample(sample.features, sample.is_target, sample.counts * (np.arange(120) != row))
+        without = Sample(sample.features, sample.is_target, sample.weights * (np.arange(120) != row))
         assert quick[row] == pytest.approx(sample.features[row] @ without.solve(loss, 1.0)[0], abs=tolerance)
 
 
