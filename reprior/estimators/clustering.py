@@ -1,20 +1,22 @@
-"""How many independent rows a sample of groups is worth: Kish's design effect."""
+"""Kish's design effect, for rows that come in groups and so are not independent."""
 
 import numpy as np
-from scipy import sparse
+
+from reprior.numerics.weighted import totals
 
 
-def within_group_correlation(residuals: np.ndarray, groups: np.ndarray | None) -> float:
-    """How alike two rows of one group are, from 0 to 1. With no such pair to look at, the safe answer is 1."""
-    if groups is None:
-        return 1.0
+def within_group_correlation(residuals: np.ndarray, groups: np.ndarray) -> float:
+    """The intraclass correlation, from 0 to 1. With no pair of rows in a group to look at, the safe answer is 1."""
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    totals = sparse.csr_array((np.ones(len(members)), (members, np.arange(len(members))))) @ residuals
     squares = np.square(residuals, dtype=float).sum(axis=1)
-    most = (sizes[members] - 1) @ squares
-    return float(np.clip((np.square(totals).sum() - squares.sum()) / most, 0, 1)) if most > 0 else 1.0
+    # These are sums over the pairs of rows within a group: of their products, and of the most that those could be.
+    products = np.square(totals(residuals.astype(float), members, len(sizes))).sum() - squares.sum()
+    bound = (sizes[members] - 1) @ squares
+    return float(np.clip(products / bound, 0, 1)) if bound > 0 else 1.0
 
 
 def design_effect(groups: np.ndarray, correlation: float) -> float:
-    sizes = np.unique(groups, return_counts=True)[1]
-    return float(1 + (sizes @ sizes / sizes.sum() - 1) * correlation)
+    """The factor by which the groups raise the variance of a mean."""
+    _, sizes = np.unique(groups, return_counts=True)
+    mean_size = sizes @ sizes / sizes.sum()  # of the group that a random row is in
+    return float(1 + (mean_size - 1) * correlation)

@@ -10,42 +10,49 @@ from reprior.numerics.weighted import standardised
 
 # EM finds the broad shape of a shift first, and fits noise later.
 EM_STEPS = 8
-# In standard errors. A shape of the label that the scores follow less closely would only add noise to the fit.
+# This is added to each importance weight. A class at zero still needs a signal, or nothing would bound its share.
+WEIGHT_OFFSET = 0.02
+# A contrast whose correlation with the scores is below this many standard errors would only add noise to the fit.
 LEAST_CORRELATION = 3
-# Rows of all the folds. With more, the source's noise is all that is left.
+# The most target rows, over all folds. With more, only the source's noise is left.
 MOST_ROWS = 1_000_000
 
 
 def early_stopped_em(scores: Scores) -> Fit:
     source = scores.calibration([scores.source])
     target = softmax(scores.calibration([at_most(scores.stacked_target, MOST_ROWS)]), axis=1)
-    assumed = implied_prior(source, scores.weights)
+    source_prior = implied_prior(source, scores.weights)
 
-    def reweighted_mean(weights: np.ndarray) -> np.ndarray:
+    def mean_posterior(weights: np.ndarray) -> np.ndarray:
         return weights * ((1 / (target @ weights)) @ target) / len(target)
 
-    # A class estimated at zero still needs a signal, or nothing would bound it.
-    prior = assumed
+    prior = source_prior
     for _ in range(EM_STEPS):
-        prior = reweighted_mean(prior / assumed + 0.02)
-    weights = prior / assumed + 0.02
-    shapes = _followed_shapes(scores)
-    return Fit(prior, softmax(source + np.log(weights), axis=1) @ shapes, reweighted_mean(weights) @ shapes)
+        prior = mean_posterior(prior / source_prior + WEIGHT_OFFSET)
+    weights = prior / source_prior + WEIGHT_OFFSET
+    contrasts = _predictable_contrasts(scores)
+    signals = softmax(source + np.log(weights), axis=1) @ contrasts
+    return Fit(prior, signals, mean_posterior(weights) @ contrasts)
 
 
-def _followed_shapes(scores: Scores) -> np.ndarray:
-    """(K, J): the label itself, and those of its ever faster waves that the scores of held-out rows follow."""
+def _predictable_contrasts(scores: Scores) -> np.ndarray:
+    """The linear contrast of the classes, and those others that the scores of held-out rows predict, as (K, J)."""
     assert scores.positions is not None
-    prior = scores.source_prior
-    size = len(prior)
-    waves = np.cos(np.pi * np.outer((np.arange(size) + 0.5) / size, np.arange(1, size - 1)))
-    roots = np.sqrt(prior)[:, None]
-    orthogonal = np.linalg.qr(roots * np.c_[np.ones(size), standardised(scores.positions, prior), waves]).Q / roots
-    shapes = orthogonal[:, 1:]
-
+    contrasts = _contrasts(scores.positions, scores.source_prior)
     weights = scores.weights / scores.weights.sum()
-    expected = scores.probabilities @ shapes
-    expected -= weights @ expected
-    correlations = weights @ (expected * shapes[scores.labels]) / np.sqrt(weights @ expected**2 + 1e-12)
-    is_followed = correlations * np.sqrt(scores.class_sizes.sum()) > LEAST_CORRELATION
-    return shapes[:, is_followed | (np.arange(size - 1) == 0)]
+    predicted = scores.probabilities @ contrasts
+    predicted -= weights @ predicted
+    correlations = weights @ (predicted * contrasts[scores.labels]) / np.sqrt(weights @ predicted**2 + 1e-12)
+    is_kept = correlations * np.sqrt(scores.class_sizes.sum()) > LEAST_CORRELATION
+    is_kept[0] = True
+    return contrasts[:, is_kept]
+
+
+def _contrasts(positions: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The label's value and then ever faster cosines of its rank, made orthonormal under the prior, as (K, K − 1)."""
+    classes = len(prior)
+    cosines = np.cos(np.pi * np.outer((np.arange(classes) + 0.5) / classes, np.arange(1, classes - 1)))
+    functions = np.c_[np.ones(classes), standardised(positions, prior), cosines]
+    root_prior = np.sqrt(prior)[:, None]
+    orthonormal = np.linalg.qr(root_prior * functions).Q / root_prior
+    return orthonormal[:, 1:]

@@ -6,46 +6,51 @@ from scipy.special import softmax
 from reprior.core.errors import Notice, quoted
 from reprior.estimators.scores import Scores
 
-# With fewer, some of the five folds hold no row of the class.
+# With fewer rows, some of the five folds hold no row of the class.
 FEW_ROWS = 5
 
 
 def weak_class_warnings(scores: Scores) -> list[Notice]:
-    """Neighbouring grades always look alike, and speak for a rare one between them, so an order needs no warning."""
     if scores.positions is not None:
+        # Neighbouring grades always look alike, and they inform a rare one between them.
         return []
     names = np.array(scores.classes, object)
     warnings = []
-    if len(pairs := _lookalikes(scores)):
+    pairs = _indistinguishable_pairs(scores)
+    if len(pairs):
         message = (
             f"The model cannot tell these classes from one another: {quoted(names[np.unique(pairs)])}. "
             "Only their total is known; do not rely on how it is split. Add features that separate them, or merge them."
         )
         warnings.append(Notice(code="indistinguishable_classes", message=message))
-    if (few := np.bincount(scores.labels) < FEW_ROWS).any():
+    is_rare = np.bincount(scores.labels) < FEW_ROWS
+    if is_rare.any():
         message = (
-            f"The classes {quoted(names[few])} have fewer than {FEW_ROWS} source rows, so their weights are rough. "
+            f"The classes {quoted(names[is_rare])} have fewer than {FEW_ROWS} source rows, so their weights are rough. "
             "Label more rows of them."
         )
         warnings.append(Notice(code="rare_classes", message=message))
-    if (unseen := np.bincount(scores.source.argmax(axis=1), minlength=len(names)) == 0).any():
+    unpredicted = np.delete(names, scores.source.argmax(axis=1))
+    if len(unpredicted):
         message = (
-            f"The model never predicts {quoted(names[unseen])} for held-out source rows, so look at their intervals "
+            f"The model never predicts {quoted(unpredicted)} for held-out source rows, so look at their intervals "
             "before using their weights. The estimators `auto` and `mlls` cope best with this; more rows help most."
         )
         warnings.append(Notice(code="class_never_predicted", message=message))
     return warnings
 
 
-def _lookalikes(scores: Scores) -> np.ndarray:
-    """Pairs whose own log-odds are about the same in both classes."""
-    logs = np.log(softmax(scores.source.astype(float), axis=1).clip(1e-12))
-    odds = logs[np.arange(len(logs)), scores.labels, None] - logs
-    means = scores.class_averager @ odds
-    variances = (scores.class_averager @ odds**2 - means**2).clip(1e-6)
-    gap = means + means.T
-    errors = variances / scores.class_sizes[:, None]
-    alike = (gap < 3 * np.sqrt(errors + errors.T)) & (gap < 0.5 * np.sqrt((variances + variances.T) / 2))
-    # Two classes that are each too small to learn are rare, not alike.
-    enough = scores.class_sizes >= 4 * FEW_ROWS
-    return np.argwhere(np.triu(alike & enough & enough[:, None], 1))
+def _indistinguishable_pairs(scores: Scores) -> np.ndarray:
+    """The pairs of classes whose log-odds against each other are about the same on the rows of both."""
+    log_probabilities = np.log(softmax(scores.source.astype(float), axis=1).clip(1e-12))
+    log_odds = log_probabilities[np.arange(len(scores.labels)), scores.labels, None] - log_probabilities
+    # At [j, k], these describe the log-odds of j against k on the rows of class j.
+    means = scores.class_averager @ log_odds
+    variances = (scores.class_averager @ log_odds**2 - means**2).clip(1e-6)
+    squared_errors = variances / scores.class_sizes[:, None]
+    separation = means + means.T
+    is_insignificant = separation < 3 * np.sqrt(squared_errors + squared_errors.T)
+    is_small = separation < 0.5 * np.sqrt((variances + variances.T) / 2)
+    # A class that is too small to learn is rare, which does not make it like another.
+    is_learnable = scores.class_sizes >= 4 * FEW_ROWS
+    return np.argwhere(np.triu(is_insignificant & is_small & is_learnable & is_learnable[:, None], 1))
