@@ -1,62 +1,75 @@
-"""One JSON object a line on stderr, with the request's or job's id, and with no secrets."""
+"""Logs are one JSON object a line on stderr, with the request's or the job's id, and with no secrets.
 
-import json
+Our modules log through the standard `logging`, as the libraries do, and structlog formats every record.
+"""
+
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from datetime import UTC, datetime
+
+import structlog
+from structlog.typing import EventDict, WrappedLogger
 
 from reprior.core.settings import Settings, split_commas
 
-_context: ContextVar[Mapping[str, object]] = ContextVar("log_context")
-_STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}
-_PASSWORD = re.compile(r"(://[^/\s:@]*:)\S+(?=@)|(password=)[^\s&]+")
-_CHATTY = ("alembic", "celery", "kombu", "botocore", "aiobotocore", "httpx", "onnxscript", "onnx_ir")
+# `with log_context(job_id=...)` adds its fields to every line that is logged inside the block.
+log_context = structlog.contextvars.bound_contextvars
+
+# This matches the password in `scheme://user:password@host` and in `password=...`. A group holds what precedes it.
+PASSWORD = re.compile(r"(://[^/\s:@]*:)\S+(?=@)|(password=)[^\s&]+")
+NOISY_LOGGERS = ("alembic", "celery", "kombu", "botocore", "aiobotocore", "httpx", "onnxscript", "onnx_ir")
+# structlog, uvicorn and other formatters add these to a record, and they have no place in a line.
+INTERNAL_FIELDS = ("_record", "_from_structlog", "color_message", "asctime", "stack_info")
 
 
-@contextmanager
-def log_context(**fields: object) -> Iterator[None]:
-    """Add fields, such as `job_id`, to every line that is logged inside the block."""
-    token = _context.set({**_context.get({}), **fields})
-    try:
-        yield
-    finally:
-        _context.reset(token)
-
-
-class JsonFormatter(logging.Formatter):
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        super().__init__()
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
-
-    def format(self, record: logging.LogRecord) -> str:
-        fields = {"message": record.getMessage(), **_context.get({})}
-        fields |= {name: value for name, value in record.__dict__.items() if name not in _STANDARD}
-        if record.exc_info:
-            fields["exception"] = self.formatException(record.exc_info)
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        head = {"time": time, "level": record.levelname.lower(), "logger": record.name}
-        return json.dumps(head | {name: self._hidden(value) for name, value in fields.items()})
-
-    def _hidden(self, value: object) -> object:
-        if value is None or isinstance(value, int | float):
-            return value
-        text = _PASSWORD.sub(r"\1\2***", str(value))
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
-
-
-def configure_logging(settings: Settings | None = None) -> None:
+def configure_logging(settings: Settings) -> None:
     """Fields passed as `extra` become keys. API keys and the passwords in URLs are masked wherever they appear."""
-    api_keys = (settings or Settings()).api_keys
-    secrets = [pair.split(":", 1)[-1].strip() for pair in split_commas(api_keys.get_secret_value() if api_keys else "")]
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonFormatter([*secrets, os.environ.get("AWS_SECRET_ACCESS_KEY", "")]))
+    handler.setFormatter(json_formatter(settings))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for name in _CHATTY:
+    for name in NOISY_LOGGERS:
         logging.getLogger(name).setLevel(logging.WARNING)
+
+
+def json_formatter(settings: Settings) -> logging.Formatter:
+    secrets = _secrets(settings)
+
+    def arrange(logger: WrappedLogger, level: str, fields: EventDict) -> EventDict:
+        """Put the time, the level and the logger first, and mask all the other fields."""
+        record = fields["_record"]
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        masked = {name: _mask(value, secrets) for name, value in fields.items() if name not in INTERNAL_FIELDS}
+        return {"time": time, "level": level, "logger": record.name, **masked}
+
+    return structlog.stdlib.ProcessorFormatter(
+        processors=[
+            structlog.processors.EventRenamer("message"),
+            structlog.contextvars.merge_contextvars,
+            structlog.stdlib.ExtraAdder(),
+            structlog.processors.format_exc_info,
+            arrange,
+            structlog.processors.JSONRenderer(),
+        ]
+    )
+
+
+def _secrets(settings: Settings) -> list[str]:
+    """The texts to mask. The longest come first, or masking a shorter one inside them would leave the rest in view."""
+    secrets = [os.environ.get("AWS_SECRET_ACCESS_KEY", "")]
+    if settings.api_keys:
+        for pair in split_commas(settings.api_keys.get_secret_value()):
+            secrets.append(pair.split(":", 1)[-1].strip())
+    return sorted(filter(None, secrets), key=len, reverse=True)
+
+
+def _mask(value: object, secrets: Iterable[str]) -> object:
+    """A number or None stays as it is. Anything else becomes text, with no password or secret in it."""
+    if value is None or isinstance(value, int | float):
+        return value
+    text = PASSWORD.sub(r"\1\2***", str(value))
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return text
