@@ -4,59 +4,70 @@ import faulthandler
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from pathlib import Path
 
 from reprior.core.settings import Settings
 
-_seconds: ContextVar[float | None] = ContextVar("seconds_for_a_graph", default=None)
+_graph_seconds: ContextVar[float | None] = ContextVar("graph_seconds", default=None)
 
 
 @contextmanager
 def confined(settings: Settings) -> Iterator[None]:
-    """Inside, the process has little more memory, and it ends if one call to a graph takes too long."""
-    token = _seconds.set(settings.max_predict_seconds)
+    """The limits for a job. Its memory may grow by the allowed size, and each `timed` call has the allowed time."""
+    import psutil  # Only a worker comes here, so a light install does without psutil.
+
+    present_bytes = psutil.Process().memory_info().data if sys.platform == "linux" else 0
+    token = _graph_seconds.set(settings.max_predict_seconds)
     try:
-        with memory_limit(settings.max_model_memory_bytes, beyond_present=True):
+        with memory_limit(present_bytes + settings.max_model_memory_bytes):
             yield
     finally:
-        _seconds.reset(token)
+        _graph_seconds.reset(token)
+
+
+def timed() -> AbstractContextManager[None]:
+    """Put this around each call to onnxruntime. It is a `time_limit` inside `confined`, and elsewhere does nothing."""
+    seconds = _graph_seconds.get()
+    return nullcontext() if seconds is None else time_limit(seconds)
 
 
 @contextmanager
-def memory_limit(size: int, beyond_present: bool = False) -> Iterator[None]:
-    """Only Linux holds a process to one. macOS refuses to set it, and Windows has none."""
-    with ExitStack() as stack:
-        if sys.platform == "linux":
-            import resource
-
-            before = resource.getrlimit(resource.RLIMIT_DATA)
-            mapped = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-            with suppress(ValueError):  # A lower one is in force.
-                resource.setrlimit(resource.RLIMIT_DATA, (size + mapped * beyond_present, before[1]))
-            stack.callback(resource.setrlimit, resource.RLIMIT_DATA, before)
-        yield
-
-
-def end_process_in(seconds: float) -> None:
-    """Whatever it is doing by then. With 0, that is called off."""
-    if sys.platform != "win32":
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-    elif seconds:
+def time_limit(seconds: float) -> Iterator[None]:
+    """End the whole process if the block takes longer, because onnxruntime cannot be stopped inside an operator."""
+    if sys.platform == "win32":
         faulthandler.dump_traceback_later(seconds, exit=True)
     else:
-        faulthandler.cancel_dump_traceback_later()
-
-
-@contextmanager
-def timed() -> Iterator[None]:
-    """Around a call to onnxruntime, which cannot be interrupted inside an operator. It acts only under `confined`."""
-    if (seconds := _seconds.get()) is None:
-        yield
-        return
-    end_process_in(seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds)  # SIGALRM has no handler, so it ends the process.
     try:
         yield
     finally:
-        end_process_in(0)
+        if sys.platform == "win32":
+            faulthandler.cancel_dump_traceback_later()
+        else:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@contextmanager
+def memory_limit(size: int) -> Iterator[None]:
+    """Hold the process to `size` bytes of data, on Linux. macOS refuses to set such a limit, and Windows has none."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(ValueError):  # The hard limit is lower still.
+        resource.setrlimit(resource.RLIMIT_DATA, (size, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+def forbid_core_dumps() -> None:
+    """Otherwise a graph that crashes its process again and again could fill the disk."""
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -20,5 +20,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    # Celery's threads hold nothing that matters, and would delay the exit while the broker is away.
+    # A normal exit would wait for Celery's threads while the broker is away, and they hold nothing that matters.
     os._exit(main())

@@ -1,37 +1,31 @@
 """The worker's handle on the process that runs its jobs."""
 
 import queue
-import subprocess
-import sys
 import threading
 from contextlib import suppress
-from typing import IO, cast
 
-from reprior_worker.messages import MESSAGE, Assignment, Message, Ready
+from reprior.core.children import ChildProcess
+from reprior_worker.messages import REPORT, Assignment, Ready, Report
+
+# A child that has closed its pipe gets this long to exit, so that its own status tells why it ended.
+EXIT_SECONDS = 5
 
 
-class Child:
+class JobChild(ChildProcess):
+    """A thread collects the child's reports, so that the worker can wait for one and still keep the job's lease."""
+
     def __init__(self) -> None:
-        self.device: str | None = None  # Known once the child is ready.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reprior_worker.job_process"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        self._input = cast(IO[bytes], self._process.stdin)
-        self._reports: queue.Queue[Message | None] = queue.Queue()
-        threading.Thread(target=self._read, daemon=True).start()
-
-    @property
-    def status(self) -> int | None:
-        """None while it lives; negative for a signal."""
-        return self._process.poll()
+        super().__init__("reprior_worker.job_process")
+        self.device: str | None = None  # It is None until the child is ready.
+        self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()  # None marks the child's end.
+        threading.Thread(target=self._collect_reports, daemon=True).start()
 
     def assign(self, assignment: Assignment) -> None:
-        with suppress(BrokenPipeError):  # `receive` reports the death.
-            self._input.write(assignment.model_dump_json(exclude_unset=True).encode() + b"\n")
-            self._input.flush()
+        # Options that the user left out must still count as left out in the child.
+        self.send(assignment.model_dump_json(exclude_unset=True))
 
-    def receive(self, seconds: float) -> Message | None:
-        """None if nothing came in time. Raises EOFError when the child has ended."""
+    def next_report(self, seconds: float) -> Report | None:
+        """Return None if no report comes in time. Raise EOFError once the child has ended."""
         try:
             report = self._reports.get(timeout=seconds)
         except queue.Empty:
@@ -40,24 +34,15 @@ class Child:
             raise EOFError
         return report
 
-    def kill(self, after_seconds: float = 0) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(after_seconds)
-        self._process.kill()
-        self._process.wait()
-        with suppress(BrokenPipeError):
-            self._input.close()
-
-    def _read(self) -> None:
+    def _collect_reports(self) -> None:
         try:
-            with cast(IO[bytes], self._process.stdout) as lines:
-                for line in lines:
-                    if not line.endswith(b"\n"):  # It was killed in mid-sentence.
-                        break
-                    report = MESSAGE.validate_json(line)
+            with suppress(EOFError):
+                while True:
+                    report = REPORT.validate_json(self.receive())
                     if isinstance(report, Ready):
                         self.device = report.device
                     else:
                         self._reports.put(report)
         finally:
+            self.close(EXIT_SECONDS)
             self._reports.put(None)

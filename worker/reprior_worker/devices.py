@@ -14,8 +14,10 @@ from reprior.learners.devices import choose_device, usable_cards
 
 @contextmanager
 def own_device(settings: Settings) -> Iterator[str]:
+    """The device for this worker. If the settings leave the choice of card open, it holds one inside the block."""
     device = choose_device(settings.device)
-    if device.type != "cuda" or ":" in settings.device:
+    names_a_card = ":" in settings.device
+    if device.type != "cuda" or names_a_card:
         yield str(device)
         return
     # Each container numbers its cards from 0, so they are told apart by UUID.
@@ -28,14 +30,15 @@ def own_device(settings: Settings) -> Iterator[str]:
 
 @contextmanager
 def free_card(cards: Sequence[str], folder: Path) -> Iterator[int]:
-    """The first card that no other worker holds. With more workers than cards, they share evenly."""
+    """The position of the first card that no other worker holds. More workers than cards share them evenly."""
     folder.mkdir(exist_ok=True)
-    for seat in count():
-        index = seat % len(cards)
+    for number in count():
+        # Each card has a lock for its first user, another for its second, and so on.
+        user, position = divmod(number, len(cards))
         try:
-            held = FileLock(folder / f"{cards[index]}-{seat // len(cards)}.lock").acquire(blocking=False)
+            lock = FileLock(folder / f"{cards[position]}-{user}.lock").acquire(blocking=False)
         except Timeout:
             continue
-        with held:
-            yield index
+        with lock:
+            yield position
         return

@@ -12,7 +12,7 @@ import polars as pl
 import torch
 
 from reprior.artifact.limits import confined
-from reprior.artifact.model import load
+from reprior.artifact.model import Model, load
 from reprior.core.errors import Notice, RepriorError
 from reprior.core.logs import log_context
 from reprior.core.read_options import ReadOptions
@@ -20,41 +20,24 @@ from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 from reprior.io.joining import join_sources
 from reprior.io.splitting import split_by_label
+from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import Blobs
 from reprior.store.datasets import by_domain, opened, target_of
 from reprior.store.folders import FULL, disk_full
-from reprior.store.records import ClassifierRecord, DatasetRecord, Output, model_id_of
+from reprior.store.records import ClassifierRecord, Output, model_id_of
 from reprior.wrapping.hub import require_allowed_hub
 from reprior.wrapping.own import OwnClassifier
-from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Message, Progressed
-from reprior_worker.saved import Cache, Checkpoints
+from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Progressed, Report
+from reprior_worker.stored_mappings import Cache, Checkpoints
 
 log = logging.getLogger(__name__)
-Tell = Callable[[Message], None]
+SendReport = Callable[[Report], None]
+# Within one stage, progress is reported no more often than this.
 REPORT_SECONDS = 0.1
-# Another attempt, perhaps on another worker, may not meet these.
-PASSING = ("storage_unavailable", "folder_moved", "out_of_device_memory")
-
-
-class Stages:
-    """Passes progress on, and times each stage."""
-
-    def __init__(self, tell: Tell) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
-        self._tell = tell
-        self._stage = ""
-        self._seen_at = self._told_at = time.monotonic()
-
-    def __call__(self, stage: str, fraction: float) -> None:
-        now = time.monotonic()
-        self.seconds[self._stage or stage] += now - self._seen_at
-        if stage != self._stage or now > self._told_at + REPORT_SECONDS:
-            self._tell(Progressed(stage=stage, fraction=min(fraction, 0.99)))
-            self._told_at = now
-        self._stage = stage
-        self._seen_at = now
+# Another attempt, perhaps on another worker, may not meet the errors that have these codes.
+TRANSIENT_CODES = ("storage_unavailable", "folder_moved", "out_of_device_memory")
 
 
 def warm_up() -> None:
@@ -62,100 +45,164 @@ def warm_up() -> None:
     torch.optim.SGD([torch.zeros(1, requires_grad=True)])
 
 
-def execute(assignment: Assignment, blobs: Blobs, settings: Settings, tell: Tell) -> Finished | Failed:
+def execute(assignment: Assignment, blobs: Blobs, settings: Settings, send: SendReport) -> Finished | Failed:
+    """Run the job, and return how it ended. Its progress and its checkpoints are reported through `send`."""
     with log_context(job_id=assignment.job.id, attempt=assignment.job.attempt):
         try:
-            with ExitStack() as files:
-                return _run(assignment, blobs, settings, tell, files)
+            with ExitStack() as stack:
+                return Attempt(assignment, blobs, settings, send, stack).run()
         except (Exception, pl.exceptions.PanicException) as error:
-            failed = explain(error)
+            failed = _failure_of(error)
             if not isinstance(error, RepriorError):
                 log.exception("The job raised an error.")
             if failed.failure.code == "storage_unavailable":
-                time.sleep(settings.lease_seconds)  # Else a short outage would use up every attempt.
+                time.sleep(settings.lease_seconds)  # Otherwise a short outage would use up every attempt.
             return failed
         finally:
             torch.cuda.empty_cache()
 
 
-def explain(error: BaseException) -> Failed:
+def _failure_of(error: BaseException) -> Failed:
+    """What the user is told about an error, and whether the job is tried again."""
     if isinstance(error, OSError) and error.errno in FULL:
         error = disk_full()
     if isinstance(error, RepriorError):
         failure = Notice(code=error.code, message=error.message)
-        return Failed(failure=failure, may_pass=error.code in PASSING)
+        return Failed(failure=failure, is_transient=error.code in TRANSIENT_CODES)
     # On the CPU, torch reports a failed allocation as a plain RuntimeError.
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         message = "The job ran out of memory. Give the worker more, or send fewer rows."
-        return Failed(failure=Notice(code="out_of_memory", message=message), may_pass=True)
+        return Failed(failure=Notice(code="out_of_memory", message=message), is_transient=True)
     message = f"The job met a fault in Reprior ({type(error).__name__}). The worker's log has it, under the job's id."
     # After a CUDA error the process can run nothing more, and a retry replaces it.
-    return Failed(failure=Notice(code="internal_error", message=message), may_pass="CUDA" in str(error))
+    return Failed(failure=Notice(code="internal_error", message=message), is_transient="CUDA" in str(error))
 
 
-def _run(assignment: Assignment, blobs: Blobs, settings: Settings, tell: Tell, files: ExitStack) -> Finished:
-    job = assignment.job
-    stages = Stages(tell)
+class StageTimer:
+    """A progress callback that reports to the parent, and adds up the seconds spent in each stage."""
 
-    def read(dataset_id: str | None, like: ReadOptions | None) -> Dataset | None:
-        return None if dataset_id is None else read_record(assignment.datasets[dataset_id], like)
+    def __init__(self, send: SendReport) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._send = send
+        self._stage = ""
+        self._called_at = time.monotonic()
+        self._reported_at = self._called_at
 
-    def read_record(record: DatasetRecord, like: ReadOptions | None) -> Dataset:
-        dataset = files.enter_context(opened(blobs, record, like, settings))
-        dataset.cache = Cache(blobs, keys.dataset_cache(record.id, job.source or job.dataset or job.model or job.id))
+    def __call__(self, stage: str, fraction: float) -> None:
+        now = time.monotonic()
+        self.seconds[self._stage or stage] += now - self._called_at
+        if stage != self._stage or now > self._reported_at + REPORT_SECONDS:
+            # Only a job that is published is wholly done.
+            self._send(Progressed(stage=stage, fraction=min(fraction, 0.99)))
+            self._reported_at = now
+        self._stage = stage
+        self._called_at = now
+
+
+class Attempt:
+    """The files that it opens, and the limits that it sets, last until `stack` is closed."""
+
+    def __init__(
+        self, assignment: Assignment, blobs: Blobs, settings: Settings, send: SendReport, stack: ExitStack
+    ) -> None:
+        self._assignment = assignment
+        self._job = assignment.job
+        self._blobs = blobs
+        self._settings = settings
+        self._send = send
+        self._stack = stack
+        self._progress = StageTimer(send)
+
+    def run(self) -> Finished:
+        self._progress("reading", 0)
+        if self._assignment.is_untrusted:
+            self._stack.enter_context(confined(self._settings))
+        return self._save(self._adapt())
+
+    def _adapt(self) -> Adaptation:
+        job = self._job
+        model = self._load_model(job.model) if job.model else None
+        source, target = self._read_source()
+        # The target is read in the same way as the rows that the model learns from.
+        like = None
+        if model:
+            like = model.manifest.read_options
+        elif source:
+            like = source.settled_options
+        if job.target:
+            target = target_of(job, self._read(job.target, like))
+        classifier = self._assignment.classifier
+        return run_job(
+            source,
+            target,
+            job.options,
+            self._settings,
+            model=model,
+            classifier=_own_classifier(classifier, self._blobs, self._settings) if classifier else None,
+            target_labeled=self._read(job.target_labeled, like) if job.target_labeled else None,
+            audit=self._assignment.audit,
+            progress=self._progress,
+            checkpoints=Checkpoints(self._blobs, job, self._assignment.checkpoints, self._report_checkpoint),
+        )
+
+    def _load_model(self, model_id: str) -> Model:
+        path = self._stack.enter_context(self._blobs.local_copy(keys.artifact(model_id)))
+        return load(path, self._settings)
+
+    def _read_source(self) -> tuple[Dataset | None, Dataset | None]:
+        """Return the source, and the target too if one dataset holds both."""
+        job = self._job
+        if job.sources:
+            domains = by_domain([self._assignment.datasets[dataset_id] for dataset_id in job.sources])
+            return join_sources({name: self._read(record.id) for name, record in domains.items()}), None
+        if job.dataset:
+            return split_by_label(self._read(job.dataset))
+        if job.source:
+            return self._read(job.source), None
+        return None, None
+
+    def _read(self, dataset_id: str, like: ReadOptions | None = None) -> Dataset:
+        job = self._job
+        record = self._assignment.datasets[dataset_id]
+        dataset = self._stack.enter_context(opened(self._blobs, record, like, self._settings))
+        origin = job.source or job.dataset or job.model or job.id
+        dataset.cache = Cache(self._blobs, keys.dataset_cache(dataset_id, origin))
         return dataset
 
-    stages("reading", 0)
-    if assignment.is_untrusted:
-        files.enter_context(confined(settings))
-    model = load(files.enter_context(blobs.local_copy(keys.artifact(job.model))), settings) if job.model else None
-    source = read(job.source, None)
-    target = None
-    if job.dataset:
-        source, target = split_by_label(read_record(assignment.datasets[job.dataset], None))
-    if job.sources:
-        parts = by_domain([assignment.datasets[name] for name in job.sources])
-        source = join_sources({name: read_record(record, None) for name, record in parts.items()})
-    like = model.manifest.read_options if model else source.settled_options if source else None
-    if job.target:
-        target = target_of(job, read_record(assignment.datasets[job.target], like))
-    adaptation = run_job(
-        source,
-        target,
-        job.options,
-        settings,
-        model=model,
-        classifier=_own_classifier(assignment.classifier, blobs, settings) if assignment.classifier else None,
-        target_labeled=read(job.target_labeled, like),
-        audit=assignment.audit,
-        progress=stages,
-        checkpoints=Checkpoints(blobs, job, assignment.checkpoints, lambda name: tell(Checkpointed(name=name))),
-    )
-    stages("saving", 1)
-    model_id = model_id_of(job.id, job.attempt)
-    for name in get_args(Output):
-        if (frame := getattr(adaptation, name)) is not None:
-            blobs.write_bytes(keys.output(job.id, job.attempt, name), _parquet(frame))
-    model_bytes = blobs.write(keys.artifact(model_id), adaptation.model.save)
-    stages("saving", 1)
-    finished = Finished(
-        result=adaptation.result.model_copy(update={"model_id": model_id}),
-        manifest=adaptation.model.manifest,
-        model_bytes=model_bytes,
-        stage_seconds=stages.seconds,
-    )
-    # JSON turns a NaN into null. A result that cannot be read back must fail here, and not when it is asked for.
-    return Finished.model_validate_json(finished.model_dump_json())
+    def _report_checkpoint(self, name: str) -> None:
+        self._send(Checkpointed(name=name))
+
+    def _save(self, adaptation: Adaptation) -> Finished:
+        """Store the outputs and the model under this attempt's own paths."""
+        job = self._job
+        self._progress("saving", 1)
+        for name in get_args(Output):
+            frame = getattr(adaptation, name)
+            if frame is not None:
+                self._blobs.write_bytes(keys.output(job.id, job.attempt, name), _parquet(frame))
+        model_id = model_id_of(job.id, job.attempt)
+        model_bytes = self._blobs.write(keys.artifact(model_id), adaptation.model.save)
+        self._progress("saving", 1)  # A stage's seconds are counted at the next call, so this one counts the saving.
+        finished = Finished(
+            result=adaptation.result.model_copy(update={"model_id": model_id}),
+            manifest=adaptation.model.manifest,
+            model_bytes=model_bytes,
+            stage_seconds=self._progress.seconds,
+        )
+        # JSON turns a NaN into null. A result that cannot be read back must fail here, and not when it is asked for.
+        return Finished.model_validate_json(finished.model_dump_json())
 
 
 def _own_classifier(record: ClassifierRecord, blobs: Blobs, settings: Settings) -> OwnClassifier:
-    if hub := record.description.hub:
-        require_allowed_hub(hub, settings)  # The operator may have taken it off the list since.
-    return OwnClassifier(record.description, None if hub else blobs.read_bytes(keys.classifier_graph(record.id)))
+    if record.description.hub:
+        # The operator may have taken it off the list since it was added.
+        require_allowed_hub(record.description.hub, settings)
+        return OwnClassifier(record.description, None)
+    return OwnClassifier(record.description, blobs.read_bytes(keys.classifier_graph(record.id)))
 
 
 def _parquet(frame: pl.DataFrame) -> bytes:
-    """Through memory, because polars hides the errno of a write that fails."""
+    """The file is written to memory first, because polars hides the errno of a write that fails."""
     buffer = BytesIO()
     frame.write_parquet(buffer)
     return buffer.getvalue()

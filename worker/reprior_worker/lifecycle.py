@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from reprior.core.errors import UnavailableError
 from reprior.core.settings import Settings
@@ -20,34 +21,22 @@ log = logging.getLogger(__name__)
 
 
 def run_worker(settings: Settings) -> int:
-    """Return the exit status: 0 after a signal to stop."""
+    """Return the exit status, which is 0 after a signal to stop, and 1 if one of the threads has died."""
     store = Store(settings)
-    stopping = threading.Event()
     store.migrate()
     store.blobs.hold_temporary_files()
+    stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     runner = Runner(store, stopping)
     reaper = Reaper(store, runner, socket.gethostname())
-
-    def every(seconds: float, step: Callable[[], None]) -> None:
-        while not stopping.is_set():
-            try:
-                step()
-            except UnavailableError as error:
-                log.warning(error.message)
-            except Exception:
-                log.exception("A routine step failed, and will be tried again.")
-            stopping.wait(seconds)
-
+    reaping = _start_thread(_repeat, reaper.reap, reaper.reap_seconds, stopping)
     threads = [
-        threading.Thread(target=consume, args=(store.queue.app, runner.work), daemon=True),
-        threading.Thread(target=every, args=(reaper.reap_seconds, reaper.reap), daemon=True),
-        threading.Thread(target=every, args=(reaper.sweep_seconds, reaper.sweep), daemon=True),
-        threading.Thread(target=every, args=(reaper.reap_seconds, lambda: notify_due(store)), daemon=True),
+        reaping,
+        _start_thread(_repeat, reaper.sweep, reaper.sweep_seconds, stopping),
+        _start_thread(_repeat, lambda: notify_due(store), reaper.reap_seconds, stopping),
+        _start_thread(consume, store.queue.app, runner.run_queued_jobs),
     ]
-    for thread in threads:
-        thread.start()
     log.info("The worker has started.", extra={"worker_id": runner.id})
     try:
         while not stopping.is_set() and all(thread.is_alive() for thread in threads):
@@ -57,7 +46,25 @@ def run_worker(settings: Settings) -> int:
     finally:
         stopping.set()
         runner.close()
-        threads[1].join(5)  # A last heartbeat must not follow the retirement.
+        reaping.join(5)  # A heartbeat after the next step would list this worker as live again.
         with suppress(UnavailableError):
             store.workers.retire(runner.id)
         log.info("The worker has stopped.", extra={"worker_id": runner.id})
+
+
+def _start_thread(work: Callable[..., None], *arguments: Any) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _repeat(step: Callable[[], None], pause_seconds: float, stopping: threading.Event) -> None:
+    """Take the step again and again until the worker stops, whether it fails or not."""
+    while not stopping.is_set():
+        try:
+            step()
+        except UnavailableError as error:
+            log.warning(error.message)
+        except Exception:
+            log.exception("A routine step failed, and will be tried again.")
+        stopping.wait(pause_seconds)

@@ -1,4 +1,4 @@
-"""What a worker and its child say to each other, one JSON object a line."""
+"""The messages between a worker and its child. The worker sends assignments, and the child sends reports."""
 
 from typing import Annotated, Literal
 
@@ -13,17 +13,21 @@ from reprior.store.records import ClassifierRecord
 
 
 class Assignment(BaseModel):
+    """One attempt at a job, with the records of its inputs."""
+
     job: JobRecord
-    datasets: dict[str, DatasetRecord]  # By id.
+    datasets: dict[str, DatasetRecord]  # The keys are their ids.
     model: ModelRecord | None
-    checkpoints: dict[str, int]
+    checkpoints: dict[str, int]  # For each finished stage, the attempt that stored it.
     audit: AuditState | None = None
     classifier: ClassifierRecord | None = None
 
     @property
     def is_untrusted(self) -> bool:
-        """Whether it runs a graph that may come from anyone."""
-        return bool((self.model and self.model.imported) or (self.classifier and not self.classifier.description.hub))
+        """Whether the job runs a graph that may come from anyone."""
+        has_imported_model = self.model is not None and self.model.imported
+        has_uploaded_graph = self.classifier is not None and not self.classifier.description.hub
+        return has_imported_model or has_uploaded_graph
 
 
 class Ready(BaseModel):
@@ -55,8 +59,8 @@ class Finished(BaseModel):
 class Failed(BaseModel):
     kind: Literal["failed"] = "failed"
     failure: Notice
-    may_pass: bool = False  # Another attempt could succeed.
+    is_transient: bool = False  # Whether another attempt could succeed.
 
 
-Message = Ready | Progressed | Checkpointed | Finished | Failed
-MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
+Report = Ready | Progressed | Checkpointed | Finished | Failed
+REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="kind")])

@@ -17,7 +17,7 @@ TABLE_TYPES = (MEDIA_TYPES["csv"], MEDIA_TYPES["arrows"])
 
 
 def respond(model: ModelRecord, answer: Answer, **more: Any) -> Response:
-    """`Predictions`, written straight from the array."""
+    """The JSON of `Predictions`, with any `more` fields. orjson writes the array directly, which is quick."""
     fields = {
         "model_id": model.id,
         "classes": model.manifest.classes,
@@ -38,5 +38,6 @@ def respond_as_table(model: ModelRecord, answer: Answer, media_type: str) -> Res
     )
     if media_type == MEDIA_TYPES["csv"]:
         return download_csv(frame, f"predictions-{model.id}")
-    frame.write_ipc_stream(file := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
+    file = io.BytesIO()
+    frame.write_ipc_stream(file, compat_level=pl.CompatLevel.oldest())
     return Response(file.getvalue(), media_type=media_type)

@@ -1,8 +1,7 @@
-"""What is asked of a model, the same in the API's process and in an imported model's own."""
+"""What is asked of a model, and what it answers. Both are the same in the API's process and in a sandbox."""
 
 import base64
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -22,21 +21,26 @@ from reprior.features.instances import instance_ids
 from reprior.io.dataset import Dataset
 from reprior_service.prediction.joint_runs import prepare_jointly
 
+ALL_ROWS = slice(None)
+
 
 def _array_to_text(array: np.ndarray) -> str:
     return base64.b64encode(safetensors.numpy.save({"array": np.ascontiguousarray(array)})).decode()
 
 
-def _array_from_text(text: str | np.ndarray) -> np.ndarray:
-    return text if isinstance(text, np.ndarray) else safetensors.numpy.load(base64.b64decode(text))["array"]
+def _array_from_text(value: str | np.ndarray) -> np.ndarray:
+    if isinstance(value, np.ndarray):
+        return value
+    return safetensors.numpy.load(base64.b64decode(value))["array"]
 
 
+# In a sandbox's messages, an array is Base64 of safetensors, which keeps every bit and can hold no code.
 Array = Annotated[np.ndarray, PlainValidator(_array_from_text), PlainSerializer(_array_to_text)]
 
 
 @dataclass
 class Query:
-    """The rows are in one of the first three fields."""
+    """A request for predictions or scores. Its rows are in one of the first three fields."""
 
     instances: list[Any] | None = None
     array: Array | None = None
@@ -62,14 +66,14 @@ class Answer:
     values: Array | None = None  # (rows,)
 
     @classmethod
-    def of(cls, found: Prediction, ids: list[str | None], warnings: list[Notice], rows: slice = slice(None)) -> Self:
-        values = None if found.values is None else found.values[rows]
-        return cls(found.labels[rows], found.probabilities[rows], ids, warnings, found.sets, values)
+    def of(cls, prediction: Prediction, ids: list[str | None], warnings: list[Notice], rows: slice = ALL_ROWS) -> Self:
+        values = None if prediction.values is None else prediction.values[rows]
+        return cls(prediction.labels[rows], prediction.probabilities[rows], ids, warnings, prediction.sets, values)
 
 
 @dataclass
 class ScoredRows:
-    """`Model.outputs`'s arrays, with the rows' ids."""
+    """The arrays that `Model.outputs` returns, with the rows' ids."""
 
     logits: Array
     fold_logits: Array
@@ -80,7 +84,7 @@ class ScoredRows:
 
 @dataclass
 class Revision:
-    """`Model.revised`'s arguments, and where its artifact goes."""
+    """The arguments of `Model.revised`, and the path that the new artifact is written to."""
 
     path: Path
     prior: Array
@@ -90,25 +94,16 @@ class Revision:
 
 @dataclass
 class LoadedModel:
+    """A model that runs in this process. `Sandbox` has the same methods."""
+
     model: Model
     settings: Settings
 
     def predict(self, queries: list[Query]) -> list[Answer]:
         """Several queries must be instances or arrays, with one prior and one set of costs: see `can_run_jointly`."""
-        prior = queries[0].target_prior
-        costs = queries[0].costs
         if len(queries) == 1:
-            dataset = self._read(queries[0])
-            prediction = self.model.predict(dataset, prior, costs, coverage=queries[0].coverage)
-            return [Answer.of(prediction, self._ids(queries[0], dataset), prediction.warnings)]
-        requests: list[Any] = [query.rows for query in queries]
-        features, notices = prepare_jointly(self.model, requests)
-        prediction = self.model.predict_features(features, prior, costs)
-        edges = pairwise(accumulate(map(len, requests), initial=0))
-        return [
-            Answer.of(prediction, self._ids(query), own, slice(*ends))
-            for query, ends, own in zip(queries, edges, notices, strict=True)
-        ]
+            return [self._predict_alone(queries[0])]
+        return self._predict_jointly(queries)
 
     def score(self, query: Query) -> ScoredRows:
         dataset = self._read(query)
@@ -123,6 +118,23 @@ class LoadedModel:
         revised = self.model.revised(revision.prior, revision.head, **revision.fields)
         revised.save(revision.path)
         return revised.manifest
+
+    def _predict_alone(self, query: Query) -> Answer:
+        dataset = self._read(query)
+        prediction = self.model.predict(dataset, query.target_prior, query.costs, coverage=query.coverage)
+        return Answer.of(prediction, self._ids(query, dataset), prediction.warnings)
+
+    def _predict_jointly(self, queries: list[Query]) -> list[Answer]:
+        requests: list[Any] = [query.rows for query in queries]
+        features, warnings = prepare_jointly(self.model, requests)
+        prediction = self.model.predict_features(features, queries[0].target_prior, queries[0].costs)
+        answers = []
+        start = 0
+        for query, rows, own_warnings in zip(queries, requests, warnings, strict=True):
+            end = start + len(rows)
+            answers.append(Answer.of(prediction, self._ids(query), own_warnings, slice(start, end)))
+            start = end
+        return answers
 
     def _ids(self, query: Query, dataset: Dataset | None = None) -> list[str | None]:
         if query.file and dataset:

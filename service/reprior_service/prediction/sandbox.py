@@ -1,27 +1,24 @@
 """An imported model may come from anyone, so it is opened and run in a process with limits on memory and time."""
 
-import contextlib
 import os
-import subprocess
-import sys
 import threading
 import time
 import weakref
 from pathlib import Path
 
-from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
+from reprior.core.children import ChildProcess
 from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
 from reprior.core.errors import InvalidInputError, TooLargeError, UnavailableError
 from reprior.core.settings import Settings
-from reprior_service.prediction.confined import Call, Reply, Start, too_deep
+from reprior_service.prediction.confined import Call, Reply, Start, nested_too_deeply
 from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
 
-# The process sees no key, URL or cloud credential in its environment.
-INHERITED = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "TMPDIR", "OMP_NUM_THREADS", "SYSTEMROOT")
+# The process gets only these variables, so it sees no key, URL or cloud credential.
+INHERITED_VARIABLES = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "TMPDIR", "OMP_NUM_THREADS", "SYSTEMROOT")
 
 
 class Sandbox:
@@ -29,21 +26,14 @@ class Sandbox:
 
     def __init__(self, artifact: Path, settings: Settings, classifier: ClassifierOptions | None = None) -> None:
         self._settings = settings
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reprior_service.prediction.confined"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # Each BLAS thread reserves memory that would count towards the limit.
-            env={name: os.environ[name] for name in INHERITED if name in os.environ} | {"OPENBLAS_NUM_THREADS": "1"},
-        )
-        self.close = weakref.finalize(self, _end, self._process)
-        assert self._process.stdin and self._process.stdout
-        self._requests, self._replies = self._process.stdin, self._process.stdout
+        environment = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
+        environment["OPENBLAS_NUM_THREADS"] = "1"  # Each BLAS thread reserves memory that counts towards the limit.
+        self._child = ChildProcess("reprior_service.prediction.confined", environment)
+        self.close = weakref.finalize(self, self._child.close)
         limits = {name: value for name, value in settings if name.startswith("max_")}
         try:
-            if not self._replies.readline():
-                raise UnavailableError("no_model_process", "The model's process did not start. The log says why.")
-            self.opened = self._ask(Start(artifact=artifact.absolute(), limits=limits, classifier=classifier))
+            self._wait_for_imports()
+            self.opened = self._exchange(Start(artifact=artifact.absolute(), limits=limits, classifier=classifier))
         except BaseException:
             self.close()
             raise
@@ -55,47 +45,55 @@ class Sandbox:
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        return self._child.exit_status is None
 
     def predict(self, queries: list[Query]) -> list[Answer]:
-        return self._ask(Call(predict=queries)).answers
+        return self._exchange(Call(predict=queries)).answers
 
     def score(self, query: Query) -> ScoredRows:
-        scored = self._ask(Call(score=query)).scored
+        scored = self._exchange(Call(score=query)).scored
         assert scored
         return scored
 
     def reference(self) -> Reference:
-        return Reference.from_bytes(self._ask(Call()).reference or b"", len(self.manifest.classes))
+        content = self._exchange(Call()).reference or b""
+        return Reference.from_bytes(content, len(self.manifest.classes))
 
     def revise(self, revision: Revision) -> Manifest:
-        manifest = self._ask(Call(revise=revision)).manifest
+        manifest = self._exchange(Call(revise=revision)).manifest
         assert manifest
         return manifest
 
-    def _ask(self, request: BaseModel) -> Reply:
+    def _wait_for_imports(self) -> None:
+        """The time limit is for the model, so it does not count the start of the process."""
         try:
-            message = request.model_dump_json().encode() + b"\n"
-            seconds = self._settings.max_predict_seconds
+            self._child.receive()
+        except EOFError:
+            raise UnavailableError("no_model_process", "The model's process did not start. The log says why.") from None
+
+    def _exchange(self, request: Start | Call) -> Reply:
+        """Send the request, and return its reply. The process is killed if that takes too long."""
+        try:
+            message = request.model_dump_json()
         except PydanticSerializationError as error:
-            raise too_deep() from error
-        started = time.monotonic()
-        timer = threading.Timer(seconds, self._process.kill)
+            raise nested_too_deeply() from error
+        seconds = self._settings.max_predict_seconds
+        deadline = time.monotonic() + seconds
+        timer = threading.Timer(seconds, self._child.kill)
         timer.start()
         try:
-            self._requests.write(message)
-            self._requests.flush()
-            line = self._replies.readline()
-        except BrokenPipeError:
-            line = b""
+            self._child.send(message)
+            # A true reply was in the child's memory, so a longer one is not read to its end.
+            line = self._child.receive(max_bytes=self._settings.max_model_memory_bytes)
+        except EOFError:
+            self.close()
+            raise self._why_it_ended(timed_out=time.monotonic() >= deadline) from None
         finally:
             timer.cancel()
-        if not line.endswith(b"\n"):
-            self.close()
-            raise self._why_it_ended(time.monotonic() - started >= seconds)
         reply = Reply.model_validate_json(line)
         if reply.refusal:
-            raise (TooLargeError if reply.too_large else InvalidInputError)(reply.refusal.code, reply.refusal.message)
+            error_type = TooLargeError if reply.too_large else InvalidInputError
+            raise error_type(reply.refusal.code, reply.refusal.message)
         return reply
 
     def _why_it_ended(self, timed_out: bool) -> InvalidInputError:
@@ -113,14 +111,8 @@ class Sandbox:
 
 
 def import_classifier(graph: Path, options: ClassifierOptions, settings: Settings) -> ClassifierDescription:
-    """Screen and try an uploaded graph, and leave it at its path as a job needs it."""
+    """Check and try an uploaded graph, and rewrite its file in the form that a job needs."""
     sandbox = Sandbox(graph, settings, options)
     sandbox.close()
     assert sandbox.opened.classifier
     return sandbox.opened.classifier
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    # Leaving the block closes the pipes and collects the exit status.
-    with contextlib.suppress(BrokenPipeError), process:
-        process.kill()

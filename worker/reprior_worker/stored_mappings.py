@@ -10,7 +10,11 @@ from reprior.store.checksums import DamagedError
 
 
 class Checkpoints(MutableMapping[str, bytes]):
-    """Stored under the attempt's own path. The next attempt finds only those that the parent has recorded."""
+    """A job's finished stages. Each is stored under the path of the attempt that finished it.
+
+    `stored_by` maps a stage to that attempt. `record` tells the parent of a new stage, and the next attempt finds only
+    those that the parent has recorded.
+    """
 
     def __init__(self, blobs: Blobs, job: JobRecord, stored_by: dict[str, int], record: Callable[[str], None]) -> None:
         self._blobs = blobs
@@ -37,7 +41,7 @@ class Checkpoints(MutableMapping[str, bytes]):
 
 
 class Cache(MutableMapping[str, bytes]):
-    """Shared between jobs. It only saves time, so a write that fails is no reason to fail the job."""
+    """A folder that jobs share. It only saves time, so a write that fails is no reason to fail the job."""
 
     def __init__(self, blobs: Blobs, folder: str) -> None:
         self._blobs = blobs
@@ -62,7 +66,7 @@ class Cache(MutableMapping[str, bytes]):
 
 
 def _read(blobs: Blobs, key: str) -> bytes:
-    """What is missing, as after a restore, or is damaged or cannot be checked, is computed again."""
+    """A file that is missing, damaged or without a checksum counts as absent, and is computed again."""
     with suppress(DamagedError):
         if blobs.has_checksum(key) and blobs.exists(key):
             return blobs.read_bytes(key)
