@@ -7,7 +7,7 @@ x-settings: &settings
   REPRIOR_DATABASE_URL: postgresql+psycopg://reprior@postgres:5432/reprior
   PGPASSWORD: ${POSTGRES_PASSWORD:-reprior}
   REPRIOR_BROKER_URL: redis://redis:6379/0
-  # Empty: the files stay in the volume. For S3: s3://bucket/prefix
+  # If this is empty, the files stay in the volume. For S3, set it to s3://bucket/prefix.
   REPRIOR_STORAGE_URL: ${REPRIOR_STORAGE_URL:-}
 
 x-reprior: &reprior
@@ -79,7 +79,7 @@ services:
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:
-      # Over TCP: while it first sets itself up, PostgreSQL answers on its socket and then restarts.
+      # This asks over TCP, because while PostgreSQL first sets itself up, it answers on its socket and then restarts.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, reprior]
       interval: 5s
       start_period: 60s

@@ -11,7 +11,11 @@ T = TypeVar("T")
 
 
 def in_batches(work: Callable[[slice], torch.Tensor], rows: int, size: int) -> torch.Tensor:
-    """Into one tensor. Small results that are kept between large temporaries would stop malloc from reusing those."""
+    """Call `work` on each slice of `size` rows, and join the results.
+
+    They are written into one tensor as they come. Kept apart, they would lie between the large temporaries, and malloc
+    could not reuse the room that those leave.
+    """
     first = work(slice(0, size))
     result = first.new_empty(rows, *first.shape[1:])
     result[:size] = first
@@ -21,13 +25,16 @@ def in_batches(work: Callable[[slice], torch.Tensor], rows: int, size: int) -> t
 
 
 def with_batch_that_fits(work: Callable[[int], T], rows: int) -> T:
-    """`work` takes a batch size. When the device runs out of memory, it starts over with half the size."""
+    """Call `work` with a batch size of `rows`. When the device runs out of memory, start over with half the size.
+
+    tenacity does not suit this: it repeats the same call after a wait, whereas here each try is a different call.
+    """
     while rows:
         try:
             return work(rows)
         except torch.OutOfMemoryError:
             rows //= 2
-        # Outside the handler, whose traceback holds the tensors.
+        # This comes after the handler, because the exception's traceback holds the tensors.
         torch.cuda.empty_cache()
     raise UnavailableError(
         "out_of_device_memory",

@@ -1,4 +1,4 @@
-"""The outermost layer: a request's id, its log line and its metrics, and a problem for any fault left unhandled."""
+"""The outermost middleware. It gives a request its id, logs and counts it, and answers for any unhandled error."""
 
 import logging
 import secrets
@@ -27,7 +27,7 @@ class Observer:
             return await self.app(scope, receive, send)
         request_id = secrets.token_hex(16)
         started = time.perf_counter()
-        status = 0
+        status = 0  # It stays 0 until the response has begun.
         state = scope.setdefault("state", {})
         state["request_id"] = request_id
 
@@ -45,17 +45,23 @@ class Observer:
             log.exception("request failed", extra={"request_id": request_id})
             if not status:
                 detail = f"The server failed. Its log has the cause, under the request_id {request_id}."
-                await problem(scope, 500, "internal_error", detail)(scope, receive, send_with_id)
+                response = problem(scope, 500, "internal_error", detail)
+                await response(scope, receive, send_with_id)
         finally:
-            # The route's template, never the client's own path, query or headers: a key could be in any of them.
-            route = getattr(scope.get("route"), "path", "")
-            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
-            seconds = time.perf_counter() - started
-            self.metrics.requests.labels(method, route, status).inc()
-            fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
-            if is_id(job_id := scope.get("path_params", {}).get("job_id", "")) and status < 400:
-                state["job_id"] = job_id
-            known = {name: state[name] for name in ("request_id", "workspace", "job_id") if name in state}
-            log.log(
-                logging.DEBUG if route in PROBES and status == 200 else logging.INFO, "request", extra=fields | known
-            )
+            self._record(scope, status, time.perf_counter() - started)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        """Count the request, and write its log line."""
+        # Only the route's template is kept, because a key could be in the client's own path, query or headers.
+        route = getattr(scope.get("route"), "path", "")
+        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
+        self.metrics.requests.labels(method, route, status).inc()
+        fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
+        state = scope["state"]
+        fields |= {name: state[name] for name in ("request_id", "workspace", "job_id") if name in state}
+        # An id from the path is logged only once it has proved to be a job's.
+        job_id = scope.get("path_params", {}).get("job_id", "")
+        if is_id(job_id) and status < 400:
+            fields["job_id"] = job_id
+        is_passed_probe = route in PROBES and status == 200
+        log.log(logging.DEBUG if is_passed_probe else logging.INFO, "request", extra=fields)

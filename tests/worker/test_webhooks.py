@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.settings import Settings
 from reprior.store.tables import jobs
-from reprior.store.webhooks import MOST_TRIES, require_allowed
+from reprior.store.webhooks import MAX_TRIES, require_allowed
 from reprior_worker.notifier import notify_due, signed_headers
 from tests.support.jobs import WORKSPACE, row_of, submit
 from tests.support.receiver import SECRET, receiving
@@ -96,10 +96,10 @@ def test_a_receiver_that_stays_away_is_given_up_and_its_url_is_not_logged(instal
     url = f"http://127.0.0.1:{free_port()}/s3cret"
     store = install(webhook_urls=url, webhook_secret=SECRET).store
     job = cancelled(store, url)
-    for _ in range(MOST_TRIES + 1):
+    for _ in range(MAX_TRIES + 1):
         notify_due(store)
         let_time_pass(store)
-    assert (state_of(store, job), row_of(store, job)["webhook_tries"]) == ("failed", MOST_TRIES)
+    assert (state_of(store, job), row_of(store, job)["webhook_tries"]) == ("failed", MAX_TRIES)
     assert "ConnectError" in caplog.text and "s3cret" not in caplog.text
 
 
