@@ -1,42 +1,46 @@
-"""Requests a second of `predict`, beside MLServer on the same model.onnx, under 32 clients from wrk.
+"""How fast is the service? Each command starts an installation of its own. Linux only."""
 
-python -m venv PEER && PEER/bin/pip install mlserver onnxruntime
-python benchmarks/serving.py PEER SUITE_FOLDER letter:mlp adult:auto
-
-Reprior gets raw rows and a key. MLServer gets tensors that are already prepared, and runs in its quickest set-up here:
-in one process, with no access log and no gzip, and with or without adaptive batching, whichever answers more.
-"""
-
-import argparse
+import io
 import json
 import os
-import socket
+import re
 import subprocess
-import sys
 import tempfile
 import time
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import httpx
 import numpy as np
 import orjson
 import pandas as pd
-import psutil
+import polars as pl
+import typer
+from PIL import Image
+from sklearn.datasets import make_classification
 
 import reprior
-from reprior.core.settings import Settings
+from benchmarks.harness import data, tasks
+from benchmarks.harness.running import commands, show, timed
+from benchmarks.harness.service import HEADERS, Service, free_port, server, service
 from reprior.features.tensors import Tensors
-from reprior.store import Store
 
-HEADERS = {"Authorization": "Bearer benchmark-key", "Content-Type": "application/json"}
-HTTP = httpx.Client(headers=HEADERS | {"Connection": "close"}, timeout=60, trust_env=False)
-PEER_MODELS = {"plain": {}, "batched": {"max_batch_size": 16, "max_batch_time": 0.002}}
-PEER_RUNTIME = """
+app = commands(__doc__)
+
+Table = Annotated[str, typer.Argument(help="A public table with no domains, or a Parquet file.")]
+
+JSON_HEADERS = HEADERS | {"Content-Type": "application/json"}
+BATCH_SIZES = (1, 256)
+STEP_ROWS = 10
+MB = 1e6
+# MLServer serves the graph with and without adaptive batching, and the quicker one counts.
+MLSERVER_MODELS = {"plain": {}, "batched": {"max_batch_size": 16, "max_batch_time": 0.002}}
+MLSERVER_RUNTIME = """
 import onnxruntime
 from mlserver import MLModel
 from mlserver.codecs import NumpyCodec
@@ -66,134 +70,192 @@ end
 """
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def served_model(site: Service, table: str, learner: str) -> tuple[str, list[dict]]:
+    """The id of a model that the service has trained, and raw rows for it."""
+    task = tasks.drawn_task(data.load(table), 1.0, [None], seed=0, source_rows=2000, target_rows=3000)
+    target = task.targets["drawn"][0].drop(columns="label")
+    job = site.client.adapt(task.source, target, learner=learner, progress=False)
+    return job.result.model_id, json.loads(target.to_json(orient="records"))
+
+
+@app.command()
+def load(
+    table: Table = "letter",
+    learner: str = "auto",
+    seconds: int = 6,
+    peer: Annotated[Path | None, typer.Option(help="A virtual environment with mlserver and onnxruntime.")] = None,
+) -> None:
+    """Requests a second of `predict` under 32 clients from wrk, beside MLServer on the same graph."""
+    figures = {}
+    with service() as site, tempfile.TemporaryDirectory() as folder:
+        model_id, instances = served_model(site, table, learner)
+        artifact = Path(folder, "model.zip")
+        site.client.models.download(model_id, artifact)
+        for rows in BATCH_SIZES:
+            body = orjson.dumps({"instances": instances[:rows]})
+            figures[rows, "Reprior"] = load_test(f"{site.url}/v1/models/{model_id}/predict", body, seconds)
+        if peer:
+            with mlserver(peer, artifact) as urls:
+                for rows in BATCH_SIZES:
+                    figures[rows, "MLServer"] = load_mlserver(urls, reprior.load(artifact), instances[:rows], seconds)
+    show("By the rows in a request", pd.DataFrame(figures).T.sort_index(), 1)
+
+
+def post(url: str, body: bytes) -> dict:
+    return httpx.post(url, content=body, headers=JSON_HEADERS, timeout=60, trust_env=False).raise_for_status().json()
+
+
+def load_test(url: str, body: bytes, seconds: int) -> dict[str, float]:
+    post(url, body)  # The first request loads the model.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "body").write_bytes(body)
+        Path(folder, "post.lua").write_text(WRK_SCRIPT)
+        command = ["wrk", "-t1", "-c32", f"-d{seconds}", "--timeout=60", "-s", "post.lua", url]
+        command += [f"--header={name}: {value}" for name, value in JSON_HEADERS.items()]
+        report = subprocess.check_output(command, cwd=folder, env=os.environ | {"BODY": "body"}, text=True)
+    requests, duration, p99, failed = map(float, report.splitlines()[-1].split())
+    assert not failed, f"{failed:.0f} requests to {url} failed."
+    post(url, body)  # This waits behind what wrk left unanswered, so that the next test has the cores to itself.
+    return {"requests a second": requests / duration, "p99, ms": p99}
 
 
 @contextmanager
-def running(command: list[Any], ready_url: str, log: Path, **environment: str) -> Iterator[psutil.Popen]:
-    with log.open("wb") as file:
-        server = psutil.Popen(command, env=os.environ | environment, stdout=file, stderr=file, cwd=log.parent)
-    try:
-        deadline = time.monotonic() + 120
-        while server.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.5)
-            with suppress(httpx.TransportError):
-                if HTTP.get(ready_url).is_success:
-                    break
-        else:
-            sys.exit(log.read_text()[-4000:])
-        yield server
-    finally:
-        server.terminate()
-        server.wait()
-
-
-@contextmanager
-def our_server(artifact: Path, folder: Path, imported: bool) -> Iterator[tuple[psutil.Popen, str]]:
-    store, port = Store(Settings(data_dir=folder / "data")), free_port()
-    store.migrate()
-    model = store.models.create("bench", artifact, reprior.load(artifact).manifest, imported=imported)
-    store.names.point("bench", "model", model.id)
-    store.close()
-    url, command = f"http://127.0.0.1:{port}", [sys.executable, "-m", "reprior_service", "--port", str(port)]
-    settings = {"REPRIOR_DATA_DIR": str(folder / "data"), "REPRIOR_API_KEYS": "bench:benchmark-key"}
-    with running(command, f"{url}/v2/models/model/ready", folder / "reprior.log", **settings) as server:
-        yield server, f"{url}/v1/models/model/predict"
-
-
-@contextmanager
-def peer_server(environment: Path, artifact: Path, folder: Path) -> Iterator[tuple[psutil.Popen, str]]:
+def mlserver(environment: Path, artifact: Path) -> Iterator[list[str]]:
+    """Its quickest set-up: one process, with no access log and no gzip."""
+    folder = artifact.parent
     with zipfile.ZipFile(artifact) as archive:
         graph = archive.extract("model.onnx", folder)
     ports = {f"{name}_port": free_port() for name in ("http", "grpc", "metrics")}
     settings = {"host": "127.0.0.1", "parallel_workers": 0, "debug": False, "gzip_enabled": False}
     (folder / "settings.json").write_text(json.dumps(settings | ports))
-    for name, batching in PEER_MODELS.items():
-        (folder / name).mkdir()
-        (folder / name / "runtime.py").write_text(PEER_RUNTIME)
+    for name, batching in MLSERVER_MODELS.items():
         model = {"name": name, "implementation": "runtime.Onnx", "parameters": {"uri": graph}}
+        (folder / name).mkdir()
+        (folder / name / "runtime.py").write_text(MLSERVER_RUNTIME)
         (folder / name / "model-settings.json").write_text(json.dumps(model | batching))
-    url, command = f"http://127.0.0.1:{ports['http_port']}/v2", [environment / "bin/mlserver", "start", folder]
-    with running(command, f"{url}/health/ready", folder / "mlserver.log") as server:
-        yield server, f"{url}/models"
+    url = f"http://127.0.0.1:{ports['http_port']}/v2"
+    with server([environment.absolute() / "bin/mlserver", "start", folder], f"{url}/health/ready"):
+        yield [f"{url}/models/{name}/infer" for name in MLSERVER_MODELS]
 
 
-def cpu_seconds(server: psutil.Popen) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children(recursive=True)))
+def load_mlserver(urls: list[str], model: reprior.Model, instances: list[dict], seconds: int) -> dict[str, float]:
+    """MLServer cannot prepare raw rows, so it gets their tensor."""
+    ((name, values),) = Tensors(model.manifest.input, model.read(instances)).take(range(len(instances))).items()
+    tensor = {"name": name, "shape": values.shape, "datatype": "FP32", "data": values.ravel()}
+    body = orjson.dumps({"inputs": [tensor]}, option=orjson.OPT_SERIALIZE_NUMPY)
+    expected = model.predict(instances).probabilities.ravel()
+    for url in urls:
+        np.testing.assert_allclose(post(url, body)["outputs"][0]["data"], expected, atol=1e-4)
+    return max((load_test(url, body, seconds) for url in urls), key=lambda figures: figures["requests a second"])
 
 
-def load_test(server: psutil.Popen, url: str, body: bytes, seconds: int, folder: Path) -> tuple[Any, dict[str, float]]:
-    """One answer, and the figures."""
-    answer = HTTP.post(url, content=body).raise_for_status().json()
-    (folder / "body").write_bytes(body)
-    (folder / "post.lua").write_text(WRK_SCRIPT)
-    command = ["wrk", "-t1", "-c32", f"-d{seconds}", "--timeout=60", "-s", str(folder / "post.lua"), url]
-    command += [f"--header={name}: {value}" for name, value in HEADERS.items()]
-    before = cpu_seconds(server)
-    report = subprocess.check_output(command, env=os.environ | {"BODY": str(folder / "body")}, text=True)
-    used = cpu_seconds(server) - before
-    requests, duration, p99, failed = map(float, report.splitlines()[-1].split())
-    if failed:
-        sys.exit(f"{failed:.0f} requests to {url} failed.")
-    # Queued behind what wrk left unanswered, so that the next test has the cores to itself.
-    HTTP.post(url, content=body)
-    return answer, {"requests/s": requests / duration, "p99 ms": p99, "CPU ms": 1000 * used / requests}
+@app.command()
+def steps(table: Table = "letter", learner: str = "auto", count: int = 600) -> None:
+    """A stream's step of ten rows beside a plain `predict`, one request at a time."""
+    with service() as site:
+        model_id, instances = served_model(site, table, learner)
+        routes = {"predict": f"/v1/models/{model_id}/predict"}
+        for method in "auto", "atlas":
+            routes[method] = f"/v1/streams/{site.client.streams.create(model_id, method=method).id}/predict"
+        seconds = defaultdict(list)
+        for step in range(count):
+            first = step * STEP_ROWS % (len(instances) - STEP_ROWS)
+            # The routes take turns, so that a slow moment of the machine falls on all of them.
+            for name, route in routes.items():
+                with timed() as elapsed:
+                    site.http.post(route, json={"instances": instances[first : first + STEP_ROWS]}).raise_for_status()
+                seconds[name].append(elapsed.seconds)
+    show("Median milliseconds", 1000 * pd.DataFrame(seconds).median(), 1)
 
 
-def compare(artifact: Path, instances: list[Any], arguments: argparse.Namespace, folder: Path) -> Iterator[pd.Series]:
-    peer_artifact = arguments.peer_models / artifact.name if arguments.peer_models else artifact
-    own_model, model = reprior.load(artifact), reprior.load(peer_artifact)
-    with (
-        our_server(artifact, folder, arguments.imported) as (our_process, our_url),
-        peer_server(arguments.peer.absolute(), peer_artifact, folder) as (peer_process, peer_url),
-    ):
-        for rows in arguments.rows:
-            body = orjson.dumps({"instances": instances[:rows]})
-            answer, ours = load_test(our_process, our_url, body, arguments.seconds, folder)
-            own, expected = (each.predict(instances[:rows]).probabilities for each in (own_model, model))
-            np.testing.assert_allclose(answer["probabilities"], own, atol=1e-4)
-            ((name, x),) = Tensors(model.manifest.input, model.read(instances[:rows])).take(range(rows)).items()
-            datatype = "UINT8" if x.dtype == np.uint8 else "FP32"
-            tensor = {"name": name, "shape": x.shape, "datatype": datatype, "data": x.ravel()}
-            body, peers = orjson.dumps({"inputs": [tensor]}, option=orjson.OPT_SERIALIZE_NUMPY), []
-            for name in PEER_MODELS:
-                theirs, figures = load_test(peer_process, f"{peer_url}/{name}/infer", body, arguments.seconds, folder)
-                np.testing.assert_allclose(theirs["outputs"][0]["data"], expected.ravel(), atol=1e-4)
-                peers.append(figures)
-            peer = max(peers, key=lambda figures: figures["requests/s"])
-            both = {(figure, who): of[figure] for figure in ours for who, of in (("Reprior", ours), ("MLServer", peer))}
-            ratio = {("", "ratio"): ours["requests/s"] / peer["requests/s"]}
-            yield pd.Series(ratio | both, name=(artifact.stem, rows))
+@app.command()
+def overhead(rows: int = 50_000, repeats: int = 3) -> None:
+    """A job through the service, beside the same library call in a warm process."""
+    x, y = make_classification(2 * rows, n_features=20, n_informative=10, n_classes=5, random_state=0)
+    table = pl.DataFrame(x.round(4)).with_columns(label=y)
+    options = {"method": "als", "learner": "linear"}
+    runs = []
+    with service() as site, tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, "source.csv"), Path(folder, "target.csv")]
+        table[:rows].write_csv(files[0])
+        table[rows:].drop("label").write_csv(files[1])
+        for _ in range(1 + repeats):
+            with timed() as library:
+                reprior.adapt(*files, **options)
+            with timed() as upload:
+                datasets = [site.client.datasets.upload(file) for file in files]
+            with timed() as job:
+                site.client.jobs.wait(site.client.jobs.submit(*datasets, **options), progress=False)
+            runs.append({"the library": library.seconds, "the job": job.seconds, "its uploads": upload.seconds})
+    show("Median seconds, after a first run that warms both sides", pd.DataFrame(runs[1:]).median(), 2)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("peer", type=Path, help="a virtual environment with mlserver and onnxruntime")
-    parser.add_argument("suite", type=Path)
-    parser.add_argument("cases", nargs="+", metavar="DATASET:LEARNER")
-    parser.add_argument("--rows", nargs="+", type=int, default=[1, 256])
-    parser.add_argument("--seconds", type=int, default=5, help="of each load test")
-    parser.add_argument("--imported", action="store_true", help="serve the model as an imported one, in its sandbox")
-    parser.add_argument("--models", type=Path, help="a folder that keeps the trained models between runs")
-    parser.add_argument("--peer-models", type=Path, help="such a folder of another release, for MLServer to serve")
-    arguments = parser.parse_args()
-    sys.path.insert(0, str(arguments.suite))
+@app.command()
+def uploads(rows: int = 1_000_000, photos: int = 50_000) -> None:
+    """The API's peak memory and its slowest `/healthz`, while it takes a large table or a large archive."""
+    with tempfile.TemporaryDirectory() as folder:
+        figures = {
+            "CSV": measure_upload(write_table(Path(folder), rows)),
+            "zip": measure_upload(write_photos(Path(folder), photos)),
+        }
+    show("Uploads", pd.DataFrame(figures).T, 0)
 
-    results: list[pd.Series] = []
-    for case in arguments.cases:
-        dataset, learner = case.split(":")
-        task = import_module("tasks").draw(dataset, "source:1", 0)
-        first = task.target[: max(arguments.rows)]
-        instances = first.to_dict("records") if isinstance(first, pd.DataFrame) else first.tolist()
-        with tempfile.TemporaryDirectory() as folder:
-            if not (artifact := (arguments.models or Path(folder)) / f"{dataset}-{learner}.zip").exists():
-                job = reprior.adapt(task.source, task.target, labels=task.source_labels, learner={"name": learner})
-                job.model.save(artifact)
-            results += compare(artifact, instances, arguments, Path(folder))
-    print(pd.DataFrame(results).rename_axis(["model", "rows"]).round(2).to_string())
+
+def write_table(folder: Path, count: int) -> dict[str, Path]:
+    """Sixteen columns of numbers, a category, a date, a text, a group and a label."""
+    rng = np.random.default_rng(0)
+    numbers = np.arange(count)
+    table = pl.DataFrame(rng.normal(size=(count, 16)).round(6)).with_columns(
+        city=rng.choice(["Zürich", "São Paulo", "New York, NY"], count),
+        day=np.datetime64("2024-01-01") + numbers % 365,
+        note=pl.Series([f"call number {number} was about the last order" for number in numbers]),
+        group=numbers // 5,
+        label=rng.choice(["stay", "churn", "pause"], count),
+    )
+    table.write_csv(folder / "table.csv")
+    return {"file": folder / "table.csv"}
+
+
+def write_photos(folder: Path, count: int) -> dict[str, Path]:
+    """One JPEG under many names, in a hundred classes, and a table that gives each its group."""
+    photo = io.BytesIO()
+    pixels = np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8)
+    Image.fromarray(pixels).resize((128, 128)).save(photo, "JPEG")
+    paths = [f"class {number % 100}/{number}.jpg" for number in range(count)]
+    with zipfile.ZipFile(folder / "photos.zip", "w") as archive:
+        for path in paths:
+            archive.writestr(f"photos/{path}", photo.getvalue())
+    pl.DataFrame({"file": paths, "group": np.arange(count) // 5}).write_csv(folder / "photos.csv")
+    return {"file": folder / "photos.zip", "metadata": folder / "photos.csv"}
+
+
+def peak_megabytes(pid: int) -> float:
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(kibibytes) * 1024 / MB
+
+
+def measure_upload(files: dict[str, Path]) -> dict[str, float]:
+    """On a new API each time, since a peak never falls."""
+    with service(with_worker=False) as site, ThreadPoolExecutor(1) as thread:
+        memory_before = peak_megabytes(site.process.pid)
+        waits = []
+        with timed() as elapsed:
+            upload = thread.submit(
+                site.client.datasets.upload, files["file"], metadata=files.get("metadata"), group_column="group"
+            )
+            while not upload.done():
+                waits.append(site.http.get("/healthz").raise_for_status().elapsed.total_seconds())
+                time.sleep(0.05)
+        return {
+            "rows": upload.result().rows,
+            "file, MB": files["file"].stat().st_size / MB,
+            "seconds": elapsed.seconds,
+            "memory before, MB": memory_before,
+            "peak memory, MB": peak_megabytes(site.process.pid),
+            "median /healthz, ms": 1000 * np.median(waits),
+            "slowest /healthz, ms": 1000 * max(waits),
+        }
 
 
 if __name__ == "__main__":
-    main()
+    app()
