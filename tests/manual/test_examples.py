@@ -1,4 +1,8 @@
-"""A page's `bash` blocks run as one script, and then its `python` blocks as one program. `sh` blocks are only shown."""
+"""The manual's examples.
+
+A page's `bash` blocks run as one script, and then its `python` blocks as one program. Blocks marked `sh` or `py` are
+only shown.
+"""
 
 import json
 import os
@@ -9,15 +13,19 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from reprior.cli.main import app
 from tests.cli.commands import environment
 from tests.support.installation import ROOT
 from tests.support.servers import find_program
 
+pytestmark = pytest.mark.slow
+
 TARGET = {"fine": 0.3, "worn": 0.5, "broken": 0.2}
 LATER = {"fine": 0.5, "worn": 0.2, "broken": 0.3}
+
+
+def blocks(page, language):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
 
 
 @pytest.fixture
@@ -32,15 +40,12 @@ def run(service, tmp_path):
 
     def run_page(name):
         text = (ROOT / name).read_text(encoding="utf-8").replace("http://127.0.0.1:8000", service.url)
-        script, program = (
-            "".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
-            for language in ("bash", "python")
-        )
-        command = ["bash", "-euo", "pipefail", "-c", script]
+        command = ["bash", "-euo", "pipefail", "-c", blocks(text, "bash")]
         done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True, timeout=900)
         assert done.returncode == 0, done.stdout + done.stderr
+        variables = {}
         with chdir(tmp_path):
-            exec(compile(program, name, "exec"), variables := {})
+            exec(compile(blocks(text, "python"), name, "exec"), variables)
         return done.stdout, variables
 
     return run_page
@@ -56,19 +61,25 @@ def test_the_readme(run, tmp_path):
     assert "The class proportions have shifted." in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_tutorial(run, tmp_path):
-    printed, _ = run("docs/tutorial.md")
+def test_the_tutorial_and_serving_its_model(run, tmp_path):
+    run("docs/tutorial.md")
     june, july, miscalibrated = (
         json.loads((tmp_path / name / "result.json").read_text()) for name in ("june", "july", "miscalibrated")
     )
-    assert june["target_prior"] == pytest.approx(TARGET, abs=0.07) and set(june["segments"]) == {"north", "south"}
+    assert june["target_prior"] == pytest.approx(TARGET, abs=0.07)
+    assert set(june["segments"]) == {"north", "south"}
     assert july["target_prior"] == pytest.approx(LATER, abs=0.07)
     verdicts = [result["diagnosis"]["verdict"] for result in (june, july, miscalibrated)]
     assert verdicts == ["label_shift", "label_shift", "other_shift"]
     assert "temperature" in [column["name"] for column in miscalibrated["diagnosis"]["moved_columns"]]
     audited = json.loads((tmp_path / "miscalibrated/audit.json").read_text())["estimate"]
     assert audited["target_prior"] == pytest.approx(LATER, abs=0.1)
-    assert '[\n  "broken"\n]' in printed and last_object(printed) == pytest.approx(TARGET, abs=0.07)
+
+    # This page goes on with the tutorial's files.
+    printed, _ = run("docs/serving.md")
+    assert '[\n  "broken"\n]' in printed
+    assert len(json.loads((tmp_path / "predictions.json").read_text())["labels"]) == 1000
+    assert last_object(printed) == pytest.approx(TARGET, abs=0.07)
 
 
 def test_the_python_page(run):
@@ -85,15 +96,3 @@ def test_the_page_on_a_model_of_ones_own(run):
 def test_the_page_on_series(run, tmp_path):
     assert last_object(run("docs/series.md")[0])["direction"] == "down"
     assert "<b>Alert.</b> In 2026-07" in (tmp_path / "machines.html").read_text(encoding="utf-8")
-
-
-def test_the_command_line_page_names_every_flag():
-    page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
-    commands = get_command(app).commands
-    flags = {
-        flag
-        for name in ("adapt", "audit", "predict", "series", "compare")
-        for each in commands[name].params
-        for flag in each.opts
-    }
-    assert not [flag for flag in flags if flag.startswith("--") and not re.search(rf"`{flag}[` ]", page)]

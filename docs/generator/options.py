@@ -1,0 +1,42 @@
+"""The pages of options and of settings, from their pydantic models."""
+
+from collections.abc import Iterator
+
+from generator.tables import code, default_of, fields_table, table, type_of
+from reprior.core.audits import AuditOptions
+from reprior.core.classifiers import ClassifierOptions
+from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.core.stream_options import StreamOptions
+
+OPTIONS = {
+    "Job options": JobOptions,
+    "Upload fields": ReadOptions,
+    "Classifier fields": ClassifierOptions,
+    "Stream options": StreamOptions,
+    "Audit options": AuditOptions,
+}
+
+
+def options_page() -> Iterator[str]:
+    yield "# Options"
+    yield (
+        "Each has the same name in a request and as a keyword in Python. On the command line, give one that has no "
+        "flag as `--set NAME=VALUE`. The [routes](routes.md) also take ids, names and tags."
+    )
+    for title, model in OPTIONS.items():
+        yield f"## {title}"
+        yield fields_table(model.model_json_schema())
+
+
+def settings_page() -> Iterator[str]:
+    yield "# Settings"
+    schema = Settings.model_json_schema()
+    yield schema["description"]
+    rows = []
+    for name, field in schema["properties"].items():
+        if isinstance(field.get("default"), list):
+            field["default"] = ",".join(field["default"])
+        rows.append([code(f"REPRIOR_{name.upper()}"), type_of(field), default_of(field), field.get("description", "")])
+    yield table(["variable", "type", "default", "meaning"], rows)
