@@ -89,62 +89,61 @@ def estimate(
     >>> round(reprior.estimate(scores, labels, scores[:2] * 20 + scores[1:2] * 60).target_prior["yes"], 1)
     0.8
     """
-    source_labels = _listed(source_labels)
-    positive_class = _listed(positive_class)
+    source_labels = _as_lists(source_labels)
     try:
-        classes = sorted(set(source_labels)) if classes is None else _listed(classes)
+        classes = sorted(set(source_labels)) if classes is None else _as_lists(classes)
     except TypeError as error:
         raise InvalidInputError("bad_labels", "source_labels must hold one label a row, all of one type.") from error
-    source_scores, target_scores = (_listed(in_class_order(rows, classes)) for rows in (source_scores, target_scores))
-    return estimate_priors(options_from(locals(), EstimateRequest), settings or Settings())
+    fields = {
+        "classes": classes,
+        "source_labels": source_labels,
+        "source_scores": _as_lists(in_class_order(source_scores, classes)),
+        "target_scores": _as_lists(in_class_order(target_scores, classes)),
+        "estimator": estimator,
+        "assume": assume,
+        "score_type": score_type,
+        "positive_class": _as_lists(positive_class),
+    }
+    return estimate_priors(options_from(fields, EstimateRequest), settings or Settings())
 
 
 def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
     classes = _classes(request, settings)
-    rows = len(request.target_scores)
-    settings.enforce("max_estimate_scores", (len(request.source_scores) + rows) * len(classes), "Rows times classes")
+    rows = len(request.source_scores) + len(request.target_scores)
+    settings.enforce("max_estimate_scores", rows * len(classes), "Rows times classes")
     labels = _labels(request, classes)
-    source, target = (_read(request, name, classes) for name in ("source_scores", "target_scores"))
-    # The result lists the classes in reading order, whatever the order of the request's columns.
-    listed = np.array([classes.index(name) for name in in_reading_order(classes)])
-
-    def scores_of(source: np.ndarray, target: np.ndarray) -> Scores:
-        source = source[:, listed]
-        target = target[:, listed]
-        groups = groups_of_copies(source, target), groups_of_copies(target, source)
-        return Scores(
-            in_reading_order(classes), source, listed.argsort()[labels], np.ones(len(labels)), target[None], *groups
-        )
-
     if request.score_type == "label":
-        source, target, warnings = _read_answers(source, target, classes)
-        meanings = label_log_likelihoods(source, labels, len(classes))
-        votes = np.log(np.eye(source.shape[1], len(classes)) + PROBABILITY_FLOOR)
-        scores = scores_of(source @ meanings, target @ meanings)
+        source, target, warnings = _read_predicted_labels(request, classes)
+        log_likelihoods = label_log_likelihoods(source, labels, len(classes))
+        scores = _scores(source @ log_likelihoods, target @ log_likelihoods, labels, classes)
+        given = scores
         # The confusion estimators count the model's own votes. All else needs what each vote says of the classes.
-        given = scores_of(source @ votes, target @ votes) if request.estimator in COUNTING_ESTIMATORS else scores
+        if request.estimator in COUNTING_ESTIMATORS:
+            votes = np.log(np.eye(source.shape[1], len(classes)) + PROBABILITY_FLOOR)
+            given = _scores(source @ votes, target @ votes, labels, classes)
     else:
-        source, target = _as_logits(request, source, target, labels, classes)
-        scores = given = scores_of(source, target)
+        source, target = _read_logits(request, labels, classes)
+        scores = _scores(source, target, labels, classes)
+        given = scores
         warnings = _order_warnings(source, labels, classes) + in_sample_warnings(scores)
     evidence = Evidence.of(scores.calibrated(), request.estimator, given=given)
     warnings = evidence.fit.warnings + weak_class_warnings(given) + warnings
     return estimated_priors(infer(evidence, request.assume), scores.source_prior, warnings)
 
 
-def _read_answers(
-    source: pl.Series, target: pl.Series, classes: list[str]
-) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
-    """Both one-hot."""
-    answers = Answers.learn(source, classes, "source_scores")
-    own, _ = answers.read(source, classes, "target_scores")
-    theirs, warnings = answers.read(target, classes, "target_scores")
-    if not (answers.others or answers.source_has_rare):
-        one_hot(target, classes, "target_scores")  # A model that gave only classes cannot have given anything else.
-    return own, theirs, warnings
+def _scores(source: np.ndarray, target: np.ndarray, labels: np.ndarray, classes: list[str]) -> Scores:
+    """A result lists the classes in reading order, whatever the order of the request's columns."""
+    listed = in_reading_order(classes)
+    columns = np.array([classes.index(name) for name in listed])
+    source = source[:, columns]
+    target = target[:, columns]
+    groups = groups_of_copies(source, target)
+    target_groups = groups_of_copies(target, source)
+    return Scores(listed, source, columns.argsort()[labels], np.ones(len(labels)), target[None], groups, target_groups)
 
 
 def _name(label: Any) -> str:
+    """A label as a file would spell it: `true` for True, and `3` for 3.0."""
     if isinstance(label, bool):
         return str(label).lower()
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
@@ -171,8 +170,8 @@ def _labels(request: EstimateRequest, classes: list[str]) -> np.ndarray:
             f"source_labels has {len(request.source_labels)} rows and source_scores has {len(request.source_scores)}. "
             "Send one label for each row of scores.",
         )
-    members = _one_hot(request.source_labels, classes, "source_labels")
-    present = members.sum(axis=0) > 0
+    is_of_class = _one_hot(request.source_labels, classes, "source_labels")
+    present = is_of_class.sum(axis=0) > 0
     if present.sum() == 1:
         raise InvalidInputError(
             "one_class",
@@ -184,49 +183,61 @@ def _labels(request: EstimateRequest, classes: list[str]) -> np.ndarray:
             f"source_labels has no row of {quoted(absent)}, so nothing shows how the model scores such rows. "
             "Add labelled rows of every class.",
         )
-    return members.argmax(axis=1)
+    return is_of_class.argmax(axis=1)
 
 
-def _read(request: EstimateRequest, field: str, classes: list[str]) -> Any:
-    """Numbers, or for bare labels their texts."""
-    rows = [row if isinstance(row, list) else [row] for row in getattr(request, field)]
+def _read_predicted_labels(request: EstimateRequest, classes: list[str]) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
+    """The source's and the target's, both one-hot. Answers that are no class may have columns of their own."""
+    source = pl.Series([_name(row[0]) for row in _rows(request, "source_scores", 1)], dtype=pl.String)
+    target = pl.Series([_name(row[0]) for row in _rows(request, "target_scores", 1)], dtype=pl.String)
+    answers = Answers.learn(source, classes, "source_scores")
+    source_votes, _ = answers.read(source, classes, "target_scores")
+    target_votes, warnings = answers.read(target, classes, "target_scores")
+    if not (answers.others or answers.source_has_rare):
+        one_hot(target, classes, "target_scores")  # A model that gave only classes cannot have given anything else.
+    return source_votes, target_votes, warnings
+
+
+def _read_logits(request: EstimateRequest, labels: np.ndarray, classes: list[str]) -> tuple[np.ndarray, np.ndarray]:
     first = request.source_scores[0]
     is_single = len(classes) == 2 and (not isinstance(first, list) or len(first) == 1)
-    _check_rows(request, field, rows, 1 if is_single or request.score_type == "label" else len(classes))
-    if request.score_type == "label":
-        return pl.Series([_name(row[0]) for row in rows], dtype=pl.String)
-    # As objects, since JSON's integers can be too large for a float.
-    values = np.array(rows, object)
-    # A logit of -inf is the log of a probability of 0.
+    width = 1 if is_single else len(classes)
+    source = _numbers(request, "source_scores", width)
+    target = _numbers(request, "target_scores", width)
+    # `as_logits` takes a single score to speak for the second class.
+    is_flipped = is_single and _positive_column(request, classes) == 0
+    floor = find_log_floor(source, request.score_type, 1 - labels if is_flipped else labels)
+    source = as_logits(source, request.score_type, "source_scores", floor)
+    target = as_logits(target, request.score_type, "target_scores", floor)
+    return (source[:, ::-1], target[:, ::-1]) if is_flipped else (source, target)
+
+
+def _numbers(request: EstimateRequest, field: str, width: int) -> np.ndarray:
+    # They stay objects, since JSON's integers can be too large for a float.
+    values = np.array(_rows(request, field, width), object)
+    is_nan = values != values
+    # A logit of -inf is allowed: it is the log of a probability of 0.
     is_infinite = (values if request.score_type == "logit" else abs(values)) == np.inf
-    if len(wrong := np.argwhere((values != values) | is_infinite)):
+    wrong_rows = np.flatnonzero((is_nan | is_infinite).any(axis=1))
+    if len(wrong_rows):
         raise InvalidInputError(
-            "invalid_request", f"{field}, data row {wrong[0, 0] + 1}: Input should be a finite number."
+            "invalid_request", f"{field}, data row {wrong_rows[0] + 1}: Input should be a finite number."
         )
     return values
 
 
-def _as_logits(
-    request: EstimateRequest, source: np.ndarray, target: np.ndarray, labels: np.ndarray, classes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    is_flipped = source.shape[1] == 1 and _positive_column(request, classes) == 0
-    floor = find_log_floor(source, request.score_type, 1 - labels if is_flipped else labels)
-    order = -1 if is_flipped else 1
-    return (
-        as_logits(source, request.score_type, "source_scores", floor)[:, ::order],
-        as_logits(target, request.score_type, "target_scores", floor)[:, ::order],
-    )
-
-
 def _order_warnings(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> list[Notice]:
-    if (order := better_order(logits, labels)) is None:
+    order = better_order(logits, labels)
+    if order is None:
         return []
     fitting = quoted((classes[k] for k in np.argsort(order)), 30)
     message = f"The scores fit the labels better if their columns are {fitting}. Check `classes` and positive_class."
     return [Notice(code="scores_reversed", message=message)]
 
 
-def _check_rows(request: EstimateRequest, field: str, rows: list[list[Any]], width: int) -> None:
+def _rows(request: EstimateRequest, field: str, width: int) -> list[list[Any]]:
+    """The field's rows, each as a list of `width` values."""
+    rows = [row if isinstance(row, list) else [row] for row in getattr(request, field)]
     for number, row in enumerate(rows, 1):
         if request.score_type != "label" and row and isinstance(row[0], str | bool):
             raise InvalidInputError(
@@ -240,6 +251,7 @@ def _check_rows(request: EstimateRequest, field: str, rows: list[list[Any]], wid
                 f"{field}, data row {number} has {len(row)} values, but with {len(request.classes)} classes "
                 f"and score_type={request.score_type} these rows need {width} each.",
             )
+    return rows
 
 
 def _positive_column(request: EstimateRequest, classes: list[str]) -> int:
@@ -250,7 +262,8 @@ def _positive_column(request: EstimateRequest, classes: list[str]) -> int:
     return int(_one_hot([request.positive_class], classes, "positive_class").argmax())
 
 
-def _listed(values: Any) -> Any:
+def _as_lists(values: Any) -> Any:
+    """Frames, arrays and their scalars as plain lists and values, which is what the request takes."""
     array = values.to_numpy() if hasattr(values, "to_numpy") else values
     array = array.tolist() if hasattr(array, "tolist") else array
-    return [_listed(item) for item in array] if isinstance(array, list | tuple) else array
+    return [_as_lists(item) for item in array] if isinstance(array, list | tuple) else array

@@ -6,57 +6,52 @@ import numpy as np
 import polars as pl
 
 from reprior.assessment.distribution import OrderedLabel, describe
-from reprior.assessment.outputs import ClassifierOutputs
 from reprior.core.errors import Notice
 from reprior.core.ordered import LabelScale, TargetDistribution
 from reprior.numerics.bins import bin_names, bin_of
 from reprior.numerics.gram import at_most
 
-# Of the source's predictions, this share at each end counts as its edge.
+# The edge of the source's predictions is the value that this share of them lies past.
 EDGE = 0.01
 # A warning needs this share of the target past the edge, beyond what the weights and chance explain.
 MOST_BEYOND = 0.04
-SPREAD_ROWS = 50_000
+# The quantiles of predictions plus noise are read off this many simulated rows.
+SIMULATED_ROWS = 50_000
 
 
 def as_classes(labels: pl.Series | None, scale: LabelScale | None) -> pl.Series | None:
     """Numbers become the names of their bins."""
     if labels is None or scale is None or not scale.is_number:
         return labels
-    return pl.Series(bin_names(scale.edges)).gather(bin_of(labels.to_numpy(), scale.edges)).set(labels.is_null(), None)
+    bins = bin_of(labels.to_numpy(), scale.edges)
+    return pl.Series(bin_names(scale.edges)).gather(bins).set(labels.is_null(), None)
 
 
-def source_fields(outputs: ClassifierOutputs) -> dict[str, Any]:
-    """Of an answer."""
-    if outputs.scale is None:
+def source_fields(label: OrderedLabel | None, source_prior: np.ndarray) -> dict[str, Any]:
+    """The fields of an `Answer` that describe the source's label, if it has an order."""
+    if label is None:
         return {}
-    return {"label_scale": outputs.scale, "source_distribution": ordered_label(outputs).under(outputs.source_prior)}
+    return {"label_scale": label.scale, "source_distribution": label.under(source_prior).distribution}
 
 
-def ordered_label(outputs: ClassifierOutputs) -> OrderedLabel:
-    assert outputs.scale is not None
-    return OrderedLabel(outputs.scale, outputs.best_scores, outputs.numbers)
-
-
-def assumed_distribution(
-    outputs: ClassifierOutputs, prior: np.ndarray, values: np.ndarray | None
-) -> TargetDistribution:
-    """With no interval, for a job that estimates no shift. `values` are the target's predicted ones."""
-    label = ordered_label(outputs)
+def assumed_distribution(label: OrderedLabel, prior: np.ndarray, values: np.ndarray | None) -> TargetDistribution:
+    """For a job that estimates no shift, so it has no interval. `values` are the target's predicted ones."""
+    source = label.under(prior)
     if values is None:
-        return TargetDistribution(**dict(label.under(prior)), mean_interval=None)
-    return of_predictions(values, label.value_errors(None, prior).adapted, label.scale)
+        return TargetDistribution(**dict(source.distribution), mean_interval=None)
+    return distribution_of_predictions(values, source.error_of(label.unadapted_values), label.scale)
 
 
-def of_predictions(values: np.ndarray, row_error: float, scale: LabelScale) -> TargetDistribution:
-    """Labels scatter more than their predictions do, by each row's error."""
-    scattered = np.resize(at_most(values, SPREAD_ROWS), SPREAD_ROWS)
-    scattered = scattered + np.random.default_rng(0).normal(0, row_error, SPREAD_ROWS)
-    described = describe(scattered.clip(scale.floor), np.ones(SPREAD_ROWS))
-    return TargetDistribution(**dict(described) | {"mean": values.mean()}, mean_interval=None)
+def distribution_of_predictions(values: np.ndarray, row_error: float, scale: LabelScale) -> TargetDistribution:
+    """Labels scatter more than their predictions do, so each row's error is added as noise."""
+    repeated = np.resize(at_most(values, SIMULATED_ROWS), SIMULATED_ROWS)
+    scattered = repeated + np.random.default_rng(0).normal(0, row_error, SIMULATED_ROWS)
+    distribution = describe(scattered.clip(scale.floor), np.ones(SIMULATED_ROWS))
+    return TargetDistribution(**dict(distribution) | {"mean": values.mean()}, mean_interval=None)
 
 
 def labels_beyond(labels: np.ndarray, scale: LabelScale, whose: str) -> list[Notice]:
+    """A warning if many of these labels lie outside the source's range. `whose` names them in it."""
     outside = np.count_nonzero((labels < scale.lowest) | (labels > scale.highest))
     if outside < max(MOST_BEYOND * len(labels), 2):
         return []
@@ -67,34 +62,43 @@ def labels_beyond(labels: np.ndarray, scale: LabelScale, whose: str) -> list[Not
     return [Notice(code="beyond_source_range", message=message)]
 
 
-def allowing_for_range(
+def widened_for_range(
     label: OrderedLabel, prior: np.ndarray, target: TargetDistribution
 ) -> tuple[TargetDistribution, list[Notice]]:
-    """Rows beyond the source's range are predicted at or past the edge of its predictions, in far greater numbers
-    than any weight on the last bin explains."""
-    scores = label.scores
+    """Where a number seems to lie beyond the source's range, warn of it and widen the mean's interval on that side."""
+    if label.numbers is None:
+        return target, []
     scale = label.scale
-    warnings = []
-    assert label.numbers is not None
-    before = label.source_values(None)
-    after = label.numbers.unadapted
-    weights = scores.row_shares(prior)
-    ends = list(target.mean_interval or ())
-    for side, (sign, word) in enumerate(((-1, "below"), (1, "above"))):
-        edge = np.quantile(sign * before, 1 - EDGE)
-        is_past = sign * before > edge
-        share = np.mean(sign * after > edge)
-        expected = weights @ is_past
-        chance = np.sqrt(np.square(weights) @ is_past + max(expected, EDGE) / scores.target_size + weights.max() ** 2)
-        if share - expected < MOST_BEYOND + 3 * chance:
-            continue
-        message = (
-            f"About {share - expected:.0%} of the target's rows look to lie {word} the source's range, "
-            f"{scale.lowest:g} to {scale.highest:g}. Weights cannot reach there, so their values and the mean may be "
-            "far off, even past its interval. Add labelled rows from there, or run an audit."
-        )
-        warnings.append(Notice(code="beyond_source_range", message=message))
-        if ends:
-            ends[side] += sign * (share - expected) * (scale.highest - scale.lowest)
-            ends[0] = max(ends[0], scale.floor)
-    return target.model_copy(update={"mean_interval": tuple(map(float, ends)) or None}), warnings
+    weights = label.scores.row_shares(prior)
+    below = _share_past_edge(-label.unadapted_values, -label.numbers.unadapted, weights, label.scores.target_size)
+    above = _share_past_edge(label.unadapted_values, label.numbers.unadapted, weights, label.scores.target_size)
+    warnings = [_beyond_range(share, side, scale) for share, side in ((below, "below"), (above, "above")) if share]
+    if not warnings or target.mean_interval is None:
+        return target, warnings
+    low, high = target.mean_interval
+    span = scale.highest - scale.lowest
+    interval = (float(max(low - below * span, scale.floor)), float(high + above * span))
+    return target.model_copy(update={"mean_interval": interval}), warnings
+
+
+def _share_past_edge(source: np.ndarray, target: np.ndarray, weights: np.ndarray, target_size: float) -> float:
+    """The share of the target that seems to lie above the source's range, or 0 if chance could explain it.
+
+    Such rows are predicted past the edge of the `source`'s predictions, in far greater numbers than the source's
+    `weights` explain.
+    """
+    edge = np.quantile(source, 1 - EDGE)
+    is_past = source > edge
+    expected = weights @ is_past
+    excess = np.mean(target > edge) - expected
+    deviation = np.sqrt(np.square(weights) @ is_past + max(expected, EDGE) / target_size + weights.max() ** 2)
+    return 0 if excess < MOST_BEYOND + 3 * deviation else excess
+
+
+def _beyond_range(share: float, side: str, scale: LabelScale) -> Notice:
+    message = (
+        f"About {share:.0%} of the target's rows look to lie {side} the source's range, "
+        f"{scale.lowest:g} to {scale.highest:g}. Weights cannot reach there, so their values and the mean may be "
+        "far off, even past its interval. Add labelled rows from there, or run an audit."
+    )
+    return Notice(code="beyond_source_range", message=message)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from reprior.core.decisions import LEAST_PRIOR, log_weights, predicted_values
+from reprior.core.decisions import LEAST_PRIOR, decide, log_weights, predicted_values
 from reprior.core.ordered import LabelScale, Transfer
 from reprior.diagnosis.inputs import Inputs
 from reprior.estimators.scores import Scores
@@ -20,10 +20,19 @@ class NumericOutputs:
     labels: np.ndarray  # (n,)
     source_offsets: np.ndarray  # (n,), held out
     target_offsets: np.ndarray  # (m,)
-    unadapted: np.ndarray  # (m,): the target's values
+    unadapted: np.ndarray  # (m,): the target's values before any correction
 
     def of_target_rows(self, rows: np.ndarray) -> "NumericOutputs":
         return replace(self, target_offsets=self.target_offsets[rows], unadapted=self.unadapted[rows])
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """What the adapted model says of the target's rows."""
+
+    probabilities: np.ndarray  # (m, K)
+    labels: np.ndarray  # (m,), by position
+    values: np.ndarray | None  # (m,), for a label that is a number
 
 
 @dataclass(frozen=True)
@@ -35,8 +44,8 @@ class ClassifierOutputs:
     prior: np.ndarray  # what `logits` assume
     posterior: Posterior | None  # None for a job with no target
     logits: np.ndarray  # (m, K): the adapted classifier's
-    unadapted: np.ndarray  # (m, K)
-    # `ErrorParts.source` and `model`.
+    unadapted: np.ndarray  # (m, K): the logits before any correction
+    # Of `scores` and of `best_scores`. They become `ErrorParts.source` and `ErrorParts.model`.
     fingerprints: tuple[str | None, str | None]
     scale: LabelScale | None = None
     numbers: NumericOutputs | None = None
@@ -47,16 +56,16 @@ class ClassifierOutputs:
         return self.scores.classes
 
     def probabilities(self, priors: np.ndarray) -> np.ndarray:
-        """The adapted classifier's, moved to one prior or to one for each row."""
+        """The target's probabilities under one prior, or under one for each row."""
         return softmax(self.logits + log_weights(priors.clip(LEAST_PRIOR), self.prior), axis=1)
 
-    def values(self, probabilities: np.ndarray) -> np.ndarray | None:
-        """For a label that is a number."""
-        if not (self.scale and self.numbers):
-            return None
-        return predicted_values(self.scale, probabilities, self.numbers.target_offsets)
+    def decisions(self, probabilities: np.ndarray, costs: np.ndarray | None) -> Decisions:
+        values = None
+        if self.scale and self.numbers:
+            values = predicted_values(self.scale, probabilities, self.numbers.target_offsets)
+        return Decisions(probabilities, decide(probabilities, costs), values)
 
 
 def fingerprint(scores: Scores) -> str:
-    """A first round's held-out scores owe nothing to the target, so it is equal for jobs from one source."""
+    """A first round's held-out scores owe nothing to the target, so jobs from one source share their fingerprint."""
     return hashlib.sha256(scores.labels.tobytes() + scores.source.tobytes()).hexdigest()[:16]

@@ -15,17 +15,13 @@ def by_class(classes: list[str], values: np.ndarray) -> dict:
 
 def estimated_priors(posterior: Posterior, source_prior: np.ndarray, warnings: list[Notice]) -> Priors:
     bounds = posterior.shares.interval
-    population = posterior.population.interval
-    return priors_by_name(
-        posterior.evidence.scores.classes,
-        len(posterior.probabilities),
-        source_prior,
-        posterior.estimate,
-        warnings,
-        bounds,
-        np.c_[np.minimum(population, bounds)[:, 0], np.maximum(population, bounds)[:, 1]],
-        advice_for(posterior.probabilities, bounds),
-    )
+    drawn = posterior.population.interval
+    # The population's interval always holds the rows' own.
+    population = np.c_[np.minimum(drawn, bounds)[:, 0], np.maximum(drawn, bounds)[:, 1]]
+    advice = advice_for(posterior.probabilities, bounds)
+    classes = posterior.evidence.scores.classes
+    rows = len(posterior.probabilities)
+    return priors_by_name(classes, rows, source_prior, posterior.estimate, warnings, bounds, population, advice)
 
 
 def priors_by_name(
@@ -55,12 +51,13 @@ def priors_by_name(
 
 
 def weights_by_class(classes: list[str], shares: np.ndarray, source_prior: np.ndarray) -> dict:
-    """A class that the source lacks has no weight."""
+    """The importance weights for these shares, or for their bounds. A class that the source lacks has none."""
     known = np.flatnonzero(source_prior)
     return by_class([classes[k] for k in known], (shares[known].T / source_prior[known]).T)
 
 
-def with_chance_of_draw(prior: np.ndarray, bounds: np.ndarray, rows: int) -> np.ndarray:
-    """Bounds that labels gave for the rows, widened to hold for their population."""
-    reach = np.hypot(bounds - prior[:, None], Z_95 * np.sqrt(draw_variance(prior, rows))[:, None])
-    return (prior[:, None] + reach * [-1, 1]).clip(0, 1)
+def with_sampling_error(prior: np.ndarray, bounds: np.ndarray, rows: int) -> np.ndarray:
+    """Widen bounds for a target's own rows, so that they hold for the population that the rows were drawn from."""
+    sampling_margin = Z_95 * np.sqrt(draw_variance(prior, rows))
+    margins = np.hypot(bounds - prior[:, None], sampling_margin[:, None])
+    return (prior[:, None] + margins * [-1, 1]).clip(0, 1)

@@ -1,15 +1,19 @@
 """The parts of a result that `by` and `group_column` ask for."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from reprior.assessment.correction import correction_of, other_shift_warnings
+from reprior.assessment.correction import correction_of
+from reprior.assessment.diagnosis import label_shift_estimate, other_shift_warnings
 from reprior.assessment.distribution import OrderedLabel
-from reprior.assessment.examination import label_shift_estimate
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.priors import by_class, estimated_priors
 from reprior.core.errors import InvalidInputError
+from reprior.core.findings import Diagnosis
+from reprior.core.ordered import TargetDistribution
 from reprior.core.results import GroupCounts, Segment
 from reprior.diagnosis.verdict import diagnose
 from reprior.inference.evidence import Evidence, TargetLabels
@@ -24,7 +28,7 @@ MOST_SEGMENTS = 2_000
 
 @dataclass(frozen=True)
 class Segmentation:
-    """By each value of the column: its rows in the target, and its rows among the labelled ones of the scores."""
+    """For each value of the column: its rows in the target, and its positions among the scores' labelled rows."""
 
     column: str
     rows: dict[str, np.ndarray]
@@ -34,41 +38,42 @@ class Segmentation:
     in_sample: dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class Segmented:
+class SegmentEstimates(NamedTuple):
     segments: dict[str, Segment]
-    # (m, K) each: what the model assumes for each target row, and the probability of each being its true class.
-    priors: np.ndarray
-    probabilities: np.ndarray
+    priors: np.ndarray  # (m, K): what the model assumes for each target row
+    probabilities: np.ndarray  # (m, K): each target row's chances of truly being of each class
+
+
+def rows_by_value(values: pl.Series) -> dict[str, np.ndarray]:
+    groups = values.to_frame("value").with_row_index().group_by("value").agg("index")
+    return {value: np.array(rows) for value, rows in groups.iter_rows()}
 
 
 def segment_rows(target: Dataset, by: str) -> dict[str, np.ndarray]:
+    """The rows of each segment, with the segments in reading order."""
     values = target.segments(by)
     assert values is not None
-    parts = dict(values.alias("value").to_frame().with_row_index().group_by("value").agg("index").iter_rows())
-    if len(parts) > MOST_SEGMENTS:
+    rows = rows_by_value(values)
+    if len(rows) > MOST_SEGMENTS:
         raise InvalidInputError(
             "too_many_segments",
-            f"The column {by!r} has {len(parts):,} values, and `by` takes {MOST_SEGMENTS:,}. Choose a coarser column.",
+            f"The column {by!r} has {len(rows):,} values, and `by` takes {MOST_SEGMENTS:,}. Choose a coarser column.",
         )
-    return {name: np.array(parts[name]) for name in in_reading_order(parts)}
+    return {name: rows[name] for name in in_reading_order(rows)}
 
 
-def report_segments(
+def estimate_segments(
     segmentation: Segmentation, whole: Posterior, outputs: ClassifierOutputs, has_groups: bool
-) -> Segmented:
+) -> SegmentEstimates:
     parts = [_evidence_of(name, segmentation, whole) for name in segmentation.rows]
     segments = {}
     priors = np.empty(whole.probabilities.shape)
     probabilities = np.empty(whole.probabilities.shape)
     for (name, rows), posterior in zip(segmentation.rows.items(), infer_segments(whole, parts), strict=True):
-        own_scores = posterior.evidence.scores
-        first_scores = own_scores if outputs.scores is whole.evidence.scores else outputs.scores.of_target_rows(rows)
-        inputs = outputs.inputs and replace(outputs.inputs, target=outputs.inputs.target[rows])
-        diagnosis = diagnose(first_scores, label_shift_estimate(first_scores, posterior), inputs, len(parts))
+        diagnosis = _diagnose(rows, posterior, whole, outputs, len(parts))
         warnings = posterior.evidence.fit.warnings + other_shift_warnings(diagnosis, posterior.assumption)
-        numbers = outputs.numbers and outputs.numbers.of_target_rows(rows)
         correction = correction_of(posterior)
+        # A segment may have lessons from the other segments, where the source had no backtest.
         if correction.basis == "backtest" and not whole.evidence.lessons:
             correction.basis = "diagnosis"
         segments[name] = Segment(
@@ -76,26 +81,42 @@ def report_segments(
             rows=len(rows),
             model_prior=by_class(outputs.classes, posterior.expected),
             group_counts=count_groups(posterior) if has_groups else None,
-            target_distribution=outputs.scale and OrderedLabel(outputs.scale, own_scores, numbers).estimated(posterior),
+            target_distribution=_distribution(rows, posterior, outputs),
             correction=correction,
             diagnosis=diagnosis,
         )
         priors[rows] = posterior.expected
         probabilities[rows] = posterior.probabilities
-    return Segmented(segments, priors, probabilities)
+    return SegmentEstimates(segments, priors, probabilities)
 
 
 def _evidence_of(name: str, segmentation: Segmentation, whole: Posterior) -> Evidence:
-    scores = whole.evidence.scores
-    in_source = segmentation.in_source.get(name, np.empty(0, int))
-    labels = TargetLabels.among(scores, np.r_[in_source, segmentation.in_sample.get(name, np.empty(0, int))])
+    no_rows = np.empty(0, int)
+    in_source = segmentation.in_source.get(name, no_rows)
+    in_sample = segmentation.in_sample.get(name, no_rows)
+    labels = TargetLabels.among(whole.evidence.scores, np.r_[in_source, in_sample])
     if labels:
         # The model will move these scores by the whole target's shift, which the source's rows have not had.
         labels.logits[: len(in_source)] -= whole.recalibration[:-1]
     return replace(whole.evidence.of_target_rows(segmentation.rows[name]), labels=labels)
 
 
+def _diagnose(rows: np.ndarray, own: Posterior, whole: Posterior, outputs: ClassifierOutputs, count: int) -> Diagnosis:
+    """Diagnose one of `count` segments, on scores that owe nothing to the target. Its posterior may hold those."""
+    scores = own.evidence.scores if outputs.scores is whole.evidence.scores else outputs.scores.of_target_rows(rows)
+    inputs = replace(outputs.inputs, target=outputs.inputs.target[rows]) if outputs.inputs else None
+    return diagnose(scores, label_shift_estimate(scores, own), inputs, count)
+
+
+def _distribution(rows: np.ndarray, own: Posterior, outputs: ClassifierOutputs) -> TargetDistribution | None:
+    if outputs.scale is None:
+        return None
+    numbers = outputs.numbers.of_target_rows(rows) if outputs.numbers else None
+    return OrderedLabel(outputs.scale, own.evidence.scores, numbers).estimated(own)
+
+
 def count_groups(by_row: Posterior) -> GroupCounts | None:
+    """How many of the target's groups are of each class, whatever their sizes."""
     scores = by_row.evidence.scores
     if scores.target_groups is None:
         return None

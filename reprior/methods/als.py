@@ -12,7 +12,6 @@ from reprior.methods.baselines import estimate_and_retrain, train
 from reprior.methods.outcome import Outcome
 from reprior.methods.selection import quotas_for, select_by_quota
 from reprior.methods.training_run import TrainingRun
-from reprior.numerics.simplex import normalised
 
 # A second estimate that moves by less than one point is not worth a warning, however sure the first was.
 NOTABLE_MOVE = 0.01
@@ -25,28 +24,30 @@ def als(run: TrainingRun) -> Outcome:
     `label_shift` are those estimated again from them, as in the paper.
     """
     estimates_again = run.options.chosen_assumption == "label_shift"
-    run.expect(1 + estimates_again, 2)
+    run.expect_fits(cross_fits=2 if estimates_again else 1, single_fits=2)
     first = estimate_and_retrain(run)  # Eq. 5
     posterior = run.first_posterior
     quotas = quotas_for(posterior.estimate, run.options.chosen_ratio, run.target_rows)
-    picked = align_conditionals(run, run.source, select_by_quota(first.classifier.target, quotas))  # Eqs. 7 and 11
-    if not len(picked.weights):
-        return replace(first, picked=picked)
+    selection = select_by_quota(first.classifier.target, quotas)  # Eq. 7
+    pseudo = align_conditionals(run, run.source, selection)  # Eq. 11
+    if not len(pseudo.weights):
+        return replace(first, pseudo_labeled=pseudo)
 
-    rows = run.source.extended(picked.as_rows(run))
+    rows = run.source.extended(pseudo.as_rows(run))
     warnings = []
     if estimates_again:
-        second = ESTIMATORS[run.options.chosen_estimator](run.cross_fit([run.plan.single], rows).scores(run.classes))
+        scores = run.cross_fit([run.plan.single], rows).scores(run.classes)
+        second = ESTIMATORS[run.options.chosen_estimator](scores)
         warnings = _disagreement_warnings(posterior, second.prior)
         posterior = replace(posterior, published=second.prior)
-    intermediate = normalised(np.bincount(rows.labels, rows.estimation_weights))
-    classifier = train(run, rows.reweighted(posterior.model_prior / intermediate))  # Eq. 13
-    return replace(first, classifier=classifier, posterior=posterior, picked=picked, warnings=warnings)
+    classifier = train(run, rows.reweighted(posterior.model_prior / pseudo.intermediate_prior(run)))  # Eq. 13
+    return replace(first, classifier=classifier, posterior=posterior, pseudo_labeled=pseudo, warnings=warnings)
 
 
 def _disagreement_warnings(first: Posterior, second: np.ndarray) -> list[Notice]:
     moved = np.abs(second - first.estimate)
-    if (moved <= np.maximum(np.sqrt(first.shares.covariance.diagonal()), NOTABLE_MOVE)).all():
+    standard_errors = np.sqrt(first.shares.covariance.diagonal())
+    if (moved <= np.maximum(standard_errors, NOTABLE_MOVE)).all():
         return []
     message = (
         f"Pseudo-labels moved the estimate by up to {moved.max():.3f}. They are the easy rows, which pulls the "

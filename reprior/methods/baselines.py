@@ -1,7 +1,5 @@
 """The methods that ALS is built from, and compared with."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from reprior.methods.alignment import unaligned
@@ -14,16 +12,16 @@ from reprior.training.rows import Labeled
 
 def none(run: TrainingRun) -> Outcome:
     """Learn from the source, and change nothing."""
-    run.expect(len(run.plan.pool), 1)
+    run.expect_fits(cross_fits=len(run.plan.pool), single_fits=1)
     ensemble = run.first_ensemble
-    is_plain = run.plan.pool == [run.plan.single]
-    classifier = train(run, run.source) if is_plain else ensemble.unadapted
+    has_one_learner = run.plan.pool == [run.plan.single]
+    classifier = train(run, run.source) if has_one_learner else ensemble.unadapted
     return Outcome(classifier, classifier, ensemble, None)
 
 
 def posthoc(run: TrainingRun) -> Outcome:
     """Adjust calibrated scores to the estimated prior, or to the given one, with no retraining."""
-    run.expect(len(run.plan.pool))
+    run.expect_fits(cross_fits=len(run.plan.pool))
     ensemble = run.first_ensemble
     if run.given_prior is not None:
         return Outcome(ensemble.adjusted(run.given_prior), ensemble.unadapted, ensemble, None)
@@ -32,12 +30,12 @@ def posthoc(run: TrainingRun) -> Outcome:
 
 
 def reweight(run: TrainingRun) -> Outcome:
-    run.expect(1, 1)
+    run.expect_fits(cross_fits=1, single_fits=1)
     return estimate_and_retrain(run)
 
 
 def estimate_and_retrain(run: TrainingRun) -> Outcome:
-    """Eq. 5: estimate w, and retrain with w(y) on each row."""
+    """Eq. 5 of the ALS paper: estimate the importance weights, and train again with its class's on each row."""
     ensemble = run.first_ensemble
     posterior = run.first_posterior
     classifier = train(run, run.source.reweighted(posterior.model_prior / run.first_scores.source_prior))
@@ -46,13 +44,14 @@ def estimate_and_retrain(run: TrainingRun) -> Outcome:
 
 def cbst(run: TrainingRun) -> Outcome:
     """Class-balanced self-training (Zou et al., 2018): the top share of each predicted class, with no prior."""
-    run.expect(1, 2)
+    run.expect_fits(cross_fits=1, single_fits=2)
     ensemble = run.first_ensemble
     first = train(run, run.source)
     predicted = np.bincount(first.target.argmax(axis=1), minlength=len(run.classes))
-    picked = unaligned(select_by_quota(first.target, np.rint(run.options.chosen_ratio * predicted).astype(int)))
-    outcome = Outcome(first, first, ensemble, None, picked)
-    return replace(outcome, classifier=train(run, run.source.extended(picked.as_rows(run))))
+    quotas = np.rint(run.options.chosen_ratio * predicted).astype(int)
+    pseudo = unaligned(select_by_quota(first.target, quotas))
+    second = train(run, run.source.extended(pseudo.as_rows(run)))
+    return Outcome(second, first, ensemble, None, pseudo)
 
 
 def train(run: TrainingRun, rows: Labeled) -> Classifier:

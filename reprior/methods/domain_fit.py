@@ -35,31 +35,33 @@ class DomainFit:
 
     @property
     def training_counts(self) -> np.ndarray:
-        """(folds, K)."""
-        size = self.members[0].held_out.shape[1]
-        return np.array(
-            [np.bincount(self.labels[self.folds != k], minlength=size) for k in range(self.folds.max() + 1)]
-        )
+        """(folds, K): how many rows of each class each fit learned from."""
+        classes = self.members[0].held_out.shape[1]
+        folds = range(self.folds.max() + 1)
+        return np.array([np.bincount(self.labels[self.folds != fold], minlength=classes) for fold in folds])
 
     def mix(self) -> np.ndarray | None:
-        """The learners' weights that score unseen domains best. A row whose class no other domain has cannot tell."""
-        fair = self.training_counts[self.folds, self.labels] > 0
-        classes, labels = np.unique(self.labels[fair], return_inverse=True)
+        """The learners' weights that score unseen domains best."""
+        # A row says nothing about the learners if its class was missing from their training rows.
+        is_learnable = self.training_counts[self.folds, self.labels] > 0
+        classes, labels = np.unique(self.labels[is_learnable], return_inverse=True)
         if len(self.members) == 1 or len(classes) < 2:
             return None
-        scales = calibrate([m.held_out[fair][:, classes] for m in self.members], labels, np.ones(len(labels))).scales
+        logits = [member.held_out[is_learnable][:, classes] for member in self.members]
+        scales = calibrate(logits, labels, np.ones(len(labels))).scales
         return scales if scales.any() else None
 
     def scored_by(self, ensemble: Ensemble) -> UnseenDomains:
-        """Combined and calibrated as the job's own ensemble is, which is how a real target meets it."""
+        """The domains' scores, combined and calibrated by the job's own ensemble, as a real target's will be."""
         priors = normalised(self.training_counts + 0.5)
         logits = ensemble.calibration([member.held_out for member in self.members])
         return UnseenDomains(self.names, self.domains, self.folds, logits, priors, self.values)
 
 
 def unusable_domains(names: list[str], labels: np.ndarray, folds: np.ndarray) -> Notice | None:
-    others = [labels[folds != fold] for fold in range(folds.max() + 1)]
-    if all(len(left) >= FEWEST_TRAINING_ROWS and len(np.unique(left)) > 1 for left in others):
+    """A warning if leaving some fold out leaves too little to learn from."""
+    training_labels = [labels[folds != fold] for fold in range(folds.max() + 1)]
+    if all(len(own) >= FEWEST_TRAINING_ROWS and len(np.unique(own)) > 1 for own in training_labels):
         return None
     cause = (
         f"All labelled source rows are in one domain, {quoted(names)}"
@@ -70,6 +72,6 @@ def unusable_domains(names: list[str], labels: np.ndarray, folds: np.ndarray) ->
 
 
 def cross_fit_by_domain(trainer: Trainer, learners: list[Learner], rows: Labeled, folds: np.ndarray) -> list[Member]:
-    trainer = replace(trainer, target=slice(0, 0))
+    trainer = replace(trainer, target=slice(0, 0))  # These fits never score the target.
     trainer.progress.begin_part(TIME_SHARE, len(learners) * (folds.max() + 1))
     return trainer.cross_fit("leaving domains out", learners, rows, folds)

@@ -7,7 +7,7 @@ import numpy as np
 from reprior.core.errors import Notice
 from reprior.core.ordered import Transfer
 from reprior.inference.posterior import Posterior
-from reprior.methods.alignment import Picked
+from reprior.methods.alignment import PseudoLabeled
 from reprior.training.ensemble import Classifier, Ensemble
 
 
@@ -19,14 +19,14 @@ class TrainedRound:
     ensemble: Ensemble
     posterior: Posterior
     loss: float
-    picked: Picked | None = None
+    pseudo_labeled: PseudoLabeled | None = None
 
 
 @dataclass(frozen=True)
 class RoundLog:
     rounds: list[TrainedRound]
-    kept: int
-    prior_from: int
+    kept: int  # the round whose ensemble is served
+    prior_from: int  # the round whose estimate is used
     reason: str
 
 
@@ -36,11 +36,11 @@ class Outcome:
     unadapted: Classifier
     # Calibrated on real source rows. It judges both classifiers' accuracy on the target.
     ensemble: Ensemble
-    # From a method that estimates the proportions. `classifier` is then adapted to its `model_prior`.
+    # Set by a method that estimates the proportions. `classifier` is then adapted to its `model_prior`.
     posterior: Posterior | None
-    picked: Picked | None = None
+    pseudo_labeled: PseudoLabeled | None = None
     round_log: RoundLog | None = None
-    # From a method that weighs each of `run.source`'s rows by itself, with what it chose by cross-validation.
+    # Set by a method that gives each row of `run.source` its own weight, as are the settings that it chose.
     row_weights: np.ndarray | None = None
     chosen: dict[str, float] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)

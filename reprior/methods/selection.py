@@ -38,13 +38,14 @@ def quotas_for(prior: np.ndarray, ratio: float, rows: int) -> np.ndarray:
 
 
 def _log_odds(logits: np.ndarray) -> np.ndarray:
-    """These keep ranking confident rows where a softmax has rounded to 1."""
+    """Unlike probabilities, which round to 1, log odds still rank the most confident rows."""
     logits = logits.astype(float)
     rows = np.arange(len(logits))
     top = logits.argmax(axis=1)
     logs = logits - logsumexp(logits, axis=1, keepdims=True)
-    leaders = logs[rows, top]
+    # Each row's top class is set apart, since 1 − p would lose its digits. The others' sum takes the place of that.
+    top_logs = logs[rows, top]
     logs[rows, top] = -np.inf
     odds = logs - np.log1p(-np.exp(logs))
-    odds[rows, top] = leaders - logsumexp(logs, axis=1)
+    odds[rows, top] = top_logs - logsumexp(logs, axis=1)
     return odds

@@ -1,4 +1,4 @@
-"""What a method is given."""
+"""What a method is given: the rows, the learners, and the first cross-fit and estimate, which all methods share."""
 
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
@@ -19,7 +19,6 @@ from reprior.inference.infer import infer
 from reprior.inference.posterior import Posterior
 from reprior.learners.base import Learner
 from reprior.learners.planning import Plan
-from reprior.learners.regression.base import ValueLearner
 from reprior.methods.domain_fit import DomainFit, cross_fit_by_domain, unusable_domains
 from reprior.training.ensemble import Ensemble
 from reprior.training.folds import domain_folds, stratified_folds
@@ -30,9 +29,9 @@ from reprior.training.trainer import Member, Trainer
 
 # With `auto`, training weights go this far, in the exponent, from the source's proportions to equal classes.
 BALANCE = 0.5
-# For methods that train again afterwards, and so need the folds only for their estimate.
+# The folds of the methods other than `auto`, most of which need them only for their estimate and then train again.
 USUAL_FOLDS = 3
-# Packaging takes the rest.
+# The share of a job that is done when its training ends.
 TRAINED_AT = 0.95
 
 
@@ -45,19 +44,19 @@ class TrainingRun:
     plan: Plan
     options: JobOptions
     trainer: Trainer
-    # Positions from here to the target's are `target_labeled`'s.
+    # The job's rows are this many of the source, then those of `target_labeled`, and then the target's.
     source_rows: int
     # A number for each of the job's rows, where any of them come in groups or are copies of one another.
     groups: np.ndarray | None = None
-    # `Evidence.one_population`.
+    # See `Evidence.one_population`.
     one_population: float = 0
-    # Where the source's domains have been left out in turn.
+    # Set by `with_domain_fit`, if the source has domains that can be left out in turn.
     domain_fit: DomainFit | None = None
     # The names of the source's domains, and the position among them of each of its labelled rows.
     domain_names: list[str] = field(default_factory=list)
     domains: np.ndarray | None = None
     scale: LabelScale | None = None
-    # For `transfer`: the labelled target rows, which `source` is then without.
+    # For the method `transfer`: the rows of `target_labeled`, which are then no part of `source`.
     few_rows: Labeled | None = None
 
     @property
@@ -73,38 +72,43 @@ class TrainingRun:
         return self.trainer.target.stop - self.trainer.target.start
 
     @property
+    def is_source(self) -> np.ndarray:
+        """For each row of `source`, whether it is the source's own. The others came from `target_labeled`."""
+        return self.source.rows < self.source_rows
+
+    @property
     def source_counts(self) -> np.ndarray:
-        """(K,): without `target_labeled`."""
-        return np.bincount(self.source.labels[self.source.rows < self.source_rows], minlength=len(self.classes))
+        """(K,): the classes' sizes among the source's own rows."""
+        return np.bincount(self.source.labels[self.is_source], minlength=len(self.classes))
 
     @property
     def fold_count(self) -> int:
         usual = self.plan.folds if self.options.method == "auto" else USUAL_FOLDS
-        units = len(self.source if self.groups is None else np.unique(self.groups[self.source.rows]))
-        return min(self.options.folds or usual, units)
+        most = len(self.source) if self.groups is None else len(np.unique(self.groups[self.source.rows]))
+        return min(self.options.folds or usual, most)
 
     def values_of(self, rows: Labeled) -> np.ndarray | None:
-        """Their labels as numbers."""
+        """The rows' labels as numbers, or None for classes that have no order."""
         if self.trainer.values is not None:
             return self.trainer.values[rows.rows]
         return None if self.scale is None else np.array(self.scale.positions)[rows.labels]
 
     def folds(self, rows: Labeled) -> np.ndarray:
-        return stratified_folds(
-            self.trainer.codes[rows.labels], self.fold_count, self.options.seed, self._groups_of(rows.rows)
-        )
+        groups = self._groups_of(rows.rows)
+        return stratified_folds(self.trainer.codes[rows.labels], self.fold_count, self.options.seed, groups)
 
     def target_folds(self) -> np.ndarray:
         groups = self._groups_of(self.trainer.target)
         return stratified_folds(np.zeros(self.target_rows, int), self.fold_count, self.options.seed, groups)
 
-    def expect(self, cross_fits: int, single_fits: int = 0) -> None:
+    def expect_fits(self, cross_fits: int, single_fits: int = 0) -> None:
+        """Tell the progress meter how much training is to come."""
         self.trainer.progress.begin(TRAINED_AT, cross_fits * self.fold_count + single_fits)
 
     def with_domain_fit(self) -> tuple["TrainingRun", list[Notice]]:
         if self.domains is None or self.few_rows:
             return self, []
-        rows = self._first_rows(self.source.take(self.source.rows < self.source_rows))
+        rows = self._first_rows(self.source.take(self.is_source))
         folds = domain_folds(self.domains, self.fold_count)
         if notice := unusable_domains(self.domain_names, rows.labels, folds):
             return self, [notice]
@@ -119,11 +123,11 @@ class TrainingRun:
 
     @cached_property
     def first_scores(self) -> Scores:
-        return self.calibrated(self.first_ensemble)
+        return self.first_ensemble.calibrated_scores(self.classes)
 
     @cached_property
     def inputs(self) -> Inputs | None:
-        """None for a user's own scores."""
+        """The features behind the scores, for the diagnosis. A user's own scores have none."""
         if self.plan.schema.kind == "scores":
             return None
         features = self.trainer.views[self.plan.representation]
@@ -145,12 +149,13 @@ class TrainingRun:
     def first_posterior(self) -> Posterior:
         scores = self.first_scores
         columns = self.inputs.columns(scores) if self.inputs else None
-        evidence = Evidence.of(scores, self.options.chosen_estimator, columns, self.first_ensemble.scores(self.classes))
+        uncalibrated = self.first_ensemble.scores(self.classes)
+        evidence = Evidence.of(scores, self.options.chosen_estimator, columns, uncalibrated)
         evidence = replace(evidence, lessons=self.domain_findings.lessons, one_population=self.one_population)
         return self._infer(evidence)
 
     def later_posterior(self, scores: Scores, fit: Fit) -> Posterior:
-        """From a model that has learned from pseudo-labels. Those hide drift, so the first measure of it stands."""
+        """For a model that has learned from pseudo-labels. Those hide drift, so the first measure of drift is kept."""
         return self._infer(replace(self.first_posterior.evidence, scores=scores, fit=fit))
 
     @property
@@ -158,56 +163,42 @@ class TrainingRun:
         """The job's `target_prior`, which it has in place of a target."""
         return None if self.options.target_prior is None else prior_vector(self.options.target_prior, self.classes)
 
-    @property
-    def sampled_rows(self) -> np.ndarray:
-        """The places in `source` of the labelled target rows, if they are a random sample."""
-        is_random = self.options.target_labeled_sampling == "random"
-        return np.flatnonzero((self.source.rows >= self.source_rows) & is_random)
-
     def cross_fit(self, learners: list[Learner], rows: Labeled) -> Ensemble:
         folds = self.folds(rows)
         mix = self.domain_fit.mix() if self.domain_fit and learners is self.plan.pool else None
-        races = len(learners) > 1 and any(learner.is_costly for learner in learners) and can_race(rows, folds)
-        fit = partial(race, self.trainer) if races and not self.has_domains else self.trainer.cross_fit
-        members = fit("cross-fitting", learners, rows, folds)
+        if not self.has_domains and can_race(learners, rows, folds):
+            members = race(self.trainer, "cross-fitting", learners, rows, folds)
+        else:
+            members = self.trainer.cross_fit("cross-fitting", learners, rows, folds)
         if len(learners) > 1 and self.options.method == "auto":
             members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
         groups = self._groups_of(rows.rows)
         target_groups = self._groups_of(self.trainer.target)
         return Ensemble(members, rows, groups, target_groups, mix, positions_of(self.scale))
 
-    def held_out_values(self, member: Member) -> np.ndarray:
-        """What a cross-fitted regression predicts for the labelled rows that each of its fits left out."""
-        assert isinstance(member.learner, ValueLearner)
-        x = self.trainer.views[member.learner.view]
-        folds = self.folds(self.source)
-        values = np.empty(len(self.source))
-        for fold, params in enumerate(member.fits):
-            values[folds == fold] = member.learner.values(params, x[self.source.rows[folds == fold]])
-        return values
-
-    def calibrated(self, ensemble: Ensemble) -> Scores:
-        return replace(ensemble.scores(self.classes), source=ensemble.held_out, target=ensemble.target_by_fold)
-
     @property
     def _first_learners(self) -> list[Learner]:
-        pools = self.options.method in ("auto", "posthoc", "none", "mechanism")
-        return self.plan.pool if pools else [self.plan.single]
+        uses_pool = self.options.method in ("auto", "posthoc", "none", "mechanism")
+        return self.plan.pool if uses_pool else [self.plan.single]
 
     def _first_rows(self, rows: Labeled) -> Labeled:
         return rows.balanced(BALANCE) if self.options.method == "auto" and not self.is_number else rows
 
     def _infer(self, evidence: Evidence) -> Posterior:
-        labels = TargetLabels.among(evidence.scores, self.sampled_rows)
+        """The rows of `target_labeled` are evidence of the proportions only if they are a random sample."""
+        labels = None
+        if self.options.target_labeled_sampling == "random":
+            labels = TargetLabels.among(evidence.scores, np.flatnonzero(~self.is_source))
         return infer(replace(evidence, labels=labels), self.options.chosen_assumption)
 
     def _with_refit(self, member: Member, rows: Labeled) -> Member:
-        """It is only fitted if the member gets a vote, so the progress figure does not count on it."""
-        unseen = replace(self.trainer, progress=ProgressMeter(None))
-        return replace(member, refit=cache(partial(unseen.fit, "training", member.learner, rows)))
+        """The refit happens only if the member gets a vote, so it is left out of the job's progress."""
+        silent = replace(self.trainer, progress=ProgressMeter(None))
+        return replace(member, refit=cache(partial(silent.fit, "training", member.learner, rows)))
 
     def _groups_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
-        """None where each row stands alone."""
-        if self.groups is None or len(np.unique(groups := self.groups[rows])) == len(groups):
+        """The groups of these rows, or None if each row stands alone."""
+        if self.groups is None:
             return None
-        return groups
+        groups = self.groups[rows]
+        return groups if len(np.unique(groups)) < len(groups) else None

@@ -1,1 +1,1 @@
-"""One job from top to bottom. It starts in `running.py`, and `fitting.py` is the outline of one that trains."""
+"""One job from top to bottom. `running.py` is its outline, and `training.py` that of a job with a source."""

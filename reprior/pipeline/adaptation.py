@@ -1,4 +1,4 @@
-"""All that a job gives."""
+"""What `reprior.adapt` returns."""
 
 import os
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from reprior.audit import steps
 from reprior.audit.audit import Audit, check_same_target, read_audit
 from reprior.audit.population import Population
 from reprior.audit.sheets import with_score_columns
-from reprior.audit.steps import no_target_to_audit
 from reprior.core.audits import AuditOptions
 from reprior.core.keywords import options_from
 from reprior.core.naming import Heading
@@ -49,7 +48,7 @@ class Adaptation:
     predictions: pl.DataFrame | None
     weights: pl.DataFrame | None
     options: JobOptions
-    # For an audit: the target as it was read.
+    # The target as it was read, for an audit to draw from.
     target: Dataset | None = field(default=None, repr=False, compare=False)
     heading: Heading | None = field(default=None, repr=False, compare=False)
 
@@ -86,9 +85,10 @@ class Adaptation:
         >>> len(adapted.audit(rows=50).items)
         50
         """
-        options = options_from(locals(), AuditOptions)
+        fields = {"rows": rows, "width": width, "focus": focus, "seed": seed, "random_labels": random_labels}
+        options = options_from(fields, AuditOptions)
         if self.predictions is None or self.target is None:
-            raise no_target_to_audit()
+            raise steps.no_target_to_audit()
         population = Population.of(self.result, self.predictions, self.target)
         state = steps.start(population, options, self.target.labels) if resume is None else read_audit(resume)
         check_same_target(state, self.target)

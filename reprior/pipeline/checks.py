@@ -1,4 +1,4 @@
-"""What can be known to be wrong with a job before it runs, from how its datasets were read."""
+"""Refuse a job before it runs, if the summaries of its datasets show that it cannot work."""
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import no_reference
@@ -17,11 +17,12 @@ from reprior.io.cells.ordered_labels import USE_NUMBER, require_ordered
 from reprior.io.dataset import Summary
 from reprior.io.spelling import respelled_counts
 from reprior.io.table import name_key
-from reprior.pipeline.forms import check_numbers, check_same_form, form_of_model, number_columns
-from reprior.pipeline.label_kinds import check_label_kind, check_number_options
+from reprior.pipeline.column_validation import ExpectedInput, check_input
+from reprior.pipeline.label_validation import check_label_kind, check_number_options
 
 FEWEST_NUMBERS = 10
-FOR_A_MODEL = {"estimator", "target_prior", "costs", "by", "seed", "assume", "coverage"}
+# The options that a job from a model takes. The others are for training.
+MODEL_OPTIONS = {"estimator", "target_prior", "costs", "by", "seed", "assume", "coverage"}
 
 
 def check_job(
@@ -40,49 +41,32 @@ def check_job(
     if (target is None) == (options.target_prior is None):
         raise InvalidInputError("target_or_prior", "A job needs either a target or a target_prior, and not both.")
     if source is not None:
-        check_label_kind(source, target_labeled, options, classifier is not None)
-        _check_source(source, options)
-        if classifier:
-            columns = _check_classifier(classifier, source, options)
-        else:
-            columns = _check_learner(source, options, settings)
-        if target_labeled is not None and source.label_kind != "number":
-            counts = respelled_counts(target_labeled, source.class_counts or ())
-            target_labeled = target_labeled.model_copy(update={"class_counts": counts})
-        _check_labeled(source, columns, target_labeled, options, trains_on_rows(source.kind, classifier))
-        adding = None if source.label_kind == "number" else target_labeled
-        labelled = [summary.class_counts or {} for summary in (source, adding) if summary]
-        classes = list(dict.fromkeys(name for counts in labelled for name in counts))
-        shape = source.shape
-        kind = source.label_kind
+        labels, expected = _check_training(source, target_labeled, options, settings, classifier)
     else:
         assert model is not None
         _check_model(model, target_labeled, options)
-        if model.number_scale:
-            check_number_options(options)
-        classes = model.classes
-        (columns, shape) = form_of_model(model)
-        kind = model.label_scale.kind if model.label_scale else "class"
-    cost_matrix(options.costs, classes)
+        labels = Labels(model.classes, model.label_scale.kind if model.label_scale else "class")
+        expected = ExpectedInput.of_model(model)
+    # These two calls refuse costs and proportions that do not fit the classes.
+    cost_matrix(options.costs, labels.classes)
     if options.target_prior is not None:
-        prior_vector(options.target_prior, classes)
+        prior_vector(options.target_prior, labels.classes)
         if options.method not in ("auto", "posthoc") or options.by:
             raise _mismatch("With target_prior there is no target, so the method is `auto` or `posthoc`, without `by`.")
     if target is not None:
-        check_same_form(columns, shape, target, "target")
-        check_numbers(number_columns(source, model), columns, target, "target")
+        check_input(expected, target, "target")
         _check_segments(target, options)
-    return Labels(classes, kind)
+    return labels
 
 
 def check_one_source(source: object) -> None:
-    """For a job that has `sources`."""
+    """A job that has `sources` takes no `source`."""
     if source is not None:
         raise InvalidInputError("source_or_model", "A job takes either `source` or `sources`, and not both.")
 
 
 def check_one_dataset(*others: object) -> None:
-    """For a job that has `dataset`."""
+    """A job that has a `dataset` takes none of these other inputs."""
     if any(other is not None for other in others):
         raise InvalidInputError(
             "source_or_model", "`dataset` is both the source and the target, so the job takes no other, and no model."
@@ -90,24 +74,43 @@ def check_one_dataset(*others: object) -> None:
 
 
 def trains_on_rows(kind: Kind, classifier: ClassifierDescription | None) -> bool:
+    """False where the job is given scores or a fitted classifier, and so learns nothing from the rows."""
     return kind != "scores" and not (classifier and classifier.is_fitted)
 
 
 def check_audit(audit: AuditState, has_target: bool, has_labeled: bool, options: JobOptions) -> AuditEstimate:
     if audit.estimate is None:
         raise InvalidInputError("no_labels", "The audit has no labels yet. Label its rows first.")
-    if (
-        not has_target
-        or has_labeled
-        or options.by
-        or options.chosen_assumption != "auto"
-        or not options.estimates_prior
-    ):
+    has_other_evidence = has_labeled or options.by or options.chosen_assumption != "auto"
+    if has_other_evidence or not has_target or not options.estimates_prior:
         raise _mismatch(
             "A job with an audit needs that audit's target, and a method that estimates proportions. It takes no "
             "target_labeled, `by` or `assume`."
         )
     return audit.estimate
+
+
+def _check_training(
+    source: Summary,
+    target_labeled: Summary | None,
+    options: JobOptions,
+    settings: Settings,
+    classifier: ClassifierDescription | None,
+) -> tuple[Labels, ExpectedInput]:
+    check_label_kind(source, target_labeled, options, classifier is not None)
+    _check_source(source, options)
+    if classifier:
+        columns = _check_classifier(classifier, source, options)
+    else:
+        columns = _check_learner(source, options, settings)
+    expected = ExpectedInput.of_source(source, columns)
+    classes = list(source.class_counts or ())
+    if target_labeled is not None and source.label_kind != "number":
+        counts = respelled_counts(target_labeled, classes)
+        target_labeled = target_labeled.model_copy(update={"class_counts": counts})
+        classes = list(dict.fromkeys([*classes, *(counts or ())]))
+    _check_labeled(source, expected, target_labeled, options, trains_on_rows(source.kind, classifier))
+    return Labels(classes, source.label_kind), expected
 
 
 def _check_source(source: Summary, options: JobOptions) -> None:
@@ -117,20 +120,22 @@ def _check_source(source: Summary, options: JobOptions) -> None:
             "The source has no labels. Name its label column in label_column, give its NPZ an array y, "
             "or put its pictures in a folder per class.",
         )
+    labelled_rows = sum(source.class_counts.values())
     if source.label_kind == "number":
-        if sum(source.class_counts.values()) < FEWEST_NUMBERS:
+        if labelled_rows < FEWEST_NUMBERS:
             raise InvalidInputError("too_few_rows", f"A label that is a number needs {FEWEST_NUMBERS} labelled rows.")
     elif len(source.class_counts) == 1:
         raise InvalidInputError(
             "one_class", f"The source has only one class, {quoted(source.class_counts)}. It needs two or more."
         )
-    if 2 * len(source.class_counts) > sum(source.class_counts.values()):
+    if 2 * len(source.class_counts) > labelled_rows:
         raise InvalidInputError(
             "too_few_rows",
-            f"The source has {len(source.class_counts)} classes in {sum(source.class_counts.values())} labelled rows. "
+            f"The source has {len(source.class_counts)} classes in {labelled_rows} labelled rows. "
             "Check that the label column holds classes, and send more rows of each. " + USE_NUMBER,
         )
-    if options.by and name_key(options.by) in [name_key(c.name) for c in source.columns or () if c.type == "label"]:
+    label_columns = [name_key(column.name) for column in source.columns or () if column.type == "label"]
+    if options.by and name_key(options.by) in label_columns:
         raise InvalidInputError("bad_segments", f"`by` cannot be the label column, {options.by!r}.")
     if source.groups == 1:
         raise InvalidInputError(
@@ -139,7 +144,7 @@ def _check_source(source: Summary, options: JobOptions) -> None:
 
 
 def _check_classifier(classifier: ClassifierDescription, source: Summary, options: JobOptions) -> list[str] | None:
-    """Gives the columns that it takes."""
+    """Returns the columns that the classifier takes."""
     if source.kind == "scores" or options.learner != LearnerOptions():
         raise InvalidInputError(
             "learner_mismatch", "A `classifier` takes the place of the `learner`, and needs rows, not scores."
@@ -163,7 +168,7 @@ def _check_classifier(classifier: ClassifierDescription, source: Summary, option
 
 
 def _check_learner(source: Summary, options: JobOptions, settings: Settings) -> list[str] | None:
-    """Gives the columns that it learns from."""
+    """Returns the columns that the job learns from."""
     if source.kind == "table" and not feature_columns(source, options):
         raise InvalidInputError("no_features", "The source has no column to learn from. See `columns` in its upload.")
     if options.learner.name in PIXEL_LEARNERS and not is_pictures(source.shape):
@@ -172,19 +177,18 @@ def _check_learner(source: Summary, options: JobOptions, settings: Settings) -> 
         raise InvalidInputError(
             "learner_mismatch", f"`{options.method}` trains a network, so it takes neither `trees` nor scores."
         )
-    encoder_for(source, options, settings)
+    encoder_for(source, options, settings)  # It refuses an encoder that cannot be used.
     return None if source.columns is None else [column.name for column in feature_columns(source, options)]
 
 
 def _check_labeled(
-    source: Summary, columns: list[str] | None, target_labeled: Summary | None, options: JobOptions, trains: bool
+    source: Summary, expected: ExpectedInput, target_labeled: Summary | None, options: JobOptions, trains: bool
 ) -> None:
     if target_labeled is None:
         if options.method == "diw":
             raise _mismatch("The method `diw` needs a few labelled target rows, in target_labeled.")
         return
-    check_same_form(columns, source.shape, target_labeled, "target_labeled dataset")
-    check_numbers(number_columns(source, None), columns, target_labeled, "target_labeled dataset")
+    check_input(expected, target_labeled, "target_labeled dataset")
     if options.method not in ("auto", "diw", "mechanism"):
         raise _mismatch("Only the methods `auto`, `diw` and `mechanism` learn from target_labeled.")
     if not target_labeled.class_counts:
@@ -211,15 +215,20 @@ def _check_model(model: Manifest, target_labeled: Summary | None, options: JobOp
             "or run its job again with the new target's."
         )
     given = options.model_dump(include=set(JobOptions.model_fields), exclude_defaults=True)
-    unused = [name for name, value in given.items() if name not in FOR_A_MODEL and value != "posthoc"]
-    if unused := unused + ["target_labeled"] * (target_labeled is not None):
+    # `posthoc` is what a job from a model does, so it may be asked for.
+    unused = [name for name, value in given.items() if name not in MODEL_OPTIONS and value != "posthoc"]
+    if target_labeled is not None:
+        unused.append("target_labeled")
+    if unused:
         raise _mismatch(f"A job from a model trains nothing, so it has no use for {quoted(unused)}.")
-    if options.by and name_key(options.by) in map(name_key, form_of_model(model)[0] or ()):
+    if options.by and ExpectedInput.of_model(model).reads(options.by):
         raise InvalidInputError(
             "bad_segments",
             f"The model learned from the column {options.by!r}, so estimates by it would be wrong. "
             "Run the model's own job with `by`, or with that column in ignore_columns.",
         )
+    if model.number_scale:
+        check_number_options(options)
 
 
 def _check_segments(target: Summary, options: JobOptions) -> None:
@@ -227,7 +236,8 @@ def _check_segments(target: Summary, options: JobOptions) -> None:
         return
     if not options.estimates_prior:
         raise _mismatch(f"The method `{options.method}` estimates no proportions, so it takes no `by`.")
-    names = [column.name for column in target.columns or () if column.type != "label"] + (target.metadata_columns or [])
+    names = [column.name for column in target.columns or () if column.type != "label"]
+    names += target.metadata_columns or []
     if name_key(options.by) not in map(name_key, names):
         choices = f"Its columns are {quoted(names)}." if names else "Use a table, or pictures with `metadata`."
         raise InvalidInputError(

@@ -23,20 +23,20 @@ from reprior.learners.regression.planning import with_regression
 from reprior.learners.views.plain import View, squashed
 from reprior.methods.training_run import TrainingRun
 from reprior.numerics.gram import at_most
-from reprior.pipeline.labelling import labelling_of
+from reprior.pipeline.label_encoding import EncodedLabels, encode_labels
 from reprior.pipeline.resolving import Job
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
 
-# Training's cost, in the units of a view's.
+# For the progress figure: how long training takes, in the units of a view's `cost`.
 TRAINING_COST = 10
 # Labelled target rows together weigh up to a third of the source, and each at most this many source rows.
 MOST_TARGET_WEIGHT = 8
-# Of each side, to compare the columns' scales on.
+# The columns' scales are compared on this many rows of each side.
 SCALE_ROWS = 20_000
-# These tell what our own learners make of a column. A user's classifier reads it in its own way.
-OF_OUR_FEATURES = (
+# These warnings say what the built-in learners make of a column. A user's classifier reads it in its own way.
+FEATURE_WARNINGS = (
     "constant_column",
     "empty_column",
     "date_column",
@@ -55,68 +55,81 @@ class Prepared(NamedTuple):
 
 def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, bytes]) -> Prepared:
     source = job.source
-    target = job.target
-    target_labeled = job.target_labeled
-    options = job.options
-    settings = job.settings
-    classifier = job.classifier
     assert source is not None
-    labelling = labelling_of(source, target_labeled)
-    classes = labelling.classes
-    by_appearance = labelling.by_appearance
-    scale = labelling.scale
-    codes = np.array([by_appearance.index(name) for name in classes])
-    roles = {"source": source, "target_labeled": target_labeled, "target": target}
+    encoded = encode_labels(source, job.target_labeled)
+    roles = {"source": source, "target_labeled": job.target_labeled, "target": job.target}
     datasets = {role: data for role, data in roles.items() if data is not None}
-    device = choose_device(settings.device)
-    if classifier:
-        from reprior.wrapping.planning import plan_for  # It loads pandas, which other jobs do without.
+    plan = _plan(job, list(datasets.values()), encoded)
+    tensors = _tensors(plan, datasets)
 
-        plan = plan_for(classifier, [*datasets.values()], by_appearance, options, device)
-    else:
-        plan = make_plan([*datasets.values()], by_appearance, options, settings, device)
-    if scale:
-        positions = tuple(scale.positions[classes.index(name)] for name in by_appearance)
-        plan = with_regression(plan, positions, scale.is_number, options, device)
-    tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
-
-    rows = _labeled(labelling.labels[: len(source)], 0)
-    if left_out := _on_another_scale(tensors, rows, can_leave_out=classifier is None):
+    rows = _labeled(encoded.labels[: len(source)], 0)
+    left_out = _on_another_scale(tensors, rows, can_leave_out=job.classifier is None)
+    if left_out:
         plan = replace(plan, schema=without_columns(plan.schema, left_out))
-        tensors = {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
-    if target_labeled is not None:
-        extra = _labeled(labelling.labels[len(source) :], len(source))
-        is_random = options.target_labeled_sampling == "random"
-        weight = np.clip(len(rows) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
-        # Rows that someone chose to label are not typical of their class, so they only train.
-        # But a class that the source lacks has no other rows to be measured on.
-        are_typical = is_random | ~np.isin(extra.labels, rows.labels)
-        rows = rows.extended(
-            Labeled(extra.rows, extra.labels, extra.weights * weight, extra.estimation_weights * are_typical)
-        )
+        tensors = _tensors(plan, datasets)
+    if job.target_labeled is not None:
+        extra = _labeled(encoded.labels[len(source) :], len(source))
+        rows = _with_target_labeled(rows, extra, is_random=job.options.target_labeled_sampling == "random")
 
-    total = sum(len(part.dataset) for part in tensors.values())
     views = _compute_views(plan, list(tensors.values()), progress)
-    target_rows = slice(total - len(target or ()), total)
-    trainer = Trainer(views, target_rows, codes, options.seed, progress, checkpoints, labelling.values)
-    groups = joined_groups([*datasets.values()])
+    total = sum(map(len, datasets.values()))
+    target = slice(total - len(job.target or ()), total)
+    trainer = Trainer(views, target, encoded.codes, job.options.seed, progress, checkpoints, encoded.values)
+    groups = joined_groups(list(datasets.values()))
     if groups is None:
-        groups = _copies(views[plan.representation], target_rows.start)
-    warnings = [notice for notice in _warnings(source, tensors) if not (classifier and notice.code in OF_OUR_FEATURES)]
-    warnings += plan.warnings
-    run = TrainingRun(classes, rows, plan, options, trainer, len(source), groups, job.one_population, scale=scale)
+        groups = _groups_of_copies(views[plan.representation], target.start)
+    run = TrainingRun(
+        encoded.classes, rows, plan, job.options, trainer, len(source), groups, job.one_population, scale=encoded.scale
+    )
     if source.domains is not None:
-        names = source.domains.gather(rows.rows[rows.rows < len(source)])
-        listed = in_reading_order(names.unique())
-        domains = names.replace_strict(listed, range(len(listed)), return_dtype=pl.Int64).to_numpy()
-        run = replace(run, domain_names=listed, domains=domains)
-    if scale and labelling.values is not None:
-        given = labelling.values[rows.rows[rows.rows >= len(source)]]
-        warnings += labels_beyond(given, scale, "labels in target_labeled")
+        run = _with_domains(run, source.domains)
+
+    warnings = _reading_warnings(tensors, job.classifier is not None) + plan.warnings
+    if encoded.scale and encoded.values is not None:
+        warnings += labels_beyond(encoded.values[rows.rows[~run.is_source]], encoded.scale, "labels in target_labeled")
     return Prepared(run, warnings, left_out)
 
 
+def _plan(job: Job, datasets: list[Dataset], encoded: EncodedLabels) -> Plan:
+    device = choose_device(job.settings.device)
+    if job.classifier:
+        from reprior.wrapping.planning import plan_for  # It loads pandas, which other jobs do without.
+
+        plan = plan_for(job.classifier, datasets, encoded.by_appearance, job.options, device)
+    else:
+        plan = make_plan(datasets, encoded.by_appearance, job.options, job.settings, device)
+    if encoded.scale is None:
+        return plan
+    positions = tuple(encoded.scale.positions[encoded.classes.index(name)] for name in encoded.by_appearance)
+    return with_regression(plan, positions, encoded.scale.is_number, job.options, device)
+
+
+def _tensors(plan: Plan, datasets: dict[str, Dataset]) -> dict[str, Tensors]:
+    return {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
+
+
+def _labeled(labels: np.ndarray, first_row: int) -> Labeled:
+    rows = np.flatnonzero(labels >= 0)
+    return Labeled(rows + first_row, labels[rows], np.ones(len(rows)), np.ones(len(rows)))
+
+
+def _with_target_labeled(source: Labeled, extra: Labeled, is_random: bool) -> Labeled:
+    weight = np.clip(len(source) / (3 * len(extra)), 1, MOST_TARGET_WEIGHT)
+    # Rows that someone chose to label are not typical of their class, so they only train.
+    # But a class that the source lacks has no other rows to be measured on.
+    is_typical = is_random | ~np.isin(extra.labels, source.labels)
+    return source.extended(replace(extra, weights=extra.weights * weight, estimation_weights=is_typical.astype(float)))
+
+
+def _with_domains(run: TrainingRun, domains: pl.Series) -> TrainingRun:
+    of_rows = domains.gather(run.source.rows[run.is_source])
+    names = in_reading_order(of_rows.unique())
+    positions = of_rows.replace_strict(names, range(len(names)), return_dtype=pl.Int64).to_numpy()
+    return replace(run, domain_names=names, domains=positions)
+
+
 def _on_another_scale(tensors: dict[str, Tensors], rows: Labeled, can_leave_out: bool) -> dict[str, str]:
+    """The columns that are on another scale in the target, with the reasons. It refuses those that must stay."""
     source = tensors["source"]
     if "target" not in tensors or source.schema.kind not in ("table", "array"):
         return {}
@@ -132,28 +145,26 @@ def _on_another_scale(tensors: dict[str, Tensors], rows: Labeled, can_leave_out:
     return {}
 
 
-def _copies(features: np.ndarray, first_target_row: int) -> np.ndarray | None:
+def _groups_of_copies(features: np.ndarray, first_target_row: int) -> np.ndarray | None:
     """Groups of equal rows, so that no fold is scored on a row that it was trained on, and none counts twice."""
     labelled, target = np.split(features, [first_target_row])
-    found = groups_of_copies(labelled, target), groups_of_copies(target, labelled)
-    if all(groups is None for groups in found):
+    labelled_groups = groups_of_copies(labelled, target)
+    target_groups = groups_of_copies(target, labelled)
+    if labelled_groups is None and target_groups is None:
         return None
-    first, second = (
-        np.arange(len(x)) if own is None else own for x, own in zip((labelled, target), found, strict=True)
-    )
-    return np.r_[first, second + len(first)]
-
-
-def _labeled(labels: np.ndarray, first_row: int) -> Labeled:
-    rows = np.flatnonzero(labels >= 0)
-    return Labeled(rows + first_row, labels[rows], np.ones(len(rows)), np.ones(len(rows)))
+    if labelled_groups is None:
+        labelled_groups = np.arange(len(labelled))
+    if target_groups is None:
+        target_groups = np.arange(len(target))
+    return np.r_[labelled_groups, target_groups + len(labelled)]
 
 
 def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) -> dict[View, np.ndarray]:
+    """Each form of the rows that the plan needs, computed once for all the job's rows."""
     views = dict.fromkeys([*(learner.view for learner in [*plan.pool, plan.single]), plan.representation])
     cost = sum(view.cost for view in views)
     rows = sum(len(part.dataset) for part in parts)
-    progress.begin(cost / (cost + TRAINING_COST), cost * rows)
+    progress.begin(until=cost / (cost + TRAINING_COST), units=cost * rows)
 
     def compute(view: View, part: Tensors) -> np.ndarray:
         units = view.cost * len(part.dataset)
@@ -164,11 +175,15 @@ def _compute_views(plan: Plan, parts: list[Tensors], progress: ProgressMeter) ->
     return {view: stacked([compute(view, part) for part in parts]) for view in views}
 
 
-def _warnings(source: Dataset, tensors: dict[str, Tensors]) -> list[Notice]:
-    def told(role: str, part: Tensors) -> list[Notice]:
-        notices = part.dataset.warnings + part.warnings
+def _reading_warnings(tensors: dict[str, Tensors], has_classifier: bool) -> list[Notice]:
+    """What reading each dataset warned of, with the dataset's role put in front."""
+    warnings = []
+    for role, part in tensors.items():
         if role == "source":
-            notices = source.summary.warnings + [notice for notice in part.warnings if notice.code == "unreadable_text"]
-        return [Notice(code=notice.code, message=f"In the {role}: {notice.message}") for notice in notices]
-
-    return [notice for role, part in tensors.items() for notice in told(role, part)]
+            # The source's summary has already looked at its columns, so only its texts can add anything.
+            unreadable = [notice for notice in part.warnings if notice.code == "unreadable_text"]
+            notices = part.dataset.summary.warnings + unreadable
+        else:
+            notices = part.dataset.warnings + part.warnings
+        warnings += [Notice(code=notice.code, message=f"In the {role}: {notice.message}") for notice in notices]
+    return [notice for notice in warnings if not (has_classifier and notice.code in FEATURE_WARNINGS)]

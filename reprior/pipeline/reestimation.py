@@ -8,7 +8,6 @@ from scipy.special import softmax
 from reprior.artifact.model import Model, Scored
 from reprior.assessment.outputs import ClassifierOutputs, NumericOutputs, fingerprint
 from reprior.core.decisions import LEAST_PRIOR, positions_of, predicted_values, prior_vector
-from reprior.core.options import EstimatorName
 from reprior.core.ordered import LabelScale
 from reprior.core.results import Training
 from reprior.diagnosis.inputs import Inputs
@@ -26,7 +25,7 @@ from reprior.training.progress import ProgressMeter
 
 
 def score_by_model(job: Job, model: Model, meter: ProgressMeter) -> Scoring:
-    meter.begin(1, 3)
+    meter.begin(until=1, units=3)
     meter.show("scoring")
     scored = _no_rows(model) if job.target is None else model.outputs(job.target)
     meter.advance("estimating")
@@ -35,8 +34,9 @@ def score_by_model(job: Job, model: Model, meter: ProgressMeter) -> Scoring:
         _check_scales(model, inputs)
     scores = scores_of(model, scored, None if job.target is None else job.target.groups)
     if job.options.target_prior is None:
-        evidence = evidence_of(model, scores, inputs, job.options.chosen_estimator)
-        posterior = infer(evidence, job.options.chosen_assumption)
+        columns = inputs.columns(scores) if inputs else None
+        evidence = Evidence.of(scores, job.options.chosen_estimator, columns)
+        posterior = infer(replace(evidence, lessons=model.manifest.lessons), job.options.chosen_assumption)
         prior = posterior.model_prior
     else:
         posterior = None
@@ -61,12 +61,19 @@ def score_by_model(job: Job, model: Model, meter: ProgressMeter) -> Scoring:
 
 
 def scores_of(model: Model, scored: Scored, groups: np.ndarray | None) -> Scores:
+    """The model's reference beside a target's scores. A target without `groups` is searched for copies of rows."""
     reference = model.reference
     if groups is None and not has_coincidences(reference.logits, reference.groups):
         groups = groups_of_copies(scored.representation, scored.representation[:0])
-    held_out = reference.logits, reference.labels, reference.weights
     return Scores(
-        model.classes, *held_out, scored.fold_logits, reference.groups, groups, positions_of(_scale_of(model))
+        classes=model.classes,
+        source=reference.logits,
+        labels=reference.labels,
+        weights=reference.weights,
+        target=scored.fold_logits,
+        groups=reference.groups,
+        target_groups=groups,
+        positions=positions_of(_scale_of(model)),
     )
 
 
@@ -78,24 +85,19 @@ def inputs_of(model: Model, scored: Scored) -> Inputs | None:
     return Inputs(scored.representation, profile, feature_names(model.manifest.input, width))
 
 
-def evidence_of(model: Model, scores: Scores, inputs: Inputs | None, estimator: EstimatorName) -> Evidence:
-    columns = inputs.columns(scores) if inputs else None
-    return replace(Evidence.of(scores, estimator, columns), lessons=model.manifest.lessons)
-
-
 def _no_rows(model: Model) -> Scored:
-    none = np.empty((0, len(model.classes)))
-    return Scored(none, none[None], np.empty((0, 0)), [])
+    logits = np.empty((0, len(model.classes)))
+    return Scored(logits, logits[None], np.empty((0, 0)), [])
 
 
 def _scale_of(model: Model) -> LabelScale | None:
-    """A model of release 2 holds ranks, also for grades that are numbers."""
+    """Grades are placed afresh, because some stored models hold ranks even for grades that are numbers."""
     scale = model.manifest.label_scale
     return scale if scale is None or scale.is_number else grade_scale(model.classes, scale.grades)
 
 
 def _check_scales(model: Model, inputs: Inputs) -> None:
-    """A feature that the profile lacks is taken to be spread as in the whole source."""
+    """Refuse columns on another scale. A feature that the profile lacks is taken to be standard normal."""
     profile = inputs.profile
     means = np.zeros((len(model.classes), inputs.target.shape[1]))
     variances = np.ones(means.shape)
@@ -112,4 +114,5 @@ def _numbers(model: Model, scored: Scored, unadapted: np.ndarray) -> NumericOutp
         return None
     offsets = scored.offsets - model.manifest.value_offset  # An audit speaks for its own target alone.
     values = predicted_values(scale, softmax(unadapted, axis=1), offsets)
-    return NumericOutputs(reference[:, 0], reference[:, 1], offsets, values)
+    labels, source_offsets = reference.T
+    return NumericOutputs(labels, source_offsets, offsets, values)

@@ -14,13 +14,15 @@ from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import InvalidInputError
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
-from reprior.io.dataset import Dataset
+from reprior.io.dataset import Dataset, Summary
 from reprior.io.spelling import respelled
 from reprior.pipeline.checks import check_audit, check_job, trains_on_rows
 from reprior.wrapping.own import OwnClassifier
 
-# The chance that one file is one population, where its labelled rows all stand at one end, and where they lie anywhere.
-ONE_POPULATION = (0.5, 0.97)
+# The chance that a file with labelled and unlabelled rows is one population. It is least where the labelled rows stand
+# in one block, and most where they lie anywhere.
+LEAST_ONE_POPULATION = 0.5
+MOST_ONE_POPULATION = 0.97
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,12 @@ class Job:
     audit: AuditedRows | None = None
 
     @property
-    def described(self) -> ClassifierDescription | None:
+    def classifier_description(self) -> ClassifierDescription | None:
         return self.classifier.description if self.classifier else None
 
     @property
     def is_one_file(self) -> bool:
+        """Whether the source and the target are the labelled and the unlabelled rows of one dataset."""
         return self.source is not None and self.source.file_rows is not None
 
     @property
@@ -57,24 +60,27 @@ class Job:
         if self.source is None or self.source.file_rows is None:
             return 0
         blocks = 1 + np.count_nonzero(np.diff(self.source.file_rows) > 1)
-        return float(np.clip(1 - 1 / blocks, *ONE_POPULATION))
+        return float(np.clip(1 - 1 / blocks, LEAST_ONE_POPULATION, MOST_ONE_POPULATION))
 
     @property
-    def has_groups(self) -> bool:
-        """Groups that the user named."""
+    def target_has_groups(self) -> bool:
+        """Only groups that the user named count here, and not copies of a row."""
         return self.target is not None and self.target.groups is not None
 
 
 def resolve(job: Job, audit: AuditState | None) -> Job:
-    classes = job.model.classes if job.model else (job.source and job.source.summary.class_counts) or ()
-    job = replace(job, target=_respelled(job.target, classes), target_labeled=_respelled(job.target_labeled, classes))
+    job = _with_source_spelling(job)
     if audit is not None:
         job = _with_audit(job, audit)
-    source, target, labeled = (
-        None if rows is None else rows.summary for rows in (job.source, job.target, job.target_labeled)
+    check_job(
+        _summary(job.source),
+        _summary(job.target),
+        _summary(job.target_labeled),
+        job.options,
+        job.settings,
+        job.model.manifest if job.model else None,
+        job.classifier_description,
     )
-    manifest = job.model.manifest if job.model else None
-    check_job(source, target, labeled, job.options, job.settings, manifest, job.described)
     if job.model:
         job = replace(job, options=_with_defaults_of(job.model, job))
     if job.target is not None and job.options.by:
@@ -82,8 +88,20 @@ def resolve(job: Job, audit: AuditState | None) -> Job:
     return job
 
 
-def _respelled(rows: Dataset | None, classes: Collection[str]) -> Dataset | None:
-    return None if rows is None else respelled(rows, classes)
+def _summary(rows: Dataset | None) -> Summary | None:
+    return None if rows is None else rows.summary
+
+
+def _with_source_spelling(job: Job) -> Job:
+    """Spell the classes of the job's other datasets as its source or its model does."""
+    classes: Collection[str] = ()
+    if job.model:
+        classes = job.model.classes
+    elif job.source is not None:
+        classes = job.source.summary.class_counts or ()
+    target = None if job.target is None else respelled(job.target, classes)
+    target_labeled = None if job.target_labeled is None else respelled(job.target_labeled, classes)
+    return replace(job, target=target, target_labeled=target_labeled)
 
 
 def _with_audit(job: Job, audit: AuditState) -> Job:
@@ -92,32 +110,39 @@ def _with_audit(job: Job, audit: AuditState) -> Job:
     target = job.target
     assert target is not None
     check_same_target(audit, target)
-    has_numbers = job.model.manifest.number_scale if job.model else job.source and job.source.has_numbers
-    if (audit.label_kind == "number") != bool(has_numbers):
+    if job.model:
+        has_numbers = job.model.manifest.number_scale is not None
+    else:
+        has_numbers = job.source is not None and job.source.has_numbers
+    if (audit.label_kind == "number") != has_numbers:
         raise InvalidInputError("wrong_target", "The audit's labels are of another label_kind than this job's.")
 
     items = [item for item in audit.items if item.label is not None]
     rows = target.locate([item.row for item in items])
     labels = pl.Series([item.label for item in items]).cast(pl.Float64 if has_numbers else pl.String)
-    left = None if target.labels is None else target.labels.clone().scatter(np.sort(rows), None)
-    rest = replace(target, labels=left if left is not None and left.count() else None)
-    rest.summary = target.summary
+    trains = job.source is not None and trains_on_rows(job.source.kind, job.classifier_description)
+    to_learn = replace(target.take(rows), labels=labels) if trains and job.options.method == "auto" else None
+    audited = AuditedRows(estimate, rows, labels)
+    return replace(job, target=_without_labels(target, rows), target_labeled=to_learn, audit=audited)
 
-    trains = job.source is not None and trains_on_rows(job.source.kind, job.described) and job.options.method == "auto"
-    to_learn = replace(target.take(rows), labels=labels) if trains else None
-    return replace(job, target=rest, target_labeled=to_learn, audit=AuditedRows(estimate, rows, labels))
+
+def _without_labels(target: Dataset, rows: np.ndarray) -> Dataset:
+    """The target without the labels of these rows, which must not score a model that has learned from them."""
+    labels = None if target.labels is None else target.labels.clone().scatter(np.sort(rows), None)
+    rest = replace(target, labels=labels if labels is not None and labels.count() else None)
+    rest.summary = target.summary  # Computing it again would go through every column or picture.
+    return rest
 
 
 def _with_defaults_of(model: Model, job: Job) -> JobOptions:
     """The model's costs, coverage and segment column carry over, unless the job gives its own."""
     manifest = model.manifest
     options = job.options
+    has_column = manifest.by and job.target is not None and job.target.segments(manifest.by) is not None
     # An audit's one estimate replaces those of the segments.
-    has_segments = (
-        manifest.by and job.target is not None and not job.audit and job.target.segments(manifest.by) is not None
-    )
+    by = manifest.by if has_column and not job.audit else None
     defaults = {
-        "by": options.by or (manifest.by if has_segments else None),
+        "by": options.by or by,
         "costs": manifest.costs if options.costs is None else options.costs,
         "coverage": options.coverage or manifest.coverage,
     }

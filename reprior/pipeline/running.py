@@ -1,4 +1,4 @@
-"""One job from top to bottom: resolve, score, conclude, check, package."""
+"""One job from top to bottom: resolve, score, conclude, diagnose, package."""
 
 from collections.abc import MutableMapping
 
@@ -8,7 +8,7 @@ import polars as pl
 from reprior.artifact.manifest import TargetEstimate
 from reprior.artifact.model import Model
 from reprior.artifact.sets import Sets
-from reprior.assessment.conclusion import Conclusion
+from reprior.assessment.answers.base import Conclusion
 from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.findings import Diagnosis
@@ -21,8 +21,8 @@ from reprior.io.dataset import Dataset
 from reprior.io.export import sets_column
 from reprior.numerics.weighted import Z_95
 from reprior.pipeline.adaptation import Adaptation
-from reprior.pipeline.checking import check_conclusion
-from reprior.pipeline.concluding import conclude
+from reprior.pipeline.answer import conclude
+from reprior.pipeline.diagnostics import run_diagnostics
 from reprior.pipeline.reestimation import score_by_model
 from reprior.pipeline.resolving import Job, resolve
 from reprior.pipeline.scoring import Scoring
@@ -53,22 +53,23 @@ def run_job(
     # Imported late: it loads torch and LightGBM, which a job from a model does without.
     with importing_for("Training"):
         from reprior.learners.devices import full_precision
-        from reprior.pipeline.fitting import score_by_training
+        from reprior.pipeline.training import score_by_training
 
     with full_precision():
-        return _finish(job, score_by_training(job, meter, {} if checkpoints is None else checkpoints), meter)
+        scoring = score_by_training(job, meter, {} if checkpoints is None else checkpoints)
+        return _finish(job, scoring, meter)
 
 
 def _finish(job: Job, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
     conclusion = conclude(job, scoring)
     answer = conclusion.answer
-    checks, check_warnings, novelty = check_conclusion(job, scoring, conclusion)
+    checks, check_warnings, novelty = run_diagnostics(job, scoring, conclusion)
 
     meter.advance("packaging")
     model = _packaged(job, scoring, conclusion, checks.diagnosis)
     sets, set_warnings = _prediction_sets(job, scoring, model)
     if sets is not None and job.options.coverage:
-        sizes = np.array(list(map(len, sets)))
+        sizes = np.array([len(own) for own in sets])
         checks.prediction_sets = PredictionSets(
             coverage=job.options.coverage, mean_size=sizes.mean(), empty_share=np.mean(sizes == 0)
         )
@@ -85,8 +86,12 @@ def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Dia
     answer = conclusion.answer
     model = scoring.package(conclusion.model_prior)
     if job.audit:
-        changes = {"temperature": conclusion.temperature, "offset": conclusion.offset}
-        model = model.revised(conclusion.model_prior, None, **changes, label_scale=answer.label_scale)
+        model = model.revised(
+            conclusion.model_prior,
+            temperature=conclusion.temperature,
+            offset=conclusion.offset,
+            label_scale=answer.label_scale,
+        )
     return model.with_fields(
         label_scale=answer.label_scale,
         costs=answer.costs or None,

@@ -13,7 +13,9 @@ from reprior.core.errors import Notice
 from reprior.core.results import Training
 
 
-class PseudoLabelledRows(NamedTuple):
+class PseudoLabelColumns(NamedTuple):
+    """The target rows that got a pseudo-label, for the table of predictions."""
+
     rows: np.ndarray
     labels: list[str]
     weights: np.ndarray
@@ -22,13 +24,13 @@ class PseudoLabelledRows(NamedTuple):
 @dataclass(frozen=True)
 class Scoring:
     outputs: ClassifierOutputs
-    # Gives the model that assumes a prior.
+    # Given a prior, it returns the model that assumes it.
     package: Callable[[np.ndarray], Model]
     training: Training
     warnings: list[Notice]
     backtest: Backtest | None = None
-    pseudo_labels: PseudoLabelledRows | None = None
-    # For the source's labelled rows, from a method that weighs each by itself.
+    pseudo_labels: PseudoLabelColumns | None = None
+    # For the source's labelled rows, if the method gave each its own weight.
     row_weights: np.ndarray | None = None
     # For each labelled row in the scores: its place among the rows of the source and then of `target_labeled`.
     labelled_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))

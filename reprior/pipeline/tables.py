@@ -3,18 +3,18 @@
 import numpy as np
 import polars as pl
 
-from reprior.assessment.conclusion import Decisions
 from reprior.assessment.distribution import smooth_weights
+from reprior.assessment.outputs import Decisions
 from reprior.core.results import Answer
 from reprior.io.dataset import Dataset
 from reprior.io.export import predictions_frame
-from reprior.pipeline.scoring import PseudoLabelledRows
+from reprior.pipeline.scoring import PseudoLabelColumns
 
 
 def predictions_table(
     target: Dataset, classes: list[str], decisions: Decisions, novelty: np.ndarray | None
 ) -> pl.DataFrame:
-    """With no row pseudo-labelled."""
+    """Its columns for pseudo-labels are empty, and `with_pseudo_labels` fills them."""
     labels = pl.Series(classes).gather(decisions.labels)
     table = predictions_frame(target.row_ids, labels, classes, decisions.probabilities).with_columns(
         pseudo_label=pl.lit(None, pl.String),
@@ -24,24 +24,25 @@ def predictions_table(
     return table if decisions.values is None else table.with_columns(predicted_value=decisions.values)
 
 
-def with_pseudo_labels(table: pl.DataFrame, picked: PseudoLabelledRows) -> pl.DataFrame:
-    rows, labels, weights = picked
-    if not len(rows):
+def with_pseudo_labels(table: pl.DataFrame, pseudo: PseudoLabelColumns) -> pl.DataFrame:
+    if not len(pseudo.rows):
         return table
-    return table.with_columns(
-        table["pseudo_label"].scatter(rows, labels), table["pseudo_weight"].scatter(rows, weights)
-    )
+    labels = table["pseudo_label"].scatter(pseudo.rows, pseudo.labels)
+    weights = table["pseudo_weight"].scatter(pseudo.rows, pseudo.weights)
+    return table.with_columns(labels, weights)
 
 
 def weights_table(source: Dataset, answer: Answer, row_weights: np.ndarray | None) -> pl.DataFrame:
     """`row_weights` are for the labelled rows, and stand in for their classes'. A row with no label has no weight."""
     assert source.labels is not None
-    if (scale := answer.label_scale) and scale.is_number:
+    scale = answer.label_scale
+    if scale and scale.is_number:
         weights = source.labels.clone()
         if row_weights is None:
-            prior, assumed = (np.array([*shares.values()]) for shares in (answer.target_prior, answer.source_prior))
+            target_prior = np.array(list(answer.target_prior.values()))
+            source_prior = np.array(list(answer.source_prior.values()))
             rows = sum((answer.target_counts or {}).values())
-            row_weights = smooth_weights(weights.drop_nulls().to_numpy(), scale, prior, assumed, rows)
+            row_weights = smooth_weights(source.labels.drop_nulls().to_numpy(), scale, target_prior, source_prior, rows)
     else:
         weights = source.labels.replace_strict(answer.importance_weights, default=None, return_dtype=pl.Float64)
     if row_weights is not None:

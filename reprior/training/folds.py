@@ -11,8 +11,9 @@ def stratified_folds(labels: np.ndarray, folds: int, seed: int, groups: np.ndarr
     if groups is not None:
         # A group goes with its rarest class.
         by_rarity = np.argsort(np.bincount(labels)[labels], kind="stable")
-        _, firsts, members = np.unique(groups[by_rarity], return_index=True, return_inverse=True)
-        return stratified_folds(labels[by_rarity][firsts], folds, seed)[members][np.argsort(by_rarity)]
+        names, first_rows = np.unique(groups[by_rarity], return_index=True)
+        group_folds = stratified_folds(labels[by_rarity[first_rows]], folds, seed)
+        return group_folds[np.searchsorted(names, groups)]
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     order = shuffled[np.argsort(labels[shuffled], kind="stable")]
     return np.argsort(order) % folds

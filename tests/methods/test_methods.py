@@ -5,7 +5,7 @@ import pytest
 
 import reprior
 from reprior.estimators import ESTIMATORS
-from reprior.pipeline.fitting import METHODS
+from reprior.pipeline.training import METHODS
 
 TRUE_PRIOR = {"0": 0.1, "1": 0.3, "2": 0.6}
 

@@ -15,7 +15,7 @@ from reprior.learners.lanes import side_by_side
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
 from reprior.pipeline import time_budget
 from reprior.pipeline.running import run_job
-from reprior.training.pruning import lean_calibration
+from reprior.training.pruning import pruned_calibration
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member
 
@@ -53,7 +53,7 @@ def test_a_costly_member_votes_only_if_it_knows_something_new():
 
     def scales(held_out, on_target, is_costly=True):
         cheap = Member(SimpleNamespace(is_costly=False), [], None, one, one)
-        return lean_calibration(
+        return pruned_calibration(
             [cheap, Member(SimpleNamespace(is_costly=is_costly), [], None, held_out, on_target)], rows
         ).scales
 
@@ -84,7 +84,7 @@ def test_on_a_large_source_trees_that_are_needed_stay():
 @pytest.mark.parametrize(("seconds", "effort", "warns"), [(1e6, 0.5, False), (25, 0.2, False), (2, 0.05, True)])
 def test_a_time_budget_becomes_an_effort_that_repeats_the_job(blobs, monkeypatch, seconds, effort, warns):
     monkeypatch.setattr(time_budget, "expected_seconds", lambda run, effort: 100 * effort)
-    monkeypatch.setattr("reprior.pipeline.fitting.time", clock := SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("reprior.pipeline.training.time", clock := SimpleNamespace(monotonic=lambda: 0))
     monkeypatch.setattr(time_budget, "time", clock)
     found = blobs.adapt(learner="mlp", effort=0.5, time_budget=seconds)
     assert (found.result.time_budget.seconds, found.result.time_budget.effort) == (seconds, effort)
@@ -95,7 +95,7 @@ def test_a_time_budget_becomes_an_effort_that_repeats_the_job(blobs, monkeypatch
 def test_a_second_attempt_keeps_the_first_ones_effort(blobs, monkeypatch):
     def effort(seconds_a_step):
         monkeypatch.setattr(time_budget, "time", SimpleNamespace(monotonic=itertools.count(0, seconds_a_step).__next__))
-        monkeypatch.setattr("reprior.pipeline.fitting.time", time_budget.time)
+        monkeypatch.setattr("reprior.pipeline.training.time", time_budget.time)
         rows = read_dataset((blobs.source, blobs.labels)), read_dataset(blobs.target)
         options = JobOptions(learner="mlp", effort=0.2, time_budget=100)
         return run_job(*rows, options, Settings(), checkpoints=saved).result.time_budget.effort

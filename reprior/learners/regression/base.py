@@ -1,4 +1,4 @@
-"""What every learner of a label's value does."""
+"""The base class of the learners that predict a label's value."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -12,25 +12,34 @@ from reprior.learners.base import Learner, Params, run_emitted
 
 @dataclass(frozen=True)
 class ValueLearner(Learner):
-    """Beside the logits of the bins or grades, it gives the label itself."""
+    """Beside the logits of the bins or grades, it predicts the label itself."""
 
-    # By a class's number inside a learner: its rank, or its bin's mean.
+    # Each class's grade, or its bin's mean label. The classes are in the order that they have inside a learner.
     positions: tuple[float, ...] = ()
 
     reflects_single_rows = True
 
     @abstractmethod
     def emit_values(self, params: Params, graph: Graph, x: str) -> str:
-        """(rows, 1): the predicted label, less `origin`."""
+        """Add the nodes for the predicted label less `origin`, of shape (rows, 1)."""
 
     def values(self, params: Params, x: np.ndarray) -> np.ndarray:
         if not len(x):
             return np.empty(0)
         return run_emitted(partial(self.emit_values, params), x)[:, 0].astype(float) + self.origin
 
+    def logits_and_values(self, params: Params, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both from one run of the graph, since they share nearly all of its work."""
+
+        def emit_both(graph: Graph, name: str) -> str:
+            return graph.op("Concat", self.emit(params, graph, name), self.emit_values(params, graph, name), axis=1)
+
+        outputs = run_emitted(emit_both, x)
+        return outputs[:, :-1], outputs[:, -1].astype(float) + self.origin
+
     @property
     def origin(self) -> float:
-        """float32 cannot hold a small spread about a large mean."""
+        """The graph's values are relative to it, because float32 cannot hold a small spread about a large mean."""
         return float(np.median(self.positions))
 
     @cached_property

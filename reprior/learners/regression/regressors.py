@@ -14,10 +14,11 @@ from reprior.learners.models.ridge import Expand, KernelRidge, Ridge
 from reprior.learners.models.trees import BoostedTrees, import_lightgbm, tree_settings
 from reprior.numerics.ridge import fit_ridge
 
-# Of the kernel classifier's rows and features: choosing a penalty costs an eigendecomposition.
+# The kernel regressor uses this share of the classifier's rows and features, since choosing its penalty costs an
+# eigendecomposition.
 KERNEL_SHARE = 0.4
-# One row in this many tells the trees when to stop, after this many rounds without a gain.
-WATCHED = 8
+# One row in this many validates the trees, which stop after `PATIENCE` rounds without a gain on those rows.
+VALIDATION_EVERY = 8
 PATIENCE = 20
 
 
@@ -46,16 +47,17 @@ class TreeRegressor(BoostedTrees):
         rounds = self.scaled(200 * np.clip(rows / 3000, 1, 9) ** 0.5)
         settings = tree_settings(examples, seed) | {"objective": "l2", "max_bin": 255}
         settings["learning_rate"] = float(np.clip(14 / rounds, 0.05, 0.3))
-        is_watched = np.random.default_rng(seed).permutation(rows) % WATCHED == 1
+        validates = np.random.default_rng(seed).permutation(rows) % VALIDATION_EVERY == 1
         columns: dict[str, list[Any]] = defaultdict(list)
         for output, wanted in enumerate(examples.values.T):
-            data, *watched = (
+            training, *validation = (
                 lightgbm.Dataset(examples.x[part], wanted[part], weight=examples.weights[part])
-                for part in (~is_watched, is_watched)
+                for part in (~validates, validates)
                 if part.any()
             )
-            stopping = [lightgbm.early_stopping(PATIENCE, verbose=False)] * len(watched)
-            for tree in lightgbm.train(settings, data, rounds, watched, callbacks=stopping).dump_model()["tree_info"]:
+            stopping = [lightgbm.early_stopping(PATIENCE, verbose=False)] if validation else []
+            booster = lightgbm.train(settings, training, rounds, validation, callbacks=stopping)
+            for tree in booster.dump_model()["tree_info"]:
                 number = columns["tree"][-1] + 1 if columns["tree"] else 0
                 flatten_lightgbm_tree(tree["tree_structure"], number, output, columns)
         return {name: np.array(values) for name, values in columns.items()} | {"bias": np.zeros(examples.classes)}

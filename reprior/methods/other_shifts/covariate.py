@@ -17,17 +17,17 @@ from reprior.training.rows import Labeled
 
 # The relative ratio is at most 1 / α, so this caps a row's weight at 10.
 USUAL_ALPHA = 0.1
-# Weights are flattened until the source keeps this share of its worth in rows.
+# Weights are flattened until their effective sample size is this share of the source's rows.
 KEPT_SHARE = 0.25
-# Each costs a cross-fit.
+# How often `one-step` turns from the model to the weights. Each turn costs a cross-fit.
 ALTERNATIONS = 2
-# The share of the target, outside the source's support, from which a warning is given.
+# A warning is given if more of the target than this lies outside the source's support.
 MOST_UNCOVERED = 0.25
 
 
 def covariate(run: TrainingRun) -> Outcome:
     """Estimate the density ratio, then train with it as each row's weight (Shimodaira, 2000)."""
-    run.expect(1, 1)
+    run.expect_fits(cross_fits=1, single_fits=1)
     options = run.options
     alpha = USUAL_ALPHA if options.alpha is None else options.alpha
     losses: dict[str | None, Loss] = {"kmm": MeanMatching(), "ulsif": LeastSquares(), "rulsif": LeastSquares(alpha)}
@@ -43,7 +43,7 @@ def covariate(run: TrainingRun) -> Outcome:
 
 def one_step(run: TrainingRun) -> Outcome:
     """Minimise the risk's bound E[(w − q/p)²] + E[wℓ]², in w and in the model by turns (Zhang et al., 2020)."""
-    run.expect(ALTERNATIONS, 1)
+    run.expect_fits(cross_fits=ALTERNATIONS, single_fits=1)
     ensemble = run.first_ensemble
     source, target = _inputs(run)
     ratio = fit_ratio(source, target, LeastSquares())
@@ -54,21 +54,23 @@ def one_step(run: TrainingRun) -> Outcome:
     return _train(run, ensemble, ratio, weights)
 
 
-def _inputs(run: TrainingRun) -> list[np.ndarray]:
+def _inputs(run: TrainingRun) -> tuple[np.ndarray, np.ndarray]:
+    """The source's and the target's rows, as the density ratio sees them."""
     run.trainer.progress.show("weighting")
     x = principal_columns(run.trainer.views[run.plan.representation])
-    return [x[run.source.rows], x[run.trainer.target]]
+    return x[run.source.rows], x[run.trainer.target]
 
 
 def _flattening(weights: np.ndarray) -> float:
     """The largest power that leaves enough effective rows. Past that, the variance costs more than the bias."""
-    return max(step / 20 for step in range(21) if effective_share(weights ** (step / 20)) >= KEPT_SHARE)
+    powers = [step / 20 for step in range(21)]
+    return max(power for power in powers if effective_share(weights**power) >= KEPT_SHARE)
 
 
 def _losses(ensemble: Ensemble) -> np.ndarray:
-    """A bound on the 0-1 loss that is at most 1. Held out, since a network's loss on its own rows is near 0."""
-    right = softmax(ensemble.held_out, axis=1)[np.arange(len(ensemble.rows)), ensemble.rows.labels]
-    return -np.log2(right.clip(0.5))
+    """Each row's held-out log loss, capped at 1. A network's loss on its own training rows would be near 0."""
+    of_label = softmax(ensemble.held_out, axis=1)[np.arange(len(ensemble.rows)), ensemble.rows.labels]
+    return -np.log2(of_label.clip(0.5))
 
 
 def _weighted(run: TrainingRun, weights: np.ndarray) -> Labeled:
@@ -77,10 +79,12 @@ def _weighted(run: TrainingRun, weights: np.ndarray) -> Labeled:
 
 def _train(run: TrainingRun, ensemble: Ensemble, ratio: Ratio, weights: np.ndarray, **chosen: float) -> Outcome:
     adapted = run.trainer.fit("training", run.plan.single, _weighted(run, weights))
-    message = (
-        f"About {ratio.uncovered:.0%} of the target lies where the source has next to no rows, and no weight can make "
-        "up for that. Try the method `dann`, or label some of those rows."
-    )
-    warnings = [Notice(code="poor_overlap", message=message)] if ratio.uncovered > MOST_UNCOVERED else []
+    warnings = []
+    if ratio.uncovered > MOST_UNCOVERED:
+        message = (
+            f"About {ratio.uncovered:.0%} of the target lies where the source has next to no rows, and no weight can "
+            "make up for that. Try the method `dann`, or label some of those rows."
+        )
+        warnings.append(Notice(code="poor_overlap", message=message))
     chosen |= {"bandwidth": ratio.basis.kernel.bandwidth, "ridge": ratio.ridge}
     return weighted_outcome(adapted, ensemble, weights, chosen, warnings)

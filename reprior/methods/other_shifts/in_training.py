@@ -23,11 +23,10 @@ def diw(run: TrainingRun) -> Outcome:
 
     The network that finds the weights must not learn from `target_labeled`, so a second one learns from both.
     """
-    run.expect(1, 2)
+    run.expect_fits(cross_fits=1, single_fits=2)
     plain = as_network(run.plan.single)
-    is_source = run.source.rows < run.source_rows
     ensemble = run.first_ensemble
-    labeled = run.source.take(~is_source)
+    labeled = run.source.take(~run.is_source)
     guide = TrainingSet(
         run.trainer.views[plain.view][labeled.rows],
         run.trainer.codes[labeled.labels],
@@ -35,22 +34,23 @@ def diw(run: TrainingRun) -> Outcome:
         len(run.classes),
     )
     learner = DynamicallyWeighted(plain.view, plain.device, plain=plain, guide=guide)
+    weighting = run.trainer.fit("weighting", learner, run.source.take(run.is_source))
     weights = run.source.weights.copy()
-    weights[is_source] = run.trainer.fit("weighting", learner, run.source.take(is_source)).fits[0][ROW_WEIGHTS]
+    weights[run.is_source] = weighting.fits[0][ROW_WEIGHTS]
     adapted = run.trainer.fit("training", run.plan.single, replace(run.source, weights=weights))
     return weighted_outcome(adapted, ensemble, weights, {})
 
 
 def dann(run: TrainingRun) -> Outcome:
     """For a target outside the source's support: learn features in which the two look alike."""
-    run.expect(1, 1)
+    run.expect_fits(cross_fits=1, single_fits=1)
     plain = as_network(run.plan.single)
     ensemble = run.first_ensemble
     strength = USUAL_STRENGTH if run.options.strength is None else run.options.strength
     target = run.trainer.views[plain.view][run.trainer.target]
     learner = Adversarial(plain.view, plain.device, plain=plain, target=target, strength=strength)
     adapted = run.trainer.fit("training", learner, run.source)
-    # Taken out, so that nothing about single rows reaches the artifact.
+    # The weights are taken out of the fit, so that nothing about single rows reaches the artifact.
     weights = adapted.fits[0].pop(ROW_WEIGHTS)
     warnings = [NOT_LINEAR] if run.options.learner.name == "linear" else []
     return weighted_outcome(replace(adapted, learner=plain), ensemble, weights, {"strength": strength}, warnings)

@@ -9,7 +9,7 @@ from reprior.methods.outcome import Outcome
 from reprior.training.ensemble import Classifier, Ensemble
 from reprior.training.trainer import Member
 
-# A source that is worth less of its rows than this gets a warning.
+# A warning is given if the effective sample size is a smaller share of the source's rows than this.
 LEAST_EFFECTIVE_SHARE = 0.1
 
 
@@ -21,7 +21,8 @@ def effective_share(weights: np.ndarray) -> float:
 def weighted_outcome(
     adapted: Member, ensemble: Ensemble, weights: np.ndarray, chosen: dict[str, float], warnings: Sequence[Notice] = ()
 ) -> Outcome:
-    if (share := effective_share(weights)) < LEAST_EFFECTIVE_SHARE:
+    share = effective_share(weights)
+    if share < LEAST_EFFECTIVE_SHARE:
         message = (
             f"The weights leave the worth of {share:.1%} of the source's rows, so the model may be worse "
             "than an unweighted one. Use `covariate` with a `gamma` below 1, or send rows more like the target."

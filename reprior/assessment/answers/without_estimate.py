@@ -2,12 +2,13 @@
 
 from scipy.special import softmax
 
-from reprior.assessment.conclusion import Conclusion, Decisions
-from reprior.assessment.ordered import allowing_for_range, assumed_distribution, ordered_label, source_fields
+from reprior.assessment.answers.base import Conclusion
+from reprior.assessment.distribution import OrderedLabel
+from reprior.assessment.ordered import assumed_distribution, source_fields, widened_for_range
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.performance import performance_on_target, performance_under
 from reprior.assessment.priors import priors_by_name
-from reprior.core.decisions import cost_matrix, decide
+from reprior.core.decisions import cost_matrix
 from reprior.core.errors import Notice
 from reprior.core.options import JobOptions
 from reprior.core.results import Answer
@@ -23,41 +24,45 @@ MEAN_PROBABILITIES = Notice(
 )
 
 
-def for_given_prior(outputs: ClassifierOutputs, options: JobOptions) -> Conclusion:
+def answer_for_given_prior(outputs: ClassifierOutputs, options: JobOptions) -> Conclusion:
     prior = outputs.prior
+    label = OrderedLabel.of(outputs)
     answer = Answer(
         **dict(priors_by_name(outputs.classes, 0, outputs.source_prior, prior, [])),
         **performance_under(outputs.best_scores, prior, cost_matrix(options.costs, outputs.classes))._asdict(),
-        **source_fields(outputs),
+        **source_fields(label, outputs.source_prior),
         costs=options.costs,
-        target_distribution=outputs.scale and assumed_distribution(outputs, prior, None),
+        target_distribution=assumed_distribution(label, prior, None) if label else None,
     )
     return Conclusion(answer, prior, None)
 
 
-def not_estimated(outputs: ClassifierOutputs, options: JobOptions) -> Conclusion:
+def answer_without_estimate(outputs: ClassifierOutputs, options: JobOptions) -> Conclusion:
     posterior = outputs.posterior
     assert posterior is not None
     probabilities = softmax(outputs.logits, axis=1)
     costs = cost_matrix(options.costs, outputs.classes)
-    decisions = Decisions(probabilities, decide(probabilities, costs), outputs.values(probabilities))
+    decisions = outputs.decisions(probabilities, costs)
+    if options.assumes_label_shift:
+        prior = outputs.prior
+        warnings = [NOT_ESTIMATED]
+        performance = performance_on_target(outputs, posterior, posterior.probabilities, decisions, costs)._asdict()
+    else:
+        prior = probabilities.mean(axis=0)
+        warnings = [MEAN_PROBABILITIES]
+        # The methods for other shifts change what a row means, which the source's calibration cannot judge.
+        performance = {}
 
-    prior = outputs.prior if options.assumes_label_shift else probabilities.mean(axis=0)
-    warnings = [NOT_ESTIMATED if options.assumes_label_shift else MEAN_PROBABILITIES]
-    distribution = assumed_distribution(outputs, prior, decisions.values) if outputs.scale else None
-    if distribution and outputs.numbers:
-        warnings += allowing_for_range(ordered_label(outputs), prior, distribution)[1]
-    unadapted = outputs.unadapted.argmax(axis=1)
-    # The methods for other shifts change what a row means, which the source's calibration cannot judge.
-    performance = (
-        performance_on_target(posterior, posterior.probabilities, decisions.labels, unadapted, costs)._asdict()
-        if options.assumes_label_shift
-        else {}
-    )
+    label = OrderedLabel.of(outputs)
+    distribution = None
+    if label:
+        distribution = assumed_distribution(label, prior, decisions.values)
+        distribution, range_warnings = widened_for_range(label, prior, distribution)
+        warnings += range_warnings
     answer = Answer(
         **dict(priors_by_name(outputs.classes, len(probabilities), outputs.source_prior, prior, warnings)),
         **performance,
-        **source_fields(outputs),
+        **source_fields(label, outputs.source_prior),
         costs=options.costs,
         target_distribution=distribution,
     )

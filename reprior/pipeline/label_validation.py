@@ -1,4 +1,4 @@
-"""Which options go with a label that is a number."""
+"""Refuse a job whose options or labelled rows do not go with its kind of label."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,6 @@ from reprior.core.ordered import (
     too_few_domains,
 )
 from reprior.io.dataset import Summary
-from reprior.pipeline.labelling import constant_label
 
 NUMBER_METHODS = ("auto", "posthoc", "reweight", "none", "covariate", "mechanism")
 
@@ -23,7 +22,7 @@ def check_label_kind(
     source: Summary, target_labeled: Summary | None, options: JobOptions, has_classifier: bool
 ) -> None:
     if target_labeled and target_labeled.class_counts:
-        _check_labeled(source, target_labeled.label_kind, target_labeled.class_counts)
+        _check_same_kind(source, target_labeled.label_kind, target_labeled.class_counts)
     if source.label_kind != "number":
         if options.method == "mechanism":
             raise InvalidInputError(
@@ -37,7 +36,7 @@ def check_label_kind(
         raise constant_label()
     check_number_options(options)
     if options.method == "mechanism":
-        _check_mechanism(source, sum((target_labeled.class_counts or {}).values()) if target_labeled else 0)
+        _check_mechanism(source, target_labeled)
 
 
 def check_number_options(options: JobOptions) -> None:
@@ -50,21 +49,28 @@ def check_number_options(options: JobOptions) -> None:
         raise not_for_numbers("`ratio`", "No row is pseudo-labelled.")
 
 
-def _check_labeled(source: Summary, kind: LabelKind, classes: Collection[str]) -> None:
-    """Labels that were uploaded as classes are read again, as the source's were."""
+def constant_label() -> InvalidInputError:
+    return InvalidInputError("one_class", "The source's labels are all the same number. Check label_column.")
+
+
+def _check_same_kind(source: Summary, kind: LabelKind, classes: Collection[str]) -> None:
+    """`kind` and `classes` are those of `target_labeled`."""
     if kind == "number" and source.label_kind != "number":
         raise InvalidInputError(
             "label_kind_mismatch", "target_labeled has label_kind=number, and the source has not. Upload them alike."
         )
-    if source.label_kind == "number" != kind and not any(map(str.isdigit, "".join(classes))):
+    # Labels that were uploaded as classes are read again as numbers. That cannot work if none has a digit.
+    has_digits = any(character.isdigit() for name in classes for character in name)
+    if source.label_kind == "number" and kind != "number" and not has_digits:
         raise InvalidInputError(
             "not_a_number", f"The source's label is a number, but those of target_labeled are {quoted(classes)}."
         )
 
 
-def _check_mechanism(source: Summary, labeled: int) -> None:
+def _check_mechanism(source: Summary, target_labeled: Summary | None) -> None:
     if (source.domains or 0) < FEWEST_DOMAINS:
         raise too_few_domains(source.domains or 0)
+    labeled = sum((target_labeled.class_counts or {}).values()) if target_labeled else 0
     if not FEWEST_LABELED <= labeled <= MOST_LABELED:
         raise InvalidInputError(
             "method_mismatch",

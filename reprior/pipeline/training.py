@@ -17,17 +17,18 @@ from reprior.methods.other_shifts.transfer import for_transfer
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
 from reprior.numerics.simplex import normalised
-from reprior.pipeline.method_details import source_row_weights, training_of
-from reprior.pipeline.packaging import package, voting_learners
+from reprior.pipeline.packaging import package
+from reprior.pipeline.predicted_values import ValueModel
 from reprior.pipeline.preparation import prepare
 from reprior.pipeline.resolving import Job
-from reprior.pipeline.scoring import PseudoLabelledRows, Scoring
+from reprior.pipeline.scoring import PseudoLabelColumns, Scoring
 from reprior.pipeline.time_budget import within_budget
-from reprior.pipeline.valuation import Valuation
+from reprior.pipeline.training_summary import source_row_weights, summarise_training
 from reprior.training.progress import ProgressMeter
 from reprior.wrapping.learners import Fitted
 
 METHODS: dict[MethodName, Callable[[TrainingRun], Outcome]] = imported(LABEL_SHIFT_METHODS | OTHER_SHIFT_METHODS)
+MOST_COLUMN_WARNINGS = 5
 
 
 def score_by_training(job: Job, meter: ProgressMeter, checkpoints: MutableMapping[str, bytes]) -> Scoring:
@@ -35,20 +36,21 @@ def score_by_training(job: Job, meter: ProgressMeter, checkpoints: MutableMappin
     source = job.source
     assert source is not None
     run, warnings, left_out = prepare(job, meter, checkpoints)
-    run, budget, budget_warnings = within_budget(run if job.audit else for_transfer(run) or run, began)
+    if not job.audit:
+        run = for_transfer(run)
+    run, budget, budget_warnings = within_budget(run, began)
     run, domain_warnings = run.with_domain_fit()
     outcome = METHODS[_method_of(run)](run)
 
-    meter.begin(1, 2)
+    meter.begin(until=1, units=2)
     meter.show("diagnosing")
-    valuation = Valuation.of(run, outcome) if run.target_rows else None
-    outputs = _classifier_outputs(run, outcome, valuation)
-    learners = voting_learners(outcome.classifier)
+    value_model = ValueModel.of(run, outcome) if run.is_number and run.target_rows else None
+    outputs = _classifier_outputs(run, outcome, value_model)
     warnings += _left_out_warnings(left_out) + budget_warnings + domain_warnings + _leak_warnings(run)
     return Scoring(
         outputs,
-        package=lambda prior: Model(package(run, outcome, outputs, source, valuation, prior), job.settings),
-        training=training_of(run, outcome, learners=learners, time_budget=budget, columns_left_out=left_out or None),
+        package=lambda prior: Model(package(run, outcome, outputs, source, value_model, prior), job.settings),
+        training=summarise_training(run, outcome, budget, left_out),
         warnings=[*warnings, *outcome.warnings, *run.domain_findings.warnings],
         backtest=run.domain_findings.backtest,
         pseudo_labels=_pseudo_labels(run, outcome),
@@ -64,31 +66,39 @@ def _method_of(run: TrainingRun) -> MethodName:
     return run.options.method
 
 
-def _classifier_outputs(run: TrainingRun, outcome: Outcome, valuation: Valuation | None) -> ClassifierOutputs:
+def _classifier_outputs(run: TrainingRun, outcome: Outcome, value_model: ValueModel | None) -> ClassifierOutputs:
     scores = run.first_scores
-    best_scores = scores if outcome.ensemble is run.first_ensemble else run.calibrated(outcome.ensemble)
-    prior = outcome.posterior.model_prior if outcome.posterior else run.given_prior
+    best_scores = scores if outcome.ensemble is run.first_ensemble else outcome.ensemble.calibrated_scores(run.classes)
     return ClassifierOutputs(
         scores=scores,
         best_scores=best_scores,
         inputs=run.inputs,
         source_prior=normalised(run.source_counts),
-        prior=normalised(np.bincount(run.source.labels, outcome.row_weights)) if prior is None else prior,
+        prior=_assumed_prior(run, outcome),
         posterior=(outcome.posterior or run.first_posterior) if run.target_rows else None,
         logits=outcome.classifier.target,
         unadapted=outcome.unadapted.target,
         fingerprints=(fingerprint(scores), fingerprint(best_scores)),
         scale=run.scale,
-        numbers=valuation.outputs if valuation else None,
+        numbers=value_model.outputs if value_model else None,
         transfer=outcome.transfer,
     )
 
 
-def _pseudo_labels(run: TrainingRun, outcome: Outcome) -> PseudoLabelledRows | None:
-    if outcome.picked is None:
+def _assumed_prior(run: TrainingRun, outcome: Outcome) -> np.ndarray:
+    """The proportions that the method's classifier assumes: estimated, given, or those that it was trained on."""
+    if outcome.posterior:
+        return outcome.posterior.model_prior
+    if run.given_prior is not None:
+        return run.given_prior
+    return normalised(np.bincount(run.source.labels, outcome.row_weights))
+
+
+def _pseudo_labels(run: TrainingRun, outcome: Outcome) -> PseudoLabelColumns | None:
+    pseudo = outcome.pseudo_labeled
+    if pseudo is None:
         return None
-    selection = outcome.picked.selection
-    return PseudoLabelledRows(selection.rows, [run.classes[k] for k in selection.labels], outcome.picked.weights)
+    return PseudoLabelColumns(pseudo.selection.rows, [run.classes[k] for k in pseudo.selection.labels], pseudo.weights)
 
 
 def _left_out_warnings(reasons: dict[str, str]) -> list[Notice]:
@@ -98,18 +108,20 @@ def _left_out_warnings(reasons: dict[str, str]) -> list[Notice]:
             message=f"The column {name!r} is on another scale in the target, so the job did without it. {reason} "
             "To use it, convert the target's values.",
         )
-        for name, reason in list(reasons.items())[:5]
+        for name, reason in list(reasons.items())[:MOST_COLUMN_WARNINGS]
     ]
 
 
 def _leak_warnings(run: TrainingRun) -> list[Notice]:
+    """Warn where rows that should be new to the model seem not to be, or where a given model does not fit."""
     warnings = []
-    is_source = run.source.rows < run.source_rows
-    if run.inputs and run.inputs.source is not None and not is_source.all():
-        warnings += repeated_row_warnings(run.inputs.source[is_source], run.inputs.source[~is_source])
+    if run.inputs and run.inputs.source is not None and not run.is_source.all():
+        warnings += repeated_row_warnings(run.inputs.source[run.is_source], run.inputs.source[~run.is_source])
     first = run.first_ensemble
     if isinstance(first.members[0].learner, GivenScores | Fitted):
         given = replace(first, members=first.members[:1], mix=None).scores(run.classes)
-        warnings += in_sample_warnings(given) if run.target_rows else []
-        warnings += misfit_warnings(given) if run.plan.classifier else []
+        if run.target_rows:
+            warnings += in_sample_warnings(given)
+        if run.plan.classifier:
+            warnings += misfit_warnings(given)
     return warnings
