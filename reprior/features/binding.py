@@ -2,28 +2,30 @@
 
 import math
 import re
+from itertools import cycle
 
 from reprior.core.classifiers import ClassifierDescription, GraphInput, Signature
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
-from reprior.features.schema import ImageSchema
-from reprior.io.cells.categories import canonical
-from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_parts
+from reprior.features.schema import LONGEST_SIDE, ImageSchema
+from reprior.io.cells.labels import class_key
+from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, UNINFORMATIVE, Column, with_parts
 from reprior.io.dataset import Summary
-from reprior.io.roles import IGNORED_BY_USER
 from reprior.io.table import name_key
 
 
 def match_classes(own: list[str], labels: list[str]) -> list[int]:
     """Each label's position among the classifier's classes, whatever its letter case."""
-    loose, exact = ({spell(name): k for k, name in enumerate(own)} for spell in (_class_key, str))
-    positions = [exact.get(name, loose.get(_class_key(name), -1)) for name in labels]
-    sides = f"The classifier's classes are {quoted(own, 20)}, and the source's labels are {quoted(labels, 20)}."
+    exact = {name: position for position, name in enumerate(own)}
+    loose = {class_key(name): position for position, name in enumerate(own)}
+    positions = [exact.get(name, loose.get(class_key(name), -1)) for name in labels]
+    both_lists = f"The classifier's classes are {quoted(own, 20)}, and the source's labels are {quoted(labels, 20)}."
     if -1 in positions or len(set(positions)) < len(positions):
-        raise InvalidInputError("class_mismatch", f"{sides} Name its outputs as the labels are, in `classes`.")
-    if absent := [name for k, name in enumerate(own) if k not in positions]:
+        raise InvalidInputError("class_mismatch", f"{both_lists} Name its outputs as the labels are, in `classes`.")
+    if absent := [name for position, name in enumerate(own) if position not in positions]:
         raise InvalidInputError(
-            "class_without_rows", f"{sides} Nothing shows how it scores {quoted(absent)}: add labelled rows of each."
+            "class_without_rows",
+            f"{both_lists} Nothing shows how it scores {quoted(absent)}: add labelled rows of each.",
         )
     return positions
 
@@ -33,9 +35,7 @@ def bind_columns(classifier: ClassifierDescription, source: Summary, by: str | N
     if source.columns is None:
         _check_arrays(classifier, source)
         return None
-    free = [c for c in with_parts(source.columns) if c.type in (*FEATURE_TYPES, "ignored")]
-    free = [column for column in free if column.type != "vector" and column.reason != IGNORED_BY_USER]
-    free = [column for column in free if name_key(column.name) != name_key(by or "")]
+    free = [column for column in with_parts(source.columns) if _may_be_input(column, by)]
     if classifier.hub:
         return [_text_column(classifier, free, source).name]
     if classifier.signature:
@@ -45,25 +45,32 @@ def bind_columns(classifier: ClassifierDescription, source: Summary, by: str | N
     return [column.name for column in _by_name(classifier, classifier.columns, source)]
 
 
+def _may_be_input(column: Column, by: str | None) -> bool:
+    """A column that was only guessed to be useless may be an input all the same. A vector goes in by its entries."""
+    if column.type == "vector" or column.reason == IGNORED_BY_USER or name_key(column.name) == name_key(by or ""):
+        return False
+    return column.type in (*FEATURE_TYPES, "ignored")
+
+
 def picture_schema(tensor: GraphInput, shape: list[int]) -> ImageSchema | None:
     """The pictures that fill this input, or None. A length that it leaves open is the source's own."""
-    height = shape[0]
-    width = shape[1]
-    channels = 1 if shape[2] == 1 else 3
+    source_height, source_width = shape[:2]
+    source_channels = 1 if shape[2] == 1 else 3
     match tensor.shape:
-        case [first, second, third] if has_channels_first(tensor):
-            sizes = second or height, third or width, first or channels
-        case [first, second, third]:
-            sizes = first or height, second or width, third or channels
-        case [first, second]:
-            sizes = first or height, second or width, 1
-        case [length] if length in (None, height * width * channels):
-            sizes = height, width, channels
+        case [channels, height, width] if has_channels_first(tensor):
+            pass
+        case [height, width, channels]:
+            pass
+        case [height, width]:
+            channels = 1
+        case [length] if length in (None, source_height * source_width * source_channels):
+            height = width = channels = None
         case _:
             return None
-    if tensor.type == "string" or sizes[2] not in (1, 3) or max(sizes) > 2048:
+    sizes = {"height": height or source_height, "width": width or source_width, "channels": channels or source_channels}
+    if tensor.type == "string" or sizes["channels"] not in (1, 3) or max(sizes.values()) > LONGEST_SIDE:
         return None
-    return ImageSchema.model_validate(dict(zip(("height", "width", "channels"), sizes, strict=True)))
+    return ImageSchema.model_validate(sizes)
 
 
 def has_channels_first(tensor: GraphInput) -> bool:
@@ -87,19 +94,20 @@ def _check_arrays(classifier: ClassifierDescription, source: Summary) -> None:
 
 def _text_column(classifier: ClassifierDescription, free: list[Column], source: Summary) -> Column:
     """A few short texts can pass for categories, or for identifiers."""
-    for kinds in ("text",), ("category",), ("ignored",):
-        if found := [column for column in free if column.type in kinds]:
+    for kind in ("text", "category", "ignored"):
+        candidates = [column for column in free if column.type == kind]
+        if candidates:
             break
-    if len(found) != 1 or classifier.takes == "pictures":
+    if len(candidates) != 1 or classifier.takes == "pictures":
         raise _mismatch(classifier, source, "Leave it one column of text, with the others in ignore_columns.")
-    return found[0]
+    return candidates[0]
 
 
 def _graph_columns(
     classifier: ClassifierDescription, signature: Signature, free: list[Column], source: Summary
 ) -> list[Column]:
-    first = signature.inputs[0]
     inputs = signature.inputs
+    first = inputs[0]
     is_named = _width(first) == 1 and column_key(first.name) in [column_key(column.name) for column in free]
     if len(inputs) > 1 or is_named:
         if any(_width(tensor) not in (None, 1) for tensor in inputs):
@@ -108,34 +116,39 @@ def _graph_columns(
     elif first.type == "string" and _width(first) == 1:
         columns = [_text_column(classifier, free, source)]
     else:
-        # A column that happens to be constant in these rows was an input all the same, and an id most likely was not.
-        usual = [column for column in free if column.type != "ignored" or column.reason in UNINFORMATIVE]
-        columns = free if _width(first) == len(free) else usual
-        if _width(first) not in (None, len(columns)):
-            advice = f"Its {len(usual)} feature columns go in, in the file's order. Put others in ignore_columns."
-            raise _mismatch(classifier, source, advice)
-    for tensor, column in zip(inputs * (len(columns) // len(inputs)), columns, strict=True):
+        columns = _in_file_order(classifier, _width(first), free, source)
+    # Either each column has an input of its own, or all share one.
+    for tensor, column in zip(cycle(inputs), columns):
         if tensor.type not in ("string", "bool") and column.type in ("category", "text"):
             advice = f"The column {column.name!r} does not hold numbers. If it does, say so in column_types."
             raise _mismatch(classifier, source, advice)
     return columns
 
 
+def _in_file_order(
+    classifier: ClassifierDescription, width: int | None, free: list[Column], source: Summary
+) -> list[Column]:
+    if width == len(free):
+        return free
+    # A column that happens to be constant in these rows was an input all the same, and an id most likely was not.
+    likely = [column for column in free if column.type != "ignored" or column.reason in UNINFORMATIVE]
+    if width not in (None, len(likely)):
+        advice = f"Its {len(likely)} feature columns go in, in the file's order. Put others in ignore_columns."
+        raise _mismatch(classifier, source, advice)
+    return likely
+
+
 def _by_name(classifier: ClassifierDescription, names: list[str], source: Summary) -> list[Column]:
     columns = [column for column in source.columns or () if column.type != "label"]
-    loose, exact = ({spell(column.name): column for column in columns} for spell in (column_key, str))
-    found = [exact.get(name) or loose.get(column_key(name)) for name in names]
-    if missing := [name for name, column in zip(names, found, strict=True) if column is None]:
+    exact = {column.name: column for column in columns}
+    loose = {column_key(column.name): column for column in columns}
+    if missing := [name for name in names if column_key(name) not in loose]:
         raise _mismatch(classifier, source, f"Add the columns {quoted(missing)}.")
-    return [column for column in found if column]
+    return [exact.get(name) or loose[column_key(name)] for name in names]
 
 
 def _width(tensor: GraphInput) -> int | None:
     return None if None in tensor.shape else math.prod(size or 1 for size in tensor.shape)
-
-
-def _class_key(name: str) -> str:
-    return canonical(name_key(name))
 
 
 def column_key(name: str) -> str:
@@ -144,15 +157,23 @@ def column_key(name: str) -> str:
 
 
 def _mismatch(classifier: ClassifierDescription, source: Summary, advice: str) -> InvalidInputError:
+    message = f"The classifier takes {_describe_inputs(classifier)}. The source has {_describe_rows(source)}. {advice}"
+    return InvalidInputError("input_mismatch", message.strip())
+
+
+def _describe_inputs(classifier: ClassifierDescription) -> str:
     if classifier.signature:
         inputs = classifier.signature.inputs
-        takes = ", ".join(map(str, inputs[:20])) + f" and {len(inputs) - 20} more" * (len(inputs) > 20)
-    else:
-        takes = classifier.takes or (quoted(classifier.columns, 20) if classifier.columns else "a table or an array")
+        shown = ", ".join(map(str, inputs[:20]))
+        return f"{shown} and {len(inputs) - 20} more" if len(inputs) > 20 else shown
+    if classifier.takes:
+        return classifier.takes
+    return quoted(classifier.columns, 20) if classifier.columns else "a table or an array"
+
+
+def _describe_rows(source: Summary) -> str:
     if source.columns is not None:
-        holds = f"the columns {quoted((column.name for column in source.columns if column.type != 'label'), 20)}"
-    else:
-        holds = f"{'pictures' if is_pictures(source.shape) else 'rows'} of shape {source.shape}"
-    return InvalidInputError(
-        "input_mismatch", f"The classifier takes {takes}. The source has {holds}. {advice}".strip()
-    )
+        names = [column.name for column in source.columns if column.type != "label"]
+        return f"the columns {quoted(names, 20)}"
+    rows = "pictures" if is_pictures(source.shape) else "rows"
+    return f"{rows} of shape {source.shape}"

@@ -20,25 +20,32 @@ def feature_columns(source: Summary, options: JobOptions) -> list[Column]:
 def encoder_for(source: Summary, options: JobOptions, settings: Settings) -> str | None:
     """The pretrained encoder that the job will use, if any."""
     learner = options.learner
-    pictures = is_pictures(source.shape)
+    has_pictures = is_pictures(source.shape)
     has_text = any(column.type == "text" for column in feature_columns(source, options))
-    asked = learner.name == "pretrained" or learner.encoder is not None
-    if asked and not (pictures or has_text):
+    is_requested = learner.name == "pretrained" or learner.encoder is not None
+    if is_requested and not (has_pictures or has_text):
         raise InvalidInputError(
             "learner_mismatch", "An encoder needs pictures or a text column. Use the learner `auto`."
         )
-    height, width, channels = source.shape if source.shape and pictures else (0, 0, 0)
-    photos = max(height, width) > 64 or (channels > 1 and min(height, width) >= 24)
-    if not asked and not (learner.name == "auto" and (photos or has_text)):
+    is_default = learner.name == "auto" and (has_text or _are_photos(source.shape))
+    if not (is_requested or is_default):
         return None
-    allowed = settings.image_encoders if pictures else settings.text_encoders
+    allowed = settings.image_encoders if has_pictures else settings.text_encoders
     if learner.encoder and learner.encoder not in allowed:
+        setting = "REPRIOR_IMAGE_ENCODERS" if has_pictures else "REPRIOR_TEXT_ENCODERS"
         raise InvalidInputError(
             "encoder_not_allowed",
-            f"The encoder must be one of {quoted(allowed)}. "
-            f"The operator lists them in REPRIOR_{'IMAGE' if pictures else 'TEXT'}_ENCODERS.",
+            f"The encoder must be one of {quoted(allowed)}. The operator lists them in {setting}.",
         )
     return learner.encoder or allowed[0]
+
+
+def _are_photos(shape: list[int] | None) -> bool:
+    """Whether they are large enough, or colourful enough, to be like the pictures that an encoder was trained on."""
+    if shape is None or not is_pictures(shape):
+        return False
+    height, width, channels = shape
+    return max(height, width) > 64 or (channels > 1 and min(height, width) >= 24)
 
 
 def is_pictures(shape: list[int] | None) -> bool:

@@ -5,20 +5,22 @@ import zlib
 from typing import Annotated, Literal
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel, Field, FiniteFloat
 
 from reprior.core.errors import Notice, quoted
 from reprior.features.legibility import sample_of
-from reprior.io.cells.categories import as_text, category_codes
+from reprior.io.cells.categories import as_text, category_codes, read_categories
+from reprior.io.cells.dates import read_dates
 from reprior.io.cells.markers import NO_BOUNDS, are_markers, marker_bounds, marker_notice
 from reprior.io.cells.numbers import read_number_columns
-from reprior.io.columns import MAX_CATEGORIES, read_days, stray_warnings
+from reprior.io.columns import MAX_CATEGORIES, stray_warnings
 from reprior.io.table import Table
 
 Prepared = tuple[np.ndarray, list[Notice]]
-# In standard deviations. It keeps a wild value finite in single precision.
+# Scaled values are clipped to this many standard deviations, so that a wild one stays finite in single precision.
 LIMIT = 1e6
-# In standard deviations. No drift moves most of a column this far, but another unit or decimal mark does.
+# No drift moves most of a column by this many standard deviations, but another unit or decimal mark does.
 FAR = 20
 # Few enough for a dense matrix, and enough that common words seldom share one.
 WORD_BUCKETS = 4096
@@ -33,8 +35,10 @@ def spread(values: np.ndarray) -> tuple[float, float]:
     if not len(values):
         return 0.0, 1.0
     inner = values.clip(*np.quantile(values, [0.005, 0.995]))
-    inner = inner if np.ptp(inner) else values
-    return float(inner.mean()), float(inner.std()) if np.ptp(inner) and inner.std() else 1.0
+    if not np.ptp(inner):  # Only the outer values vary.
+        inner = values
+    deviation = float(inner.std()) if np.ptp(inner) else 0.0
+    return float(inner.mean()), deviation or 1.0
 
 
 def standardise(values: np.ndarray, center: object, scale: object) -> np.ndarray:
@@ -42,10 +46,6 @@ def standardise(values: np.ndarray, center: object, scale: object) -> np.ndarray
         scaled = ((values - np.asarray(center)) / np.asarray(scale)).clip(-LIMIT, LIMIT)
     scaled[np.isnan(scaled)] = 0
     return scaled
-
-
-def mostly_far(scaled: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    return 2 * (np.abs(scaled) > FAR).sum(axis=0) > (~missing).sum(axis=0)
 
 
 class NumberFeature(BaseModel):
@@ -61,7 +61,7 @@ class NumberFeature(BaseModel):
 
     @property
     def width(self) -> int:
-        return 1 + self.flag_missing
+        return 2 if self.flag_missing else 1
 
     def notices(self, missing: int, is_far: bool) -> list[Notice]:
         notices = []
@@ -90,30 +90,36 @@ def number_feature(name: str, kind: Literal["number", "date"], values: np.ndarra
 
 
 def prepare_numbers(table: Table, features: list[NumberFeature]) -> tuple[np.ndarray, np.ndarray, list[Notice]]:
-    """Several columns of one type at once, since a request has few rows: scaled values, where they are missing, and
-    warnings."""
+    """The scaled values of several columns of one type, where they are missing, and warnings.
+
+    The columns are handled together, since a request has few rows.
+    """
     values, warnings = read_values(table, [feature.name for feature in features], features[0].type)
-    markers = are_markers(values, np.array([feature.marker_bounds or NO_BOUNDS for feature in features]))
-    for position in np.flatnonzero(markers.any(axis=0)):
+    is_marker = are_markers(values, np.array([feature.marker_bounds or NO_BOUNDS for feature in features]))
+    for position in np.flatnonzero(is_marker.any(axis=0)):
         name = features[position].name
-        warnings.setdefault(name, []).append(marker_notice(name, values[markers[:, position], position]))
-    values = np.where(markers, np.nan, values) if markers.any() else values
+        markers = values[is_marker[:, position], position]
+        warnings.setdefault(name, []).append(marker_notice(name, markers))
+    if is_marker.any():
+        values = np.where(is_marker, np.nan, values)
     scaled = standardise(values, [feature.center for feature in features], [feature.scale for feature in features])
-    missing = np.isnan(values)
-    gaps = missing.sum(axis=0)
-    far = mostly_far(scaled, missing)
-    for position in np.flatnonzero(gaps | far):
+    is_missing = np.isnan(values)
+    missing_counts = is_missing.sum(axis=0)
+    far_counts = (np.abs(scaled) > FAR).sum(axis=0)
+    is_mostly_far = 2 * far_counts > len(values) - missing_counts
+    for position in np.flatnonzero((missing_counts > 0) | is_mostly_far):
         feature = features[position]
         # Stray cells and markers count as missing, and their own warning says so.
-        unexplained = 0 if feature.name in warnings else gaps[position]
-        warnings.setdefault(feature.name, []).extend(feature.notices(unexplained, far[position]))
-    return scaled, missing, [notice for notices in warnings.values() for notice in notices]
+        unexplained = 0 if feature.name in warnings else missing_counts[position]
+        warnings.setdefault(feature.name, []).extend(feature.notices(unexplained, is_mostly_far[position]))
+    return scaled, is_missing, [notice for notices in warnings.values() for notice in notices]
 
 
 def read_values(table: Table, names: list[str], kind: str) -> tuple[np.ndarray, dict[str, list[Notice]]]:
-    """(rows, names), and the warnings of each column that has any."""
+    """A matrix of (rows, names), and the warnings of each column that has any. A date counts its days since 1970."""
     if kind == "date":
-        return np.column_stack([read_days(table, name).to_numpy() for name in names]), {}
+        days = [read_dates(table, name).cast(pl.Int32).cast(pl.Float64).to_numpy() for name in names]
+        return np.column_stack(days), {}
     values, strays = read_number_columns(table, names)
     return values, {name: stray_warnings(name, table.column(name), numbers) for name, numbers in strays.items()}
 
@@ -130,9 +136,10 @@ class CategoryFeature(BaseModel):
         return len(self.categories)
 
     def prepare(self, table: Table) -> Prepared:
-        positions = {name or "": i for i, name in enumerate(self.categories)}
+        positions = {name or "": position for position, name in enumerate(self.categories)}
         codes, unseen = category_codes(table, self.name, positions)
         warnings = []
+        # With the most categories, the source itself may have had others.
         if unseen and len(positions) < MAX_CATEGORIES:
             message = (
                 f"Column {self.name!r} has values that the source lacks, in {(codes < 0).sum()} rows: "
@@ -140,6 +147,12 @@ class CategoryFeature(BaseModel):
             )
             warnings.append(Notice(code="unseen_categories", message=message))
         return codes[:, None] == np.arange(self.width), warnings
+
+
+def category_feature(table: Table, name: str) -> CategoryFeature:
+    counts = read_categories(table.column(name)).alias("value").value_counts()
+    commonest_first = counts.sort("count", "value", descending=[True, False])["value"]
+    return CategoryFeature(name=name, categories=commonest_first.head(MAX_CATEGORIES).to_list())
 
 
 class WordsFeature(BaseModel):
@@ -157,9 +170,9 @@ class WordsFeature(BaseModel):
     def hashed(self, texts: list[str]) -> np.ndarray:
         block = np.zeros((len(texts), self.width), np.float32)
         for row, text in enumerate(map(str.lower, texts)):
-            words = re.findall(r"\w+", text) + (
-                _UNSPACED.findall(text) + _UNSPACED_PAIRS.findall(text) if self.ngrams else []
-            )
+            words = re.findall(r"\w+", text)
+            if self.ngrams:
+                words += _UNSPACED.findall(text) + _UNSPACED_PAIRS.findall(text)
             buckets = list({zlib.crc32(word.encode()) % self.width for word in words})
             block[row, buckets] = 4 / np.sqrt(np.float32(max(len(buckets), 1)))
         return block

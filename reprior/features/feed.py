@@ -18,6 +18,9 @@ from reprior.io.table import Table
 BATCH_ROWS = 1024
 BATCH_CELLS = 2**22
 Batch = dict[str, np.ndarray]
+# Gives the values of some rows, as an array for each of the graph's inputs.
+Take = Callable[[slice], list[np.ndarray]]
+TRUTH_VALUES = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
 
 
 class Feed(BaseModel):
@@ -28,67 +31,73 @@ class Feed(BaseModel):
     pixel_std: list[FiniteFloat] = []
 
     def batches(self, dataset: Dataset, schema: Schema) -> tuple[Iterator[Batch], list[Notice]]:
-        take: Callable[[slice], list[np.ndarray]]
-        warnings: list[Notice] = []
-        if isinstance(schema, ImageSchema):
-            width = schema.height * schema.width * schema.channels
-
-            def take(rows: slice) -> list[np.ndarray]:
-                return [self._pictures(schema.prepare(dataset, range(len(dataset))[rows])[0])]
-
-        elif isinstance(schema, VectorSchema):
-            x = vectors_of(dataset, width := schema.width)
-
-            def take(rows: slice) -> list[np.ndarray]:
-                return [dense(x[rows])]
-
-        else:
-            if not (isinstance(schema, TableSchema) and self.columns):
-                raise InvalidInputError("bad_artifact", "classifier.json does not fit the manifest's `input`.")
-            (blocks, warnings) = self._blocks(schema.table_of(dataset), self.columns)
-            width = len(self.columns)
-
-            def take(rows: slice) -> list[np.ndarray]:
-                return [block[rows] for block in blocks]
-
+        take, width, warnings = self._reader(dataset, schema)
         size = self.signature.batch_rows or int(np.clip(BATCH_CELLS // width, 1, BATCH_ROWS))
-        parts = (take(slice(start, start + size)) for start in range(0, len(dataset), size))
-        return (dict(map(_fitted, self.signature.inputs, part)) for part in parts), warnings
+        batches = (self._batch(take(slice(start, start + size))) for start in range(0, len(dataset), size))
+        return batches, warnings
+
+    def _batch(self, arrays: list[np.ndarray]) -> Batch:
+        pairs = zip(self.signature.inputs, arrays, strict=False)
+        return {tensor.name: _as_input(tensor, values) for tensor, values in pairs}
+
+    def _reader(self, dataset: Dataset, schema: Schema) -> tuple[Take, int, list[Notice]]:
+        """How to get some rows, how many values a row has, and warnings about them."""
+        if isinstance(schema, ImageSchema):
+
+            def take_pictures(rows: slice) -> list[np.ndarray]:
+                pixels, _ = schema.prepare(dataset, range(len(dataset))[rows])
+                return [self._pictures(pixels)]
+
+            return take_pictures, schema.height * schema.width * schema.channels, []
+        if isinstance(schema, VectorSchema):
+            x = vectors_of(dataset, schema.width)
+            return lambda rows: [dense(x[rows])], schema.width, []
+        if not (isinstance(schema, TableSchema) and self.columns):
+            raise InvalidInputError("bad_artifact", "classifier.json does not fit the manifest's `input`.")
+        blocks, warnings = self._blocks(schema.table_of(dataset), self.columns)
+        return lambda rows: [block[rows] for block in blocks], len(self.columns), warnings
 
     def _blocks(self, table: Table, columns: list[str]) -> tuple[list[np.ndarray], list[Notice]]:
+        """The values of all rows, as a matrix for each input."""
+        inputs = self.signature.inputs
+        columns_by_input = [columns] if len(inputs) == 1 else [[name] for name in columns]
         blocks = []
         warnings = []
-        inputs = self.signature.inputs
-        for tensor, names in zip(inputs, [columns] if len(inputs) == 1 else [[name] for name in columns], strict=False):
-            if tensor.type in ("string", "bool"):
-                blocks.append(np.column_stack([self._texts(table, name, tensor) for name in names]))
+        for tensor, names in zip(inputs, columns_by_input, strict=False):
+            if tensor.type == "string":
+                values = np.column_stack([self._texts(table, name) for name in names])
+            elif tensor.type == "bool":
+                values = np.column_stack([_truth_values(table, name) for name in names])
             else:
-                values, notices = read_values(table, names, "number")
-                blocks.append(values)
-                warnings += [notice for own in notices.values() for notice in own]
+                values, by_column = read_values(table, names, "number")
+                warnings += [notice for notices in by_column.values() for notice in notices]
+            blocks.append(values)
         return blocks, warnings
 
-    def _texts(self, table: Table, name: str, tensor: GraphInput) -> np.ndarray:
+    def _texts(self, table: Table, name: str) -> np.ndarray:
+        """The cells stay as they were written: a category that the graph knows as " Private" has that space."""
         cells = table.column(name)
-        if tensor.type == "bool":
-            truths = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
-            return as_text(cells).str.to_lowercase().replace_strict(truths, default=None).to_numpy()
-        # As they were written: a category that the graph knows as " Private" has that space.
         return cells.cast(str).set(as_text(cells).is_null(), self.signature.missing_text).to_numpy()
 
     def _pictures(self, pixels: np.ndarray) -> np.ndarray:
         if self.pixel_mean or self.pixel_std:
             pixels = (pixels / np.float32(255) - (self.pixel_mean or 0)) / (self.pixel_std or 1)
         tensor = self.signature.inputs[0]
-        pixels = pixels.transpose(0, 3, 1, 2) if has_channels_first(tensor) else pixels
+        if has_channels_first(tensor):
+            return pixels.transpose(0, 3, 1, 2)
         return pixels[..., 0] if len(tensor.shape) == 2 else pixels
 
 
-def _fitted(tensor: GraphInput, values: np.ndarray) -> tuple[str, np.ndarray]:
+def _truth_values(table: Table, name: str) -> np.ndarray:
+    return as_text(table.column(name)).str.to_lowercase().replace_strict(TRUTH_VALUES, default=None).to_numpy()
+
+
+def _as_input(tensor: GraphInput, values: np.ndarray) -> np.ndarray:
+    """The values in the input's shape and type. An input of whole numbers must hold each of them exactly."""
     if values.ndim != 1 + len(tensor.shape):
         values = values.reshape(len(values), *(size or -1 for size in tensor.shape))
     if tensor.type == "string":
-        return tensor.name, values.astype(object)
+        return values.astype(object)
     with np.errstate(over="ignore", invalid="ignore"):
         converted = values.astype(tensor.type)
     if not tensor.type.startswith("float") and not np.array_equal(converted, values):
@@ -96,4 +105,4 @@ def _fitted(tensor: GraphInput, values: np.ndarray) -> tuple[str, np.ndarray]:
             "input_mismatch",
             f"The classifier's input {tensor} cannot hold {values[converted != values][0]}. Correct it.",
         )
-    return tensor.name, converted
+    return converted

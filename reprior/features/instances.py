@@ -20,17 +20,13 @@ def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> 
     if not instances:
         raise InvalidInputError("no_rows", "There are no instances.")
     if isinstance(schema, ImageSchema) and isinstance(instances[0], dict):
-        names = [f"Instance {row}" for row in range(len(instances))]
-        pictures = Pictures(names, lambda row: base64.b64decode(instances[row]["b64"]), settings)
-        # Keys beside b64 are the picture's metadata, such as its segment.
-        beside = [{k: v for k, v in row.items() if k != "b64"} if isinstance(row, dict) else {} for row in instances]
-        metadata = table_from_instances(beside, settings) if any(beside) else None
-        return Dataset("images", pictures, ReadOptions(), metadata=metadata)
+        return _read_pictures(instances, settings)
     if isinstance(schema, ImageSchema | VectorSchema):
         return dataset_from_array(as_array(instances), ReadOptions(), settings)
     if isinstance(schema, ScoresSchema) or len(schema.columns) == 1:
         instances = [_as_record(instance, schema.columns) for instance in instances]
     elif list(schema.vectors.values()) == [len(schema.columns)]:
+        # The model takes one vector and nothing else, so a bare list is that vector.
         instances = [dict.fromkeys(schema.vectors, row) if isinstance(row, list) else row for row in instances]
     table = table_from_instances(instances, settings)
     if isinstance(schema, ScoresSchema) and not all(map(table.find, schema.columns)):
@@ -39,22 +35,40 @@ def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> 
 
 
 def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
-    """Each one's value in the source's id column, or else its number."""
+    """Each instance's value in the source's id column, or else its number."""
     ids: list[str | None] = list(map(str, range(len(instances))))
     if not (id_column and isinstance(instances, list)):
         return ids
     wanted = name_key(id_column)
     key_of = cache(name_key)
     for row, instance in enumerate(instances):
-        for name, value in instance.items() if isinstance(instance, dict) else ():
+        if not isinstance(instance, dict):
+            continue
+        for name, value in instance.items():
             if key_of(str(name)) == wanted:
                 ids[row] = cell_text(value)
     return ids
 
 
+def _read_pictures(instances: list[Any], settings: Settings) -> Dataset:
+    names = [f"Instance {row}" for row in range(len(instances))]
+    pictures = Pictures(names, lambda row: base64.b64decode(instances[row]["b64"]), settings)
+    records = [_picture_metadata(instance) for instance in instances]
+    metadata = table_from_instances(records, settings) if any(records) else None
+    return Dataset("images", pictures, ReadOptions(), metadata=metadata)
+
+
+def _picture_metadata(instance: Any) -> dict[str, Any]:
+    """The keys beside b64, such as the picture's segment."""
+    if not isinstance(instance, dict):
+        return {}
+    return {key: value for key, value in instance.items() if key != "b64"}
+
+
 def _as_record(instance: Any, columns: list[str]) -> Any:
     """A bare value or list is only taken where the columns have an order that the user knows."""
-    if isinstance(instance := as_record(instance), dict):
+    instance = as_record(instance)
+    if isinstance(instance, dict):
         return instance
     values = instance if isinstance(instance, list) else [instance]
     if len(values) != len(columns):

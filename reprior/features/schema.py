@@ -12,20 +12,19 @@ from scipy import sparse
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.features.columns import (
     LIMIT,
-    CategoryFeature,
     Feature,
     NumberFeature,
     Prepared,
+    category_feature,
     number_feature,
     prepare_numbers,
     read_values,
     standardise,
     words_feature,
 )
-from reprior.io.cells.categories import read_categories
 from reprior.io.cells.markers import NO_BOUNDS, are_markers
 from reprior.io.cells.vectors import with_vector_parts
-from reprior.io.columns import MAX_CATEGORIES, Column
+from reprior.io.columns import Column
 from reprior.io.dataset import Dataset, dense
 from reprior.io.pictures import Pictures, each_picture
 from reprior.io.score_columns import find_score_layout
@@ -34,10 +33,11 @@ from reprior.io.table import Table, name_key
 
 # Numbers are scaled in double precision, this many at a time, so that a large table needs no second copy.
 BLOCK_CELLS = 2**21
-# What the diagnosis sees of a sparse row.
+# The diagnosis sees a sparse row folded to this width.
 FOLDED_WIDTH = 256
-# Of a whole job. Filled in, these take 40 MB for each copy.
+# A job's sparse rows are filled in if they have at most this many cells, which take 40 MB for each copy.
 MOST_FILLED_CELLS = 10_000_000
+LONGEST_SIDE = 2048
 
 
 class TableSchema(BaseModel):
@@ -60,6 +60,7 @@ class TableSchema(BaseModel):
         return {"features": np.zeros((1, width), np.float32)} if width else {}
 
     def table_of(self, dataset: Dataset) -> Table:
+        """The dataset's table, once it is sure to have every column that the model takes."""
         table = dataset.content
         if not isinstance(table, Table):
             raise InvalidInputError(
@@ -67,7 +68,8 @@ class TableSchema(BaseModel):
             )
         table = with_vector_parts(table, self.columns)
         for name, length in self.vectors.items():
-            if table.find(f"{name}.0") and (table.find(f"{name}.{length}") or not table.find(f"{name}.{length - 1}")):
+            has_length = table.find(f"{name}.{length - 1}") and not table.find(f"{name}.{length}")
+            if table.find(f"{name}.0") and not has_length:
                 raise InvalidInputError("shape_mismatch", f"The model takes {length} numbers in each {name!r}.")
         if missing := [name for name in self.columns if table.find(name) is None]:
             raise InvalidInputError(
@@ -79,43 +81,47 @@ class TableSchema(BaseModel):
         table = self.table_of(dataset)
         *starts, width = accumulate((feature.width for feature in self.features), initial=0)
         matrix = np.empty((table.rows, width), np.float32)
-        warnings = []
-        placed = list(zip(starts, self.features, strict=True))
-        at_once = 1 + BLOCK_CELLS // table.rows
-        for kind in ("number", "date"):
-            alike = [(start, f) for start, f in placed if isinstance(f, NumberFeature) and f.type == kind]
-            for first in range(0, len(alike), at_once):
-                warnings += _fill_numbers(matrix, dict(alike[first : first + at_once]), table)
-        for start, feature in placed:
+        by_start = dict(zip(starts, self.features, strict=True))
+        warnings = _fill_numbers(matrix, by_start, "number", table) + _fill_numbers(matrix, by_start, "date", table)
+        for start, feature in by_start.items():
             if not isinstance(feature, NumberFeature):
-                matrix[:, start : start + feature.width], notices = feature.prepare(table)
+                block, notices = feature.prepare(table)
+                matrix[:, start : start + feature.width] = block
                 warnings += notices
         return matrix, warnings
 
 
-def _fill_numbers(matrix: np.ndarray, features: dict[int, NumberFeature], table: Table) -> list[Notice]:
-    """`features` are keyed by their first column in the matrix."""
-    starts = np.array([*features])
-    flagged = np.array([feature.flag_missing for feature in features.values()])
-    matrix[:, starts], missing, warnings = prepare_numbers(table, [*features.values()])
-    matrix[:, starts[flagged] + 1] = missing[:, flagged]
+def _fill_numbers(matrix: np.ndarray, by_start: dict[int, Feature], kind: str, table: Table) -> list[Notice]:
+    """Fills in the numbers or the dates. `by_start` has every feature under its first column in the matrix."""
+    numbers = {start: each for start, each in by_start.items() if isinstance(each, NumberFeature) and each.type == kind}
+    all_starts = list(numbers)
+    step = 1 + BLOCK_CELLS // table.rows
+    warnings = []
+    for first in range(0, len(numbers), step):
+        starts = all_starts[first : first + step]
+        features = [numbers[start] for start in starts]
+        scaled, is_missing, notices = prepare_numbers(table, features)
+        columns = np.array(starts)
+        matrix[:, columns] = scaled
+        has_flag = np.array([feature.flag_missing for feature in features])
+        matrix[:, columns[has_flag] + 1] = is_missing[:, has_flag]
+        warnings += notices
     return warnings
 
 
 def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> TableSchema:
-    whole = table
-    table = with_vector_parts(table, [column.name for column in columns])
-    stems = Counter(column.name.rpartition(".")[0] for column in columns if whole.find(column.name) is None)
-    schema = TableSchema(features=[], vectors=stems)
-    # In name order, so that the file's column order cannot change a result.
+    # A column that the table lacks is an entry of one of its vectors.
+    entries = [column.name for column in columns if table.find(column.name) is None]
+    table = with_vector_parts(table, entries)
+    schema = TableSchema(features=[], vectors=Counter(name.rpartition(".")[0] for name in entries))
+    # The features go in name order, so that the file's column order cannot change a result.
     for column in sorted(columns, key=lambda column: (name_key(column.name), column.name)):
         name = column.name
         if column.type == "number" or column.type == "date":
-            schema.features.append(number_feature(name, column.type, read_values(table, [name], column.type)[0][:, 0]))
+            values, _ = read_values(table, [name], column.type)
+            schema.features.append(number_feature(name, column.type, values[:, 0]))
         elif column.type == "category":
-            counts = read_categories(table.column(name)).alias("value").value_counts()
-            commonest = counts.sort("count", "value", descending=[True, False])["value"].head(MAX_CATEGORIES)
-            schema.features.append(CategoryFeature(name=name, categories=commonest.to_list()))
+            schema.features.append(category_feature(table, name))
         elif column.type == "text" and with_encoder:
             schema.texts.append(name)
         elif column.type == "text":
@@ -150,19 +156,20 @@ class ArraySchema(BaseModel):
 
     def prepare(self, dataset: Dataset) -> Prepared:
         x = vectors_of(dataset, self.width)
-        width = self.width
+        matrix = np.empty((len(dataset), self.width + len(self.flag_missing)), np.float32)
+        has_missing = np.zeros(self.width, bool)
+        bounds = np.array([pair or NO_BOUNDS for pair in self.marker_bounds] or NO_BOUNDS)
         step = 1 + BLOCK_CELLS // self.width
-        matrix = np.empty((len(dataset), width + len(self.flag_missing)), np.float32)
-        has_gaps = np.zeros(width, bool)
-        bounds = np.array([own or NO_BOUNDS for own in self.marker_bounds or [None]])
         for start in range(0, len(dataset), step):
-            block = dense(x[(rows := slice(start, start + step))])
-            if (markers := are_markers(block, bounds)).any():
-                block = np.where(markers, np.nan, block)
-            matrix[rows, :width] = standardise(block, self.center, self.scale)
-            matrix[rows, width:] = np.isnan(block[:, self.flag_missing])
-            has_gaps |= np.isnan(block.min(axis=0))
-        new = sorted(set(has_gaps.nonzero()[0].tolist()).difference(self.flag_missing))
+            rows = slice(start, start + step)
+            block = dense(x[rows])
+            is_marker = are_markers(block, bounds)
+            if is_marker.any():
+                block = np.where(is_marker, np.nan, block)
+            matrix[rows, : self.width] = standardise(block, self.center, self.scale)
+            matrix[rows, self.width :] = np.isnan(block[:, self.flag_missing])
+            has_missing |= np.isnan(block.min(axis=0))
+        new = sorted(set(np.flatnonzero(has_missing).tolist()).difference(self.flag_missing))
         message = (
             f"Features {quoted(new)} have NaN or a marker such as -999, which they never have in the source. "
             "The source's mean stands in."
@@ -217,8 +224,9 @@ def padded_entries(x: sparse.csr_array) -> dict[str, np.ndarray]:
 
 def sparse_schema(x: sparse.csr_array) -> SparseSchema:
     """A usual row gets the length 4, as an embedding has."""
-    length = np.sqrt(np.nansum(np.square(x.data.clip(-1e100, 1e100), dtype=float)) / x.shape[0])
-    return SparseSchema(width=x.shape[1], scale=4 / (length or 1))
+    squares = np.square(x.data.clip(-1e100, 1e100), dtype=float)
+    usual_length = np.sqrt(np.nansum(squares) / x.shape[0])
+    return SparseSchema(width=x.shape[1], scale=4 / (usual_length or 1))
 
 
 VectorSchema = ArraySchema | SparseSchema
@@ -232,6 +240,7 @@ def vector_schema(x: Any, job_rows: int) -> VectorSchema:
 
 
 def vectors_of(dataset: Dataset, width: int) -> np.ndarray | sparse.csr_array:
+    """The rows, which must have this width. Those of a libsvm file, which states none, are cut or padded to it."""
     x = dataset.content
     if dataset.has_open_width and isinstance(x, sparse.csr_array):
         x = x[:, :width]
@@ -245,8 +254,8 @@ class ImageSchema(BaseModel):
     """`pixels` is uint8 [rows, height, width, channels]: upright, on white, and resized with bicubic filtering."""
 
     kind: Literal["images"] = "images"
-    height: int = Field(gt=0, le=2048)
-    width: int = Field(gt=0, le=2048)
+    height: int = Field(gt=0, le=LONGEST_SIDE)
+    width: int = Field(gt=0, le=LONGEST_SIDE)
     channels: Literal[1, 3]
     # As a hub's classifier was trained: its filter, and the share of the shorter side that a central crop keeps.
     resample: Literal["bicubic", "bilinear"] = "bicubic"
@@ -261,7 +270,7 @@ class ImageSchema(BaseModel):
         content = dataset.content
         shape = (self.height, self.width, self.channels)
         rows = range(len(dataset)) if rows is None else rows
-        if not isinstance(content, Pictures) and (isinstance(content, Table) or content.ndim != 4):
+        if isinstance(content, Table) or (not isinstance(content, Pictures) and content.ndim != 4):
             raise InvalidInputError("kind_mismatch", f"The model takes pictures, or arrays of shape {list(shape)}.")
         if isinstance(content, np.ndarray) and content.shape[1:] == shape and not self.crop:
             return content[rows], []
@@ -275,8 +284,8 @@ class ImageSchema(BaseModel):
         box = None
         if self.crop:
             side = self.crop * min(picture.size)
-            (width, height) = picture.size
-            box = (width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2
+            width, height = picture.size
+            box = ((width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2)
         return picture.resize((self.width, self.height), Image.Resampling[self.resample.upper()], box)
 
 

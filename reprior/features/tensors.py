@@ -1,6 +1,6 @@
 """The named tensors that a model's graph takes, a batch at a time."""
 
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -11,11 +11,18 @@ from reprior.features.legibility import unreadable_warnings
 from reprior.features.schema import ImageSchema, Schema, SparseSchema, TableSchema, padded_entries
 from reprior.io.dataset import Dataset
 
-# Pictures and texts go in smaller batches, since an encoder's memory grows with them.
 BATCH_ROWS = 1024
+# Pictures and texts go in smaller batches, since an encoder's memory grows with them.
 HEAVY_BATCH_ROWS = 32
-# Sparse rows are padded to the longest.
+# The most entries in a batch of sparse rows, which are padded to the longest.
 BATCH_ENTRIES = 2**18
+
+
+class _WordsColumn(NamedTuple):
+    # How many of the plain features stand before its block.
+    start: int
+    feature: WordsFeature
+    texts: list[str]
 
 
 class Tensors:
@@ -28,15 +35,14 @@ class Tensors:
         self.sparse_rows = schema.scaled(dataset) if isinstance(schema, SparseSchema) else None
         self.texts: dict[str, list[str]] = {}
         self.warnings: list[Notice] = []
-        # The columns of `features` but for hashed words, and where among them each block of those goes.
+        self._words: list[_WordsColumn] = []
+        # The plain features are all but the hashed words. They are small enough to prepare at once.
+        self.plain_schema = self._set_texts_aside(schema) if isinstance(schema, TableSchema) else schema
         self.plain_features = np.empty((len(dataset), 0), np.float32)
-        self._words: list[tuple[int, WordsFeature, list[str]]] = []
-        if isinstance(schema, TableSchema) and (schema.texts or any(f.type == "words" for f in schema.features)):
-            schema = self._set_texts_aside(schema)
-        self.plain_schema = schema
         if not isinstance(schema, ImageSchema):
-            plain, warnings = schema.prepare(dataset)
-            self.plain_features, self.warnings = plain.astype(np.float32, copy=False), warnings + self.warnings
+            features, warnings = self.plain_schema.prepare(dataset)
+            self.plain_features = features.astype(np.float32, copy=False)
+            self.warnings = warnings + self.warnings
 
     @property
     def features(self) -> np.ndarray:
@@ -45,14 +51,16 @@ class Tensors:
     @property
     def batch_rows(self) -> int:
         if self.sparse_rows is not None:
-            return int(np.clip(BATCH_ENTRIES // (np.diff(self.sparse_rows.indptr).max() + 1), 1, BATCH_ROWS))
+            longest_row = np.diff(self.sparse_rows.indptr).max()
+            return int(np.clip(BATCH_ENTRIES // (longest_row + 1), 1, BATCH_ROWS))
         return HEAVY_BATCH_ROWS if self.texts or isinstance(self.schema, ImageSchema) else BATCH_ROWS
 
     def take(self, rows: range) -> dict[str, np.ndarray]:
         if isinstance(self.schema, ImageSchema):
             return {"pixels": self.schema.prepare(self.dataset, rows)[0]}
         part = slice(rows.start, rows.stop)
-        batch = {"features": features} if (features := self._features(part)).shape[1] else {}
+        features = self._features(part)
+        batch = {"features": features} if features.shape[1] else {}
         if self.sparse_rows is not None:
             batch |= padded_entries(self.sparse_rows[part])
         return batch | {name: self.tokens(texts[part]) for name, texts in self.texts.items()}
@@ -62,21 +70,30 @@ class Tensors:
         return np.array([encoding.ids for encoding in self.tokenizer.encode_batch(texts)], np.int64)
 
     def _set_texts_aside(self, schema: TableSchema) -> TableSchema:
+        """Reads the columns of text, and gives the schema without its hashed words."""
+        plain = [feature for feature in schema.features if not isinstance(feature, WordsFeature)]
+        if not schema.texts and len(plain) == len(schema.features):
+            return schema
         table = schema.table_of(self.dataset)
-        start = 0
         for position, name in enumerate(schema.texts):
-            texts = self.texts[f"tokens_{position}"] = read_texts(table, name)
-            self.warnings += unreadable_warnings(self.tokenizer, name, texts) if self.tokenizer else []
+            texts = read_texts(table, name)
+            self.texts[f"tokens_{position}"] = texts
+            if self.tokenizer:
+                self.warnings += unreadable_warnings(self.tokenizer, name, texts)
+        start = 0
         for feature in schema.features:
             if isinstance(feature, WordsFeature):
-                self._words.append((start, feature, read_texts(table, feature.name)))
+                self._words.append(_WordsColumn(start, feature, read_texts(table, feature.name)))
             else:
                 start += feature.width
-        return schema.model_copy(update={"features": [f for f in schema.features if f.type != "words"]})
+        return schema.model_copy(update={"features": plain})
 
     def _features(self, rows: slice) -> np.ndarray:
+        """The plain features, with each block of hashed words in its place among them."""
         if not self._words:
             return self.plain_features[rows]
-        first, *others = np.split(self.plain_features[rows], [start for start, _, _ in self._words], axis=1)
-        hashed = (feature.hashed(texts[rows]) for _, feature, texts in self._words)
-        return np.hstack([first, *chain.from_iterable(zip(hashed, others, strict=True))])
+        first, *after_words = np.split(self.plain_features[rows], [words.start for words in self._words], axis=1)
+        blocks = [first]
+        for words, plain in zip(self._words, after_words, strict=True):
+            blocks += [words.feature.hashed(words.texts[rows]), plain]
+        return np.hstack(blocks)

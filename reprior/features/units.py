@@ -1,9 +1,10 @@
 """Find number columns whose values are on another scale in the target than in the source, as in another unit.
 
-A model would read such a column as a strong sign of one class. A job that trains leaves it out. One whose model is
-given cannot, and refuses the target, so there the signs must be clearer, and the other columns at rest.
+A model would read such a column as a strong sign of one class. A job that trains leaves it out. A job whose model is
+given cannot do that, and refuses the target. It asks for clearer signs, and that the other columns have not drifted.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ from reprior.numerics.gram import at_most
 CLOSE_AGREEMENT = 1.15
 # A smaller factor is as likely to be drift. Pounds for kilograms, at 2.2, must pass.
 LEAST_FACTOR = 1.7
-# In standard deviations: a column whose mean lies this far beyond every class's has drifted, as has one
-# with this share of any class's spread.
+# A column has drifted if its mean lies this many standard deviations beyond every class's, or if its spread is less
+# than this share of the narrowest class's.
 DRIFTED = 0.5
 MOST_DRIFTED = 2
 FEWEST_ROWS = 10
@@ -29,10 +30,13 @@ UNUSED_SCALE = 1e300
 
 
 class _Thresholds(NamedTuple):
-    far: float  # in standard deviations: most values this far out need no other sign
-    agreement: float  # how far the factors of the mean and of the spread may differ
-    overlap: float  # the share of values that may still lie in the source's range
-    # With more of them there, the spread must be this many times any class's, or this many times smaller.
+    # If most values lie this many standard deviations out, no other sign is needed.
+    far: float
+    # How far the factors of the mean and of the spread may differ.
+    agreement: float
+    # The share of values that may still lie in the source's range.
+    overlap: float
+    # With more of them there, the spread must have grown or shrunk by these factors.
     growth: float
     shrinkage: float
 
@@ -43,13 +47,14 @@ SURE = _Thresholds(far=1.5 * FAR, agreement=1.5, overlap=0.1, growth=7, shrinkag
 
 @dataclass(frozen=True)
 class _Column:
-    """In its own unit."""
+    """The target's values, and what the source is like, all in the column's own unit."""
 
-    values: np.ndarray  # the target's
-    center: float  # and scale: the whole source's
+    values: np.ndarray
+    # The mean and the deviation of the whole source.
+    center: float
     scale: float
     class_means: np.ndarray
-    # (K, 2): nearly all rows of each class lie between these.
+    # A low and a high value for each class. Nearly all of its rows lie between them.
     class_ranges: np.ndarray
 
     @property
@@ -57,19 +62,22 @@ class _Column:
         return np.ptp(self.class_ranges, axis=1) / 6
 
     def is_on_another_scale(self, thresholds: _Thresholds) -> bool:
-        if np.median(np.abs(self.values - self.center)) > thresholds.far * self.scale:
+        distances = np.abs(self.values - self.center)
+        if np.median(distances) > thresholds.far * self.scale:
             return True
         # The spread of a column that is mostly one value, such as a blank pixel or a dry day, rests on a few rows.
-        if np.unique(self.values, return_counts=True)[1].max() > len(self.values) / 2:
-            return bool(np.mean(np.abs(self.values - self.center) > 5 * thresholds.far * self.scale) > 0.05)
+        _, counts = np.unique(self.values, return_counts=True)
+        if counts.max() > len(self.values) / 2:
+            return bool(np.mean(distances > 5 * thresholds.far * self.scale) > 0.05)
         mean, deviation = spread(self.values)
-        by_spread = deviation / self.scale
         has_grown = deviation > thresholds.growth * max(self.class_deviations.max(), self.scale)
         has_shrunk = deviation * thresholds.shrinkage < np.median(self.class_deviations)
         if abs(self.center) < self.scale / 2:  # Near 0, only the spread shows a factor.
             return bool((has_grown or has_shrunk) and abs(mean) < 2 * deviation)
-        by_mean = mean / self.center
-        if by_mean <= 0 or _ratio(by_mean, by_spread) > thresholds.agreement or _ratio(by_mean, 1) < LEAST_FACTOR:
+        mean_factor = mean / self.center
+        if mean_factor <= 0 or _ratio(mean_factor, 1) < LEAST_FACTOR:
+            return False
+        if _ratio(mean_factor, deviation / self.scale) > thresholds.agreement:
             return False
         is_inside = (self.class_ranges[:, 0].min() < self.values) & (self.values < self.class_ranges[:, 1].max())
         return bool(has_grown or has_shrunk or is_inside.mean() < thresholds.overlap)
@@ -85,64 +93,73 @@ class _Column:
             f"Its values lie around {_rounded(mean)} ± {_rounded(deviation)} in the target, "
             f"and around {_rounded(self.center)} ± {_rounded(self.scale)} in the source"
         )
-        # New proportions move the mean too, so the factor is only known if every class gives about the same.
-        if mean * self.center <= 0 or np.any(self.class_means * self.center <= 0):
+        factor = self._factor(mean, deviation)
+        if factor is None:
             return f"{facts}."
+        if factor > 1:
+            return f"{facts}: about {_rounded(factor, digits=2)} times the source's."
+        return f"{facts}: about 1/{_rounded(1 / factor, digits=2)} of the source's."
+
+    def _factor(self, mean: float, deviation: float) -> float | None:
+        """New proportions move the mean too, so the factor is only known if every class gives about the same."""
+        if mean * self.center <= 0 or np.any(self.class_means * self.center <= 0):
+            return None
         factors = mean / self.class_means
         factor = np.sqrt(factors.min() * factors.max())
-        if max(_ratio(factors.min(), factors.max()), _ratio(factor, deviation / self.scale)) > CLOSE_AGREEMENT:
-            return f"{facts}."
-        size = float(f"{max(factor, 1 / factor):.2g}")
-        return f"{facts}: about {f'{size:.15g} times' if factor > 1 else f'1/{size:.15g} of'} the source's."
+        disagreement = max(_ratio(factors.min(), factors.max()), _ratio(factor, deviation / self.scale))
+        return None if disagreement > CLOSE_AGREEMENT else factor
 
 
 def columns_to_leave_out(
     schema: Schema, target: np.ndarray, means: np.ndarray, variances: np.ndarray
 ) -> dict[str, str]:
-    """The reason for each. `target` has the squashed features in its last columns, and so have the `means` and the
-    `variances` of the source's classes."""
+    """The columns on another scale, each with the reason.
+
+    The last columns of `target` are the squashed features. So are those of the source classes' `means` and `variances`.
+    """
     columns = _columns(schema, target, means, variances)
     likely = _reasons(columns, LIKELY)
-    return likely if _are_others_at_rest(columns, likely) else _reasons(columns, SURE)
+    return _reasons(columns, SURE) if _have_others_drifted(columns, likely) else likely
 
 
 def refuse_other_scales(
     schema: Schema, target: np.ndarray, means: np.ndarray, variances: np.ndarray, why_not_left_out: str
 ) -> None:
     columns = _columns(schema, target, means, variances)
-    found = _reasons(columns, SURE)
-    if found and _are_others_at_rest(columns, found):
-        raise _on_another_scale(found, why_not_left_out)
+    reasons = _reasons(columns, SURE)
+    if reasons and not _have_others_drifted(columns, reasons):
+        raise _on_another_scale(reasons, why_not_left_out)
 
 
 def _reasons(columns: dict[str, _Column], thresholds: _Thresholds) -> dict[str, str]:
     return {name: column.reason() for name, column in columns.items() if column.is_on_another_scale(thresholds)}
 
 
-def _are_others_at_rest(columns: dict[str, _Column], found: dict[str, str]) -> bool:
+def _have_others_drifted(columns: dict[str, _Column], suspects: dict[str, str]) -> bool:
     """Where much has drifted, a sensor's gain may have too, and the intervals allow for that."""
-    drifted = [column.has_drifted() for name, column in columns.items() if name not in found]
-    return sum(drifted) <= min(len(drifted) / 5, MOST_DRIFTED)
+    drifted = [column.has_drifted() for name, column in columns.items() if name not in suspects]
+    return sum(drifted) > min(len(drifted) / 5, MOST_DRIFTED)
 
 
 def without_columns(schema: Schema, reasons: dict[str, str]) -> Schema:
-    """The model still takes them, and they count for nothing."""
-    if isinstance(schema, ArraySchema):
-        used = len(schema.scale)
-        update: dict = {"scale": [UNUSED_SCALE if str(j) in reasons else own for j, own in enumerate(schema.scale)]}
-    else:
-        assert isinstance(schema, TableSchema)
-        used = len(schema.features) + len(schema.texts)
-        unused = {"scale": UNUSED_SCALE}
-        update = {"features": [f.model_copy(update=unused) if f.name in reasons else f for f in schema.features]}
-    if 2 * len(reasons) > used:
+    """The model still takes these columns, but they count for nothing."""
+    assert isinstance(schema, ArraySchema | TableSchema)
+    columns = schema.width if isinstance(schema, ArraySchema) else len(schema.features) + len(schema.texts)
+    if 2 * len(reasons) > columns:
         raise _on_another_scale(reasons, "That is most of the columns.")
-    return schema.model_copy(update=update)
+    if isinstance(schema, ArraySchema):
+        scales = [UNUSED_SCALE if str(position) in reasons else scale for position, scale in enumerate(schema.scale)]
+        return schema.model_copy(update={"scale": scales})
+    features = [
+        feature.model_copy(update={"scale": UNUSED_SCALE}) if feature.name in reasons else feature
+        for feature in schema.features
+    ]
+    return schema.model_copy(update={"features": features})
 
 
 def _on_another_scale(reasons: dict[str, str], why_not_left_out: str) -> InvalidInputError:
     name, reason = next(iter(reasons.items()))
-    others = f" So are {quoted([*reasons][1:], 5)}." if len(reasons) > 1 else ""
+    others = f" So are {quoted(list(reasons)[1:], 5)}." if len(reasons) > 1 else ""
     return InvalidInputError(
         "column_on_another_scale",
         f"The column {name!r} is on another scale in the target. {reason}{others} {why_not_left_out} "
@@ -159,25 +176,33 @@ def _columns(schema: Schema, target: np.ndarray, means: np.ndarray, variances: n
         if len(squashed) < FEWEST_ROWS:
             continue
         ranges = means[:, position, None] + np.sqrt(variances[:, position, None]) * [-3, 3]
-        values, class_means, class_ranges = (
-            center + scale * 2 * np.sinh(each / 2) for each in (squashed, means[:, position], ranges)
+        columns[name] = _Column(
+            values=_unsquashed(squashed, center, scale),
+            center=center,
+            scale=scale,
+            class_means=_unsquashed(means[:, position], center, scale),
+            class_ranges=_unsquashed(ranges, center, scale),
         )
-        columns[name] = _Column(values, center, scale, class_means, class_ranges)
     return columns
 
 
-def _number_columns(schema: Schema) -> list[tuple[str, int, float, float]]:
-    """Each one's name, its place counted from the last feature, its center and its scale."""
+def _unsquashed(squashed: np.ndarray, center: float, scale: float) -> np.ndarray:
+    """Back in the column's own unit."""
+    return center + scale * 2 * np.sinh(squashed / 2)
+
+
+def _number_columns(schema: Schema) -> Iterator[tuple[str, int, float, float]]:
+    """Each one's name, its position as a negative index into the features, its center and its scale."""
     if isinstance(schema, ArraySchema):
         width = schema.width + len(schema.flag_missing)
-        return [
-            (str(j), j - width, *scaling) for j, scaling in enumerate(zip(schema.center, schema.scale, strict=True))
-        ]
-    if not isinstance(schema, TableSchema):
-        return []
-    places = -np.cumsum([feature.width for feature in schema.features[::-1]])[::-1]
-    placed = zip(schema.features, places, strict=True)
-    return [(f.name, j, f.center, f.scale) for f, j in placed if isinstance(f, NumberFeature) and f.type == "number"]
+        for position, (center, scale) in enumerate(zip(schema.center, schema.scale, strict=True)):
+            yield str(position), position - width, center, scale
+    elif isinstance(schema, TableSchema):
+        position = -sum(feature.width for feature in schema.features)
+        for feature in schema.features:
+            if isinstance(feature, NumberFeature) and feature.type == "number":
+                yield feature.name, position, feature.center, feature.scale
+            position += feature.width
 
 
 def _ratio(one: float, other: float) -> float:
@@ -185,5 +210,7 @@ def _ratio(one: float, other: float) -> float:
     return max(one / other, other / one)
 
 
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.3g}'):.15g}"
+def _rounded(value: float, digits: int = 3) -> str:
+    """To so many significant digits, and written as 12300 rather than as 1.23e+04."""
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:.15g}"

@@ -9,26 +9,27 @@ import polars as pl
 from pydantic import BaseModel, FiniteFloat
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
-from reprior.io.cells.categories import as_text, canonical
-from reprior.io.table import name_key
+from reprior.io.cells.categories import as_text
+from reprior.io.cells.labels import class_key
+from reprior.io.number_text import parse_ratios
 
 # An answer or a word with fewer labelled rows says too little by itself, and joins the other rare ones.
 FEWEST_ROWS = 5
 MOST_WORDS = 12
-# A confidence is read as a broken line with its bends at these quantiles of the source's.
+# A confidence is read as a piecewise linear function, with its knots at these quantiles of the source's.
 KNOTS = np.linspace(0, 1, 4)
-_DRESSING = re.compile(r"""^[\s"'`*_“”‘’\[(]+|[\s"'`*_“”‘’\]).!]+$""")
-_NUMBER = r"^([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(%|/\s*\d+)?$"
+_PUNCTUATION = re.compile(r"""^[\s"'`*_“”‘’\[(]+|[\s"'`*_“”‘’\]).!]+$""")
 
 
 def answer_key(text: str) -> str:
     """`Positive.`, `**positive**` and `"POSITIVE"` are one answer."""
-    return canonical(name_key(_DRESSING.sub("", text) or text))
+    return class_key(_PUNCTUATION.sub("", text) or text)
 
 
 def class_positions(answers: pl.Series, classes: list[str]) -> dict[str, int | None]:
     """For each distinct answer, the class that it names. An exact spelling wins over a loose one."""
-    loose, exact = ({spell(name): k for k, name in enumerate(classes)} for spell in (answer_key, str))
+    exact = {name: position for position, name in enumerate(classes)}
+    loose = {answer_key(name): position for position, name in enumerate(classes)}
     return {text: exact.get(text, loose.get(answer_key(text))) for text in answers.unique()}
 
 
@@ -53,29 +54,28 @@ class Answers(BaseModel):
         return cls(others=common, source_has_rare=len(common) < len(others))
 
     def read(self, answers: pl.Series, classes: list[str], what: str) -> tuple[np.ndarray, list[Notice]]:
-        rare = len(classes) + len(self.others)
-        others = {key: len(classes) + i for i, key in enumerate(self.others)}
-        positions = {
-            text: others.get(answer_key(text), rare) if position is None else position
+        columns_of_others = {key: column for column, key in enumerate(self.others, len(classes))}
+        rare_column = len(classes) + len(self.others)
+        columns = {
+            text: columns_of_others.get(answer_key(text), rare_column) if position is None else position
             for text, position in class_positions(answers, classes).items()
         }
-        codes = answers.replace_strict(positions, return_dtype=pl.Int64).to_numpy()
-        members = np.equal.outer(codes, np.arange(rare + 1)).astype(np.float32)
-        strange = answers.filter(codes == rare)
-        if strange.is_empty():
-            return members, []
-        use = (
-            "Together they count as one answer, whose meaning the labelled rows show."
-            if self.source_has_rare
-            else (
+        codes = answers.replace_strict(columns, return_dtype=pl.Int64).to_numpy()
+        members = np.equal.outer(codes, np.arange(rare_column + 1)).astype(np.float32)
+        return members, self._rare_warnings(answers.filter(codes == rare_column), what)
+
+    def _rare_warnings(self, rare: pl.Series, what: str) -> list[Notice]:
+        if rare.is_empty():
+            return []
+        if self.source_has_rare:
+            use = "Together they count as one answer, whose meaning the labelled rows show."
+        else:
+            use = (
                 "No labelled row has such an answer, so they are taken to say nothing of the class. Label some of them."
             )
-        )
-        message = (
-            f"{what}: {len(strange)} answers name no class, such as "
-            f"{quoted(strange.unique(maintain_order=True), 3)}. {use}"
-        )
-        return members, [Notice(code="unclear_answers", message=message)]
+        examples = quoted(rare.unique(maintain_order=True), 3)
+        message = f"{what}: {len(rare)} answers name no class, such as {examples}. {use}"
+        return [Notice(code="unclear_answers", message=message)]
 
 
 class Confidence(BaseModel):
@@ -105,20 +105,20 @@ class Confidence(BaseModel):
         numbers = _numbers(cells, self.is_percent)
         texts = as_text(cells).fill_null("")
         knots = np.array(self.knots)
-        stretches = np.nan_to_num(((numbers[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1) - 0.5)
-        is_word = np.isnan(numbers) | (not self.knots)
-        rare = len(self.words)
+        along_stretches = ((numbers[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1)
+        # If the source had too few numbers for knots, a number counts as a word.
+        words = texts.filter(np.isnan(numbers)) if self.knots else texts
         positions = {word: position for position, word in enumerate(self.words)}
-        known = {text: positions.get(answer_key(text), rare) for text in texts.filter(is_word).unique()}
-        codes = texts.replace_strict(known, default=-1, return_dtype=pl.Int64).to_numpy()
-        features = np.c_[stretches, np.equal.outer(codes, np.arange(rare + 1))]
-        strange = (codes == rare) & (texts != "").to_numpy()
-        if strange.sum() <= len(cells) / 5:
+        rare_code = len(self.words)
+        code_of = {text: positions.get(answer_key(text), rare_code) for text in words.unique()}
+        codes = texts.replace_strict(code_of, default=-1, return_dtype=pl.Int64).to_numpy()
+        features = np.c_[np.nan_to_num(along_stretches - 0.5), np.equal.outer(codes, np.arange(rare_code + 1))]
+        unknown = texts.filter((codes == rare_code) & (texts != "").to_numpy())
+        if len(unknown) <= len(cells) / 5:
             return features, []
         message = (
-            f"{what}: {strange.sum()} confidences, such as {quoted(texts.filter(strange)[:3])}, are unlike those of "
-            "the "
-            "labelled rows, and count as missing. Ask for the confidence in the same way for all rows."
+            f"{what}: {len(unknown)} confidences, such as {quoted(unknown[:3])}, are unlike those of the labelled "
+            "rows, and count as missing. Ask for the confidence in the same way for all rows."
         )
         return features, [Notice(code="unclear_confidence", message=message)]
 
@@ -129,8 +129,7 @@ def _commonest(counts: Counter[str]) -> list[str]:
 
 def _numbers(cells: pl.Series, is_percent: bool) -> np.ndarray:
     """0.9, 0,9, 90% and 9/10 are one number. NaN stands for anything else."""
-    number, scale = as_text(cells).str.extract_groups(_NUMBER).struct.unnest()
-    values = number.str.replace(",", ".").cast(pl.Float64).to_numpy()
-    out_of = scale.replace("%", "100").str.extract(r"(\d+)").cast(pl.Float64).to_numpy()
-    out_of = np.where(out_of > 0, out_of, np.where(is_percent & (values > 1), 100, 1))
+    values, out_of = parse_ratios(as_text(cells))
+    implied_out_of = np.where(is_percent & (values > 1), 100, 1)
+    out_of = np.where(out_of > 0, out_of, implied_out_of)
     return np.where(np.isfinite(values), values / out_of, np.nan)

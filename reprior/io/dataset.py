@@ -3,7 +3,6 @@
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,16 +12,19 @@ from scipy import sparse
 
 from reprior.core.errors import Notice
 from reprior.core.ordered import LabelKind
-from reprior.core.read_options import Kind, ReadOptions
+from reprior.core.read_options import ColumnType, Kind, ReadOptions
 from reprior.io.cells.categories import category_names
 from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
 from reprior.io.cells.numbers import plain_columns
 from reprior.io.cells.ordered_labels import bin_counts, in_class_order
-from reprior.io.columns import Column, describe_column, describe_plain_numbers, label_copy_warnings
+from reprior.io.columns import Column, Described, describe_column, describe_plain_numbers, label_copy_warnings
 from reprior.io.pictures import Pictures, survey
+from reprior.io.roles import RoleValues, row_positions
 from reprior.io.table import Table
 
 Content: TypeAlias = Table | np.ndarray | sparse.csr_array | Pictures
+# An array's columns have no names, so a long list of warnings about them would help no one.
+MOST_MARKER_WARNINGS = 8
 
 
 class Summary(BaseModel):
@@ -49,23 +51,23 @@ class Summary(BaseModel):
 
 
 @dataclass
-class Dataset:
+class Dataset(RoleValues):
     kind: Kind
     content: Content
     options: ReadOptions
-    labels: pl.Series | None = None  # text, or floats for numbers; null for a row with no label
-    ids: pl.Series | None = None
-    groups: np.ndarray | None = None  # a number for each row, from 0
-    domains: pl.Series | None = None  # each row's site or period, with the empty name for none
-    metadata: Table | None = None  # for pictures: a row for each
-    # Columns that are not features, by the table's own spelling.
+    # Text, or floats where the label is a number. It is null for a row with no label.
+    labels: pl.Series | None = None
+    # A row about each picture, or about each row of an array.
+    metadata: Table | None = None
+    # The columns that are not features, by the table's own spelling.
     roles: dict[str, Column] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
     # Embeddings of these rows. The service keeps them beside the upload.
     cache: MutableMapping[str, bytes] = field(default_factory=dict)
     # The data frame or the texts that a caller gave, for a classifier of their own.
     given: Any = None
-    name: str | None = None  # its file's
+    # The name of its file.
+    name: str | None = None
     # For a part of a file: where each row stands in the whole, in rising order.
     file_rows: np.ndarray | None = None
     # For an archive: the tables about its pictures that it holds itself, by path.
@@ -88,7 +90,7 @@ class Dataset:
 
     @property
     def row_ids(self) -> pl.Series:
-        return pl.int_range(len(self), eager=True).cast(pl.String) if self.ids is None else self.ids
+        return row_positions(len(self)) if self.ids is None else self.ids
 
     @property
     def class_counts(self) -> dict[str, int] | None:
@@ -105,27 +107,33 @@ class Dataset:
         inferred = {"decimal": self.options.decimal or self.summary.decimal, "first_index": self.first_index}
         return self.options.model_copy(update=inferred)
 
+    @property
+    def table(self) -> Table | None:
+        """The columns that describe its rows: its content, or else its metadata."""
+        return self.content if isinstance(self.content, Table) else self.metadata
+
+    def set_labels(self, labels: pl.Series, warnings: list[Notice]) -> None:
+        """If no row has a label, the dataset has no labels."""
+        self.labels = labels if labels.count() else None
+        self.warnings += warnings
+
     def take(self, rows: np.ndarray) -> "Dataset":
         """Some rows' content alone, with no labels, ids or groups."""
-        whole = self.content
         content: Content
-        if isinstance(whole, Table):
-            content = whole.take(rows)
+        if isinstance(self.content, Table):
+            content = self.content.take(rows)
             # A few rows may not show the decimal mark that all of them do.
-            content.decimal = whole.decimal or self.summary.decimal
-        elif isinstance(whole, Pictures):
-            content = Pictures(
-                [whole.names[row] for row in rows], lambda row: whole.read(int(rows[row])), whole.settings
-            )
+            content.decimal = self.content.decimal or self.summary.decimal
+        elif isinstance(self.content, Pictures):
+            content = self.content.take(rows)
         else:
-            content = whole[rows]
-        given = None if self.given is None else take_rows(self.given, rows)
+            content = self.content[rows]
         return Dataset(
             self.kind,
             content,
             self.options,
             roles=self.roles,
-            given=given,
+            given=None if self.given is None else take_rows(self.given, rows),
             name=self.name,
             first_index=self.first_index,
         )
@@ -137,7 +145,7 @@ class Dataset:
 
     def segments(self, column: str) -> pl.Series | None:
         """Each row's value in a column, as a category's name. A missing value is the empty name."""
-        table = self.content if isinstance(self.content, Table) else self.metadata
+        table = self.table
         if table is None or table.find(column) is None:
             return None
         return category_names(table, column, keep_zeros=True)
@@ -145,63 +153,82 @@ class Dataset:
     @cached_property
     def summary(self) -> Summary:
         """Goes through every column or picture, so that a fault shows now and not in the middle of a job."""
-        summary = Summary(kind=self.kind, rows=len(self), class_counts=self.class_counts, warnings=self.warnings)
-        summary.label_kind = "number" if self.has_numbers else self.options.label_kind
-        summary.class_order = self.options.class_order or None
-        summary.groups = None if self.groups is None else int(self.groups.max()) + 1
-        summary.domains = None if self.domains is None else self.domains.n_unique()
-        summary.metadata_columns = self.metadata.names if self.metadata else None
+        summary = Summary(
+            kind=self.kind,
+            rows=len(self),
+            class_counts=self.class_counts,
+            label_kind="number" if self.has_numbers else self.options.label_kind,
+            class_order=self.options.class_order or None,
+            groups=None if self.groups is None else int(self.groups.max()) + 1,
+            domains=None if self.domains is None else self.domains.n_unique(),
+            metadata_columns=self.metadata.names if self.metadata else None,
+            has_open_width=self.has_open_width,
+            warnings=self.warnings,
+        )
+        warnings: list[Notice] = []
         if isinstance(self.content, Table):
-            table = self.content
-            # A list in JSON is a column for each entry already.
-            types = [
-                (name, kind)
-                for name, kind in self.options.column_types.items()
-                if not (kind == "vector" and table.find(f"{name}.0"))
-            ]
-            wanted = {table.require(name, "in column_types"): kind for name, kind in types}
-            summary.columns = []
-            plain = plain_columns(
-                table, [name for name in table.names if name not in self.roles and name not in wanted]
-            )
-            for name in table.names:
-                if name in plain and (
-                    found := describe_plain_numbers(name, plain[name], len(summary.class_counts or ()))
-                ):
-                    summary.columns.append(found[0])
-                    summary.warnings += found[1]
-                    continue
-                column, warnings = (
-                    (self.roles[name], []) if name in self.roles else describe_column(table, name, wanted.get(name))
-                )
-                summary.columns.append(column)
-                summary.warnings += warnings
-                if self.labels is not None and not self.has_numbers:
-                    summary.warnings += label_copy_warnings(table, column, self.labels)
-            summary.is_ranking = table.ranking is not None
-            if len(table.used_marks) == 1:
-                summary.decimal = "," if "," in table.used_marks else "."
+            summary.columns, warnings = self._describe_columns(self.content, len(summary.class_counts or ()))
+            summary.is_ranking = self.content.ranking is not None
+            if len(self.content.used_marks) == 1:
+                summary.decimal = "," if "," in self.content.used_marks else "."
         elif isinstance(self.content, Pictures):
             summary.shape, summary.bits, warnings = survey(self.content)
-            summary.warnings += warnings
         else:
             summary.shape = list(self.content.shape[1:])
-            summary.has_open_width = self.has_open_width
             if isinstance(self.content, sparse.csr_array):
                 summary.stored_values = self.content.nnz
             elif self.content.ndim == 2:
-                summary.warnings += _marker_warnings(self.content)
+                warnings = _marker_warnings(self.content)
+        summary.warnings += warnings
         return summary
+
+    def _describe_columns(self, table: Table, classes: int) -> tuple[list[Column], list[Notice]]:
+        wanted = _wanted_types(table, self.options)
+        plain = plain_columns(table, [name for name in table.names if name not in self.roles and name not in wanted])
+
+        def describe(name: str) -> Described:
+            if name in self.roles:
+                return self.roles[name], []
+            if name in plain and (described := describe_plain_numbers(name, plain[name], classes)):
+                return described
+            column, notices = describe_column(table, name, wanted.get(name))
+            if self.labels is not None and not self.has_numbers:
+                notices += label_copy_warnings(table, column, self.labels)
+            return column, notices
+
+        columns = []
+        warnings = []
+        for column, notices in map(describe, table.names):
+            columns.append(column)
+            warnings += notices
+        return columns, warnings
+
+
+def _wanted_types(table: Table, options: ReadOptions) -> dict[str, ColumnType]:
+    """`column_types`, by the table's own spelling."""
+    wanted = {}
+    for name, kind in options.column_types.items():
+        # A list in JSON is a column for each entry already.
+        if not (kind == "vector" and table.find(f"{name}.0")):
+            wanted[table.require(name, "in column_types")] = kind
+    return wanted
 
 
 def _marker_warnings(x: np.ndarray) -> list[Notice]:
-    suspects = looks_like_marker(np.fmin.reduce(x).astype(float)) | looks_like_marker(np.fmax.reduce(x).astype(float))
-    found = ((position, markers_in(x[:, position].astype(float))) for position in np.flatnonzero(suspects))
-    return list(islice((marker_notice(str(position), markers) for position, markers in found if len(markers)), 8))
+    lowest = np.fmin.reduce(x).astype(float)
+    highest = np.fmax.reduce(x).astype(float)
+    warnings = []
+    for position in np.flatnonzero(looks_like_marker(lowest) | looks_like_marker(highest)):
+        markers = markers_in(x[:, position].astype(float))
+        if len(markers):
+            warnings.append(marker_notice(str(position), markers))
+        if len(warnings) == MOST_MARKER_WARNINGS:
+            break
+    return warnings
 
 
 def take_rows(given: Any, rows: np.ndarray) -> Any:
-    """Of an array, a sparse matrix, or a pandas or polars frame or series."""
+    """Some rows of an array, a sparse matrix, or a pandas or polars frame or series."""
     return given.iloc[rows] if hasattr(given, "iloc") else given[rows]
 
 

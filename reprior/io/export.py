@@ -1,4 +1,4 @@
-"""Write a frame as CSV that a spreadsheet will not run."""
+"""Predictions as a frame, and any frame as CSV in which a spreadsheet finds no formula to run."""
 
 from collections.abc import Sequence
 from typing import IO
@@ -8,8 +8,11 @@ import orjson
 import polars as pl
 from numpy.typing import ArrayLike
 
+from reprior.io.number_text import PROGRAM_NUMBER, matches
+
 _FORMULA = r"^(\s*[-=+@]|[\t\r\n])"
-_PLAIN_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+# A spreadsheet only takes ASCII digits for a number.
+_ASCII_NUMBER = f"(?-u:{PROGRAM_NUMBER})"
 
 
 def write_csv(frame: pl.DataFrame, file: IO[bytes]) -> None:
@@ -23,8 +26,8 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes]) -> None:
 
 def _guarded(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.String)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
-    return text.zip_with(~runs.fill_null(False), "'" + text)
+    is_formula = text.str.contains(_FORMULA).fill_null(False) & ~matches(text, _ASCII_NUMBER)
+    return text.zip_with(~is_formula, "'" + text)
 
 
 def predictions_frame(
@@ -37,15 +40,18 @@ def predictions_frame(
 ) -> pl.DataFrame:
     scores = {f"p_{name}": column for name, column in zip(classes, np.transpose(probabilities), strict=True)}
     frame = pl.DataFrame({"id": pl.Series(ids, dtype=pl.String), "predicted_label": labels, **scores})
-    frame = frame if values is None else frame.with_columns(predicted_value=np.asarray(values, float))
-    return frame if sets is None else frame.with_columns(sets_column(sets))
+    if values is not None:
+        frame = frame.with_columns(predicted_value=np.asarray(values, float))
+    if sets is not None:
+        frame = frame.with_columns(sets_column(sets))
+    return frame
 
 
 def sets_column(sets: Sequence[Sequence[str]]) -> pl.Series:
-    """As JSON lists, since a class's name may hold any separator."""
+    """Each set is a JSON list, since a class's name may hold any separator."""
     return pl.Series("prediction_set", [orjson.dumps(names).decode() for names in sets], pl.String)
 
 
 def probability_columns(predictions: pl.DataFrame, classes: Sequence[str]) -> pl.DataFrame:
-    """By position, since polars would take some classes' names for patterns."""
+    """They are found by position, since polars would take some classes' names for patterns."""
     return predictions.select(pl.nth(range(2, 2 + len(classes))))

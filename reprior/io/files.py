@@ -16,8 +16,8 @@ from reprior.core.installs import importing_for
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
-from reprior.io.formats import arff
 from reprior.io.formats.archives import read_archive, read_picture, tar_entries, zip_entries
+from reprior.io.formats.arff import ARFF_BEGINNING, read_arff
 from reprior.io.formats.arrays import read_npy, read_npz
 from reprior.io.formats.delimited import read_delimited
 from reprior.io.formats.json_files import read_json
@@ -28,6 +28,7 @@ from reprior.io.scratch import unpacked
 from reprior.io.table import Table
 
 
+# A light install lacks pyarrow, so what needs it is imported only for such a file.
 def _read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with importing_for("Parquet", "Install it"):
         from reprior.io.formats.parquet import read_parquet
@@ -55,7 +56,7 @@ READERS: dict[str, Callable[[Path, ReadOptions, Settings], Table | Dataset]] = {
     "Parquet": _read_parquet,
     "Arrow": _read_arrow,
     "xlsx": read_workbook,
-    "ARFF": arff.read_arff,
+    "ARFF": read_arff,
     "libsvm": read_libsvm,
     "Matrix Market": read_matrix_market,
     "NPY": read_npy,
@@ -69,7 +70,8 @@ COMPRESSIONS: dict[str, Callable[[str], Any]] = {
     "xz": lzma.open,
     "Zstandard": _open_zstandard,
 }
-SIGNATURES = {
+ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
     "Parquet": b"PAR1\x15",
     "Arrow": (b"ARROW1\0\0", b"\xff\xff\xff\xff"),
     "NPY": b"\x93NUMPY",
@@ -85,24 +87,28 @@ REFUSED = {
     (b"\x89HDF",): "in HDF5. Save it as Parquet or NPZ",
     (b"7z\xbc\xaf", b"Rar!\x1a"): "a 7z or RAR archive. Pack it as a zip",
 }
+# These are the machine's fault, and not the file's.
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE)
-# As in a zip that holds a .csv.gz.
+# How many archives or compressions may lie around a file. A zip that holds a .csv.gz has two.
 MOST_WRAPPINGS = 2
 
 
 def read_file(path: Path, options: ReadOptions, settings: Settings, wrappings: int = 0) -> Table | Dataset:
+    """`wrappings` counts the archives and compressions that the file has been taken out of."""
     if not path.is_file():
         raise InvalidInputError("no_such_file", f"{str(path)!r} is not a file.")
-    name = "an archive"
     read_inner = partial(read_file, options=options, settings=settings, wrappings=wrappings + 1)
+    # Only a damaged zip or tar fails before its format is known.
+    file_format = "an archive"
     try:
-        if (name := _format_of(path, settings)) in READERS:
-            return READERS[name](path, options, settings)
+        file_format = _format_of(path, settings)
+        if file_format in READERS:
+            return READERS[file_format](path, options, settings)
         if wrappings == MOST_WRAPPINGS:
             raise InvalidInputError("unknown_format", "The file is packed three times over. Unpack it first.")
-        if name in ARCHIVES:
-            return read_archive(ARCHIVES[name](path, settings), options, settings, read_inner)
-        with COMPRESSIONS[name](str(path)) as packed, unpacked(packed, settings) as inner:
+        if file_format in ARCHIVES:
+            return read_archive(ARCHIVES[file_format](path, settings), options, settings, read_inner)
+        with COMPRESSIONS[file_format](str(path)) as packed, unpacked(packed, settings) as inner:
             return read_inner(inner)
     except RepriorError:
         raise
@@ -110,13 +116,15 @@ def read_file(path: Path, options: ReadOptions, settings: Settings, wrappings: i
         if isinstance(error, OSError) and error.errno in DISK_FAULTS:
             raise
         raise InvalidInputError(
-            "unreadable_file", f"The file looks like {name}, but cannot be read: {_cause(error)}. Save it again."
+            "unreadable_file", f"The file looks like {file_format}, but cannot be read: {_cause(error)}. Save it again."
         ) from error
 
 
 def _cause(error: Exception) -> str:
-    """liac-arff's errors fail to print themselves where the file's text holds a %."""
-    return f"{type(error).__name__} in line {error.line}" if hasattr(error, "line") else str(error)[:200].rstrip(".")
+    # liac-arff's errors, which have a line, fail to print themselves where the file's text holds a %.
+    if hasattr(error, "line"):
+        return f"{type(error).__name__} in line {error.line}"
+    return str(error)[:200].rstrip(".")
 
 
 def _format_of(path: Path, settings: Settings) -> str:
@@ -124,21 +132,32 @@ def _format_of(path: Path, settings: Settings) -> str:
         head = file.read(2**16)
     if not head.strip():
         raise InvalidInputError("no_rows", "The file is empty.")
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if head.startswith(ZIP_SIGNATURES):
         return _format_of_zip(path, settings)
     if is_picture(head[:512]):
         return "a picture"
+    # `tarfile` takes a block of zeros for an empty tar.
     if head[:512].strip(b"\0") and tarfile.is_tarfile(path):
         return "tar"
-    if name := next((name for name, start in SIGNATURES.items() if head.startswith(start)), None):  # type: ignore[arg-type]
-        return name
-    if reason := next((reason for starts, reason in REFUSED.items() if head.startswith(starts)), None):
-        raise InvalidInputError("unknown_format", f"The file is {reason}.")
-    # Without the marks and the zeros of UTF-16, and with one kind of line end.
-    text = head.translate(bytes.maketrans(b"\r", b"\n"), b"\xef\xbb\xbf\xff\xfe\0")
-    if text.translate(None, b" \t\r\n").startswith((b"{", b"[{", b"[[")):
+    for file_format, signatures in SIGNATURES.items():
+        if head.startswith(signatures):
+            return file_format
+    for signatures, reason in REFUSED.items():
+        if head.startswith(signatures):
+            raise InvalidInputError("unknown_format", f"The file is {reason}.")
+    return _format_of_text(head)
+
+
+def _format_of_text(head: bytes) -> str:
+    # Without byte-order marks and the zeros of UTF-16, ASCII looks the same in every encoding.
+    text = head.translate(None, b"\xef\xbb\xbf\xff\xfe\0").replace(b"\r", b"\n")
+    if text.translate(None, b" \t\n").startswith((b"{", b"[{", b"[[")):
         return "JSON"
-    return "ARFF" if arff.BEGINNING.match(text) else "libsvm" if LIBSVM_BEGINNING.match(text) else "CSV"
+    if ARFF_BEGINNING.match(text):
+        return "ARFF"
+    if LIBSVM_BEGINNING.match(text):
+        return "libsvm"
+    return "CSV"
 
 
 def _format_of_zip(path: Path, settings: Settings) -> str:

@@ -25,33 +25,43 @@ def tidy_path(name: str) -> PurePosixPath:
 def outer_depth(folders: Sequence[Sequence[str]]) -> int:
     """How many folders, one inside the other, hold all the pictures."""
     depth = 0
-    while len({tuple(parts[depth : depth + 1]) for parts in folders}) == 1 and len(folders[0]) > depth:
+    for level in zip(*folders, strict=False):
+        if len(set(level)) > 1:
+            break
         depth += 1
     return depth
 
 
 def label_by_folder(dataset: Dataset, paths: list[str]) -> None:
     """The class is the first level at which the paths part, unless that only parts train/ from test/."""
-    folders = _below_outer([path.split("/")[:-1] for path in paths])
-    firsts = sorted({parts[0] for parts in folders if parts})
-    if len(firsts) > 1 and all(map(_SPLIT.fullmatch, firsts)):
-        message = f"The folders {quoted(firsts)} are taken for splits, not classes. Their pictures are read as one set."
-        dataset.warnings.append(Notice(code="nested_folders", message=message))
-        inner = [list(dropwhile(_SPLIT.fullmatch, parts)) for parts in folders]
-        level = outer_depth([parts for parts in inner if parts])
-        folders = [parts[level:] for parts in inner]
-    elif len({parts[1] for parts in folders if parts[1:]}) < len({(*parts[:2],) for parts in folders if parts[1:]}):
+    folders = [path.split("/")[:-1] for path in paths]
+    depth = outer_depth(folders)
+    folders = [parts[depth:] for parts in folders]
+    top_names = sorted({parts[0] for parts in folders if parts})
+    if len(top_names) > 1 and all(map(_SPLIT.fullmatch, top_names)):
+        folders = _below_splits(folders)
         message = (
-            f"The classes are the folders {quoted(firsts)}, but the same names recur inside them. "
+            f"The folders {quoted(top_names)} are taken for splits, not classes. Their pictures are read as one set."
+        )
+        dataset.warnings.append(Notice(code="nested_folders", message=message))
+    elif _inner_names_recur(folders):
+        message = (
+            f"The classes are the folders {quoted(top_names)}, but the same names recur inside them. "
             "If the inner ones are the classes, pack one outer folder alone, or give the labels in `metadata`."
         )
         dataset.warnings.append(Notice(code="nested_folders", message=message))
     if any(folders):
-        labels, warnings = read_labels(pl.Series([next(iter(parts), None) for parts in folders]), dataset.options)
-        dataset.labels = labels if labels.count() else None
-        dataset.warnings += warnings
+        classes = pl.Series([parts[0] if parts else None for parts in folders])
+        dataset.set_labels(*read_labels(classes, dataset.options))
 
 
-def _below_outer(folders: list[list[str]]) -> list[list[str]]:
-    level = outer_depth(folders)
-    return [parts[level:] for parts in folders]
+def _below_splits(folders: list[list[str]]) -> list[list[str]]:
+    inner = [list(dropwhile(_SPLIT.fullmatch, parts)) for parts in folders]
+    depth = outer_depth([parts for parts in inner if parts])
+    return [parts[depth:] for parts in inner]
+
+
+def _inner_names_recur(folders: list[list[str]]) -> bool:
+    """Whether two folders hold a folder of the same name, as in day/cat and night/cat."""
+    pairs = {(parts[0], parts[1]) for parts in folders if len(parts) > 1}
+    return len({inner for _, inner in pairs}) < len(pairs)

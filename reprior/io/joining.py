@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -11,14 +10,14 @@ from scipy import sparse
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.naming import several_names
 from reprior.io.cells.categories import as_text
-from reprior.io.cells.labels import respellings
 from reprior.io.cells.numbers import read_numbers
-from reprior.io.cells.ordered_labels import in_class_order, in_number_order
+from reprior.io.cells.ordered_labels import in_class_order, in_number_order, respelled_order
 from reprior.io.cells.vectors import with_vector_parts
 from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_parts
 from reprior.io.dataset import Content, Dataset, Summary
+from reprior.io.number_text import is_minus_infinity
 from reprior.io.pictures import Pictures
-from reprior.io.scores import minus_infinities
+from reprior.io.roles import ROLES, Part, join_groups
 from reprior.io.spelling import respelled, respelled_counts
 from reprior.io.table import Ranking, Table, name_key
 
@@ -27,22 +26,15 @@ def joined_summary(parts: Mapping[str, Summary]) -> Summary:
     """What joining will give, as far as a job's checks need it. Raises where the parts do not fit together."""
     if not parts:
         raise InvalidInputError("source_or_model", "`sources` is empty. Give it one dataset or more.")
-    first_name, first = next(iter(parts.items()))
+    first = next(iter(parts.values()))
+    shape = first.shape
+    if first.has_open_width:
+        shape = [max(part.shape[0] for part in parts.values() if part.shape)]
+    _check_alike(parts, shape)
     counts: Counter[str] = Counter()
-    width = [max(part.shape[0] for part in parts.values() if part.shape)] if first.has_open_width else first.shape
-    for name, part in parts.items():
-        if not part.class_counts:
-            raise InvalidInputError("no_labels", f"The source {quoted([name])} has no labels. Name its label_column.")
-        if part.kind != first.kind or (part.kind == "array" and part.shape != width and not part.has_open_width):
-            raise InvalidInputError(
-                "shape_mismatch", f"The sources {quoted([first_name, name])} hold different kinds or shapes of rows."
-            )
-        if part.label_kind != first.label_kind:
-            raise InvalidInputError(
-                "label_kind_mismatch",
-                f"The sources {quoted([first_name, name])} differ in label_kind. Upload them alike.",
-            )
-        counts.update(respelled_counts(part, counts.keys() or part.class_counts))
+    for part in parts.values():
+        # A class is spelled as in the first part that has it.
+        counts.update(respelled_counts(part, counts or part.class_counts or ()))
     order = _joined_order(parts, counts) if first.label_kind == "ordinal" else None
     if first.label_kind == "number":
         # The job cuts its own bins, from all the parts' values.
@@ -54,118 +46,149 @@ def joined_summary(parts: Mapping[str, Summary]) -> Summary:
         label_kind=first.label_kind,
         class_order=order,
         columns=None if first.columns is None else _shared_features(parts),
-        shape=width,
+        shape=shape,
         has_open_width=first.has_open_width,
         domains=len(parts),
     )
 
 
 def join_sources(parts: Mapping[str, Dataset]) -> Dataset:
-    """No group spans two parts. A domain column within a part is not used."""
     summary = joined_summary({name: part.summary for name, part in parts.items()})
     columns = summary.columns or []
-    datasets = list[Dataset]()
     first = next(iter(parts.values()))
-    for part in parts.values():
-        datasets.append(
-            respelled(part, {name for earlier in datasets or [part] for name in earlier.class_counts or ()})
-        )
+    parts = _spelled_alike(parts)
     # The parts have been judged, so their columns' types are not guessed again.
     types = {column.name: column.type for column in columns if column.type != "score"}
-    options = first.settled_options.model_copy(update={"column_types": types, "class_order": summary.class_order or []})
-    return Dataset(
+    joined = Dataset(
         first.kind,
-        _joined_content(datasets, columns),
-        options,
-        labels=pl.concat([part.labels for part in datasets if part.labels is not None]),
-        ids=pl.concat([part.row_ids for part in datasets]) if any(part.ids is not None for part in datasets) else None,
-        groups=joined_groups(datasets),
-        domains=pl.concat([pl.repeat(name, len(part), eager=True) for name, part in parts.items()]),
+        _joined_content(list(parts.values()), columns),
+        first.settled_options.model_copy(update={"column_types": types, "class_order": summary.class_order or []}),
+        labels=pl.concat([part.labels for part in parts.values() if part.labels is not None]),
         first_index=first.first_index,
         name=several_names(list(parts)),
         roles={column.name: column for column in columns if column.type == "score"},
-        warnings=[
-            Notice(code=notice.code, message=f"In {quoted([name])}: {notice.message}")
-            for name, part in zip(parts, datasets, strict=True)
-            for notice in part.summary.warnings
-            if notice.code != "constant_column"
-        ],
     )
+    for role in ROLES:
+        role.assign(joined, role.join({name: Part(len(part), role.values(part)) for name, part in parts.items()}))
+    for name, part in parts.items():
+        for notice in part.summary.warnings:
+            if notice.code != "constant_column":
+                joined.warnings.append(Notice(code=notice.code, message=f"In {quoted([name])}: {notice.message}"))
+    return joined
 
 
 def joined_groups(datasets: list[Dataset]) -> np.ndarray | None:
-    """A number for each row of the datasets in turn. No group spans two of them."""
-    if all(dataset.groups is None for dataset in datasets):
-        return None
-    own = [np.arange(len(dataset)) if dataset.groups is None else dataset.groups for dataset in datasets]
-    starts = accumulate((groups.max() + 1 for groups in own), initial=0)
-    return np.concatenate([groups + start for groups, start in zip(own, starts, strict=False)])
+    """A group's number for each row of the datasets in turn. No group spans two of them."""
+    return join_groups([Part(len(dataset), dataset.groups) for dataset in datasets])
+
+
+def _check_alike(parts: Mapping[str, Summary], shape: list[int] | None) -> None:
+    first_name, first = next(iter(parts.items()))
+    for name, part in parts.items():
+        if not part.class_counts:
+            raise InvalidInputError("no_labels", f"The source {quoted([name])} has no labels. Name its label_column.")
+        both = f"The sources {quoted([first_name, name])}"
+        has_other_shape = part.kind == "array" and part.shape != shape and not part.has_open_width
+        if part.kind != first.kind or has_other_shape:
+            raise InvalidInputError("shape_mismatch", f"{both} hold different kinds or shapes of rows.")
+        if part.label_kind != first.label_kind:
+            raise InvalidInputError("label_kind_mismatch", f"{both} differ in label_kind. Upload them alike.")
+
+
+def _spelled_alike(parts: Mapping[str, Dataset]) -> dict[str, Dataset]:
+    """A class is spelled as in the first part that has it."""
+    alike = {}
+    classes: set[str] = set()
+    for name, part in parts.items():
+        alike[name] = respelled(part, classes) if classes else part
+        classes.update(alike[name].class_counts or ())
+    return alike
 
 
 def _joined_order(parts: Mapping[str, Summary], classes: Collection[str]) -> list[str]:
-    """The longest of the parts' orders, if the others fit into it. Else grades that are numbers go by their size."""
-    orders = [list(respelled_counts(part, classes)) for part in parts.values()]
+    """The longest of the parts' orders, if the others fit into it. Otherwise, grades that are numbers go by size."""
+    own_orders = [list(respelled_counts(part, classes)) for part in parts.values()]
     longest = max((part.class_order or [] for part in parts.values()), key=len)
-    spellings = respellings(longest, classes)
-    longest = [spellings.get(name) or name for name in longest]
-    for order in (longest, in_number_order(classes)):
-        if all(own == [name for name in order if name in own] for own in orders):
+    for order in (respelled_order(longest, classes), in_number_order(classes)):
+        if all(own == [name for name in order if name in own] for own in own_orders):
             return order
     raise InvalidInputError("bad_class_order", "The sources' grades have different orders. Give all one class_order.")
 
 
 def _shared_features(parts: Mapping[str, Summary]) -> list[Column]:
     """A column that only varies from part to part, such as the site, is no feature of any, and stays out."""
-    described = {
-        name: {name_key(column.name): column for column in with_parts(part.columns or ()) if column.type != "vector"}
-        for name, part in parts.items()
-    }
+    columns_by_key: dict[str, dict[str, Column]] = {}
+    for name, part in parts.items():
+        for column in with_parts(part.columns or ()):
+            if column.type != "vector":
+                columns_by_key.setdefault(name_key(column.name), {})[name] = column
     features = []
-    for key in dict.fromkeys(key for columns in described.values() for key in columns):
-        found = [columns[key] for columns in described.values() if key in columns]
-        used = [column for column in found if column.type in FEATURE_TYPES]
-        if not used or any(column.type not in FEATURE_TYPES and column.reason not in UNINFORMATIVE for column in found):
+    for by_part in columns_by_key.values():
+        used = [column for column in by_part.values() if column.type in FEATURE_TYPES]
+        unused = [column for column in by_part.values() if column.type not in FEATURE_TYPES]
+        if not used or any(column.reason not in UNINFORMATIVE for column in unused):
             continue
-        if lacking := [name for name, columns in described.items() if key not in columns]:
+        if lacking := [name for name in parts if name not in by_part]:
             raise InvalidInputError(
                 "missing_column",
                 f"The sources {quoted(lacking)} lack the column {quoted([used[0].name])}. Add it, or upload the others "
                 "with it in ignore_columns.",
             )
-        types = {column.type for column in used}
-        kind = types.pop() if len(types) == 1 else "text" if "text" in types else "category"
-        features.append(Column(name=used[0].name, type=kind))
+        features.append(_joined_column(used))
     return features
+
+
+def _joined_column(columns: list[Column]) -> Column:
+    """Where the parts disagree on its type, it gets one that any cell fits."""
+    types = {column.type for column in columns}
+    if len(types) == 1:
+        return Column(name=columns[0].name, type=types.pop())
+    return Column(name=columns[0].name, type="text" if "text" in types else "category")
 
 
 def _joined_content(datasets: list[Dataset], columns: list[Column]) -> Content:
     contents = [dataset.content for dataset in datasets]
     if any(map(sparse.issparse, contents)):
-        matrices = list(map(sparse.csr_array, contents))
-        width = max(x.shape[1] for x in matrices)
-        return sparse.vstack(
-            [sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width)) for x in matrices], "csr"
-        )
+        return _joined_matrices([sparse.csr_array(content) for content in contents])
     if arrays := [content for content in contents if isinstance(content, np.ndarray)]:
         return np.concatenate(arrays)
     if archives := [content for content in contents if isinstance(content, Pictures)]:
-        places = [(archive, row) for archive in archives for row in range(len(archive))]
-        names = [archive.names[row] for archive, row in places]
-        return Pictures(names, lambda row: places[row][0].read(places[row][1]), archives[0].settings)
+        return _joined_pictures(archives)
+    tables = [content for content in contents if isinstance(content, Table)]
+    return _joined_tables(tables, columns, scores_are_labels=datasets[0].options.score_type == "label")
+
+
+def _joined_matrices(matrices: list[sparse.csr_array]) -> sparse.csr_array:
+    width = max(x.shape[1] for x in matrices)
+    widened = [sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width)) for x in matrices]
+    return sparse.vstack(widened, "csr")
+
+
+def _joined_pictures(archives: list[Pictures]) -> Pictures:
+    places = [(archive, row) for archive in archives for row in range(len(archive))]
+
+    def read(position: int) -> bytes:
+        archive, row = places[position]
+        return archive.read(row)
+
+    return Pictures([archive.names[row] for archive, row in places], read, archives[0].settings)
+
+
+def _joined_tables(tables: list[Table], columns: list[Column], scores_are_labels: bool) -> Table:
     names = [column.name for column in columns]
-    tables = [with_vector_parts(content, names) for content in contents if isinstance(content, Table)]
-    are_numbers = {"number"} if datasets[0].options.score_type == "label" else {"number", "score"}
+    tables = [with_vector_parts(table, names) for table in tables]
 
     def load(position: int) -> pl.Series:
-        """Each part's numbers are read by its own decimal mark."""
-        name = columns[position].name
-        is_number = columns[position].type in are_numbers
-        return pl.concat([_numbers(t, name) if is_number else as_text(t.column(name)) for t in tables])
+        column = columns[position]
+        if column.type == "number" or (column.type == "score" and not scores_are_labels):
+            return pl.concat([_numbers(table, column.name) for table in tables])
+        return pl.concat([as_text(table.column(column.name)) for table in tables])
 
-    ranking = tables[0].ranking and Ranking(names, tables[0].ranking.are_logs)
+    ranking = Ranking(names, tables[0].ranking.are_logs) if tables[0].ranking else None
     return Table(names, sum(table.rows for table in tables), load, ranking=ranking)
 
 
 def _numbers(table: Table, name: str) -> pl.Series:
-    """−inf is kept, for a log-probability."""
-    return read_numbers(table, name).values.scatter(minus_infinities(table, name).arg_true(), -np.inf)
+    """Each part is read by its own decimal mark. −inf is kept, since it may be a log-probability."""
+    infinite_rows = is_minus_infinity(as_text(table.column(name))).arg_true()
+    return read_numbers(table, name).values.scatter(infinite_rows, -np.inf)

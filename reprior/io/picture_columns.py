@@ -3,6 +3,7 @@
 import base64
 import io
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
@@ -11,75 +12,80 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 from reprior.io.pictures import Pictures, is_picture
-from reprior.io.roles import dataset_from_table
 from reprior.io.scratch import Spill
-from reprior.io.table import Table
-
-# A column of text is only looked at in a table that is no wider than this.
-MOST_COLUMNS_SEARCHED = 30
+from reprior.io.table import MOST_COLUMNS_SEARCHED, Table
+from reprior.io.table_datasets import dataset_from_table
 
 
 def picture_column(table: Table, options: ReadOptions, source: ReadOptions | None) -> str | None:
-    if options.kind in ("table", "scores") or (source and source.kind in ("table", "scores")) or not table.rows:
+    """The column that `column_types` calls a picture, or else the one that is found to hold pictures."""
+    source = source or ReadOptions()
+    if not table.rows or options.kind in ("table", "scores") or source.kind in ("table", "scores"):
         return None
-    types = (source.column_types if source else {}) | options.column_types
-    said = [name for name, kind in types.items() if kind == "picture"]
-    if found := [name for stem in said for end in ("", ".bytes", ".b64") if (name := table.find(stem + end))]:
-        candidates = found
-    else:
-        settled = set(map(table.find, [*types, *options.ignore_columns, *(source.ignore_columns if source else [])]))
-        positions = range(len(table.names)) if len(table.names) <= MOST_COLUMNS_SEARCHED else table.nested
-        candidates = [
-            table.names[i] for i in positions if table.names[i] not in settled and _begins_with_picture(table, i)
-        ]
+    types = source.column_types | options.column_types
+    candidates = _declared_columns(table, [name for name, kind in types.items() if kind == "picture"])
+    if not candidates:
+        candidates = _detected_columns(table, skipped=[*types, *options.ignore_columns, *source.ignore_columns])
     if len(candidates) > 1:
         raise InvalidInputError(
             "picture_columns",
             f"The columns {quoted(candidates)} all hold pictures. Put all but one of them in ignore_columns.",
         )
-    return next(iter(candidates), None)
+    return candidates[0] if candidates else None
+
+
+def _declared_columns(table: Table, names: list[str]) -> list[str]:
+    """A picture that was an object in JSON is now in a column such as `image.bytes`."""
+    spellings = [table.find(name + suffix) for name in names for suffix in ("", ".bytes", ".b64")]
+    return [name for name in spellings if name]
+
+
+def _detected_columns(table: Table, skipped: list[str]) -> list[str]:
+    is_narrow = len(table.names) <= MOST_COLUMNS_SEARCHED
+    searched = table.names if is_narrow else [table.names[position] for position in table.nested]
+    skipped_names = set(map(table.find, skipped))
+    return [name for name in searched if name not in skipped_names and _begins_with_picture(table, name)]
 
 
 def dataset_from_picture_column(
     table: Table, name: str, options: ReadOptions, source: ReadOptions | None, settings: Settings
 ) -> Dataset:
     spill = Spill()
-    names = list[str]()
-    for cell in (cell for part in table.parts(name) for cell in part.to_list()):
-        names.append(f"{name}, data row {len(names) + 1}")
-        if not (content := _content(cell)):
+    cells = chain.from_iterable(part.to_list() for part in table.parts(name))
+    for number, cell in enumerate(cells, 1):
+        content = _picture_bytes(cell)
+        if not content:
             raise InvalidInputError(
                 "broken_picture",
-                f"Column {name!r}, data row {len(names)} holds no picture's bytes. If the table only names files, "
+                f"Column {name!r}, data row {number} holds no picture's bytes. If the table only names files, "
                 "upload those in a zip, with the table as `metadata`.",
             )
         settings.enforce("max_unpacked_bytes", spill.size + len(content), "Unpacked bytes")
         spill.add(io.BytesIO(content))
+    names = [f"{name}, data row {row + 1}" for row in range(len(spill))]
     others = table.without([name])
     metadata = replace(others, load=lambda position: _named_classes(table, others.names[position]))
     described = dataset_from_table(metadata, options, source)
     return replace(described, kind="images", content=Pictures(names, spill.read, settings), metadata=metadata, roles={})
 
 
-def _begins_with_picture(table: Table, position: int) -> bool:
-    dtype = table.nested.get(position)
-    if isinstance(dtype, pl.Struct) and {"bytes", "path"} == {field.name for field in dtype.fields}:
+def _begins_with_picture(table: Table, name: str) -> bool:
+    dtype = table.nested.get(table.position(name))
+    if isinstance(dtype, pl.Struct) and {field.name for field in dtype.fields} == {"bytes", "path"}:
         return True
-    cell = table.first_cell(table.names[position])
-    return isinstance(cell, bytes | dict | str) and len(content := _content(cell)) > 40 and is_picture(content[:64])
+    content = _picture_bytes(table.first_cell(name))
+    # A short text could decode to a picture's signature by chance.
+    return len(content) > 40 and is_picture(content[:64])
 
 
-def _content(cell: object) -> bytes:
-    """From bytes, from {bytes, path}, or from base64 with or without the start of a data URL."""
-    cell = cell.get("bytes") if isinstance(cell, dict) else cell
+def _picture_bytes(cell: object) -> bytes:
+    """From bytes, from {bytes, path}, or from base64 that may be a data URL. Anything else gives no bytes."""
+    if isinstance(cell, dict):
+        cell = cell.get("bytes")
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, bytes) else b""
     try:
-        return (
-            base64.b64decode(cell.rpartition(",")[2])
-            if isinstance(cell, str)
-            else cell
-            if isinstance(cell, bytes)
-            else b""
-        )
+        return base64.b64decode(cell.rpartition(",")[2])
     except ValueError:
         return b""
 

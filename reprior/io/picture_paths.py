@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
@@ -22,7 +23,8 @@ _ADDED = re.compile(
 
 
 def _original_name(path: str) -> str:
-    name, dot, suffix = (path := _ADDED.sub("", unquote(path))).rpartition(".")
+    path = _ADDED.sub("", unquote(path))
+    name, dot, suffix = path.rpartition(".")
     return name if dot + suffix.lower() in SUFFIXES else path
 
 
@@ -35,6 +37,14 @@ SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
 ]
 
 
+class _Match(NamedTuple):
+    pictures: list[int]
+    # How many of the pictures' outer folders the cell leaves out.
+    omitted_folders: int
+    # Whether the pictures' paths end with all of the cell, and not only with its last parts.
+    is_whole: bool
+
+
 class PathIndex:
     """Finds pictures by the ends of their paths, since a table may give more outer folders or fewer."""
 
@@ -42,7 +52,7 @@ class PathIndex:
         self._spell_cell = spell_cell
         self._ignore_case = len({path.casefold() for path in paths}) == len(paths)
         self._paths = [self._parts(spell_path(path)) for path in paths]
-        self._outer = outer_depth([parts[:-1] for parts in self._paths])
+        self._outer_depth = outer_depth([parts[:-1] for parts in self._paths])
         self._by_end: dict[Parts, list[int]] = defaultdict(list)
         for picture, parts in enumerate(self._paths):
             for start in range(len(parts)):
@@ -50,47 +60,60 @@ class PathIndex:
 
     def match(self, cells: Iterable[str | None]) -> list[list[int]]:
         """The pictures that each cell could mean."""
-        found = [self._longest_end(self._parts(self._spell_cell(cell or ""))) for cell in cells]
+        matches = [self._longest_end(self._parts(self._spell_cell(cell or ""))) for cell in cells]
         # Where some rows name the archive's outer folder, as in train/1.jpg, test/2.jpg is another picture.
-        least = min((unnamed for pictures, unnamed, _ in found if pictures), default=0)
-        return [pictures if whole or unnamed <= min(least, self._outer) else [] for pictures, unnamed, whole in found]
+        fewest_omitted = min((match.omitted_folders for match in matches if match.pictures), default=0)
+        may_omit = min(fewest_omitted, self._outer_depth)
+        return [match.pictures if match.is_whole or match.omitted_folders <= may_omit else [] for match in matches]
 
     def _parts(self, path: str) -> Parts:
         return tidy_path(path.casefold() if self._ignore_case else path).parts
 
-    def _longest_end(self, parts: Parts) -> tuple[list[int], int, bool]:
-        """The pictures, how many of their outer folders the cell leaves out, and whether all of it was used."""
+    def _longest_end(self, parts: Parts) -> _Match:
+        """The pictures whose paths share the longest end with a cell."""
         for start in range(len(parts)):
-            if pictures := self._by_end.get(end := parts[start:]):
-                shallow = [i for i in pictures if len(self._paths[i]) - len(end) <= self._outer]
-                pictures = shallow if len(shallow) == 1 else pictures
-                return pictures, len(self._paths[pictures[0]]) - len(end), start == 0
-        return [], 0, False
+            end = parts[start:]
+            omitted = {picture: len(self._paths[picture]) - len(end) for picture in self._by_end.get(end, ())}
+            if omitted:
+                # `1.png` means the one at the top of the archive, even if a deeper folder has another.
+                at_the_top = [picture for picture in omitted if omitted[picture] <= self._outer_depth]
+                pictures = at_the_top if len(at_the_top) == 1 else list(omitted)
+                return _Match(pictures, omitted[pictures[0]], is_whole=start == 0)
+        return _Match([], 0, is_whole=False)
 
 
 def path_column(table: Table, paths: list[str]) -> tuple[str, PathIndex]:
     """The column `path`, or else the one that names the most pictures, in the strictest spelling that finds any."""
-    names = [name] if (name := table.find("path")) else [n for n in table.names if not INDEX_NAME.fullmatch(n)]
-    cells = {
-        name: as_text(table.column(name)).unique(maintain_order=True)
-        for name in names
-        if table.position(name) not in table.nested
-    }
+    named = table.find("path")
+    names = [named] if named else [name for name in table.names if not INDEX_NAME.fullmatch(name)]
+    flat_names = set(table.flat_names)
+    # A table may describe far more pictures than the archive holds, so a sample of its rows would not do.
+    columns = {name: as_text(table.column(name)).unique(maintain_order=True) for name in names if name in flat_names}
     for spelling in SPELLINGS:
         index = PathIndex(paths, *spelling)
-        # A table may describe far more pictures than the archive holds, so every row counts.
-        matches = {name: [pictures[:2] for pictures in index.match(own) if pictures] for name, own in cells.items()}
-        if most := max(map(len, matches.values()), default=0):
-            best = [name for name in cells if len(matches[name]) == most]
-            clear = [name for name in best if all(len(pictures) == 1 for pictures in matches[name])] or best[:1]
-            if any(matches[name] != matches[clear[0]] for name in clear):
-                raise InvalidInputError(
-                    "path_column", f"The columns {quoted(clear)} all name pictures. Call the right one `path`."
-                )
-            return clear[0], index
-    likeliest = max(cells.values(), key=len, default=pl.Series())
+        if best := _best_column(index, columns):
+            return best, index
+    likeliest = max(columns.values(), key=len, default=pl.Series())
     raise InvalidInputError(
         "path_column",
         f"None of the columns {quoted(names)} names a picture in the archive. The table has {quoted(likeliest[:2])}, "
         f"and the archive {quoted(paths, 2)}. Give the archive's paths in a column `path`.",
     )
+
+
+def _best_column(index: PathIndex, columns: dict[str, pl.Series]) -> str | None:
+    """Among those that name the most pictures, one whose cells each mean a single picture is preferred."""
+    # Two pictures are enough to show that a cell is ambiguous.
+    matches = {name: [pictures[:2] for pictures in index.match(cells) if pictures] for name, cells in columns.items()}
+    most = max(map(len, matches.values()), default=0)
+    if not most:
+        return None
+    best = [name for name in columns if len(matches[name]) == most]
+    unambiguous = [name for name in best if all(len(pictures) == 1 for pictures in matches[name])]
+    if not unambiguous:
+        return best[0]
+    if any(matches[name] != matches[unambiguous[0]] for name in unambiguous):
+        raise InvalidInputError(
+            "path_column", f"The columns {quoted(unambiguous)} all name pictures. Call the right one `path`."
+        )
+    return unambiguous[0]

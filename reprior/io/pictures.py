@@ -15,16 +15,17 @@ from reprior.core.settings import Settings
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
-
-
 SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
+_NETPBM_HEADER = re.compile(rb"P[456]\s+(#.*\s+)*\d+\s+\d+\s")
 # The depths that cameras and scanners have. All above 8 are stored in 16 bits.
 DEPTHS = (8, 10, 12, 14, 16)
 
 
 def is_picture(head: bytes) -> bool:
-    is_bitmap = (head[:2], head[6:10]) == (b"BM", bytes(4)) or re.match(rb"P[456]\s+(#.*\s+)*\d+\s+\d+\s", head)
-    return bool(head.startswith(SIGNATURES) or is_bitmap) or head[8:12] in (b"WEBP", b"avif")
+    # A text may begin with BM too, but a bitmap's header goes on with four zeros.
+    is_bitmap = head.startswith(b"BM") and head[6:10] == bytes(4)
+    is_container = head[8:12] in (b"WEBP", b"avif")
+    return head.startswith(SIGNATURES) or is_bitmap or is_container or bool(_NETPBM_HEADER.match(head))
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,11 @@ class Pictures:
     def __len__(self) -> int:
         return len(self.names)
 
+    def take(self, rows: np.ndarray) -> "Pictures":
+        return Pictures([self.names[row] for row in rows], lambda row: self.read(int(rows[row])), self.settings)
+
     def open(self, row: int, at_least: int, bits: int = 8) -> Image.Image:
-        """Upright, as `L` or `RGB`, on white where it is transparent. A JPEG may shrink to about `at_least`.
+        """A picture, upright, as `L` or `RGB`, and white where it is transparent. A JPEG may shrink to `at_least`.
 
         Its `info` has the `bits` that it needs, and whether it has `more_pages` than this first one.
         """
@@ -80,7 +84,7 @@ def _eight_bits(picture: Image.Image, bits: int, name: str) -> tuple[Image.Image
         )
     if picture.mode == "F" and high < 1.5:
         return Image.fromarray((255 * levels).round().clip(0, 255).astype(np.uint8)), 8
-    # Among few depths only, so that a dim picture is not brightened more than its neighbours.
+    # Only a few depths are tried, so that a dim picture is not brightened more than its neighbours.
     used = next(depth for depth in (bits, 12, 16) if depth >= bits and high < 2**depth)
     needed = next(depth for depth in DEPTHS if high < 2**depth)
     return Image.fromarray((levels.clip(0) / 2 ** (used - 8)).astype(np.uint8)), needed
@@ -96,23 +100,33 @@ def _flatten(picture: Image.Image) -> Image.Image:
 def each_picture(pictures: Pictures | np.ndarray, rows: range, at_least: int, bits: int = 8) -> Iterator[Image.Image]:
     if isinstance(pictures, Pictures):
         return (pictures.open(row, at_least, bits) for row in rows)
-    return (_flatten(Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)) for pixels in pictures[rows])
+    is_grey = pictures.shape[-1] == 1
+    return (_flatten(Image.fromarray(pixels[..., 0] if is_grey else pixels)) for pixels in pictures[rows])
 
 
 def survey(pictures: Pictures) -> tuple[list[int], int, list[Notice]]:
     """Opens every picture. Gives the median shape, and the greatest depth."""
-    facts = np.array(
-        [
-            (picture.height, picture.width, has_colour(picture), picture.info["bits"], picture.info["more_pages"])
-            for picture in each_picture(pictures, range(len(pictures)), 256)
-        ]
+    sizes = []
+    channels = 1
+    bits = 8
+    with_pages = []
+    for row, name in enumerate(pictures.names):
+        picture = pictures.open(row, at_least=256)
+        sizes.append((picture.height, picture.width))
+        bits = max(bits, picture.info["bits"])
+        if _has_colour(picture):
+            channels = 3
+        if picture.info["more_pages"]:
+            with_pages.append(name)
+    height, width = np.median(sizes, axis=0)
+    message = (
+        f"{len(with_pages)} pictures have several pages or frames, and only the first is used: {quoted(with_pages, 4)}."
     )
-    shape = [*map(int, np.median(facts[:, :2], axis=0)), 3 if facts[:, 2].any() else 1]
-    paged = [pictures.names[row] for row in np.flatnonzero(facts[:, 4]).tolist()]
-    message = f"{len(paged)} pictures have several pages or frames, and only the first is used: {quoted(paged, 4)}."
-    return shape, int(facts[:, 3].max()), [Notice(code="several_pages", message=message)] if paged else []
+    notices = [Notice(code="several_pages", message=message)] if with_pages else []
+    return [int(height), int(width), channels], bits, notices
 
 
-def has_colour(picture: Image.Image) -> bool:
+def _has_colour(picture: Image.Image) -> bool:
+    """A grey picture may be saved as RGB, and then its channels differ by no more than the noise of compression."""
     pixels = np.asarray(picture)
     return pixels.ndim == 3 and bool(np.ptp(pixels[::4, ::4], axis=-1).max() > 8)

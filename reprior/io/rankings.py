@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -15,7 +16,7 @@ from reprior.io.cells.categories import as_text
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.cells.vectors import holds_vectors, with_vector_parts
 from reprior.io.formats.records import table_from_records
-from reprior.io.table import Ranking, Table
+from reprior.io.table import MOST_COLUMNS_SEARCHED, Ranking, Table
 
 _NAME = "label|token|class|name"
 _SCORE = "score|probability|prob|confidence|logprob|logit"
@@ -23,44 +24,49 @@ _SCORE = "score|probability|prob|confidence|logprob|logit"
 _NAME_COLUMN = re.compile(rf"(?P<stem>.*\.)?(?:(?P<entry>\d+\.)(?:{_NAME})|labels(?P<rank>\.\d+))", re.IGNORECASE)
 _LISTS_SCORES = re.compile(rf"""[\[{{].*['"]({_NAME})s?['"]: ?[\['"].*['"]({_SCORE})s?['"]:""", re.DOTALL)
 _MAPS_SCORES = re.compile(r"""\{\s*['"][^'"]*['"]: ?[-\d]""")
-# A cell's content is only looked at in a table that is no wider than this.
-MOST_COLUMNS_SEARCHED = 30
+_LOG_SCORE_COLUMN = re.compile(r"(logprob|logit)s?(\.\d+)?$", re.IGNORECASE)
 
 
 def with_listed_scores(table: Table, settings: Settings, is_scores: bool) -> Table:
     """The table, with a column for each label of its ranking if it has one.
 
-    If it `is_scores`, a cell may also hold a score for each class by name, or in a plain list.
+    If the table `is_scores`, a cell may also hold a score for each class by name, or in a plain list.
     """
     if table.ranking:
         return table
-    whole = table
-    origins = list[str]()
-    for name in table.names if len(table.names) <= MOST_COLUMNS_SEARCHED and table.values is None else ():
-        cell = table.first_cell(name)
-        text = repr(cell)[:2000] if isinstance(cell, list | dict) else str(cell)[:2000].strip()
-        if _LISTS_SCORES.match(text) or (is_scores and _MAPS_SCORES.match(text)):
-            table = _unfolded(table, name, settings)
-            origins = [*origins, name]
-        elif is_scores and holds_vectors(table.cells(name)):
-            table = with_vector_parts(table, [f"{name}.0"])
-            origins = [*origins, name]
-    if not (pairs := _pairs_of_columns(table)):
-        return table.without(origins) if is_scores and origins else whole
-    return _spread(table, pairs, settings).without(origins)
+    unfolded = table
+    list_columns = []
+    # A request's flat values hold no lists.
+    may_hold_lists = len(table.names) <= MOST_COLUMNS_SEARCHED and table.values is None
+    for name in table.names if may_hold_lists else ():
+        if _holds_named_scores(unfolded.first_cell(name), is_scores):
+            unfolded = _with_nested_values(unfolded, name, settings)
+            list_columns.append(name)
+        elif is_scores and holds_vectors(unfolded.cells(name)):
+            unfolded = with_vector_parts(unfolded, [f"{name}.0"])
+            list_columns.append(name)
+    if pairs := _label_and_score_columns(unfolded):
+        return _with_column_for_each_label(unfolded, pairs, settings).without(list_columns)
+    return unfolded.without(list_columns) if is_scores and list_columns else table
 
 
-def _unfolded(table: Table, name: str, settings: Settings) -> Table:
-    cells = table.cells(name)
+def _holds_named_scores(cell: Any, is_scores: bool) -> bool:
+    text = str(cell)[:2000].strip()
+    return bool(_LISTS_SCORES.match(text) or (is_scores and _MAPS_SCORES.match(text)))
+
+
+def _with_nested_values(table: Table, name: str, settings: Settings) -> Table:
+    """Adds a column for each value inside the cells of one column, such as `output.0.label`."""
+    frame = table.cells(name).to_frame()
 
     def records() -> Iterator[dict[str, Any]]:
-        for row, cell in enumerate(
-            cell for part in cells.to_frame().iter_slices() for cell in part.to_series().to_list()
-        ):
-            yield {name: _parsed(cell, name, row) if isinstance(cell, str) else cell or {}}
+        cells = chain.from_iterable(part.to_series().to_list() for part in frame.iter_slices())
+        for row, cell in enumerate(cells):
+            value = _parsed(cell, name, row) if isinstance(cell, str) else cell or {}
+            yield {name: value}
 
-    parts = table_from_records(records, settings)
-    return table.extended(parts.names, parts.load)
+    nested = table_from_records(records, settings)
+    return table.extended(nested.names, nested.load)
 
 
 def _parsed(text: str, name: str, row: int) -> Any:
@@ -74,35 +80,41 @@ def _parsed(text: str, name: str, row: int) -> Any:
         ) from error
 
 
-def _pairs_of_columns(table: Table) -> dict[str, str]:
+def _label_and_score_columns(table: Table) -> dict[str, str]:
     """For each place in the ranking, the column of its label and that of its score."""
     by_stem: dict[str, dict[str, str]] = {}
     for name in table.names:
-        if match := _NAME_COLUMN.fullmatch(name):
-            stem, entry, rank = match.groups("")
-            spellings = (f"{stem}{entry}{word}" if entry else f"{stem}{word}s{rank}" for word in _SCORE.split("|"))
-            if score := next(filter(None, map(table.find, spellings)), None):
-                by_stem.setdefault(stem, {})[name] = score
+        match = _NAME_COLUMN.fullmatch(name)
+        if not match:
+            continue
+        stem, entry, rank = match.groups("")
+        spellings = [f"{stem}{entry}{word}" if entry else f"{stem}{word}s{rank}" for word in _SCORE.split("|")]
+        if scores := [score for score in map(table.find, spellings) if score]:
+            by_stem.setdefault(stem, {})[name] = scores[0]
     # The first token's alternatives come before those of any later one.
     return max(by_stem.values(), key=len, default={})
 
 
-def _spread(table: Table, pairs: dict[str, str], settings: Settings) -> Table:
-    """Spellings of one label, such as the tokens `Yes` and ` yes`, add up."""
-    places = (
-        pl.DataFrame(
-            {"label": as_text(table.column(label)), "score": read_numbers(table, score).values}
-        ).with_row_index()
-        for label, score in pairs.items()
-    )
+def _listed_scores(table: Table, pairs: dict[str, str]) -> pl.DataFrame:
+    """Each entry of each row's ranking: the row's `index`, the key of the `label`, and the `score`."""
+    places = []
+    for label, score in pairs.items():
+        place = pl.DataFrame({"label": as_text(table.column(label)), "score": read_numbers(table, score).values})
+        places.append(place.with_row_index())
     listed = pl.concat(places).drop_nulls()
-    listed = listed.with_columns(listed["label"].replace({text: answer_key(text) for text in listed["label"].unique()}))
-    are_logs = (
-        bool(re.search(r"(?i)(logprob|logit)s?(\.\d+)?$", next(iter(pairs.values())))) or (listed["score"] < 0).any()
-    )
+    keys = {text: answer_key(text) for text in listed["label"].unique()}
+    return listed.with_columns(listed["label"].replace(keys))
+
+
+def _with_column_for_each_label(table: Table, pairs: dict[str, str], settings: Settings) -> Table:
+    """The scores of one label's spellings, such as the tokens `Yes` and ` yes`, add up."""
+    listed = _listed_scores(table, pairs)
+    first_score_column = next(iter(pairs.values()))
+    are_logs = bool(_LOG_SCORE_COLUMN.search(first_score_column) or (listed["score"] < 0).any())
     score = pl.col("score")
-    total = (score - score.max()).exp().sum().log() + score.max() if are_logs else score.sum()
-    by_label = listed.group_by("label", "index").agg(total).sort("label").partition_by("label")
+    log_sum_exp = (score - score.max()).exp().sum().log() + score.max()
+    totals = listed.group_by("label", "index").agg(log_sum_exp if are_logs else score.sum())
+    by_label = totals.sort("label").partition_by("label")
     settings.enforce_shape(table.rows, len(by_label), len(listed))
     labels = [part["label"][0] for part in by_label]
     names = [f"p_{label}" if table.find(label) else label for label in labels]

@@ -1,105 +1,171 @@
-"""Give a table's columns their roles: label, id, group, domain, score, ignored or feature."""
+"""The columns that say something about each row and are never features: its id, its domain and its group.
 
-from itertools import count, takewhile
+`ROLES` is the one list of them. Tables, NPZ files, metadata, targets, splitting and joining all go through it. A new
+role needs its field in `ReadOptions`, and here its name in `RoleName`, its attribute in `RoleValues` and its `Role`.
+The label is not among them, since how it is read depends on several other fields.
+"""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 import polars as pl
 
-from reprior.core.errors import InvalidInputError, Notice
+from reprior.core.errors import Notice
 from reprior.core.read_options import ReadOptions
-from reprior.io.cells.categories import as_text, read_domains, read_groups
-from reprior.io.cells.labels import read_labels
-from reprior.io.cells.ordered_labels import read_number_labels
-from reprior.io.columns import Column
-from reprior.io.dataset import Dataset
-from reprior.io.table import Table, is_nested
+from reprior.io.cells.categories import as_text, read_categories
+from reprior.io.cells.numbers import MISSING_WORDS
 
-IGNORED_BY_USER = "named in ignore_columns"
+RoleName = Literal["id", "group", "domain"]
 
 
-def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions | None = None) -> Dataset:
-    """A target takes its source's label, id, group and domain columns too, where it has them."""
-    if not table.rows:
-        raise InvalidInputError("no_rows", "The table has no rows.")
-    is_source = source is None
-    labelling = label_options(options, source)
-    source = source or ReadOptions()
-    table.decimal = options.decimal
-    table.source_decimal = source.decimal
-    table, tags = _with_joined_tags(table, options.label_column or source.label_column or "label")
-    dataset = Dataset(options.kind or "table", table, options, warnings=list(table.warnings))
-    dataset.roles = {name: Column(name=name, type="ignored", reason="it is part of the label") for name in tags}
-    for wanted in options.ignore_columns:
-        ignored = table.require(wanted, "in ignore_columns")
-        dataset.roles[ignored] = Column(name=ignored, type="ignored", reason=IGNORED_BY_USER)
+@dataclass(kw_only=True)
+class RoleValues:
+    """The part of a `Dataset` that the roles fill. Each has a value for every row, or is None without its column."""
 
-    if name := _named(table, options.id_column, source.id_column, "the id_column"):
-        dataset.ids = table.column(name).cast(pl.String).fill_null("")
-        dataset.roles[name] = Column(name=name, type="id")
-        if dataset.ids.n_unique() < table.rows:
-            dataset.warnings.append(Notice(code="duplicate_ids", message=f"Some ids in {name!r} stand more than once."))
-
-    elif (name := table.find("id")) and name not in dataset.roles:
-        dataset.warnings += _own_id_warnings(table, name)
-    if name := _named(table, options.domain_column, source.domain_column, "the domain_column"):
-        dataset.domains, warnings = read_domains(table.column(name))
-        dataset.roles[name] = Column(name=name, type="domain")
-        dataset.warnings += warnings if options.domain_column else []
-
-    if name := _named(table, options.group_column, source.group_column, "the group_column"):
-        dataset.groups, warnings = read_groups(table.column(name))
-        dataset.roles[name] = Column(name=name, type="group")
-        dataset.warnings += warnings
-
-    name = _named(table, options.label_column, source.label_column or "label", "the label_column")
-    if name and (options.label_column or name not in dataset.roles):
-        labels, warnings = read_labels(_label_cells(table, name), labelling)
-        if labelling.label_kind == "number":
-            labels, warnings = read_number_labels(table, name, labels, is_source)
-        dataset.labels = labels if labels.count() else None
-        dataset.roles[name] = Column(name=name, type="label", missing=labels.null_count())
-        dataset.warnings += warnings
-    return dataset
+    ids: pl.Series | None = None
+    # Numbers from 0.
+    groups: np.ndarray | None = None
+    # A site or a period, with the empty name for none.
+    domains: pl.Series | None = None
 
 
-def label_options(options: ReadOptions, source: ReadOptions | None) -> ReadOptions:
-    """A target's labels are read as its source's are."""
-    if source is None:
-        return options
-    label_type = "string" if source.label_type == "string" else options.label_type
-    missing = options.missing_labels + source.missing_labels
-    return options.model_copy(
-        update={"label_type": label_type, "label_kind": source.label_kind, "missing_labels": missing}
-    )
+class Part(NamedTuple):
+    """One of several datasets that are being joined, and its values for one role."""
+
+    rows: int
+    values: Any
 
 
-def _with_joined_tags(table: Table, label: str) -> tuple[Table, list[str]]:
-    """A label that is a list in JSON has become the columns `label.0`, `label.1`…"""
-    tags = list(takewhile(bool, (table.find(f"{label}.{position}") or "" for position in count())))
-    if table.find(label) or not tags:
-        return table, []
-    lists = pl.select(pl.concat_list([as_text(table.column(name)) for name in tags])).to_series()
-    return table.extended([label], lambda _: lists), tags
+@dataclass(frozen=True)
+class Role:
+    # The column's type in a summary.
+    name: RoleName
+    # The field of `ReadOptions` that names the column.
+    field: str
+    # The attribute of `RoleValues` that holds its values.
+    attribute: str
+    # The error for an array that lacks a value for each row.
+    bad_array_code: str
+    # From the column's cells to its values, and warnings about them.
+    read: Callable[[pl.Series], tuple[Any, list[Notice]]]
+    # From the values, which may be None, to those of some rows.
+    take: Callable[[Any, np.ndarray], Any]
+    # From the parts of a source, by name, to the values of the whole.
+    join: Callable[[Mapping[str, Part]], Any]
+    # Whether pictures or an array are refused if the field is given and nothing holds such a column.
+    is_required: bool = True
+    # Whether a target that only inherits the field from its source gets the warnings too.
+    warns_if_inherited: bool = True
+
+    def column(self, options: ReadOptions) -> str | None:
+        return getattr(options, self.field)
+
+    def values(self, dataset: RoleValues) -> Any:
+        return getattr(dataset, self.attribute)
+
+    def assign(self, dataset: RoleValues, values: Any) -> None:
+        setattr(dataset, self.attribute, values)
 
 
-def _label_cells(table: Table, name: str) -> pl.Series:
-    cells = table.cells(name)
-    if isinstance(cells.dtype, pl.List) and not is_nested(cells.head(0).explode().dtype):
-        return cells.cast(pl.List(pl.String)).list.join(";")
-    return table.column(name)
+def row_positions(rows: int) -> pl.Series:
+    """The ids of rows that have none of their own."""
+    return pl.int_range(rows, eager=True).cast(pl.String)
 
 
-def _own_id_warnings(table: Table, name: str) -> list[Notice]:
-    cells = table.cells(name)
-    if is_nested(cells.dtype) or cells.cast(pl.String).equals(pl.int_range(table.rows, eager=True).cast(pl.String)):
-        return []
+def _read_ids(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
+    return cells.cast(pl.String).fill_null(""), []
+
+
+def _take_ids(ids: pl.Series | None, rows: np.ndarray) -> pl.Series:
+    """A row without an id of its own keeps its position in the whole file."""
+    return pl.Series(rows).cast(pl.String) if ids is None else ids.gather(rows)
+
+
+def _join_ids(parts: Mapping[str, Part]) -> pl.Series | None:
+    if all(part.values is None for part in parts.values()):
+        return None
+    return pl.concat([row_positions(part.rows) if part.values is None else part.values for part in parts.values()])
+
+
+def _read_domains(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
+    """The rows with no value form one more domain, which has the empty name."""
+    names = read_categories(cells, keep_zeros=True).fill_null("")
+    missing = (names == "").sum()
+    message = f"{missing} rows have no domain. Together they count as one more."
+    return names, [Notice(code="missing_domains", message=message)] if missing else []
+
+
+def _take_series(values: pl.Series | None, rows: np.ndarray) -> pl.Series | None:
+    return None if values is None else values.gather(rows)
+
+
+def _join_domains(parts: Mapping[str, Part]) -> pl.Series:
+    """Each part is one domain. A domain column within a part is not used."""
+    return pl.concat([pl.repeat(name, part.rows, eager=True) for name, part in parts.items()])
+
+
+def _read_groups(cells: pl.Series) -> tuple[np.ndarray, list[Notice]]:
+    """A row with no value is a group of its own."""
+    names = read_categories(as_text(cells).str.normalize("NFKC"), keep_zeros=True)
+    is_missing = names.str.to_lowercase().is_in(MISSING_WORDS).fill_null(True).to_numpy()
+    groups = np.empty(len(names), np.int64)
+    groups[~is_missing] = names.filter(~is_missing).rank("dense").to_numpy() - 1
+    named_groups = groups[~is_missing].max(initial=-1) + 1
+    groups[is_missing] = named_groups + np.arange(is_missing.sum())
     message = (
-        f"The `id` in the predictions and weights is each row's position from 0, and not the column {name!r}. "
-        f"To join on that column, send id_column={name}."
+        f"{is_missing.sum()} rows have no group, the first being data row {is_missing.argmax() + 1}. "
+        "Each counts as a group of its own."
     )
-    return [Notice(code="own_id_column", message=message)]
+    return groups, [Notice(code="missing_groups", message=message)] if is_missing.any() else []
 
 
-def _named(table: Table, required: str | None, default: str | None, purpose: str) -> str | None:
-    if required:
-        return table.require(required, purpose)
-    return table.find(default) if default else None
+def _take_groups(groups: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """The groups that are left are numbered again from 0."""
+    return None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+
+
+def join_groups(parts: list[Part]) -> np.ndarray | None:
+    """No group spans two parts. In a part without groups, each row is a group of its own."""
+    if all(part.values is None for part in parts):
+        return None
+    numbered = []
+    first_free = 0
+    for part in parts:
+        groups = np.arange(part.rows) if part.values is None else part.values
+        numbered.append(first_free + groups)
+        first_free += groups.max() + 1
+    return np.concatenate(numbered)
+
+
+ID = Role(
+    name="id",
+    field="id_column",
+    attribute="ids",
+    bad_array_code="bad_ids",
+    read=_read_ids,
+    take=_take_ids,
+    join=_join_ids,
+    is_required=False,
+)
+DOMAIN = Role(
+    name="domain",
+    field="domain_column",
+    attribute="domains",
+    bad_array_code="bad_domains",
+    read=_read_domains,
+    take=_take_series,
+    join=_join_domains,
+    warns_if_inherited=False,
+)
+GROUP = Role(
+    name="group",
+    field="group_column",
+    attribute="groups",
+    bad_array_code="bad_groups",
+    read=_read_groups,
+    take=_take_groups,
+    join=lambda parts: join_groups(list(parts.values())),
+)
+ROLES = (ID, DOMAIN, GROUP)

@@ -12,13 +12,14 @@ from reprior.core.read_options import ScoreType
 from reprior.io.answers import Answers, Confidence, answer_key
 from reprior.io.cells.categories import as_text, canonical
 from reprior.io.cells.numbers import read_number_columns
+from reprior.io.number_text import is_minus_infinity
 from reprior.io.score_floors import LARGEST_LOGIT, PROBABILITY_FLOOR, logit_floor, probability_floor
-from reprior.io.table import Table
+from reprior.io.table import Ranking, Table
 
+# What a column's name may have before its class, as in `scores.cat` or `p_cat`.
 _PREFIX = re.compile(
     r"^(.*[^\d.]\.|(p|prob|proba|probability|score|logit|logprob|logp|label|class)[_ .:-])", re.IGNORECASE
 )
-_MINUS_INFINITY = r"(?i)^'?[-−](inf(inity)?|∞)$"
 
 
 class ScoreLayout(BaseModel):
@@ -35,7 +36,9 @@ class ScoreLayout(BaseModel):
 
     @property
     def answer_width(self) -> int:
-        return len(self.outputs) + (len(self.answers.others) + 1 if self.answers else 0)
+        if self.answers is None:
+            return len(self.outputs)
+        return len(self.outputs) + len(self.answers.others) + 1
 
     @property
     def width(self) -> int:
@@ -48,30 +51,36 @@ class ScoreLayout(BaseModel):
         return self.features(self.numbers(table)), []
 
     def numbers(self, table: Table) -> np.ndarray:
-        """One for each of `columns`. A logit may be −inf."""
+        """The scores as they are written, with a column for each of `columns`. A logit may be −inf."""
         if table.ranking:
-            return self._read_ranking(table)
+            return self._read_ranking(table, table.ranking)
         values, strays = read_number_columns(table, self.columns)
-        for name in strays if self.score_type == "logit" else ():
-            values[minus_infinities(table, name).to_numpy(), self.columns.index(name)] = -np.inf
-        if len(gaps := np.argwhere(np.isnan(values.T))):
+        if self.score_type == "logit":
+            for name in strays:
+                is_infinite = is_minus_infinity(as_text(table.column(name))).to_numpy()
+                values[is_infinite, self.columns.index(name)] = -np.inf
+        gaps = np.argwhere(np.isnan(values.T))
+        if len(gaps):
             column, row = gaps[0]
             message = f"Column {self.columns[column]!r} has no finite number in data row {row + 1}."
             raise InvalidInputError("missing_score", message)
         return values
 
-    def _read_ranking(self, table: Table) -> np.ndarray:
-        """The classes that a row does not list share what is left of its probability, up to the least that it lists."""
-        found = columns_named_for(self.columns, table.ranking.columns if table.ranking else [])
-        if not any(found):
+    def _read_ranking(self, table: Table, ranking: Ranking) -> np.ndarray:
+        names = columns_named_for(self.columns, ranking.columns)
+        if not any(names):
             raise InvalidInputError("score_columns", f"The rows list none of the labels {quoted(self.columns)}.")
-        unlisted = np.full(table.rows, np.nan)
-        values = np.column_stack([table.column(name).to_numpy() if name else unlisted for name in found])
+        never_listed = np.full(table.rows, np.nan)
+        values = np.column_stack([table.column(name).to_numpy() if name else never_listed for name in names])
         is_unlisted = np.isnan(values)
-        if self.score_type == "logit" or len(found) == 1:
-            return np.where(is_unlisted, -np.inf if self.score_type == "logit" else 0, values)
-        left = (1 - np.nansum(values, axis=1)).clip(0) / is_unlisted.sum(axis=1).clip(1)
-        values = np.where(is_unlisted, np.fmin(left, np.fmin.reduce(values, axis=1))[:, None], values)
+        if self.score_type == "logit":
+            return np.where(is_unlisted, -np.inf, values)
+        if len(names) == 1:
+            return np.where(is_unlisted, 0, values)
+        # The classes that a row does not list share what is left of its probability, up to the least that it lists.
+        even_share = (1 - np.nansum(values, axis=1)).clip(0) / is_unlisted.sum(axis=1).clip(1)
+        least_listed = np.fmin.reduce(values, axis=1)
+        values = np.where(is_unlisted, np.fmin(even_share, least_listed)[:, None], values)
         # Other labels, such as a language model's other tokens, may have had a share.
         return values / values.sum(axis=1, keepdims=True).clip(PROBABILITY_FLOOR, 1)
 
@@ -86,48 +95,49 @@ class ScoreLayout(BaseModel):
         members, warnings = self.answers.read(predicted, self.outputs, what)
         if self.confidence is None:
             return members, warnings
-        sureness, notices = self.confidence.read(table.column(self.columns[-1]), f"Column {self.columns[-1]!r}")
-        return np.c_[members, sureness], warnings + notices
-
-
-def minus_infinities(table: Table, name: str) -> pl.Series:
-    return as_text(table.column(name)).str.contains(_MINUS_INFINITY).fill_null(False)
+        confidence, notices = self.confidence.read(table.column(self.columns[-1]), f"Column {self.columns[-1]!r}")
+        return np.c_[members, confidence], warnings + notices
 
 
 def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:
-    positions = {canonical(name): i for i, name in enumerate(classes)} | {name: i for i, name in enumerate(classes)}
-    known = {name: positions.get(name, positions.get(canonical(name))) for name in predicted.unique()}
-    codes = predicted.replace_strict(known, return_dtype=pl.Int64)
-    if len(rows := codes.is_null().arg_true()):
+    """A 0/1 column for each class. Every prediction must be one of them, and an exact spelling wins."""
+    positions = {canonical(name): position for position, name in enumerate(classes)}
+    positions |= {name: position for position, name in enumerate(classes)}
+    code_of = {name: positions.get(name, positions.get(canonical(name))) for name in predicted.unique()}
+    codes = predicted.replace_strict(code_of, return_dtype=pl.Int64)
+    if codes.has_nulls():
+        row = codes.is_null().arg_true()[0]
         raise InvalidInputError(
             "unknown_class",
-            f"{what}, data row {rows[0] + 1}: {predicted[rows[0]][:60]!r} is not one of the classes {quoted(classes)}.",
+            f"{what}, data row {row + 1}: {predicted[row][:60]!r} is not one of the classes {quoted(classes)}.",
         )
     return np.equal.outer(codes.to_numpy(), np.arange(len(classes))).astype(np.float32)
 
 
 def as_logits(values: np.ndarray, score_type: ScoreType, what: str, log_floor: float | None = None) -> np.ndarray:
-    """Rows of probabilities or logits."""
-    values = _for_each_class(values.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float), score_type)
-    logits = values if score_type == "logit" else log_probabilities(values, what)
+    """From rows of probabilities or logits to logits, with a column for each class."""
+    values = _for_each_class(values, score_type)
+    logits = values if score_type == "logit" else _log_probabilities(values, what)
     return logits if log_floor is None else log_softmax(logits, axis=1).clip(log_floor)
 
 
 def find_log_floor(values: np.ndarray, score_type: ScoreType, labels: np.ndarray) -> float | None:
     """From the source's scores, and its rows' classes as positions among them."""
-    values = _for_each_class(values.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float), score_type)
+    values = _for_each_class(values, score_type)
     return logit_floor(values, labels) if score_type == "logit" else probability_floor(values, labels)
 
 
 def _for_each_class(values: np.ndarray, score_type: ScoreType) -> np.ndarray:
-    """A single column speaks for the second of two classes."""
+    """Finite scores, with a column for each class. A single column speaks for the second of two classes."""
+    values = values.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float)
     if values.shape[1] > 1:
         return values
-    return np.c_[np.zeros_like(values) if score_type == "logit" else 1 - values, values]
+    first_class = np.zeros_like(values) if score_type == "logit" else 1 - values
+    return np.c_[first_class, values]
 
 
-def log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
-    """Rounding to two places is allowed for."""
+def _log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
+    # The slack allows for probabilities that were rounded to two places.
     slack = min(0.005 * values.shape[1] + 0.01, 0.2)
     wrong = (values < -1e-6).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > slack)
     if wrong.any():

@@ -17,7 +17,8 @@ class Spill:
     """Many small files, end to end in one temporary file that lives as long as this does."""
 
     def __init__(self) -> None:
-        self._file, self._turn = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
         self._starts = [0]
 
     def __len__(self) -> int:
@@ -28,14 +29,14 @@ class Spill:
         return self._starts[-1]
 
     def add(self, content: IO[bytes]) -> int:
-        """Gives its number."""
+        """Appends a file, and gives the number that it is read by."""
         self._file.seek(self.size)
         shutil.copyfileobj(content, self._file)
         self._starts.append(self._file.tell())
         return len(self) - 1
 
     def read(self, number: int) -> bytes:
-        with self._turn:
+        with self._lock:
             self._file.seek(self._starts[number])
             return self._file.read(self._starts[number + 1] - self._starts[number])
 
@@ -45,8 +46,10 @@ class Spill:
 
 @contextmanager
 def unpacked(packed: IO[bytes], settings: Settings) -> Iterator[Path]:
+    """A temporary copy of a stream. The copying stops at the limit, since a small file may unpack to any size."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        with (path := Path(folder, "unpacked")).open("wb") as file:
+        path = Path(folder, "unpacked")
+        with path.open("wb") as file:
             while block := packed.read(2**20):
                 checkpoint()
                 settings.enforce("max_unpacked_bytes", file.tell() + len(block), "Unpacked bytes")

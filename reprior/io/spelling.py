@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 
 from reprior.core.errors import Notice, quoted
 from reprior.io.cells.labels import respellings
@@ -13,24 +14,28 @@ def respelled_counts(summary: Summary, classes: Collection[str]) -> Counter[str]
     changes = respellings(summary.class_counts or (), classes)
     counts = Counter[str]()
     for name, count in (summary.class_counts or {}).items():
-        if (spelling := changes.get(name, name)) is not None:
+        spelling = changes.get(name, name)
+        if spelling is not None:
             counts[spelling] += count
     return counts
 
 
 def respelled(dataset: Dataset, classes: Collection[str]) -> Dataset:
-    if (
-        dataset.labels is None
-        or dataset.has_numbers
-        or not (changes := respellings(dataset.class_counts or (), classes))
-    ):
+    if dataset.labels is None or dataset.has_numbers:
         return dataset
-    labels = dataset.labels.replace(changes)
-    readings = ", ".join(
-        f"{quoted([old])} as {quoted([new]) if new else 'no label'}" for old, new in [*changes.items()][:8]
-    )
+    changes = respellings(dataset.class_counts or (), classes)
+    if not changes:
+        return dataset
+    readings = ", ".join(_reading(old, new) for old, new in islice(changes.items(), 8))
     notices = [Notice(code="labels_respelled", message=f"Labels were read in the source's spelling: {readings}.")]
-    changed = replace(dataset, labels=labels if labels.count() else None, warnings=dataset.warnings + notices)
+    changed = replace(dataset, warnings=list(dataset.warnings))
+    changed.set_labels(dataset.labels.replace(changes), notices)
+    # The rest of the summary still holds, and would be slow to work out again.
     fields = {"class_counts": changed.class_counts, "warnings": dataset.summary.warnings + notices}
     changed.summary = dataset.summary.model_copy(update=fields)
     return changed
+
+
+def _reading(old: str, new: str | None) -> str:
+    meaning = quoted([new]) if new else "no label"
+    return f"{quoted([old])} as {meaning}"

@@ -1,17 +1,15 @@
 """Parts of one file: its rows with a label and the others, or its rows of one day, week or month."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.series import Every
 from reprior.io.cells.dates import read_dates
 from reprior.io.dataset import Dataset, Summary
-from reprior.io.table import Table
+from reprior.io.roles import ROLES
 
 PERIOD_NAMES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
-# More than a year of days. Each is a job.
+# Each period becomes a job. This allows for a year of days.
 MOST_PERIODS = 400
 
 
@@ -27,10 +25,9 @@ def split_summary(whole: Summary) -> tuple[Summary, Summary]:
             "adapt to, or give `source` and `target`.",
         )
     warnings = [notice for notice in whole.warnings if notice.code != "missing_labels"]
-    return (
-        whole.model_copy(update={"rows": labelled, "warnings": warnings}),
-        whole.model_copy(update={"rows": whole.rows - labelled, "class_counts": None, "warnings": []}),
-    )
+    source = whole.model_copy(update={"rows": labelled, "warnings": warnings})
+    target = whole.model_copy(update={"rows": whole.rows - labelled, "class_counts": None, "warnings": []})
+    return source, target
 
 
 def split_by_label(whole: Dataset) -> tuple[Dataset, Dataset]:
@@ -38,7 +35,8 @@ def split_by_label(whole: Dataset) -> tuple[Dataset, Dataset]:
     summaries = split_summary(whole.summary)
     assert whole.labels is not None
     has_label = whole.labels.is_not_null().to_numpy()
-    source, target = (_part(whole, np.flatnonzero(has_label == wanted)) for wanted in (True, False))
+    source = _part(whole, np.flatnonzero(has_label))
+    target = _part(whole, np.flatnonzero(~has_label))
     source.labels = whole.labels.drop_nulls()
     source.summary, target.summary = summaries
     return source, target
@@ -46,11 +44,12 @@ def split_by_label(whole: Dataset) -> tuple[Dataset, Dataset]:
 
 def period_rows(whole: Dataset, date_column: str, every: Every) -> dict[str, np.ndarray]:
     """Each period's rows, in the order of time. Weeks are ISO's, which begin on Monday."""
-    table = whole.content if isinstance(whole.content, Table) else whole.metadata
+    table = whole.table
     if table is None:
         raise InvalidInputError("missing_column", "`date_column` needs a table, or pictures with `metadata`.")
     days = read_dates(table, table.require(date_column, "the date_column"))
-    if len(undated := days.is_null().arg_true()):
+    undated = days.is_null().arg_true()
+    if len(undated):
         raise InvalidInputError(
             "not_a_date",
             f"{len(undated)} rows have no date in {date_column!r}, the first being data row {undated[0] + 1}. "
@@ -62,10 +61,8 @@ def period_rows(whole: Dataset, date_column: str, every: Every) -> dict[str, np.
             "too_many_periods",
             f"The rows span {names.n_unique():,} {every}s, and one call takes {MOST_PERIODS}. Choose longer periods.",
         )
-    return {
-        name: np.array(rows)
-        for name, rows in sorted(names.to_frame().with_row_index().group_by("period").agg("index").rows())
-    }
+    periods = names.to_frame().with_row_index().group_by("period").agg("index").sort("period")
+    return {name: np.array(rows) for name, rows in periods.rows()}
 
 
 def period_part(whole: Dataset, rows: np.ndarray) -> Dataset:
@@ -76,11 +73,9 @@ def period_part(whole: Dataset, rows: np.ndarray) -> Dataset:
 
 
 def _part(whole: Dataset, rows: np.ndarray) -> Dataset:
-    return replace(
-        whole.take(rows),
-        ids=whole.row_ids.gather(rows),
-        groups=None if whole.groups is None else np.unique(whole.groups[rows], return_inverse=True)[1],
-        domains=None if whole.domains is None else whole.domains.gather(rows),
-        metadata=whole.metadata and whole.metadata.take(rows),
-        file_rows=rows,
-    )
+    part = whole.take(rows)
+    part.file_rows = rows
+    part.metadata = whole.metadata.take(rows) if whole.metadata else None
+    for role in ROLES:
+        role.assign(part, role.take(role.values(whole), rows))
+    return part

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import Notice
-from reprior.io.table import Table, packed_cells
+from reprior.io.table import Table, as_parquet
 
 # Part of the stored file's name. A job that finds no file of its own version reads the upload.
 CELLS_VERSION = 1
@@ -30,12 +30,14 @@ def write_cells(table: Table, file: IO[bytes]) -> None:
         archive.writestr("table.json", _Outline.model_validate(table, from_attributes=True).model_dump_json())
         for position in range(len(table.names)):
             checkpoint()
-            archive.writestr(f"{position}.parquet", packed_cells(table.load(position)))
+            archive.writestr(f"{position}.parquet", as_parquet(table.load(position)))
 
 
 def read_cells(path: Path) -> Table:
     archive = zipfile.ZipFile(path)  # It stays open as long as the table lives.
     outline = _Outline.model_validate_json(archive.read("table.json"))
-    return Table(
-        load=lambda position: pl.read_parquet(archive.read(f"{position}.parquet")).to_series(), **dict(outline)
-    )
+
+    def load(position: int) -> pl.Series:
+        return pl.read_parquet(archive.read(f"{position}.parquet")).to_series()
+
+    return Table(load=load, **dict(outline))

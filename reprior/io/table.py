@@ -19,6 +19,8 @@ from reprior.io.scratch import Spill
 BATCH_CELLS = 500_000
 # Few enough that a part of a column of photos fits in memory.
 PART_ROWS = 64
+# Only in a table that is no wider than this is each column searched for pictures or for lists of scores.
+MOST_COLUMNS_SEARCHED = 30
 
 
 def name_key(name: str) -> str:
@@ -30,12 +32,13 @@ def cell_text(value: object) -> str:
     """A typed cell as text that reads back as the same value, whatever the file's decimal mark."""
     if isinstance(value, np.ndarray):
         value = value.tolist()  # NumPy would print a long one with a gap.
-    if value is None or value != value:
+    if value is None or value != value:  # Only NaN and NaT differ from themselves.
         return ""
     if isinstance(value, float):
         text = repr(float(value))
         # 1.234 could be read as a thousand and more; 1.2340 cannot.
-        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+        has_three_decimals = text[-4:-3] == "." and "e" not in text
+        return text + "0" if has_three_decimals else text
     # JSON may hold half of a surrogate pair, as in a text cut in the middle of an emoji.
     return str(value).encode(errors="replace").decode()
 
@@ -52,14 +55,15 @@ class Ranking:
 class Table:
     names: list[str]
     rows: int
+    # Gives the cells of the column at a position.
     load: Callable[[int], pl.Series]
-    # The mark that the user named, or that the format fixes.
+    # The decimal mark that the user named, or that the format fixes.
     decimal: str | None = None
     # The mark named for the source, which settles what this file leaves open.
     source_decimal: str | None = None
     delimiter: str | None = None
     # The decimal marks that its columns show, once looked for.
-    marks: dict[str, set[str]] | None = None
+    marks_by_column: dict[str, set[str]] | None = None
     # The decimal marks that its numbers have been read with so far.
     used_marks: set[str] = field(default_factory=set)
     # True where the cells were split out of text, which is slow enough to be worth storing.
@@ -96,11 +100,13 @@ class Table:
         return matches[0] if len(matches) == 1 else None
 
     def require(self, name: str, purpose: str) -> str:
-        if (found := self.find(name)) is None:
+        """As `find`, for a column that must be there. The error says what `purpose` it has."""
+        spelling = self.find(name)
+        if spelling is None:
             raise InvalidInputError(
                 "missing_column", f"There is no column {name!r} ({purpose}). The columns are {quoted(self.names, 20)}."
             )
-        return found
+        return spelling
 
     def take(self, rows: np.ndarray) -> "Table":
         return replace(
@@ -139,23 +145,35 @@ class Table:
         return self._positions[self.require(name, "which the model needs")]
 
     def parts(self, name: str) -> Iterator[pl.Series]:
-        return self.load_in_parts(self.position(name)) if self.load_in_parts else iter([self.cells(name)])
+        """A column's cells, a few rows at a time if the format allows."""
+        if self.load_in_parts:
+            return self.load_in_parts(self.position(name))
+        return iter([self.cells(name)])
 
     def first_cell(self, name: str) -> Any:
-        """The first that is filled among the first few, as a Python value."""
-        return next(filter(None, next(self.parts(name), pl.Series()).head(PART_ROWS).to_list()), None)
+        """The first cell that is filled among a column's first few, as a Python value."""
+        first_part = next(self.parts(name), pl.Series())
+        return next(filter(None, first_part.head(PART_ROWS).to_list()), None)
 
     def cells(self, name: str) -> pl.Series:
-        """As they are stored. They have no name, since polars takes one such as ^price$ for a pattern."""
+        """A column as it is stored. The series has no name, since polars takes one such as ^price$ for a pattern."""
         checkpoint()
         return self.load(self.position(name)).alias("")
 
     def values_of(self, name: str) -> Sequence[Any] | None:
-        found = self.find(name)
-        return None if self.values is None or found is None else self.values[self._positions[found]]
+        """A column's JSON values, if the table came from a request and has that column."""
+        spelling = self.find(name)
+        if self.values is None or spelling is None:
+            return None
+        return self.values[self._positions[spelling]]
+
+    @property
+    def flat_names(self) -> list[str]:
+        """The columns that hold no lists, objects or bytes."""
+        return [name for position, name in enumerate(self.names) if position not in self.nested]
 
     def column(self, name: str) -> pl.Series:
-        """Numbers as they are; anything else as text."""
+        """A column with numbers as they are, and anything else as text."""
         cells = self.cells(name)
         if is_nested(cells.dtype):
             raise InvalidInputError(
@@ -168,49 +186,53 @@ class Table:
 
 
 def table_from_frame(frame: pl.DataFrame) -> Table:
-    return Table(frame.columns, frame.height, frame.to_series, nested=nested_types(frame.dtypes))
+    nested = {position: dtype for position, dtype in enumerate(frame.dtypes) if is_nested(dtype)}
+    return Table(frame.columns, frame.height, frame.to_series, nested=nested)
 
 
 def is_nested(dtype: pl.DataType) -> bool:
     return dtype.is_nested() or dtype in (pl.Binary, pl.Object)
 
 
-def nested_types(dtypes: Iterable[pl.DataType]) -> dict[int, pl.DataType]:
-    return {position: dtype for position, dtype in enumerate(dtypes) if is_nested(dtype)}
-
-
 def table_from_rows(names: list[str], rows: Iterable[Sequence[str | None]]) -> Table:
-    """Rows of text cells, all as wide as `names`."""
-    batches = _batches(iter(rows), len(names))
+    """From rows of text cells, all as wide as `names`. A table of more than one batch is kept on disk."""
+    batches = _column_batches(iter(rows), len(names))
     first = next(batches, None)
     second = next(batches, None)
     if first is None:
         raise InvalidInputError("no_rows", "The file has column names but no rows.")
     if second is None:
         return Table(names, len(first[0]), first.__getitem__, is_parsed=True)
+    return _table_on_disk(names, chain([first, second], batches))
+
+
+def _table_on_disk(names: list[str], batches: Iterable[list[pl.Series]]) -> Table:
     spill = Spill()
-    count = 0
-    for batch in chain([first, second], batches):
-        count += len(batch[0])
+    rows = 0
+    for batch in batches:
+        rows += len(batch[0])
         for cells in batch:
-            spill.add(io.BytesIO(packed_cells(cells)))
+            spill.add(io.BytesIO(as_parquet(cells)))
 
     def load(position: int) -> pl.Series:
-        return pl.concat(
-            [pl.read_parquet(spill.read(part)).to_series() for part in range(position, len(spill), len(names))],
-            rechunk=True,
-        )
+        # Each batch added one piece for every column, in the columns' order.
+        pieces = range(position, len(spill), len(names))
+        return pl.concat([pl.read_parquet(spill.read(piece)).to_series() for piece in pieces], rechunk=True)
 
-    return Table(names, count, load, is_parsed=True)
+    return Table(names, rows, load, is_parsed=True)
 
 
-def packed_cells(cells: pl.Series) -> bytes:
-    cells.alias("cells").to_frame().write_parquet(file := io.BytesIO(), compression="lz4", statistics=False)
+def as_parquet(cells: pl.Series) -> bytes:
+    file = io.BytesIO()
+    cells.alias("cells").to_frame().write_parquet(file, compression="lz4", statistics=False)
     return file.getvalue()
 
 
-def _batches(rows: Iterator[Sequence[str | None]], width: int) -> Iterator[list[pl.Series]]:
-    while batch := list(islice(rows, max(BATCH_CELLS // width, 200))):
+def _column_batches(rows: Iterator[Sequence[str | None]], width: int) -> Iterator[list[pl.Series]]:
+    batch_rows = max(BATCH_CELLS // width, 200)
+    while batch := list(islice(rows, batch_rows)):
         checkpoint()
-        cells = pl.Series(list(chain.from_iterable(zip(*batch, strict=True))), dtype=pl.String)
+        # One long series is cut into the columns, since making many short ones is slow.
+        columns = zip(*batch, strict=True)
+        cells = pl.Series(list(chain.from_iterable(columns)), dtype=pl.String)
         yield [cells.slice(start, len(batch)) for start in range(0, len(cells), len(batch))]

@@ -1,1 +1,1 @@
-"""Read the cells of one column as numbers or as names."""
+"""Read the cells of one column as numbers, names, dates or vectors."""

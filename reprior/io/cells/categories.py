@@ -1,25 +1,22 @@
-"""Read cells as names: categories, groups and domains."""
+"""Read cells as names, with one spelling for what different programs write in different ways."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from decimal import Context, Decimal
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from reprior.core.errors import Notice
-from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.number_text import AMBIGUOUS_NUMBER, parse_exact
 from reprior.io.table import Table, cell_text
 
-PLAIN_NUMBER = re.compile(r"[-+]?(\d{1,30}([.,]\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
-SHORT_NAME = 100
-_EXACT = Context(prec=60)
-# With the invisible ones that come along when text is copied from a page.
+# A longer text is not cached: it is unlikely to come again, and would hold much memory.
+LONGEST_CACHED_NAME = 100
+# All of Unicode's spaces, and the invisible characters that come along when text is copied from a page.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
-# Between words, these look like the plain one.
+# Between words, these look like a plain space.
 _NO_BREAK_SPACES = "[\u00a0\u2007\u202f]"
 _ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d*?)?0*(Z| ?UTC|[-+]\d\d:?\d\d)?")
 
@@ -28,87 +25,95 @@ def canonical(name: str) -> str:
     """One spelling for what programs write in several: 3 and 3.0, true and TRUE, a day and its midnight."""
     if name.lower() in ("true", "false"):
         return name.lower()
-    if PLAIN_NUMBER.fullmatch(name) and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", name):
-        return format(_EXACT.plus(Decimal(name.replace(",", "."))).normalize(_EXACT), "f")
+    if (number := parse_exact(name)) is not None:
+        may_be_thousands = "," in name and re.fullmatch(AMBIGUOUS_NUMBER, name)
+        return name if may_be_thousands else format(number, "f")
     if match := _ISO_TIME.fullmatch(name):
-        day, minute, second, fraction, zone = match.groups("")
-        time = f" {minute}{second or ':00'}{fraction.rstrip('.')}"
-        offset = f"{zone[:3]}:{zone[-2:]}" if zone.strip("Z UTC+-0:") else ""
-        return day if time == " 00:00:00" else day + time + offset
+        return _canonical_time(*match.groups(""))
     return name
+
+
+def _canonical_time(day: str, minute: str, second: str, fraction: str, zone: str) -> str:
+    time = f"{minute}{second or ':00'}{fraction.rstrip('.')}"
+    if time == "00:00:00":
+        return day
+    is_utc = not zone.strip("Z UTC+-0:")
+    return f"{day} {time}" if is_utc else f"{day} {time}{zone[:3]}:{zone[-2:]}"
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Text without outer spaces, and null where nothing is left."""
-    text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String).str.strip_chars(_SPACES)
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    text = cells.cast(pl.String).str.strip_chars(_SPACES)
     return text.set((text == "").fill_null(False), None)
 
 
 def read_categories(cells: pl.Series, keep_zeros: bool = False) -> pl.Series:
-    """`keep_zeros` is for names that users see again, such as the site 007."""
+    """Each cell in its canonical spelling. `keep_zeros` is for names that users see again, such as the site 007."""
     text = as_text(cells).str.normalize("NFC").str.replace_all(_NO_BREAK_SPACES, " ")
-    settled = text.str.contains(r"^[0-9]+$" if keep_zeros else r"^[1-9][0-9]*$")
-    spellings = text.filter(text.str.contains(r"(?i)^([-+.\d]|true$|false$)") & ~settled).unique()
-    return text.replace({name: usual for name in spellings if (usual := canonical(name)) != name})
+    # `canonical` runs in Python, so it only gets the names that it might change.
+    is_whole_number = text.str.contains(r"^[0-9]+$" if keep_zeros else r"^[1-9][0-9]*$")
+    may_change = text.str.contains(r"(?i)^([-+.\d]|true$|false$)") & ~is_whole_number
+    spellings = {name: canonical(name) for name in text.filter(may_change).unique()}
+    return text.replace({old: new for old, new in spellings.items() if new != old})
 
 
 def category_names(table: Table, name: str, keep_zeros: bool = False) -> pl.Series:
     """A column's categories, with the empty name for a missing value."""
     if values := table.values_of(name):
-        texts, names = _json_categories(values, keep_zeros)
-        return pl.Series([names[text] for text in texts], dtype=pl.String)
+        texts, category_of = _json_categories(values, keep_zeros)
+        return pl.Series([category_of[text] for text in texts], dtype=pl.String)
     return read_categories(table.column(name), keep_zeros).fill_null("")
 
 
 def category_codes(table: Table, name: str, positions: dict[str, int]) -> tuple[np.ndarray, set[str]]:
-    """Each row's position, or −1; and the names that have none."""
+    """The position of each row's category, or −1 where it has none; and the categories that have none."""
     if values := table.values_of(name):
-        texts, sent = _json_categories(values)
-        code_of = {text: positions.get(name, -1) for text, name in sent.items()}
-        return np.fromiter(map(code_of.__getitem__, texts), int), set(sent.values()).difference(positions)
+        texts, category_of = _json_categories(values, keep_zeros=False)
+        code_of = {text: positions.get(category, -1) for text, category in category_of.items()}
+        codes = np.fromiter(map(code_of.__getitem__, texts), int)
+        return codes, set(category_of.values()).difference(positions)
     names = category_names(table, name)
     codes = names.replace_strict(positions, default=-1, return_dtype=pl.Int64).to_numpy()
     return codes, set(names.filter(codes < 0).unique())
 
 
-def _json_categories(values: Sequence[Any], keep_zeros: bool = False) -> tuple[Sequence[str], dict[str, str]]:
-    """A request's values as text, and what `read_categories` gives for each text, with the empty name for null."""
-    texts = values if set(map(type, values)) == {str} else [v if type(v) is str else cell_text(v) for v in values]
-    return texts, {text: (_name if len(text) > SHORT_NAME else _known_name)(text, keep_zeros) for text in set(texts)}
+def _json_categories(values: Sequence[Any], keep_zeros: bool) -> tuple[Sequence[str], dict[str, str]]:
+    """A request's values as text, and the category of each distinct text."""
+    texts = values
+    if set(map(type, values)) != {str}:
+        texts = [value if type(value) is str else cell_text(value) for value in values]
+    category_of = {}
+    for text in set(texts):
+        read = _category if len(text) > LONGEST_CACHED_NAME else _cached_category
+        category_of[text] = read(text, keep_zeros)
+    return texts, category_of
 
 
-def _name(text: str, keep_zeros: bool) -> str:
-    name = re.sub(_NO_BREAK_SPACES, " ", unicodedata.normalize("NFC", cell_text(text).strip(_SPACES)))
+def _category(text: str, keep_zeros: bool) -> str:
+    """What `read_categories` gives for one cell, with the empty name for null."""
+    name = unicodedata.normalize("NFC", cell_text(text).strip(_SPACES))
+    name = re.sub(_NO_BREAK_SPACES, " ", name)
     return name if keep_zeros and name.isdigit() else canonical(name)
 
 
 # Requests bring the same few names again and again.
-_known_name = lru_cache(2**14)(_name)
+_cached_category = lru_cache(2**14)(_category)
 
 
-def read_groups(cells: pl.Series) -> tuple[np.ndarray, list[Notice]]:
-    """A number for each row's group, from 0. A row with no value is a group of its own."""
-    names = read_categories(as_text(cells).str.normalize("NFKC"), keep_zeros=True)
-    missing = names.str.to_lowercase().is_in(MISSING_WORDS).fill_null(True).to_numpy()
-    groups = np.empty(len(names), np.int64)
-    groups[~missing] = names.filter(~missing).rank("dense").to_numpy() - 1
-    groups[missing] = groups[~missing].max(initial=-1) + 1 + np.arange(missing.sum())
-    message = (
-        f"{missing.sum()} rows have no group, the first being data row {missing.argmax() + 1}. "
-        "Each counts as a group of its own."
-    )
-    return groups, [Notice(code="missing_groups", message=message)] if missing.any() else []
-
-
-def read_domains(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
-    """Rows with no value are one more domain, with the empty name."""
-    names = read_categories(cells, keep_zeros=True).fill_null("")
-    message = f"{(names == '').sum()} rows have no domain. Together they count as one more."
-    return names, [Notice(code="missing_domains", message=message)] if (names == "").any() else []
+def numbers_of(names: Collection[str]) -> dict[str, float]:
+    """The number that each name spells. It is empty unless all the names are numbers."""
+    numbers = {}
+    for name in names:
+        if (number := parse_exact(name)) is None:
+            return {}
+        numbers[name] = float(number)
+    return numbers
 
 
 def in_reading_order(classes: Iterable[str]) -> list[str]:
-    names = list(classes)
-    if all(PLAIN_NUMBER.fullmatch(name) for name in names):
-        return sorted(names, key=lambda name: (float(name.replace(",", ".")), name))
-    return sorted(names)
+    """By size if all are numbers, so that 2 comes before 10, and otherwise by alphabet."""
+    names = sorted(classes)
+    numbers = numbers_of(names)
+    return sorted(names, key=numbers.__getitem__) if numbers else names

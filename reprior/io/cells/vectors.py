@@ -9,62 +9,55 @@ import polars as pl
 from reprior.core.errors import InvalidInputError
 from reprior.io.cells.categories import as_text
 from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.number_text import LIST_ENTRY, parse_lists
 from reprior.io.table import Table
 
-_NUMBER = r"(?i:[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)|null|none)"
 # What NumPy, PyTorch and R print around the numbers.
-_DRESSING = r"^(array|tensor|c)\(|,\s*(dtype|device|grad_fn)=.*\)$|np\.(float|int)\d+"
+_WRAPPERS = r"^(array|tensor|c)\(|,\s*(dtype|device|grad_fn)=.*\)$|np\.(float|int)\d+"
 _OPEN = r"[\[({\s]"
 _CLOSE = r"[\])}\s]"
 _GAP = r"[\[\](){},;|\s]+"
-_LIST = rf"^{_OPEN}*({_NUMBER}({_GAP}{_NUMBER})*)?,?{_CLOSE}*$"
-_BEGINS_LIKE_ONE = (
-    rf"^((array|tensor|c)\(|[\[({{]){_OPEN}*(np\.\w+\()?{_NUMBER}({_GAP}(np\.\w+\()?{_NUMBER}|{_CLOSE}*$)"
-)
-_BARE = rf"^-?\d*\.\d+(e-?\d+)?([,;|\s]+{_NUMBER}){{2}}"
-_PART = re.compile(r"(.*)\.(0|[1-9]\d{0,5})", re.DOTALL)
+_LIST = rf"^{_OPEN}*({LIST_ENTRY}({_GAP}{LIST_ENTRY})*)?,?{_CLOSE}*$"
+_PRINTED_ENTRY = rf"(np\.\w+\()?{LIST_ENTRY}"
+_START_WITH_BRACKET = rf"^((array|tensor|c)\(|[\[({{]){_OPEN}*{_PRINTED_ENTRY}({_GAP}{_PRINTED_ENTRY}|{_CLOSE}*$)"
+_START_WITHOUT_BRACKET = rf"^-?\d*\.\d+(e-?\d+)?([,;|\s]+{LIST_ENTRY}){{2}}"
+_INTERVAL = r"^(\(.*\]|\[.*\))$"
+_PART_NAME = re.compile(r"(?P<vector>.*)\.(0|[1-9]\d{0,5})", re.DOTALL)
 
 
 def holds_vectors(cells: pl.Series) -> bool:
-    """Lists of any length, such as a row's tags, are something else. So are intervals such as (0, 5]."""
-    if not (cells.dtype == pl.String or isinstance(cells.dtype, pl.List | pl.Array)):
+    """Whether most cells are lists of one length. A row's tags vary in number, and (0, 5] is an interval."""
+    if not (cells.dtype == pl.String or _are_number_lists(cells)):
         return False
     sample = cells.drop_nulls().head(50)
     if sample.dtype == pl.String:
         sample = as_text(sample).drop_nulls()
-        begins = sample.str.contains(f"{_BEGINS_LIKE_ONE}|{_BARE}") & ~sample.str.contains(r"^(\(.*\]|\[.*\))$")
-        if begins.sum() <= 0.8 * len(sample):
+        starts_like_list = sample.str.contains(f"{_START_WITH_BRACKET}|{_START_WITHOUT_BRACKET}")
+        if (starts_like_list & ~sample.str.contains(_INTERVAL)).sum() <= 0.8 * len(sample):
             return False
-    elif not sample.explode().dtype.is_numeric():
-        return False
-    lengths = _as_lists(sample).list.len().to_numpy()
-    counts = np.bincount(lengths, minlength=3)
-    return bool(counts[2:].max() > 0.8 * counts[1:].sum())
+    rows_by_length = np.bincount(_as_lists(sample).list.len().to_numpy(), minlength=3)
+    return bool(rows_by_length[2:].max() > 0.8 * rows_by_length[1:].sum())
 
 
 def read_vectors(table: Table, name: str) -> np.ndarray:
-    """(rows, length). An empty cell is a row of NaN."""
+    """A matrix of (rows, length). An empty cell is a row of NaN."""
     cells = table.cells(name)
     if cells.dtype == pl.String:
-        cells = as_text(cells)
-        cells = cells.set(cells.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
-        if len(rows := (~cells.str.replace_all(_DRESSING, "").str.contains(_LIST)).arg_true()):
-            cause = (
-                "was cut short when it was printed"
-                if re.search(r"\.\.\.|…", cells[rows[0]])
-                else "is no list of numbers"
-            )
-            raise _refusal(name, rows[0], f"{cells[rows[0]][:60]!r} {cause}")
-    elif not isinstance(cells.dtype, pl.List | pl.Array) or not cells.head(0).explode().dtype.is_numeric():
-        raise _refusal(name, 0, "it is no list of numbers")
+        cells = _checked_text(cells, name)
+    elif not _are_number_lists(cells):
+        raise _not_a_vector(name, 0, "it is no list of numbers")
     lists = _as_lists(cells)
     lengths = lists.list.len().fill_null(0).to_numpy()
-    length = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
-    if len(odd := np.flatnonzero((lengths > 0) & (lengths != length))):
-        raise _refusal(name, odd[0], f"it has {lengths[odd[0]]} numbers, and most rows have {length}")
-    numbers = lists.filter(lengths > 0).explode().to_numpy()
+    is_filled = lengths > 0
+    length = int(np.bincount(lengths[is_filled], minlength=1).argmax())
+    is_odd = is_filled & (lengths != length)
+    if is_odd.any():
+        row = int(is_odd.argmax())
+        raise _not_a_vector(name, row, f"it has {lengths[row]} numbers, and most rows have {length}")
+    numbers = lists.filter(is_filled).explode().to_numpy()
     vectors = np.full((len(lists), length), np.nan, np.result_type(numbers, np.float32), order="F")
-    vectors[lengths > 0] = numbers.reshape(-1, length) if length else 0
+    if length:
+        vectors[is_filled] = numbers.reshape(-1, length)
     return vectors
 
 
@@ -73,9 +66,10 @@ def part_names(name: str, length: int) -> list[str]:
 
 
 def with_vector_parts(table: Table, wanted: Iterable[str]) -> Table:
-    """Where it lacks a wanted column such as `v.3`, and has `v`, it gains all of `v`'s entries."""
-    lacking = [part for name in wanted if table.find(name) is None and (part := _PART.fullmatch(name))]
-    for name in dict.fromkeys(table.find(part[1]) for part in lacking):
+    """Where the table lacks a wanted column such as `v.3`, and has `v`, it gains a column for each entry of `v`."""
+    lacking = [_PART_NAME.fullmatch(name) for name in wanted if table.find(name) is None]
+    vectors = dict.fromkeys(table.find(match["vector"]) for match in lacking if match)
+    for name in vectors:
         if name is not None:
             table = _with_parts_of(table, name)
     return table
@@ -86,13 +80,30 @@ def _with_parts_of(table: Table, name: str) -> Table:
     return table.extended(part_names(name, vectors.shape[1]), lambda position: pl.Series(vectors[:, position]))
 
 
+def _are_number_lists(cells: pl.Series) -> bool:
+    return isinstance(cells.dtype, pl.List | pl.Array) and cells.head(0).explode().dtype.is_numeric()
+
+
+def _checked_text(cells: pl.Series, name: str) -> pl.Series:
+    """Each cell must be a list of numbers, or missing. A missing one becomes null."""
+    text = as_text(cells)
+    text = text.set(text.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
+    is_no_list = ~text.str.replace_all(_WRAPPERS, "").str.contains(_LIST)
+    if is_no_list.any():
+        row = is_no_list.arg_true()[0]
+        has_ellipsis = "..." in text[row] or "…" in text[row]
+        cause = "was cut short when it was printed" if has_ellipsis else "is no list of numbers"
+        raise _not_a_vector(name, row, f"{text[row][:60]!r} {cause}")
+    return text
+
+
 def _as_lists(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
-        return cells.str.replace_all(_DRESSING, "").str.extract_all(_NUMBER).cast(pl.List(pl.Float64), strict=False)
+        return parse_lists(cells.str.replace_all(_WRAPPERS, ""))
     return cells.arr.to_list() if isinstance(cells.dtype, pl.Array) else cells
 
 
-def _refusal(name: str, row: int, cause: str) -> InvalidInputError:
+def _not_a_vector(name: str, row: int, cause: str) -> InvalidInputError:
     return InvalidInputError(
         "not_a_vector",
         f"Column {name!r}, data row {row + 1}: {cause}. Save every vector whole, as with tolist(). If the column holds "

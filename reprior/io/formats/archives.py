@@ -20,15 +20,19 @@ from reprior.io.pictures import SUFFIXES, Pictures
 from reprior.io.scratch import Spill, unpacked
 from reprior.io.table import Table
 
-LITTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "$recycle.bin"}
+# What operating systems leave in folders.
+SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "$recycle.bin"}
 # Pictures that Pillow cannot decode. They must be named as broken, not skipped like a text file.
 OTHER_PICTURES = {".heic", ".heif", ".jxl", ".dcm", ".svg", ".cr2", ".nef", ".dng"}
 _TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl?|ndjson|parquet|xlsx|arff|npz|npy|svm|libsvm|mtx|data)(\.gz)?")
 # As Roboflow, Hugging Face's image folders and people name a table of labels.
 _ABOUT_PICTURES = re.compile(r"(?i)(.*/)?(_classes|metadata|labels)\.(csv|tsv|jsonl|parquet)")
-# 16-bit RGBA, and room for metadata.
+# The most that a picture's file can take: 16-bit RGBA, and room for metadata.
 BYTES_PER_PIXEL = 8
 METADATA_BYTES = 2**24
+# Bits of a zip member's flags.
+ZIP_ENCRYPTED = 0x1
+ZIP_UTF8_NAME = 0x800
 
 
 class Entry(NamedTuple):
@@ -44,16 +48,20 @@ class Entry(NamedTuple):
 def zip_entries(path: Path, settings: Settings) -> list[Entry]:
     archive = zipfile.ZipFile(path)
     members = [member for member in archive.infolist() if not member.is_dir()]
-    for member in members:
-        if member.flag_bits & 1:
-            raise InvalidInputError("encrypted_archive", "The zip is encrypted. Pack it again without a password.")
+    if any(member.flag_bits & ZIP_ENCRYPTED for member in members):
+        raise InvalidInputError("encrypted_archive", "The zip is encrypted. Pack it again without a password.")
     return [Entry(_zip_name(member), member.file_size, partial(archive.open, member)) for member in members]
 
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS and Info-ZIP write UTF-8 names without setting the flag that says so."""
+    """macOS and Info-ZIP write UTF-8 names without setting the flag that says so.
+
+    `ZipFile(metadata_encoding="utf-8")` reads those too, but then refuses a zip from Windows with an accent in a name.
+    """
+    if member.flag_bits & ZIP_UTF8_NAME:
+        return member.filename
     try:
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+        return member.filename.encode("cp437").decode()
     except UnicodeError:
         return member.filename
 
@@ -68,7 +76,8 @@ def tar_entries(path: Path, settings: Settings) -> list[Entry]:
             if (member.isfile() or member.islnk()) and (file := archive.extractfile(member)):
                 checkpoint()
                 settings.enforce("max_column_bytes", member.size, f"Bytes in the tar's file {member.name[:60]!r}")
-                entries.append(Entry(member.name, member.size, partial(spill.open, spill.add(file))))
+                number = spill.add(file)
+                entries.append(Entry(member.name, member.size, partial(spill.open, number)))
             elif member.issym() and PurePosixPath(member.name).suffix.lower() in SUFFIXES:
                 raise InvalidInputError("broken_picture", f"{member.name!r} is a link. Pack the folder with tar -h.")
     return entries
@@ -92,39 +101,50 @@ def read_archive(
         with entry.open() as packed, unpacked(packed, settings) as path:
             return read_file(path)
 
-    paths = ((tidy_path(entry.name), entry) for entry in entries)
-    files = {str(path): entry for path, entry in paths if not any(map(_is_litter, path.parts))}
+    files = {}
+    for entry in entries:
+        path = tidy_path(entry.name)
+        if not any(map(_is_hidden, path.parts)):
+            files[str(path)] = entry
     names = sorted(name for name in files if PurePosixPath(name).suffix.lower() in SUFFIXES | OTHER_PICTURES)
     if not names:
         return read_entry(files[_the_table(list(files), options.sheet)])
     for name in names:
         _check_size(name, files[name].size, settings)
-    dataset = Dataset(
-        "images", Pictures(names, lambda row: files[names[row]].read(), settings), options, ids=pl.Series(names)
-    )
+    pictures = Pictures(names, lambda row: files[names[row]].read(), settings)
+    dataset = Dataset("images", pictures, options, ids=pl.Series(names))
     label_by_folder(dataset, names)
     others = sorted(files.keys() - set(names))
-    if tables := list(filter(_ABOUT_PICTURES.fullmatch, others)):
-        dataset.packed_tables = {name: partial(read_entry, files[name]) for name in tables}
-    if skipped := [name for name in others if name not in tables]:
-        advice = " A table of their labels goes in the field `metadata`." * any(map(_TABLE.fullmatch, skipped))
-        message = f"{len(skipped)} files are not pictures and were skipped: {quoted(skipped, 4)}.{advice}"
-        dataset.warnings.append(Notice(code="files_skipped", message=message))
+    tables = list(filter(_ABOUT_PICTURES.fullmatch, others))
+    dataset.packed_tables = {name: partial(read_entry, files[name]) for name in tables}
+    dataset.warnings += _skipped_warnings([name for name in others if name not in tables])
     return dataset
 
 
-def _is_litter(part: str) -> bool:
-    return part.lower() in LITTER or (part[0] == "." and part != "..")
+def _is_hidden(part: str) -> bool:
+    return part.lower() in SYSTEM_FILES or (part.startswith(".") and part != "..")
+
+
+def _skipped_warnings(names: list[str]) -> list[Notice]:
+    if not names:
+        return []
+    message = f"{len(names)} files are not pictures and were skipped: {quoted(names, 4)}."
+    if any(map(_TABLE.fullmatch, names)):
+        message += " A table of their labels goes in the field `metadata`."
+    return [Notice(code="files_skipped", message=message)]
 
 
 def _the_table(names: list[str], wanted: str | None) -> str:
-    tables = list(filter(_TABLE.fullmatch, names)) or names * (len(names) == 1)
-    chosen = [name for name in names if wanted in (name, name.rpartition("/")[2])] or tables
-    if len(chosen) > 1:
+    """The only file, or the one that `sheet` names, or the only one with a table's suffix."""
+    if len(names) == 1:
+        return names[0]
+    named = [name for name in names if wanted in (name, name.rpartition("/")[2])]
+    tables = named or list(filter(_TABLE.fullmatch, names))
+    if len(tables) > 1:
         raise InvalidInputError(
-            "ambiguous_sheet", f"The archive holds the tables {quoted(chosen)}. Name one in the field `sheet`."
+            "ambiguous_sheet", f"The archive holds the tables {quoted(tables)}. Name one in the field `sheet`."
         )
-    if not chosen:
-        holds = f"It holds {quoted(names)}." if names else "It is empty."
-        raise InvalidInputError("no_pictures", f"The archive has no pictures and no table. {holds}")
-    return chosen[0]
+    if not tables:
+        contents = f"It holds {quoted(names)}." if names else "It is empty."
+        raise InvalidInputError("no_pictures", f"The archive has no pictures and no table. {contents}")
+    return tables[0]

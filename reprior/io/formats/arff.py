@@ -11,7 +11,7 @@ from reprior.core.settings import Settings
 from reprior.io.formats.text_files import open_text
 from reprior.io.table import Table, cell_text, table_from_rows
 
-BEGINNING = re.compile(rb"(?i)(\s*+%[^\n]*+\n)*+\s*+@relation\s")
+ARFF_BEGINNING = re.compile(rb"(?i)(\s*+%[^\n]*+\n)*+\s*+@relation\s")
 # The library knows no dates. As text they are read like any other file's.
 _DATE_ATTRIBUTE = re.compile(r"""(?i)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
 
@@ -32,4 +32,6 @@ def read_arff(path: Path, options: ReadOptions, settings: Settings) -> Table:
 
 def _text(value: object) -> str:
     """The library makes every number a float, and an id must come back as it was written."""
-    return cell_text(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    return cell_text(value)

@@ -15,9 +15,9 @@ from scipy import sparse
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.categories import read_domains, read_groups
 from reprior.io.cells.labels import read_labels
 from reprior.io.dataset import Dataset
+from reprior.io.roles import GROUP, ROLES, Role
 from reprior.io.table import cell_text
 
 
@@ -29,31 +29,33 @@ def read_npy(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
 def read_npz(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
     with zipfile.ZipFile(path) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
-        found = {name.lower(): member for name, member in members.items()} | members
-        is_sparse = "x" not in found and {"format", "shape", "data"} <= found.keys()
-        if "x" not in found and not is_sparse:
+        # np.savez(X=...) is as good as np.savez(x=...).
+        by_name = {name.lower(): member for name, member in members.items()} | members
+
+        def read(name: str | None) -> np.ndarray | None:
+            return _unpacked_array(archive, by_name[name], name) if name in by_name else None
+
+        x = read("x")
+        if x is None and not {"format", "shape", "data"} <= by_name.keys():
             raise InvalidInputError(
                 "missing_array", f"The file holds {quoted(members)}, but no array x. Use np.savez(file, x=..., y=...)."
             )
-        labels = options.label_column if options.label_column in found else "y"
-        groups = options.group_column if options.group_column in found else "groups"
-        arrays: dict[str, Any] = {}
-        for name in found.keys() & {"x", labels, groups, options.id_column, options.domain_column}:
-            # Unpacked to disk and mapped, since a small file may hold more than fits in memory.
-            with archive.open(found[name]) as file, tempfile.TemporaryFile() as unpacked:
-                shutil.copyfileobj(file, unpacked)
-                arrays[name] = _mapped(unpacked, f"Array {name}")
-        if is_sparse:
-            arrays["x"] = _sparse_matrix(path, archive, settings)
-    dataset = dataset_from_array(arrays["x"], options, settings)
-    attach(dataset, arrays.get(labels), arrays.get(groups), options)
-    if options.domain_column in arrays:
-        cells = _one_for_each_row(arrays[options.domain_column], len(dataset), options.domain_column, "bad_domains")
-        dataset.domains, warnings = read_domains(cells)
-        dataset.warnings += warnings
-    if options.id_column in arrays:
-        dataset.ids = _one_for_each_row(arrays[options.id_column], len(dataset), options.id_column, "bad_ids")
+        dataset = dataset_from_array(_sparse_matrix(path, archive, settings) if x is None else x, options, settings)
+        attach_labels(dataset, read(options.label_column if options.label_column in by_name else "y"), options)
+        # The groups alone have a usual name.
+        groups = read(options.group_column if options.group_column in by_name else "groups")
+        attach_role(dataset, GROUP, groups, "groups")
+        for role in ROLES:
+            if role is not GROUP and (name := role.column(options)):
+                attach_role(dataset, role, read(name), name)
     return dataset
+
+
+def _unpacked_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> np.ndarray:
+    """It is unpacked to disk and mapped, since a small file may hold more than fits in memory."""
+    with archive.open(member) as file, tempfile.TemporaryFile() as unpacked:
+        shutil.copyfileobj(file, unpacked)
+        return _mapped(unpacked, f"Array {name}")
 
 
 def _sparse_matrix(path: Path, archive: zipfile.ZipFile, settings: Settings) -> sparse.csr_array:
@@ -71,7 +73,7 @@ def _sparse_matrix(path: Path, archive: zipfile.ZipFile, settings: Settings) -> 
 
 
 def _mapped(file: IO[bytes], what: str) -> np.ndarray:
-    """It outlives the file."""
+    """The array in an NPY file, mapped into memory. It can be read after the file is closed."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     shape, by_column, dtype = _checked_header(file, what, size)
@@ -81,17 +83,17 @@ def _mapped(file: IO[bytes], what: str) -> np.ndarray:
 
 
 def _checked_header(file: IO[bytes], what: str, size: int) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """NumPy would allocate whatever the header claims."""
+    """The shape, whether it is stored by column, and the type. NumPy would allocate whatever these claim."""
     major, _ = np.lib.format.read_magic(file)
     read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    shape, _, dtype = header = read_header(file)
+    shape, by_column, dtype = read_header(file)
     if dtype.hasobject:
         raise InvalidInputError(
             "object_array", f"{what} holds Python objects, which only pickle reads. Save it with astype(str) or float."
         )
     if math.prod(shape) * max(dtype.itemsize, 1) > size:
         raise InvalidInputError("unreadable_file", f"{what} is cut short: its header says {shape}. Save it again.")
-    return header
+    return shape, by_column, dtype
 
 
 def as_array(data: Any) -> np.ndarray | sparse.csr_array:
@@ -113,27 +115,32 @@ def dataset_from_array(x: np.ndarray | sparse.csr_array, options: ReadOptions, s
     return Dataset("array", _checked_rows(x, options, settings), options)
 
 
-def attach(dataset: Dataset, labels: np.ndarray | None, groups: np.ndarray | None, options: ReadOptions) -> None:
+def attach_labels(dataset: Dataset, labels: np.ndarray | None, options: ReadOptions) -> None:
     if labels is not None:
-        cells = _one_for_each_row(labels, len(dataset), "y", "bad_labels")
-        names, warnings = read_labels(cells, options)
-        dataset.labels = names if names.count() else None
-        dataset.warnings += warnings
-    if groups is not None:
-        dataset.groups, warnings = read_groups(_one_for_each_row(groups, len(dataset), "groups", "bad_groups"))
+        dataset.set_labels(*read_labels(_one_for_each_row(labels, len(dataset), "y", "bad_labels"), options))
+
+
+def attach_role(dataset: Dataset, role: Role, array: np.ndarray | None, name: str) -> None:
+    """`name` is what an error calls the array."""
+    if array is not None:
+        values, warnings = role.read(_one_for_each_row(array, len(dataset), name, role.bad_array_code))
+        role.assign(dataset, values)
         dataset.warnings += warnings
 
 
 def _one_for_each_row(values: np.ndarray, rows: int, name: str, code: str) -> pl.Series:
-    values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
     if values.shape != (rows,) or values.dtype.kind not in "biufUSOM":
-        raise InvalidInputError(
-            code,
+        message = (
             f"{name} must hold one number or word for each of the {rows} rows, "
             f"but is {values.dtype} of shape {values.shape}."
-            + (f" If it is one-hot, use {name}.argmax(1)." if values.ndim == 2 else ""),
         )
-    values = np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values
+        if values.ndim == 2:
+            message += f" If it is one-hot, use {name}.argmax(1)."
+        raise InvalidInputError(code, message)
+    if values.dtype.kind == "S":
+        values = np.strings.decode(values, errors="replace")
     return pl.Series([cell_text(value) for value in values], dtype=pl.String)
 
 
@@ -144,19 +151,35 @@ def _checked_rows(x: Any, options: ReadOptions, settings: Settings) -> np.ndarra
         raise InvalidInputError("no_rows", f"x is empty: its shape is {x.shape}.")
     if sparse.issparse(x):
         return _checked_sparse(x, settings)
-    if x.ndim == 1 and options.kind == "scores":
+    are_scores = options.kind == "scores"
+    if x.ndim == 1 and are_scores:
         x = x[:, None]
-    if x.ndim == 2:
-        settings.enforce_shape(*x.shape)
-        # A log-probability may be −inf. Only a source says that its scores are logits.
-        lowest = 0 if options.kind == "scores" else np.fmin.reduce(x, axis=None)
-        if x.dtype.kind == "f" and np.isinf([lowest, np.fmax.reduce(x, axis=None)]).any():
-            row, column = np.argwhere(np.isinf(x))[0]
-            raise InvalidInputError(
-                "bad_array",
-                f"x[{row}, {column}] is infinite. Use NaN for a missing value, or kind=scores for log-probabilities.",
-            )
+    return _checked_matrix(x, are_scores, settings) if x.ndim == 2 else _checked_pixels(x, settings)
+
+
+def _checked_sparse(x: sparse.csr_array, settings: Settings) -> sparse.csr_array:
+    if x.ndim != 2 or np.isinf(x.data).any():
+        raise InvalidInputError("bad_array", "A sparse matrix must have rows and columns, and no infinite value.")
+    settings.enforce_shape(x.shape[0], x.shape[1], x.nnz)
+    return x
+
+
+def _checked_matrix(x: np.ndarray, are_scores: bool, settings: Settings) -> np.ndarray:
+    settings.enforce_shape(x.shape[0], x.shape[1])
+    if x.dtype.kind != "f":
         return x
+    # Any scores may hold −inf, since only a source says whether they are log-probabilities.
+    is_too_low = not are_scores and np.isinf(np.fmin.reduce(x, axis=None))
+    if is_too_low or np.isinf(np.fmax.reduce(x, axis=None)):
+        row, column = np.argwhere(np.isinf(x))[0]
+        raise InvalidInputError(
+            "bad_array",
+            f"x[{row}, {column}] is infinite. Use NaN for a missing value, or kind=scores for log-probabilities.",
+        )
+    return x
+
+
+def _checked_pixels(x: np.ndarray, settings: Settings) -> np.ndarray:
     pixels = x[..., None] if x.ndim == 3 else x
     if pixels.ndim != 4 or pixels.shape[3] not in (1, 3, 4):
         raise InvalidInputError(
@@ -172,10 +195,3 @@ def _checked_rows(x: Any, options: ReadOptions, settings: Settings) -> np.ndarra
         )
     settings.enforce("max_pixels", x.shape[1] * x.shape[2], "Pixels in an image")
     return pixels.astype(np.uint8, copy=False)
-
-
-def _checked_sparse(x: sparse.csr_array, settings: Settings) -> sparse.csr_array:
-    if x.ndim != 2 or np.isinf(x.data).any():
-        raise InvalidInputError("bad_array", "A sparse matrix must have rows and columns, and no infinite value.")
-    settings.enforce_shape(x.shape[0], x.shape[1], x.nnz)
-    return x

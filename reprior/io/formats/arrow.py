@@ -29,11 +29,13 @@ BLOCK_LISTS = (8, 10)
 def read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
     data = pa.memory_map(str(path)).read_buffer()
     is_file = data[: len(FILE_MARK)] == FILE_MARK
-    # What is compressed is unpacked all at once, as a column of another format is.
-    unpacked = sum(map(_unpacked_bytes, _listed_messages(data) if is_file else pa.ipc.MessageReader.open_stream(data)))
-    for limit in ("max_unpacked_bytes", "max_column_bytes"):
-        settings.enforce(limit, unpacked, "Unpacked bytes")
-    whole = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all()
+    messages = _messages_of_file(data) if is_file else pa.ipc.MessageReader.open_stream(data)
+    unpacked = sum(map(_unpacked_bytes, messages))
+    settings.enforce("max_unpacked_bytes", unpacked, "Unpacked bytes")
+    # All that is compressed is unpacked at once, so it must also fit the limit for one column.
+    settings.enforce("max_column_bytes", unpacked, "Unpacked bytes")
+    reader = pa.ipc.open_file(data) if is_file else pa.ipc.open_stream(data)
+    whole = reader.read_all()
     settings.enforce_shape(whole.num_rows, whole.num_columns)
     whole.validate(full=True)
     if not whole.num_rows:
@@ -41,20 +43,23 @@ def read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
     sizes = [sum(map(bytes_in, cells.chunks)) for cells in whole.columns]
     settings.enforce("max_column_bytes", max(sizes, default=0), "Unpacked bytes in a column")
     settings.enforce("max_unpacked_bytes", sum(sizes), "Unpacked bytes")
-    return typed(Table(whole.column_names, whole.num_rows, lambda at: pl.Series(whole.column(at))), whole.schema)
-
-
-def typed(table: Table, schema: pa.Schema) -> Table:
-    """With what the schema says of lists, objects and bytes, and of the names that Hugging Face gives classes."""
-    nested = {i: field for i, field in enumerate(schema) if field.type.num_fields or "binary" in str(field.type)}
-    table.nested = {i: pl.Series(pa.array([], field.type)).dtype for i, field in nested.items()}
-    features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    table.class_names = {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}
+    table = Table(whole.column_names, whole.num_rows, lambda position: pl.Series(whole.column(position)))
+    apply_schema(table, whole.schema)
     return table
 
 
+def apply_schema(table: Table, schema: pa.Schema) -> None:
+    """Notes which columns hold lists, objects or bytes, and the names that Hugging Face gives classes."""
+    for position, field in enumerate(schema):
+        if field.type.num_fields or "binary" in str(field.type):
+            table.nested[position] = pl.Series(pa.array([], field.type)).dtype
+    hugging_face = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    features = hugging_face.get("info", {}).get("features", {})
+    table.class_names = {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}
+
+
 def bytes_in(cells: pa.Array) -> int:
-    """Once a value that many rows share is written out for each."""
+    """The size of the cells once a value that many rows share is written out for each of them."""
     if isinstance(cells, pa.DictionaryArray):
         return int(_lengths(cells.dictionary)[cells.indices.drop_null().to_numpy()].sum())
     if isinstance(cells, pa.StructArray):
@@ -63,46 +68,61 @@ def bytes_in(cells: pa.Array) -> int:
         raise ValueError(f"columns of the type {cells.type} are not read")
     if cells.type.num_fields:
         return bytes_in(cells.values)
-    return int(_lengths(cells).sum()) if "view" in str(cells.type) else max(cells.nbytes, 8 * len(cells))
+    if "view" in str(cells.type):
+        return int(_lengths(cells).sum())
+    return max(cells.nbytes, 8 * len(cells))
 
 
 def _lengths(cells: pa.Array) -> np.ndarray:
-    if "view" in str(cells.type):  # A view is four numbers, of which the first is its length.
-        return np.frombuffer(cells.buffers()[1] or b"", np.uint32, 4 * (cells.offset + len(cells)))[::4].astype(int)
+    """Each cell's size in bytes."""
+    if "view" in str(cells.type):
+        # A view is four numbers, of which the first is its length.
+        views = np.frombuffer(cells.buffers()[1] or b"", np.uint32, count=4 * (cells.offset + len(cells)))
+        return views[::4].astype(int)
     if "string" in str(cells.type) or "binary" in str(cells.type):
         return pc.binary_length(cells).fill_null(0).to_numpy().astype(int)
     return np.full(len(cells), 8)
 
 
-def _listed_messages(file: pa.Buffer) -> Iterator[pa.ipc.Message]:
+def _messages_of_file(file: pa.Buffer) -> Iterator[pa.ipc.Message]:
+    """A file ends with a footer that lists its messages, the footer's length in four bytes, and the mark."""
     if file[-len(FILE_MARK) :] != FILE_MARK:
         raise ValueError("its end is missing")
-    end = len(file) - len(FILE_MARK) - 4
-    footer = _root(file[end - struct.unpack_from("<I", file, end)[0] : end])
-    return (pa.ipc.read_message(file[start:]) for field in BLOCK_LISTS for start, _, _ in _structs(footer, field, 3))
+    footer_end = len(file) - len(FILE_MARK) - 4
+    (footer_length,) = struct.unpack_from("<I", file, footer_end)
+    footer = _root(file[footer_end - footer_length : footer_end])
+    for field in BLOCK_LISTS:
+        for start, _, _ in _structs(footer, field, width=3):
+            yield pa.ipc.read_message(file[start:])
 
 
 def _unpacked_bytes(message: pa.ipc.Message) -> int:
     """Each compressed buffer begins with its full length, which pyarrow would allocate unseen."""
     if message.type == "schema":
         return 0
-    batch = _part(_root(message.metadata), HEADER)
-    batch = _part(batch, DICTIONARY_BATCH) if message.type == "dictionary" else batch
-    buffers = _structs(batch, BUFFERS, 2) if batch.Offset(COMPRESSION) else []
-    return sum(max(struct.unpack_from("<q", message.body, start)[0], 0) for start, length in buffers if length)
+    batch = _child(_root(message.metadata), HEADER)
+    if message.type == "dictionary":
+        batch = _child(batch, DICTIONARY_BATCH)
+    if not batch.Offset(COMPRESSION):
+        return 0
+    starts = [start for start, length in _structs(batch, BUFFERS, width=2) if length]
+    full_lengths = [struct.unpack_from("<q", message.body, start)[0] for start in starts]
+    # A buffer that was left uncompressed has −1 there.
+    return sum(length for length in full_lengths if length > 0)
 
 
 def _root(buffer: pa.Buffer) -> flatbuffers.Table:
     return flatbuffers.Table(buffer.to_pybytes(), struct.unpack_from("<I", buffer)[0])
 
 
-def _part(table: flatbuffers.Table, field: int) -> flatbuffers.Table:
+def _child(table: flatbuffers.Table, field: int) -> flatbuffers.Table:
     return flatbuffers.Table(table.Bytes, table.Indirect(table.Pos + table.Offset(field)))
 
 
-def _structs(table: flatbuffers.Table, field: int, numbers: int) -> list[list[int]]:
-    if not (at := table.Offset(field)):
+def _structs(table: flatbuffers.Table, field: int, width: int) -> list[list[int]]:
+    """A field that is a list of structs, each of `width` 64-bit numbers."""
+    offset = table.Offset(field)
+    if not offset:
         return []
-    return (
-        np.frombuffer(table.Bytes, "<i8", numbers * table.VectorLen(at), table.Vector(at)).reshape(-1, numbers).tolist()
-    )
+    numbers = np.frombuffer(table.Bytes, "<i8", count=width * table.VectorLen(offset), offset=table.Vector(offset))
+    return numbers.reshape(-1, width).tolist()

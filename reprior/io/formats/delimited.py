@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import clevercsv
 from clevercsv.detect_pattern import pattern_score
@@ -17,11 +17,13 @@ from reprior.core.settings import Settings
 from reprior.io.formats.grid import table_from_grid
 from reprior.io.formats.headers import Row
 from reprior.io.formats.text_files import open_text
+from reprior.io.number_text import DECIMAL_COMMA_NUMBER
 from reprior.io.table import Table
 
 DELIMITERS = ("\t", ";", ",", "|")
+# A file of one column is split at a character that no text holds.
 NO_DELIMITER = "\x1f"
-_DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+(,\d+)?([eE][-+]?\d+)?\s*")
+_DECIMAL_COMMA = re.compile(rf"\s*{DECIMAL_COMMA_NUMBER}\s*")
 _QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 # The default, 128 KiB, is shorter than many documents.
 LONGEST_CELL = 2**24
@@ -31,60 +33,62 @@ clevercsv.field_size_limit(LONGEST_CELL)
 
 def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with open_text(path) as file:
-        # What a long quoted cell holds says nothing of the delimiter, and would crowd out the rows that do.
-        start = io.StringIO(
-            _QUOTED.sub(lambda cell: cell[0] if len(cell[0]) < 2000 else '"…"', file.read(2**21)), newline=""
-        )
-        sample = start.read(16_384) + start.readline() + start.readline()
+        sample = _sample(file)
         if "\0" in sample:
             raise InvalidInputError(
                 "unknown_format", "The file holds zero bytes, so it is not CSV. Save it as CSV in UTF-8."
             )
         delimiter = options.delimiter or _delimiter(sample)
         file.seek(0)
-        quoted = delimiter != "\t" or not _quotes_are_text(file)
+        has_quoting = delimiter != "\t" or not _quotes_are_text(file)
         file.seek(0)
-        table = table_from_grid(_rows(file, delimiter, quoted), options, settings)
+        table = table_from_grid(_rows(file, delimiter, has_quoting), options, settings)
     table.delimiter = delimiter
     return table
 
 
+def _sample(file: TextIO) -> str:
+    """The first lines. Long quoted cells are cut out: they say nothing of the delimiter, and crowd out rows that do."""
+    text = _QUOTED.sub(lambda cell: cell[0] if len(cell[0]) < 2000 else '"…"', file.read(2**21))
+    lines = io.StringIO(text, newline="")
+    return lines.read(16_384) + lines.readline() + lines.readline()
+
+
 def _delimiter(sample: str) -> str:
-    """CleverCSV ranks the delimiters. By itself it splits a lone column, and texts of several lines."""
+    """CleverCSV ranks the delimiters. Left to choose, it would split a lone column, and texts of several lines."""
     # One column with decimal commas, as a spreadsheet saves it: "0,75" is not two fields.
     header, *lines = sample.strip().splitlines() or [""]
     if not any(mark in header for mark in DELIMITERS) and all(map(_DECIMAL_COMMA.fullmatch, filter(None, lines))):
         return NO_DELIMITER
-    dialects = [SimpleDialect(mark, '"', "") for mark in DELIMITERS if _splits_rows(sample, mark)]
-    if len(dialects) > 1:
-        dialects = [max(dialects, key=lambda dialect: pattern_score(sample, dialect))]
-    return str(dialects[0].delimiter) if dialects else NO_DELIMITER
+    candidates = [delimiter for delimiter in DELIMITERS if _splits_rows(sample, delimiter)]
+    if len(candidates) > 1:
+        return max(candidates, key=lambda delimiter: pattern_score(sample, SimpleDialect(delimiter, '"', "")))
+    return candidates[0] if candidates else NO_DELIMITER
 
 
 def _splits_rows(sample: str, delimiter: str) -> bool:
-    """In a single column of text, a semicolon here and there is punctuation."""
-    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and "\t" in sample.partition("\n")[0] else csv.QUOTE_MINIMAL
-    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, quoting=quoting)
-    split = [len(cells) > 1 for cells in rows if cells]
-    return any(split[:1]) or 2 * sum(split) > len(split)
+    """Whether it splits the first row or most rows. In a column of text, a semicolon here and there is punctuation."""
+    is_tsv = delimiter == "\t" and "\t" in sample.partition("\n")[0]
+    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, quotechar=None if is_tsv else '"')
+    is_split = [len(cells) > 1 for cells in rows if cells]
+    return any(is_split[:1]) or 2 * sum(is_split) > len(is_split)
 
 
 def _quotes_are_text(file: TextIO) -> bool:
     """Many TSV files quote nothing. Each line is then a row, though a text may open with a quotation mark."""
     widths = set()
-    loose_quote = False
+    has_loose_quote = False
     for line in filter(str.strip, file):
         widths.add(line.count("\t"))
-        if '"' in line and not loose_quote:
+        if '"' in line and not has_loose_quote:
             cells = map(str.strip, line.split("\t"))
-            loose_quote = any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells)
-    return loose_quote and len(widths) == 1
+            has_loose_quote = any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells)
+    return has_loose_quote and len(widths) == 1
 
 
-def _rows(file: TextIO, delimiter: str, quoted: bool) -> Iterator[Row]:
-    reader = csv.reader(
-        file, delimiter=delimiter, quotechar='"' if quoted else None, skipinitialspace=True, strict=True
-    )
+def _rows(file: TextIO, delimiter: str, has_quoting: bool) -> Iterator[Row]:
+    quote = '"' if has_quoting else None
+    reader = csv.reader(file, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):

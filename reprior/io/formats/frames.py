@@ -1,7 +1,6 @@
 """pandas frames, whose cells may be any Python object."""
 
 import io
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -14,41 +13,48 @@ from reprior.io.table import Table, cell_text
 
 
 def table_from_pandas(frame: Any) -> Table:
-    firsts = (next(iter(cells.dropna()), None) if cells.dtype.kind in "OV" else None for _, cells in frame.items())
-    nested = {
-        i: pl.Object()
-        for i, cell in enumerate(firsts)
-        if isinstance(cell, bytes | dict | np.ndarray | Image.Image) or _is_numbers_or_scores(cell)
+    nested: dict[int, pl.DataType] = {
+        position: pl.Object() for position, (_, cells) in enumerate(frame.items()) if _is_nested(cells)
     }
 
     def load(position: int) -> pl.Series:
         cells = frame.iloc[:, position]
-        if cells.dtype.kind in "iufmM":
+        if cells.dtype.kind in "iufmM":  # Numbers, durations and times keep their type.
             return pl.from_pandas(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)  # type: ignore[return-value]
-        if position in nested:
-            values = cells.to_numpy(object, na_value=None)
-            with importing_for("A column of lists or pictures", "Install it"):
-                import pyarrow as pa
-
-            with suppress(pa.ArrowException):  # Cells of mixed types are read as the text that they print.
-                return pl.Series(
-                    pa.array([_encoded(cell) if isinstance(cell, Image.Image) else cell for cell in values])
-                )
-        return texts(position)
+        typed = _nested_series(cells) if position in nested else None
+        return load_text(position) if typed is None else typed
 
     @cache
-    def texts(position: int) -> pl.Series:
+    def load_text(position: int) -> pl.Series:
         values = frame.iloc[:, position].to_numpy(object, na_value=None)
         return pl.Series([cell_text(value) for value in values], dtype=pl.String)
 
-    return Table([str(name) for name in frame.columns], len(frame), load, nested=dict(nested))
+    return Table([str(name) for name in frame.columns], len(frame), load, nested=nested)
 
 
-def _is_numbers_or_scores(cell: Any) -> bool:
-    """A list of words, such as a text's tokens, is read as text."""
-    return isinstance(cell, list) and bool(cell) and not isinstance(cell[0], str)
+def _is_nested(cells: Any) -> bool:
+    """The first filled cell decides. A list of words, such as a text's tokens, is read as text."""
+    if cells.dtype.kind not in "OV":
+        return False
+    first = next(iter(cells.dropna()), None)
+    if isinstance(first, list):
+        return bool(first) and not isinstance(first[0], str)
+    return isinstance(first, bytes | dict | np.ndarray | Image.Image)
+
+
+def _nested_series(cells: Any) -> pl.Series | None:
+    """None where the cells are of mixed types. Those are read as the text that they print."""
+    with importing_for("A column of lists or pictures", "Install it"):
+        import pyarrow as pa
+
+    values = cells.to_numpy(object, na_value=None)
+    try:
+        return pl.Series(pa.array([_encoded(cell) if isinstance(cell, Image.Image) else cell for cell in values]))
+    except pa.ArrowException:
+        return None
 
 
 def _encoded(picture: Image.Image) -> bytes:
-    picture.save(file := io.BytesIO(), "TIFF" if picture.mode in ("F", "CMYK") else "PNG")
+    file = io.BytesIO()
+    picture.save(file, "TIFF" if picture.mode in ("F", "CMYK") else "PNG")
     return file.getvalue()

@@ -1,10 +1,10 @@
 """JSON Lines, and one JSON document in any of the layouts that pandas writes."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
@@ -15,12 +15,13 @@ from reprior.io.table import Table
 
 # An object of objects with fewer keys than this is one row with nested values.
 FEWEST_KEYS = 10
+# Where files were joined end to end, it stands before later lines too.
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def read_json(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with open_text(path) as file:
-        first, *more = islice(filter(None, map(str.strip, iter(lambda: file.readline(settings.max_json_bytes), ""))), 2)
-        if more and first[-1] in "}]" and more[0].lstrip("\ufeff")[:1] not in ",]":
+        if _is_json_lines(file, settings.max_json_bytes):
             return table_from_records(lambda: map(_checked_record, _lines(path)), settings)
         settings.enforce("max_json_bytes", path.stat().st_size, "Bytes in a JSON document (JSON Lines may be larger)")
         file.seek(0)
@@ -28,11 +29,20 @@ def read_json(path: Path, options: ReadOptions, settings: Settings) -> Table:
     return table_from_records(lambda: map(_checked_record, _rows(document)), settings)
 
 
+def _is_json_lines(file: TextIO, longest_line: int) -> bool:
+    """Whether the first line closes a value, and the second does not go on with the same document."""
+    lines = (line.strip() for line in iter(lambda: file.readline(longest_line), ""))
+    first, *more = islice(filter(None, lines), 2)
+    if not more:
+        return False
+    return first.endswith(("}", "]")) and more[0].lstrip(_BYTE_ORDER_MARK)[:1] not in ("", ",", "]")
+
+
 def _lines(path: Path) -> Iterator[Any]:
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            if line := line.strip().lstrip("\ufeff"):
-                yield _parse(line, number)
+            if text := line.strip().lstrip(_BYTE_ORDER_MARK):
+                yield _parse(text, number)
 
 
 def _checked_record(row: Any) -> Any:
@@ -45,31 +55,43 @@ def _checked_record(row: Any) -> Any:
 
 
 def _rows(document: Any) -> Iterable[Any]:
-    if isinstance(document, list):
+    """The comments name the layouts as the `orient` of pandas does."""
+    if isinstance(document, list):  # records
         return document
     values = list(document.values())
-    if isinstance(rows := document.get("data"), list) and rows:
-        if isinstance(rows[0], list) and "columns" in document:
-            return (dict(zip(document["columns"], row, strict=True)) for row in rows)
-        if isinstance(rows[0], dict) and (len(document) == 1 or "schema" in document):
-            return rows
-    if len(values) > 1 and all(isinstance(v, list) and len(v) == len(values[0]) >= FEWEST_KEYS for v in values):
+    data = document.get("data")
+    if isinstance(data, list) and data:
+        if isinstance(data[0], list) and "columns" in document:  # split
+            return (dict(zip(document["columns"], row, strict=True)) for row in data)
+        if isinstance(data[0], dict) and (len(document) == 1 or "schema" in document):  # table
+            return data
+    are_columns = all(isinstance(value, list) and len(value) == len(values[0]) >= FEWEST_KEYS for value in values)
+    if len(values) > 1 and are_columns:  # list
         return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
-    if not (values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values)):
-        return [document]
-    # One level of keys names the columns and the other the rows. Where both are numbers, there are more rows.
-    outer, inner = (len(keys) * all(key.lstrip("-").isdigit() for key in keys) for keys in (document, values[0]))
-    if inner > outer:
-        return ({name: cells[key] for name, cells in document.items()} for key in values[0])
-    if outer:
-        return values
-    if max(len(values), len(values[0])) < FEWEST_KEYS:
+    if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        return _rows_of_nested_objects(document)
+    return [document]
+
+
+def _rows_of_nested_objects(document: dict[str, dict[str, Any]]) -> Iterable[Any]:
+    """One level of keys numbers the rows and the other names the columns. If both are numbers, rows are the more."""
+    inner_keys = next(iter(document.values())).keys()
+    outer_numbers = _count_if_numbers(document.keys())
+    if _count_if_numbers(inner_keys) > outer_numbers:  # columns
+        return ({name: cells[key] for name, cells in document.items()} for key in inner_keys)
+    if outer_numbers:  # index
+        return document.values()
+    if max(len(document), len(inner_keys)) < FEWEST_KEYS:
         return [document]
     raise InvalidInputError(
         "malformed_json",
         "The file is an object of objects, whose outer keys could name the rows or the columns. "
         "Write it with to_json(orient='records').",
     )
+
+
+def _count_if_numbers(keys: Collection[str]) -> int:
+    return len(keys) if all(key.lstrip("-").isdigit() for key in keys) else 0
 
 
 def _parse(text: str, line: int) -> Any:

@@ -10,30 +10,37 @@ import pyarrow.parquet as pq
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.formats.arrow import bytes_in, typed
+from reprior.io.formats.arrow import apply_schema, bytes_in
 from reprior.io.table import PART_ROWS, Table
 
 
 def read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
     file = pq.ParquetFile(path)
-    metadata = file.metadata
+    _enforce_limits(path, file.metadata, settings)
+    table = _table_of(file)
+    apply_schema(table, file.schema_arrow)
+    return table
+
+
+def _enforce_limits(path: Path, metadata: pq.FileMetaData, settings: Settings) -> None:
+    """A small file may unpack to any size, so that size is worked out before a column is read."""
     settings.enforce_shape(metadata.num_rows, metadata.num_columns)
-    groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     settings.enforce("max_unpacked_bytes", sum(group.total_byte_size for group in groups), "Unpacked bytes")
     # A list's entries count as cells. Runs of equal values take almost no room in the file.
-    chunks = [[group.column(j) for group in groups] for j in range(metadata.num_columns)]
-    values = [sum(chunk.num_values for chunk in column) for column in chunks]
-    settings.enforce("max_cells", sum(values), "Cells")
+    chunks = [[group.column(position) for group in groups] for position in range(metadata.num_columns)]
+    cell_counts = [sum(chunk.num_values for chunk in column) for column in chunks]
+    settings.enforce("max_cells", sum(cell_counts), "Cells")
     total = 0
-    for position, count in enumerate(values):
+    for position, count in enumerate(cell_counts):
         column = metadata.schema.column(position)
         size = count * max(column.length, 4)
         if column.physical_type == "BYTE_ARRAY":
             size += _bytes_of_texts(path, column.path, chunks[position])
         if column.path.rpartition(".")[2] != "bytes":  # Pictures are read a few at a time.
             settings.enforce("max_column_bytes", size, f"Unpacked bytes in the column {column.path[:60]!r}")
-        settings.enforce("max_unpacked_bytes", total := total + size, "Unpacked bytes")
-    return typed(_table_of(file), file.schema_arrow)
+        total += size
+        settings.enforce("max_unpacked_bytes", total, "Unpacked bytes")
 
 
 def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData]) -> int:
@@ -45,7 +52,7 @@ def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData
     with pq.ParquetFile(path, read_dictionary=[column]) as file:
         total = 0
         for group, chunk in enumerate(chunks):
-            if chunk.total_uncompressed_size > 2**28:
+            if chunk.total_uncompressed_size > 2**28:  # It is too large to read just for counting.
                 total += chunk.total_uncompressed_size
             else:
                 total += sum(map(bytes_in, file.read_row_group(group, [column]).column(0).chunks))
@@ -53,23 +60,23 @@ def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData
 
 
 def _table_of(file: pq.ParquetFile) -> Table:
-    stored = file.schema_arrow.names
+    names = file.schema_arrow.names
 
     def load(position: int) -> pl.Series:
-        with _reading(stored[position]):
-            cells = file.read([stored[position]], use_threads=False).column(0)
+        with _reading(names[position]):
+            cells = file.read([names[position]], use_threads=False).column(0)
             cells.validate(full=True)
             if len(cells) != file.metadata.num_rows:
                 raise ValueError(f"it has {len(cells)} of {file.metadata.num_rows} rows")
             return pl.Series(cells)
 
     def load_in_parts(position: int) -> Iterator[pl.Series]:
-        with _reading(stored[position]):
-            for batch in file.iter_batches(PART_ROWS, columns=[stored[position]], use_threads=False):
+        with _reading(names[position]):
+            for batch in file.iter_batches(PART_ROWS, columns=[names[position]], use_threads=False):
                 batch.validate(full=True)
                 yield pl.Series(batch.column(0))
 
-    return Table(stored, file.metadata.num_rows, load, load_in_parts=load_in_parts)
+    return Table(names, file.metadata.num_rows, load, load_in_parts=load_in_parts)
 
 
 @contextmanager

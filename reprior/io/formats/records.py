@@ -25,14 +25,18 @@ def table_from_instances(instances: list[Any], settings: Settings) -> Table:
         def load(position: int) -> pl.Series:
             return pl.Series([cell_text(value) for value in values[position]], dtype=pl.String)
 
-        return Table([cell_text(f"{key}") for key in instances[0]], len(instances), load, values=values)
+        return Table([cell_text(str(key)) for key in instances[0]], len(instances), load, values=values)
     return table_from_records(lambda: instances, settings)
 
 
 def _flat_columns(records: list[Any]) -> list[Sequence[Any]] | None:
-    """No loop here is Python's own, which would take longer than the model."""
-    if set(map(type, records)) != {dict} or len(set(map(len, records))) > 1 or not (keys := list(records[0])):
+    """The values by column, or None unless all records are flat and have the same keys.
+
+    All the loops run in C, since one in Python would take longer than the model.
+    """
+    if set(map(type, records)) != {dict} or len(set(map(len, records))) > 1 or not records[0]:
         return None
+    keys = list(records[0])
     try:
         rows = list(map(itemgetter(*keys), records))
     except KeyError:
@@ -43,27 +47,38 @@ def _flat_columns(records: list[Any]) -> list[Sequence[Any]] | None:
 
 def table_from_records(records: Callable[[], Iterable[Any]], settings: Settings) -> Table:
     """Goes through the records twice, since any of them may bring a new key."""
-    names: dict[str, None] = {}
-    variants: dict[str, str] = {}
-    for number, record in enumerate(records(), 1):
+    column_of = _column_of_each_key(records(), settings)
+    names = list(dict.fromkeys(column_of.values()))
+    if not names:
+        raise InvalidInputError("no_rows", "There are no rows with values.")
+
+    def cells(record: dict[Any, Any]) -> list[str | None]:
+        by_column = {column_of[key]: value for key, value in _flatten(record).items()}
+        return [by_column.get(name) for name in names]
+
+    return table_from_rows(names, map(cells, records()))
+
+
+def _column_of_each_key(records: Iterable[Any], settings: Settings) -> dict[str, str]:
+    """Two spellings such as `Age` and `age` are one column, unless a record holds both."""
+    column_of: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
+    columns = set()
+    for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InvalidInputError("malformed_json", f"Row {number} must be an object with a value for each column.")
         flat = _flatten(record)
         for key in flat:
-            if key not in variants:
-                # Two spellings are one column, unless a record holds both.
-                twin = variants.setdefault("\0" + name_key(key), key)
-                variants[key] = key if twin in flat else twin
-                names[variants[key]] = None
-        settings.enforce_shape(number, len(names))
-    if not names:
-        raise InvalidInputError("no_rows", "There are no rows with values.")
-    rows = ({variants[key]: value for key, value in _flatten(record).items()} for record in records())
-    return table_from_rows(list(names), ([row.get(name) for name in names] for row in rows))
+            if key not in column_of:
+                first_spelling = first_spellings.setdefault(name_key(key), key)
+                column_of[key] = key if first_spelling in flat else first_spelling
+                columns.add(column_of[key])
+        settings.enforce_shape(number, len(columns))
+    return column_of
 
 
 def is_ranking(row: Any) -> bool:
-    """A row that is nothing but a list of {label, score}."""
+    """Whether the row is nothing but a list of {label, score}."""
     return isinstance(row, list) and bool(row) and (isinstance(row[0], dict) or is_ranking(row[0]))
 
 
@@ -72,13 +87,17 @@ def as_record(row: Any) -> Any:
 
 
 def _flatten(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> dict[str, str]:
+    """Each value as text, under a name such as `address.city` or `scores.0`."""
     if depth > MAX_DEPTH:
         raise InvalidInputError("nested_column", f"Values are nested more than {MAX_DEPTH} deep. Flatten them.")
     flat: dict[str, Any] = {}
     for key, value in record.items():
-        value = value.tolist() if isinstance(value, np.ndarray) else value
-        if isinstance(value, dict | list):
-            flat |= _flatten(value if isinstance(value, dict) else dict(enumerate(value)), f"{prefix}{key}.", depth + 1)
+        if isinstance(value, np.ndarray):
+            value = value.tolist()
+        if isinstance(value, list):
+            value = dict(enumerate(value))
+        if isinstance(value, dict):
+            flat |= _flatten(value, f"{prefix}{key}.", depth + 1)
         else:
             flat[cell_text(f"{prefix}{key}")] = cell_text(value)
     return flat

@@ -12,7 +12,7 @@ from reprior.core.installs import importing_for
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
-from reprior.io.formats.arrays import as_array, attach, dataset_from_array
+from reprior.io.formats.arrays import as_array, attach_labels, dataset_from_array
 from reprior.io.formats.text_files import open_text
 
 # Comments and rows with no entry may come first.
@@ -31,22 +31,24 @@ def read_libsvm(path: Path, options: ReadOptions, settings: Settings) -> Dataset
 
     settings.enforce("max_column_bytes", path.stat().st_size, "Bytes in a libsvm file")
     with open_text(path) as file:
-        x, labels = load_svmlight_file(io.BytesIO(file.read().replace("\r", "\n").encode()), zero_based=True)
+        text = file.read().replace("\r", "\n")
+    x, labels = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     has_zero = bool((x.indices == 0).any())
-    first_index = int(not has_zero) if options.first_index is None else options.first_index
+    first_index = options.first_index
+    if first_index is None:
+        first_index = 0 if has_zero else 1
     if first_index and has_zero:
         raise InvalidInputError(
             "first_index", "The libsvm file has a column 0, but its source counts from 1. Send first_index=0 with both."
         )
-    shape = x.shape[0], x.shape[1] - first_index
-    dataset = dataset_from_array(
-        sparse.csr_array((x.data, x.indices - first_index, x.indptr), shape), options, settings
-    )
+    shape = (x.shape[0], x.shape[1] - first_index)
+    matrix = sparse.csr_array((x.data, x.indices - first_index, x.indptr), shape)
+    dataset = dataset_from_array(matrix, options, settings)
     dataset.first_index = first_index
     if len(labels) > 1 and labels.min() == labels.max():
         dataset.warnings.append(ONE_LABEL)
     else:
-        attach(dataset, labels, None, options)
+        attach_labels(dataset, labels, options)
     return dataset
 
 

@@ -17,7 +17,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 def open_text(path: Path) -> Iterator[TextIO]:
     # The library's ranking by noise is turned off. Tables look like noise, and it took UTF-8's "−" for "âˆ’".
     match = charset_normalizer.from_bytes(
-        _telling_block(path), cp_isolation=ENCODINGS, threshold=math.inf, steps=1, chunk_size=1
+        _first_non_ascii_block(path), cp_isolation=ENCODINGS, threshold=math.inf, steps=1, chunk_size=1
     ).best()
     if match is None:
         raise InvalidInputError(
@@ -29,10 +29,11 @@ def open_text(path: Path) -> Iterator[TextIO]:
         yield file
 
 
-def _telling_block(path: Path) -> bytes:
-    """The first megabyte that is not plain ASCII, in whole lines: the file may not fit in memory."""
+def _first_non_ascii_block(path: Path) -> bytes:
+    """A megabyte in whole lines. The library's `from_path` would hold all of a file in memory, several times over."""
     with path.open("rb") as file:
         while block := file.read(2**20) + file.readline(2**20):
             if not block.isascii():
+                # In UTF-16, the end of a line has a second byte.
                 return block + file.read(1) if file.peek(1)[:1] == b"\0" else block
     return b""

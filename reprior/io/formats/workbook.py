@@ -16,7 +16,8 @@ from reprior.io.table import Table, cell_text, name_key
 
 def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with path.open("rb") as file:
-        sheet = _choose(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, options.sheet)
+        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheet = _choose_sheet(workbook.worksheets, options.sheet)
         # Programs write wrong dimensions, and the streaming reader would cut the sheet to them.
         sheet.reset_dimensions()
         width = 0
@@ -27,24 +28,26 @@ def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Table
         return table_from_grid(padded, options, settings)
 
 
-def _choose(sheets: list[Any], wanted: str | None) -> Any:
+def _choose_sheet(sheets: list[Any], wanted: str | None) -> Any:
+    """The sheet that is named, or else the only visible one with a table. A cover sheet has none."""
     if wanted:
-        found = [sheet for sheet in sheets if name_key(sheet.title) == name_key(wanted)]
+        candidates = [sheet for sheet in sheets if name_key(sheet.title) == name_key(wanted)]
     else:
         visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-        found = [sheet for sheet in visible if _holds_table(sheet)] or visible[:1]
-    if len(found) != 1:
+        candidates = [sheet for sheet in visible if _holds_table(sheet)] or visible[:1]
+    if len(candidates) != 1:
         raise InvalidInputError(
             "ambiguous_sheet",
             f"The workbook has the sheets {quoted(sheet.title for sheet in sheets)}. Name one in the field `sheet`.",
         )
-    return found[0]
+    return candidates[0]
 
 
 def _holds_table(sheet: Any) -> bool:
     sheet.reset_dimensions()
     rows = sheet.iter_rows(max_row=100, values_only=True)
-    return sum(sum(cell is not None for cell in row) > 1 for row in rows) > 1
+    filled_counts = [len(row) - row.count(None) for row in rows]
+    return sum(count > 1 for count in filled_counts) > 1
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
