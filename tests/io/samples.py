@@ -3,6 +3,7 @@
 import io
 import tarfile
 import zipfile
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,12 @@ from PIL import Image
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
 from reprior.features.schema import table_schema
 from reprior.io.reading import read_dataset
+
+# Reading the settings from the environment takes as long as reading a small file.
+SETTINGS = Settings()
 
 
 def customers(rows=30):
@@ -38,15 +43,19 @@ def saved(write, **options):
 
 
 def reader(folder):
+    numbers = count()
+
     def stored(content):
-        path = folder / f"upload-{len(list(folder.iterdir()))}"
+        """Text and bytes become a file. A frame stays as it is."""
+        if not isinstance(content, str | bytes):
+            return content
+        path = folder / f"upload-{next(numbers)}"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def read(content, settings=None, source=None, metadata=None, **options):
-        path = stored(content)
-        metadata = stored(metadata) if isinstance(metadata, str | bytes) else metadata
-        dataset = read_dataset(path, ReadOptions(**options), source=source, settings=settings, metadata=metadata)
+    def read(content, settings=SETTINGS, source=None, metadata=None, **fields):
+        options = ReadOptions(**fields)
+        dataset = read_dataset(stored(content), options, source=source, settings=settings, metadata=stored(metadata))
         assert dataset.summary.rows == len(dataset)
         return dataset
 

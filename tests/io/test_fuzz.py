@@ -15,6 +15,8 @@ from reprior.features.instances import read_instances
 from reprior.features.schema import ImageSchema, ScoresSchema, array_schema, scores_schema
 from tests.io.samples import customers, picture, saved, schema_of, tarred, zipped
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 80
 SETTINGS = Settings(max_pixels=10**6, max_unpacked_bytes=10**7)
 FRAME = customers(5).drop(columns=["visits", "rate", "active"])
@@ -32,23 +34,8 @@ VALID = {
     "jpeg": picture(format="JPEG"),
 }
 CELLS = ["", " ", "1", "0", "0.5", "1,234", "1.234", "-1e308", "1e308", "1e-320", "1e999", "nan", "NA", "٣", "5%"]
-CELLS += [
-    "(",
-    "-",
-    ".",
-    "e5",
-    "a b c",
-    "label",
-    "Total",
-    '"',
-    "\0",
-    "\ufeff",
-    "true",
-    "2024-01-02",
-    "9" * 40,
-    "^.*$",
-    "*",
-]
+CELLS += ["(", "-", ".", "e5", "a b c", "label", "Total", '"', "\0", "\ufeff", "true", "2024-01-02", "9" * 40]
+CELLS += ["^.*$", "*"]
 
 
 def mutated(content, rng):

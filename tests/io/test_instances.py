@@ -6,13 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reprior.core.errors import InvalidInputError
-from reprior.core.settings import Settings
 from reprior.features.columns import CategoryFeature, NumberFeature
 from reprior.features.instances import read_instances
 from reprior.features.schema import ScoresSchema, TableSchema
 from reprior.io.reading import read_dataset
+from tests.io.samples import SETTINGS
 
-SETTINGS = Settings()
 NUMBERS = st.one_of(st.floats(-50, 50), st.integers(-9, 9), st.sampled_from([None, 1.234, 1e300, 2**70 + 1]))
 SPELLINGS = ["", " é\u200b", "e\u0301", "007", "7.0", "TRUE", "1,234", "2,5", "NA", "\ud83d", "2024-01-31T00:00:00Z"]
 ANYTHING = st.one_of(NUMBERS, st.sampled_from([True, np.nan, np.inf, 10**400, *SPELLINGS]), st.text(max_size=3))
@@ -36,6 +35,7 @@ def outcome(schema, dataset):
     return features.tolist(), warnings, dataset.segments("c").to_list()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schema", SCHEMAS, ids=["table", "scores"])
 @pytest.mark.parametrize("cells", [NUMBERS, ANYTHING], ids=["numbers", "anything"])
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)

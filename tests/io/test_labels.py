@@ -96,11 +96,12 @@ def test_an_empty_label_column_is_no_labels(read):
     ],
 )
 def test_labels_that_may_be_no_classes(read, labels, code):
-    assert list(warned(read(pd.DataFrame({"label": labels}).to_csv(index=False)))) == [code] * bool(code)
+    assert list(warned(read(pd.DataFrame({"label": labels}).to_csv(index=False)))) == ([code] if code else [])
 
 
 def test_a_label_may_be_a_list(read):
     frame = pd.DataFrame({"label": [["a"], ["b"], ["a", "b"], []], "x": [1.5, 2.5, 0.5, 1]})
     for content in frame.to_parquet(), frame.to_json(orient="records", lines=True):
-        assert (dataset := read(content)).labels.to_list() == ["a", "b", "a;b", None]
+        dataset = read(content)
+        assert dataset.labels.to_list() == ["a", "b", "a;b", None]
         assert "several_tags" in warned(dataset)

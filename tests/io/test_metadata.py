@@ -128,6 +128,7 @@ def test_wrong_metadata_is_explained(read, metadata, fields, code, cause):
     assert "`metadata`" in error.message
 
 
+@pytest.mark.slow
 def test_any_paths_give_a_dataset_or_a_refusal(read):
     rng = random.Random(0)
     file = archive([*PATHS, "a.png", "cam2/a.jpg"])

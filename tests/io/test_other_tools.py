@@ -21,7 +21,7 @@ from reprior.features.choices import feature_columns
 from reprior.features.instances import read_instances
 from reprior.features.schema import array_schema, table_schema, vectors_of
 from reprior.io.reading import read_dataset
-from tests.io.samples import customers, refusal, saved, tarred, types, warned, zipped
+from tests.io.samples import SETTINGS, customers, refusal, saved, tarred, types, warned, zipped
 
 FRAME = customers(40)
 CSV = FRAME.to_csv(index=False).encode()
@@ -32,10 +32,24 @@ def schema(dataset):
     return table_schema(dataset.content, feature_columns(dataset.summary, JobOptions()), with_encoder=False)
 
 
-def assert_same(clean, other):
-    assert other.labels.to_list() == clean.labels.to_list()
-    for fitted in schema(clean), schema(other):
-        np.testing.assert_allclose(fitted.prepare(other)[0], schema(clean).prepare(clean)[0], atol=1e-4)
+class Reference:
+    """A plain file's dataset, and what a model gets from it."""
+
+    def __init__(self, dataset):
+        self.dataset = dataset
+        self.schema = schema(dataset)
+        self.features = self.schema.prepare(dataset)[0]
+
+    def assert_same(self, other):
+        """It gives the same features as a target, and as a source of its own."""
+        assert other.labels.to_list() == self.dataset.labels.to_list()
+        for fitted in (self.schema, schema(other)):
+            np.testing.assert_allclose(fitted.prepare(other)[0], self.features, atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def plain(read):
+    return Reference(read(CSV))
 
 
 def arff():
@@ -74,8 +88,8 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_table_gives_the_plain_files_features(read, form):
-    assert_same(read(CSV), read(FORMS[form]))
+def test_a_table_gives_the_plain_files_features(read, plain, form):
+    plain.assert_same(read(FORMS[form]))
 
 
 @pytest.mark.parametrize(
@@ -114,15 +128,14 @@ def test_the_unpacked_size_is_limited(read, pack):
 
 
 @pytest.mark.parametrize("name", ["^price$", "*", "^.*$"])
-def test_a_name_is_no_pattern(read, name):
+def test_a_name_is_no_pattern(read, plain, name):
     for column in FRAME.columns.drop("label"):
-        renamed = read(FRAME.rename(columns={column: name}).to_csv(index=False))
-        assert types(renamed)[name] == types(read(CSV))[column]
-        assert schema(renamed).prepare(renamed)[0].shape == schema(read(CSV)).prepare(read(CSV))[0].shape
-    assert (
-        read(FRAME.rename(columns={"label": name}).to_parquet(), label_column=name).class_counts
-        == read(CSV).class_counts
-    )
+        renamed = read(FRAME[[column, "label"]].rename(columns={column: name}).to_csv(index=False))
+        assert types(renamed)[name] == types(plain.dataset)[column]
+        width = next(feature.width for feature in plain.schema.features if feature.name == column)
+        assert schema(renamed).prepare(renamed)[0].shape == (len(FRAME), width)
+    labelled = read(FRAME.rename(columns={"label": name}).to_parquet(), label_column=name)
+    assert labelled.class_counts == plain.dataset.class_counts
 
 
 @pytest.mark.parametrize("row", [0, 5, 39])
@@ -134,6 +147,11 @@ def test_a_long_cell_is_kept(read, row, text):
 
 def with_cells(cells):
     return FRAME[["label"]].assign(v=list(cells))
+
+
+@pytest.fixture(scope="module")
+def json_vectors(read):
+    return Reference(read(with_cells(VECTORS).to_json(orient="records", lines=True), column_types={"v": "vector"}))
 
 
 @pytest.mark.parametrize(
@@ -154,13 +172,15 @@ def with_cells(cells):
     ],
     ids=range(12),
 )
-def test_a_vector_in_a_cell_is_a_column_for_each_number(read, content):
-    dataset = read_dataset(content) if isinstance(content, pd.DataFrame) else read(content)
+def test_a_vector_in_a_cell_is_a_column_for_each_number(read, json_vectors, content):
+    dataset = read(content)
     assert types(dataset)["v"] == "vector"
-    assert_same(read(with_cells(VECTORS).to_json(orient="records", lines=True), column_types={"v": "vector"}), dataset)
-    for instances in VECTORS.tolist(), [{"v": row} for row in VECTORS.tolist()], [{"v": str(row)} for row in VECTORS]:
-        sent = read_instances(instances, fitted := schema(dataset), Settings())
-        np.testing.assert_allclose(fitted.prepare(sent)[0], fitted.prepare(dataset)[0], atol=1e-4)
+    json_vectors.assert_same(dataset)
+    fitted = schema(dataset)
+    bare = VECTORS.tolist()
+    for instances in (bare, [{"v": row} for row in bare], [{"v": str(row)} for row in VECTORS]):
+        sent = read_instances(instances, fitted, SETTINGS)
+        np.testing.assert_allclose(fitted.prepare(sent)[0], json_vectors.features, atol=1e-4)
 
 
 def test_a_damaged_vector_is_named(read):
@@ -172,16 +192,28 @@ def test_a_damaged_vector_is_named(read):
     assert types(read(with_cells(pd.cut(FRAME.age, [0, 40, 99])).to_csv(index=False)))["v"] == "category"
 
 
+GAPS = FRAME.assign(rate=FRAME.rate.mask(FRAME.index % 13 == 2))
+
+
+@pytest.fixture(scope="module")
+def with_gaps(read):
+    return Reference(read(GAPS.to_csv(index=False)))
+
+
+def array_features(dataset):
+    return array_schema(dataset.content).prepare(dataset)[0]
+
+
 @pytest.mark.parametrize("marker", [-999, -9999.0, 99999, -9, 999.9, -32768, 9.969209968386869e36])
-def test_a_marker_is_a_missing_number(read, marker):
-    gaps = FRAME.assign(rate=FRAME.rate.mask(FRAME.index % 13 == 2))
-    marked = read(gaps.fillna(marker).to_csv(index=False))
-    assert_same(read(gaps.to_csv(index=False)), marked)
+def test_a_marker_is_a_missing_number(read, plain, with_gaps, marker):
+    marked = read(GAPS.fillna(marker).to_csv(index=False))
+    with_gaps.assert_same(marked)
     assert "'rate'" in warned(marked)["missing_markers"]
-    assert [notice.code for notice in schema(read(CSV)).prepare(marked)[1]] == ["missing_markers"]
-    empty, filled = (read_dataset(frame[["age", "rate"]].to_numpy()) for frame in (gaps, gaps.fillna(marker)))
-    assert "missing_markers" in warned(filled)
-    np.testing.assert_array_equal(*(array_schema(rows.content).prepare(rows)[0] for rows in (empty, filled)))
+    assert [notice.code for notice in plain.schema.prepare(marked)[1]] == ["missing_markers"]
+    numbers = GAPS[["age", "rate"]]
+    marked_array = read(numbers.fillna(marker).to_numpy())
+    assert "missing_markers" in warned(marked_array)
+    np.testing.assert_array_equal(array_features(marked_array), array_features(read(numbers.to_numpy())))
 
 
 @pytest.mark.parametrize("values", [range(60, 100), np.linspace(-999, 999, 40), [0, 1] * 19 + [1, 9], [9, 99] * 20])
@@ -192,7 +224,8 @@ def test_nines_among_their_like_are_numbers(read, values):
 def test_serial_dates_are_left_out_or_pointed_at(read):
     days = np.random.default_rng(0).integers(45000, 45365, 40)
     dataset = read(FRAME.assign(opened=days, x=days).to_csv(index=False))
-    assert types(dataset)["opened"] == "ignored" and "'x'" in warned(dataset)["serial_dates"]
+    assert types(dataset)["opened"] == "ignored"
+    assert "'x'" in warned(dataset)["serial_dates"]
 
 
 def test_a_files_own_id_is_pointed_at(read):
@@ -222,7 +255,8 @@ def test_a_sparse_file_stays_sparse(read, form):
 def test_a_libsvm_target_has_its_sources_columns(read):
     source = read("1 0:1 3:2\r0 1:5\r")
     target = read("0 1:7\n0 2:1 9:4\n", source=source.settled_options)
-    assert vectors_of(target, 4).toarray().tolist() == [[0, 7, 0, 0], [0, 0, 1, 0]] and target.labels is None
+    assert vectors_of(target, 4).toarray().tolist() == [[0, 7, 0, 0], [0, 0, 1, 0]]
+    assert target.labels is None
     assert refusal(read, "1 0:1\n", source=ReadOptions(first_index=1)).code == "first_index"
 
 

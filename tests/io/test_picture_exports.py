@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 from reprior.features.schema import ImageSchema
-from reprior.io.reading import read_dataset
 from tests.io.samples import picture, refusal, saved, warned, zipped
 
 LABELS = ["cat", "dog", "dog", "cat"]
@@ -52,7 +51,8 @@ def test_each_split_may_have_its_one_hot_table(read):
 
 def test_a_packed_table_that_is_about_something_else_is_skipped(read):
     dataset = read(zipped({"a/1.png": FILES[0], "b/2.png": FILES[1], "labels.csv": "code,label\n7,a\n8,b\n"}))
-    assert dataset.class_counts == {"a": 1, "b": 1} and "labels.csv" in warned(dataset)["files_skipped"]
+    assert dataset.class_counts == {"a": 1, "b": 1}
+    assert "labels.csv" in warned(dataset)["files_skipped"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def hub_parquet():
     ids=range(5),
 )
 def test_pictures_may_stand_in_a_table(read, content):
-    dataset = read_dataset(content) if isinstance(content, pd.DataFrame) else read(content)
+    dataset = read(content)
     assert (dataset.kind, greys(dataset), dataset.labels.to_list()) == ("images", GREYS, LABELS)
 
 
@@ -122,4 +122,5 @@ def test_signed_levels_are_refused_and_further_pages_are_told(read):
     signed = saved(Image.fromarray(np.array([[-1000, 400]], np.int32)).save, format="TIFF")
     assert "-1000 to 400" in refusal(read, signed).message
     pages = read(picture(30, mode="L", format="TIFF", save_all=True, append_images=[Image.new("L", (8, 6))]))
-    assert greys(pages) == [30] and "several_pages" in warned(pages)
+    assert greys(pages) == [30]
+    assert "several_pages" in warned(pages)

@@ -5,23 +5,22 @@ import base64
 import numpy as np
 import pytest
 
-from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import ArraySchema, ImageSchema, array_schema
 from reprior.io.reading import read_dataset
-from tests.io.samples import customers, picture, refusal, schema_of
+from tests.io.samples import SETTINGS, customers, picture, refusal, schema_of
 
 # code: 7, A; size: mean 2, deviation 1.
 SOURCE = "code,size,label\n" + "007,1,a\nA,3,b\n007,3,b\nA,1,a\n"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def schema(read):
     return schema_of(read(SOURCE))
 
 
 def from_instances(schema, instances):
-    return schema.prepare(read_instances(instances, schema, Settings()))
+    return schema.prepare(read_instances(instances, schema, SETTINGS))
 
 
 def test_a_target_is_not_guessed_again(read, schema):

@@ -1,5 +1,7 @@
 """However a table was saved, a model gets what it gets from the frame that it was saved from."""
 
+from functools import cache
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -69,21 +71,31 @@ FORMS = {
     "xlsx": saved(FRAME.to_excel),
     "xlsx with cover and title": workbook(About=[["Read me"]], Data=[["Customers"], [], *([None, *r] for r in GRID)]),
 }
+WARNINGS = {"csv": [], "title": ["title_skipped"], "units row": ["rows_skipped"], "total row": ["rows_skipped"]}
+
+
+@cache
+def clean_schema_and_features():
+    clean = read_dataset(FRAME)
+    schema = schema_of(clean)
+    return schema, schema.prepare(clean)[0]
 
 
 def assert_like_the_frame(dataset):
-    clean = read_dataset(FRAME)
-    expected = schema_of(clean).prepare(clean)[0]
+    clean_schema, expected = clean_schema_and_features()
     assert dataset.labels.to_list() == FRAME["label"].tolist()
     np.testing.assert_allclose(schema_of(dataset).prepare(dataset)[0], expected, atol=1e-6)
-    as_target, warnings = schema_of(clean).prepare(dataset)
+    as_target, warnings = clean_schema.prepare(dataset)
     np.testing.assert_allclose(as_target, expected, atol=1e-6)
     assert warnings == []
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_clean_result(read, form):
-    assert_like_the_frame(read(FORMS[form]))
+    dataset = read(FORMS[form])
+    assert_like_the_frame(dataset)
+    if form in WARNINGS:
+        assert list(warned(dataset)) == WARNINGS[form]
 
 
 @pytest.mark.parametrize(
@@ -114,17 +126,8 @@ def test_a_table_too_large_for_memory_gives_the_clean_result(read, monkeypatch):
     assert dataset.content.column("x").cast(float).to_list() == [i / 2 for i in range(900)]
 
 
-def test_the_clean_file_is_described_with_no_warning(read):
-    dataset = read(CSV)
-    assert list(types(dataset).values()) == ["number"] * 4 + ["category", "category", "text", "label"]
-    assert warned(dataset) == {}
-
-
-@pytest.mark.parametrize(
-    ("form", "code"), [("title", "title_skipped"), ("units row", "rows_skipped"), ("total row", "rows_skipped")]
-)
-def test_skipped_rows_are_reported(read, form, code):
-    assert list(warned(read(FORMS[form]))) == [code]
+def test_the_clean_files_types(read):
+    assert list(types(read(CSV)).values()) == ["number"] * 4 + ["category", "category", "text", "label"]
 
 
 @pytest.mark.parametrize(
