@@ -1,85 +1,54 @@
-"""What the service answers. A field that is not declared here is kept, and can be read as an attribute too."""
+"""The service's answers, as the client reads them.
 
-from datetime import datetime
+Each keeps the fields that it does not declare, such as those that a newer service adds. They are attributes too.
+"""
+
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from reprior.core import answers
-from reprior.core.answers import Progress
-from reprior.core.audits import AuditState
-from reprior.core.errors import Notice
-from reprior.core.results import PerClass, Result
+from reprior.core.results import Result
 from reprior.core.series import Alert, Period, Rule, SeriesFigures
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Stored(BaseModel, extra="allow"):
-    id: str
-    created_at: datetime
+class DatasetInfo(answers.Dataset, extra="allow"):
+    pass
 
 
-class Named(Stored):
-    name: str | None = None
-    tags: list[str] = []
-
-
-class DatasetInfo(Named):
-    kind: str
-    rows: int
-    class_counts: dict[str, int] | None
-    columns: list[dict[str, Any]] | None
-    warnings: list[Notice]
-
-
-class JobInfo(Named):
-    state: str
-    progress: Progress
-    error: Notice | None
-    warnings: list[Notice]
-    options: dict[str, Any]
-    result: Result | None
+class JobInfo(answers.Job, extra="allow"):
+    pass
 
 
 class FinishedJob(JobInfo):
     result: Result
 
 
-class AuditInfo(AuditState, Stored):
-    job: str
+class AuditInfo(answers.Audit, extra="allow"):
+    pass
 
 
-class ClassifierInfo(Stored):
-    name: str | None
-    classes: list[str]
-    hub: str | None
+class ClassifierInfo(answers.Classifier, extra="allow"):
+    pass
 
 
-class ModelInfo(Named):
-    job_id: str | None
-    classes: list[str]
-    prior: PerClass
-    manifest: dict[str, Any] = {}  # Empty in a brief list.
+class ModelInfo(answers.BriefModel, extra="allow"):
+    manifest: dict[str, Any] = Field({})  # Empty in a brief list.
 
 
-class NameInfo(BaseModel, extra="allow"):
-    name: str
-    model_id: str
-    previous_model_id: str | None
+class NameInfo(answers.StableName, extra="allow", frozen=True):
+    pass
 
 
-class StreamInfo(Named):
-    model_id: str
-    method: str
-    paused: bool
-    step: int
-    rows: int
-    target_prior: PerClass
-    warnings: list[Notice]
-    rules: list[Rule] = []
-    alerts: list[Alert] = []
+class StreamInfo(answers.Stream, extra="allow"):
+    pass
+
+
+class SnapshotInfo(answers.Snapshot, extra="allow"):
+    pass
 
 
 class SeriesInfo(SeriesFigures, extra="allow"):
@@ -90,23 +59,17 @@ class SeriesInfo(SeriesFigures, extra="allow"):
     alerts: list[Alert] = Field([])
 
 
-class SnapshotInfo(Stored):
-    step: int
-    target_prior: PerClass
-
-
 class Predictions(answers.Predictions, extra="allow"):
     def to_frame(self) -> "pl.DataFrame":
         """`id`, `predicted_label` and `p_<class>`…, for a number `predicted_value`, and any `prediction_set`."""
-        from reprior.io.export import predictions_frame
+        from reprior.io.export import predictions_frame  # The client starts without polars.
 
         return predictions_frame(self.ids, self.labels, self.classes, self.probabilities, self.sets, self.values)
 
 
-class StreamPredictions(Predictions):
-    step: int
-    target_prior: PerClass
+class StreamPredictions(Predictions, answers.StreamPredictions):
+    pass
 
 
 class History(answers.History, extra="allow"):
-    change_points: list[dict[str, Any]]  # type: ignore[assignment]  # Programs read these by key.
+    pass

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Generic
 from urllib.parse import quote
 
-from reprior.client.answers import NameInfo, SeriesInfo, Stored
+from reprior.client.answers import NameInfo, SeriesInfo
 from reprior.client.transport import Transport
-from reprior.core.answers import Item, Page
+from reprior.core.answers import Item, Page, Stored
 from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import picked
 
@@ -14,7 +14,12 @@ Id = str | Stored | NameInfo | SeriesInfo
 
 
 def id_of(item: Id) -> str:
-    return item.id if isinstance(item, Stored) else item.name if isinstance(item, NameInfo | SeriesInfo) else item
+    """What stands for an object in a request. Any other value is returned as it is."""
+    if isinstance(item, Stored):
+        return item.id
+    if isinstance(item, NameInfo | SeriesInfo):
+        return item.name
+    return item
 
 
 class Collection(Generic[Item]):
@@ -24,11 +29,11 @@ class Collection(Generic[Item]):
         self._kind = kind
 
     def get(self, item: Id) -> Item:
-        """One, by its id."""
+        """Get one object. It may be given by its id, or as an earlier answer."""
         return self._ask("GET", self._at(item))
 
     def list(self, **filters: str) -> Iterator[Item]:
-        """Every one, through all pages. Filters are such as `q`, `tag`, `view="brief"` and a job's `state`."""
+        """Go through the objects on every page. Filters are such as `q`, `tag`, `view="brief"` and a job's `state`."""
         page_type: Any = Page.__class_getitem__(self._kind)
         while True:
             page = self._transport.ask(page_type, "GET", self._route, params=filters)
@@ -38,7 +43,7 @@ class Collection(Generic[Item]):
             filters["cursor"] = page.next_cursor
 
     def delete(self, item: Id) -> None:
-        """Remove one for good."""
+        """Delete one object for good."""
         self._transport.send("DELETE", self._at(item))
 
     def _ask(self, method: str, route: str, **arguments: Any) -> Item:
@@ -46,7 +51,7 @@ class Collection(Generic[Item]):
 
     def _at(self, item: Id, action: str = "") -> str:
         name = id_of(item)
-        # In a URL, these would name the collection or its owner.
+        # In a URL, an empty id or one of dots would name the collection itself, or what is above it.
         if not isinstance(name, str) or not name.strip("."):
             raise InvalidInputError("bad_id", f"{name!r} is not an id.")
         return f"{self._route}/{quote(name, safe='')}{action}"
@@ -54,5 +59,6 @@ class Collection(Generic[Item]):
 
 class NamedCollection(Collection[Item]):
     def update(self, item: Id, name: str | None = None, tags: Sequence[str] | None = None) -> Item:
-        """Change its name, its tags or both."""
-        return self._ask("PATCH", self._at(item), json=picked(locals(), ("name", "tags")), repeatable=True)
+        """Change an object's name, its tags or both."""
+        changes = picked({"name": name, "tags": tags}, ("name", "tags"))
+        return self._ask("PATCH", self._at(item), json=changes, repeatable=True)

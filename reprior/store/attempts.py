@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Update, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Update, exists, func, select
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import Notice
@@ -45,8 +45,10 @@ class Attempts:
             started_at=now,
             lease_until=now + self._settings.lease_seconds,
         )
-        rows = self._database.run(claim.returning(jobs))
-        return Claim(JobRecord.model_validate(dict(rows[0])), rows[0]["checkpoints"]) if rows else None
+        row = self._database.first(claim.returning(jobs))
+        if row is None:
+            return None
+        return Claim(JobRecord.model_validate(dict(row)), row["checkpoints"])
 
     def is_over(self, job: JobRecord) -> bool:
         return not self._database.run(select(jobs.c.id).where(jobs.c.id == job.id, jobs.c.state.in_(LIVE_STATES)))
@@ -60,67 +62,70 @@ class Attempts:
         self, job: JobRecord, result: Result, manifest: Manifest, model_bytes: int, stage_seconds: Mapping[str, float]
     ) -> bool:
         """Make the result, the files and the model visible at once. Safe to repeat if the answer was lost."""
-        now = self._database.now
-        origin = models.alias("origin")
         finish = _update(job).values(
             state="succeeded",
             stage="done",
             fraction=1,
-            finished_at=now,
+            finished_at=self._database.now,
             result=result.model_dump(mode="json"),
-            verdict=result.diagnosis and result.diagnosis.verdict,
+            verdict=result.diagnosis.verdict if result.diagnosis else None,
         )
-        model = models.insert().values(
+        add_model = models.insert().values(
             id=result.model_id,
             workspace=job.workspace,
-            created_at=now,
+            created_at=self._database.now,
             job_id=job.id,
-            # It keeps that model's graph, or that classifier's.
-            imported=exists().where(origin.c.id == job.model, origin.c.imported)
-            | exists().where(classifiers.c.id == job.classifier, classifiers.c.size_bytes > 0),
+            imported=_has_imported_graph(job),
             size_bytes=model_bytes,
             manifest=manifest.model_dump(mode="json"),
         )
         with self._database.transaction(lock="publishing") as connection:
-            if not (naming := connection.execute(finish.returning(jobs.c.name, jobs.c.tags)).first()):
+            finished = connection.execute(finish.returning(jobs.c.name, jobs.c.tags)).first()
+            if finished is None:
+                # Either this attempt has lost the job, or an earlier call has already published its model.
                 return connection.scalar(select(models.c.id).filter_by(id=result.model_id)) is not None
-            connection.execute(model.values(naming_columns(naming.name, naming.tags)))
-            self._series.record(connection, job.model_copy(update={"result": result}), is_new=True)
+            connection.execute(add_model.values(naming_columns(finished.name, finished.tags)))
+            self._series.record_period(connection, job.model_copy(update={"result": result}), has_just_succeeded=True)
             for stage, seconds in stage_seconds.items():
-                add = stage_times.update().filter_by(stage=stage)
-                add = add.values(runs=stage_times.c.runs + 1, seconds=stage_times.c.seconds + seconds)
-                if not connection.execute(add).rowcount:
-                    connection.execute(stage_times.insert().values(stage=stage, runs=1, seconds=seconds))
+                _add_stage_time(connection, stage, seconds)
         return True
 
     def fail(self, job: JobRecord, failure: Notice) -> bool:
         return self._write(job, **self._failed(failure))
 
     def hand_back(self, job: JobRecord) -> bool:
-        """Queue the job again, at no cost to it."""
-        if handed := self._write(job, **REQUEUED, sent_at=self._database.now):
+        """Queue the job again. This does not count as a lost attempt."""
+        is_queued = self._write(job, **REQUEUED, sent_at=self._database.now)
+        if is_queued:
             self._queue.send(job.id)
-        return handed
+        return is_queued
 
     def lose(self, job: JobRecord, failure: Notice) -> bool:
         """Count a lost attempt. The job is queued again, or fails with `failure` if that was its last."""
-        return bool(self._lose(_held(job.id, job.attempt), failure))
+        return bool(self._lose(_is_held(job), failure))
 
     def requeue_expired(self) -> list[str]:
+        """Count a lost attempt for each job whose lease has run out, and return their ids."""
         failure = Notice(
             code="worker_lost",
             message=f"The job lost its worker in each of {self._settings.max_attempts} attempts. "
             "Check the workers' logs and memory, and submit it again.",
         )
         expired = (jobs.c.state == "running") & (jobs.c.lease_until < self._database.now)
-        return self._lose(expired, failure) if self._database.run(select(jobs.c.id).where(expired)) else []
+        # Mostly there is none, and a read needs no lock.
+        if not self._database.run(select(jobs.c.id).where(expired)):
+            return []
+        return self._lose(expired, failure)
 
     def resend_stale(self, seconds: float) -> str | None:
         """Send one long-waiting job again. One is enough, since a worker that wakes goes on until none is queued."""
         now = self._database.now
         stale = jobs.c.id == _next_queued(sent_before=now - seconds)
-        rows = self._database.run(jobs.update().where(stale).values(sent_at=now).returning(jobs.c.id))
-        return rows[0]["id"] if rows and self._queue.send(rows[0]["id"]) else None
+        row = self._database.first(jobs.update().where(stale).values(sent_at=now).returning(jobs.c.id))
+        if row is None:
+            return None
+        is_sent = self._queue.send(row["id"])
+        return row["id"] if is_sent else None
 
     def _lose(self, which: ColumnElement[bool], failure: Notice) -> list[str]:
         lost = jobs.c.lost_attempts + 1
@@ -139,12 +144,13 @@ class Attempts:
         return bool(self._database.run(_update(job).values(**values).returning(jobs.c.id)))
 
 
-def _held(job_id: str, attempt: int) -> ColumnElement[bool]:
-    return (jobs.c.id == job_id) & (jobs.c.attempt == attempt) & (jobs.c.state == "running")
+def _is_held(job: JobRecord) -> ColumnElement[bool]:
+    """Whether this attempt still runs the job."""
+    return (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt) & (jobs.c.state == "running")
 
 
 def _update(job: JobRecord) -> Update:
-    return jobs.update().where(_held(job.id, job.attempt))
+    return jobs.update().where(_is_held(job))
 
 
 def _next_queued(sent_before: ColumnElement[float] | None = None) -> ColumnElement[str]:
@@ -155,9 +161,20 @@ def _next_queued(sent_before: ColumnElement[float] | None = None) -> ColumnEleme
     query = select(waiting.c.id).where(waiting.c.state == "queued")
     if sent_before is not None:
         query = query.where(waiting.c.sent_at < sent_before)
-    return (
-        query.order_by(func.coalesce(last_start.scalar_subquery(), 0), waiting.c.id)
-        .limit(1)
-        .with_for_update(skip_locked=True)
-        .scalar_subquery()
-    )
+    query = query.order_by(func.coalesce(last_start.scalar_subquery(), 0), waiting.c.id)
+    return query.limit(1).with_for_update(skip_locked=True).scalar_subquery()
+
+
+def _has_imported_graph(job: JobRecord) -> ColumnElement[bool]:
+    """A job's model holds the graph of the model or the classifier that it came from, and is trusted no more."""
+    origin = models.alias("origin")
+    from_imported_model = exists().where(origin.c.id == job.model, origin.c.imported)
+    from_uploaded_graph = exists().where(classifiers.c.id == job.classifier, classifiers.c.size_bytes > 0)
+    return from_imported_model | from_uploaded_graph
+
+
+def _add_stage_time(connection: Connection, stage: str, seconds: float) -> None:
+    update = stage_times.update().filter_by(stage=stage)
+    update = update.values(runs=stage_times.c.runs + 1, seconds=stage_times.c.seconds + seconds)
+    if not connection.execute(update).rowcount:
+        connection.execute(stage_times.insert().values(stage=stage, runs=1, seconds=seconds))

@@ -1,4 +1,4 @@
-"""Audits. Each keeps its job and that job's target from being deleted."""
+"""Audits. A change to one also changes the figures of its job's period, if that job is in a series."""
 
 from collections.abc import Callable
 
@@ -7,15 +7,14 @@ from sqlalchemy import Connection, select
 from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.read_options import ReadOptions
 from reprior.store.blobs import Blobs
-from reprior.store.collection import Collection, not_found
+from reprior.store.collection import Collection
 from reprior.store.database import Database
-from reprior.store.records import AuditRecord, JobRecord, new_id
+from reprior.store.records import AuditRecord, JobRecord
 from reprior.store.series import AllSeries, audit_states, fullest_audit
-from reprior.store.tables import audits, datasets, jobs
+from reprior.store.tables import audits, jobs
 
 
 class Audits(Collection[AuditRecord]):
-    noun = "audit"
     table = audits
     record = AuditRecord
 
@@ -23,53 +22,42 @@ class Audits(Collection[AuditRecord]):
         super().__init__(database, blobs)
         self._series = series
 
-    def estimate_for(self, job: JobRecord) -> AuditEstimate | None:
-        return fullest_audit(row["state"] for row in self._database.run(audit_states(job)))
-
     def create(self, job: JobRecord, reading: ReadOptions, state: AuditState) -> AuditRecord:
-        insert = audits.insert().values(
-            id=new_id(),
-            workspace=job.workspace,
-            created_at=self._database.now,
-            job=job.id,
-            target=job.target_dataset,
-            reading=reading.model_dump(mode="json", exclude_unset=True),
-            state=state.model_dump(mode="json"),
-        )
+        values = {
+            "job": job.id,
+            "target": job.target_dataset,
+            "reading": reading.model_dump(mode="json", exclude_unset=True),
+            "state": state.model_dump(mode="json"),
+        }
         with self._database.in_workspace(job.workspace) as connection:
-            for noun, table, wanted in (("job", jobs, job.id), ("dataset", datasets, str(job.target_dataset))):
-                if not connection.scalar(select(table.c.id).filter_by(id=wanted)):
-                    raise not_found(noun, wanted)
-            record = AuditRecord.model_validate(dict(connection.execute(insert.returning(audits)).mappings().one()))
-            self._tell_series(connection, job.id)
+            record = self._insert(connection, job.workspace, values)
+            self._update_series(connection, job.id)
         return record
 
     def change(self, workspace: str, audit_id: str, step: Callable[[AuditState], AuditState]) -> AuditRecord:
-        """The step runs under no lock, and again if the audit has changed meanwhile: no label is lost."""
+        """Apply `step` under no lock, and again if the audit has changed meanwhile, so that no label is lost."""
         owned = self._owned(workspace, audit_id)
         while True:
             record = self.get(workspace, audit_id)
             before = record.state.model_dump(mode="json")
             state = step(record.state)
             with self._database.transaction(lock=f"audit/{audit_id}") as connection:
-                present = connection.scalar(select(audits.c.state).where(owned))
-                if present and AuditState.model_validate(present).model_dump(mode="json") == before:
+                current = connection.scalar(select(audits.c.state).where(owned))
+                if current and AuditState.model_validate(current).model_dump(mode="json") == before:
                     connection.execute(audits.update().where(owned).values(state=state.model_dump(mode="json")))
-                    self._tell_series(connection, record.job)
+                    self._update_series(connection, record.job)
                     return record.model_copy(update={"state": state})
 
-    def delete(self, workspace: str, audit_id: str) -> None:
-        """Raises ConflictError while a queued or running job needs the audit."""
-        job_id = self.get(workspace, audit_id).job
-        with self._database.in_workspace(workspace) as connection:
-            self._delete_row(connection, workspace, audit_id)
-            self._require_no_live_job(connection, audit_id)
-            self._tell_series(connection, job_id)
+    def estimate_for(self, job: JobRecord) -> AuditEstimate | None:
+        return fullest_audit(row["state"] for row in self._database.run(audit_states(job)))
 
-    def _tell_series(self, connection: Connection, job_id: str) -> None:
-        if (
-            row := connection.execute(select(jobs).where(jobs.c.id == job_id, jobs.c.series.is_not(None)))
-            .mappings()
-            .first()
-        ):
-            self._series.record(connection, JobRecord.model_validate(dict(row)), is_new=False)
+    def _delete_row(self, connection: Connection, workspace: str, object_id: str) -> str:
+        job_id = connection.scalar(select(audits.c.job).where(self._owned(workspace, object_id)))
+        deleted_id = super()._delete_row(connection, workspace, object_id)
+        self._update_series(connection, str(job_id))
+        return deleted_id
+
+    def _update_series(self, connection: Connection, job_id: str) -> None:
+        query = select(jobs).where(jobs.c.id == job_id, jobs.c.series.is_not(None))
+        if row := connection.execute(query).mappings().first():
+            self._series.record_period(connection, JobRecord.model_validate(dict(row)), has_just_succeeded=False)

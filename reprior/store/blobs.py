@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -19,7 +19,7 @@ from fsspec.implementations.local import LocalFileSystem
 from reprior.core.errors import RepriorError, UnavailableError
 from reprior.core.settings import Settings
 from reprior.store.checksums import SUFFIX, Checksum, damaged, is_whole
-from reprior.store.folders import FORBIDDEN, FULL, MARKER_PREFIX, Folder, disk_full, read_only
+from reprior.store.folders import MARKER_PREFIX, Folder, write_refusal
 
 log = logging.getLogger(__name__)
 S3_OPTIONS = {"use_listings_cache": False, "config_kwargs": {"connect_timeout": 3, "retries": {"max_attempts": 1}}}
@@ -32,11 +32,13 @@ class Blobs:
         self.data_folder = Folder(settings.data_dir, create)
         self._orphan_seconds = settings.orphan_seconds
         url = settings.storage_url or str(self.data_folder.path / "files")
+        options = S3_OPTIONS if url.startswith("s3://") else {}
         try:
-            self._files, self._root = fsspec.url_to_fs(url, **(S3_OPTIONS if url.startswith("s3://") else {}))
+            self._files, self._root = fsspec.url_to_fs(url, **options)
         except (ImportError, ValueError) as error:
             message = "REPRIOR_STORAGE_URL must be a folder, or s3://… with the extra `s3` installed."
             raise UnavailableError("bad_setting", message) from error
+        # It is None on S3.
         self._folder = Folder(Path(self._root), create) if isinstance(self._files, LocalFileSystem) else None
 
     @contextmanager
@@ -47,18 +49,20 @@ class Blobs:
                 yield Path(folder)
         except OSError as error:
             self.data_folder.require()
-            if error.errno in FULL + FORBIDDEN:
-                raise (disk_full() if error.errno in FULL else read_only()) from error
+            if refusal := write_refusal(error):
+                raise refusal from error
             raise
 
     def hold_temporary_files(self) -> None:
-        """For this whole process and its children. The system's own temporary folder is often small, or in memory."""
-        tempfile.tempdir = os.environ["TMPDIR"] = str(self._scratch())
+        """Make this process and its children use the scratch folder. The system's own is often small, or in memory."""
+        tempfile.tempdir = str(self._scratch())
+        os.environ["TMPDIR"] = tempfile.tempdir
 
     def sweep_scratch(self) -> None:
         for folder in self._scratch().glob("*/"):
             with suppress(FileNotFoundError):  # Its owner has just finished.
-                if max(path.stat().st_mtime for path in (folder, *folder.iterdir())) < self._orphaned_before():
+                last_change = max(path.stat().st_mtime for path in (folder, *folder.iterdir()))
+                if last_change < self._orphaned_before():
                     shutil.rmtree(folder)
 
     def write(self, key: str, fill: Fill) -> int:
@@ -70,7 +74,7 @@ class Blobs:
                 return self.put(key, folder / "blob")
         with _translated_errors():
             checksum = _write_whole(Path(self._path(key)), fill)
-        return self._keep(key, checksum)
+        return self._write_checksum(key, checksum)
 
     def write_bytes(self, key: str, content: bytes) -> int:
         return self.write(key, lambda file: file.write(content))
@@ -88,21 +92,21 @@ class Blobs:
             with suppress(UnavailableError):
                 self.abort_uploads(key)
             raise
-        return self._keep(key, checksum)
+        return self._write_checksum(key, checksum)
 
     def open(self, key: str) -> IO[bytes]:
         """A seekable file, which the caller closes."""
-        with ExitStack() as unless_whole:
+        with ExitStack() as close_on_error:
             with _translated_errors():
                 file: IO[bytes]
                 if self._folder:
-                    file = unless_whole.enter_context(Path(self._path(key)).open("rb"))
+                    file = close_on_error.enter_context(Path(self._path(key)).open("rb"))
                 else:
-                    file = unless_whole.enter_context(tempfile.TemporaryFile(dir=self._scratch()))
+                    file = close_on_error.enter_context(tempfile.TemporaryFile(dir=self._scratch()))
                     with self._files.open(self._path(key), "rb") as remote:
                         shutil.copyfileobj(remote, file, 2**24)
             self._require_whole(key, file)
-            unless_whole.pop_all()
+            close_on_error.pop_all()
         return file
 
     def read_bytes(self, key: str) -> bytes:
@@ -135,15 +139,13 @@ class Blobs:
     def keys(self, folder: str, settled: bool = False) -> list[str]:
         """The keys under a folder; with `settled`, only those unchanged for REPRIOR_ORPHAN_SECONDS."""
         with _translated_errors():
-            found = self._files.find(self._path(folder), detail=True)
+            files = self._files.find(self._path(folder), detail=True)
             root = self._path("")
-        keys = (
-            path.removeprefix(root).removesuffix(SUFFIX)
-            for path, info in found.items()
-            if not settled
-            or (info["mtime"] if self._folder else info["LastModified"].timestamp()) < self._orphaned_before()
-        )
-        return [key for key in dict.fromkeys(keys) if not key.startswith(MARKER_PREFIX)]
+        if settled:
+            files = {path: info for path, info in files.items() if self._modified_at(info) < self._orphaned_before()}
+        # A file and its checksum share one key.
+        keys = dict.fromkeys(path.removeprefix(root).removesuffix(SUFFIX) for path in files)
+        return [key for key in keys if not key.startswith(MARKER_PREFIX)]
 
     def discard(self, key: str) -> bool:
         """Remove a file or a folder that no record names. After a failure it is an orphan, and is swept later."""
@@ -155,16 +157,16 @@ class Blobs:
         return False
 
     def abort_uploads(self, key: str = "") -> None:
-        """S3 keeps, and charges for, the parts of an unfinished upload. With no key: those of all that are orphans."""
+        """Abort the unfinished upload of a key, or with no key, every orphaned one. S3 charges for their parts."""
         if self._folder:
             return
         bucket, prefix, _ = self._files.split_path(self._path(key))
         with _translated_errors():
-            for upload in self._files.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix).get(
-                "Uploads", []
-            ):
+            listing = self._files.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix)
+            for upload in listing.get("Uploads", []):
                 started = upload.get("Initiated")
-                if upload["Key"] == prefix or (not key and started and started.timestamp() < self._orphaned_before()):
+                is_orphan = started is not None and started.timestamp() < self._orphaned_before()
+                if upload["Key"] == prefix or (is_orphan and not key):
                     self._files.call_s3(
                         "abort_multipart_upload", Bucket=bucket, Key=upload["Key"], UploadId=upload["UploadId"]
                     )
@@ -174,7 +176,7 @@ class Blobs:
         self.write_bytes(key, b"ready")
         self.discard(key)
 
-    def _keep(self, key: str, checksum: Checksum) -> int:
+    def _write_checksum(self, key: str, checksum: Checksum) -> int:
         content = checksum.model_dump_json().encode()
         with _translated_errors():
             if self._folder:
@@ -201,7 +203,8 @@ class Blobs:
             self._files.rm_file(name)
 
     def _scratch(self) -> Path:
-        (folder := self.data_folder.require() / "scratch").mkdir(exist_ok=True)
+        folder = self.data_folder.require() / "scratch"
+        folder.mkdir(exist_ok=True)
         return folder
 
     def _path(self, key: str) -> str:
@@ -209,11 +212,15 @@ class Blobs:
             self._folder.require()
         return f"{self._root.rstrip('/')}/{key}"
 
+    def _modified_at(self, info: dict[str, Any]) -> float:
+        return info["mtime"] if self._folder else info["LastModified"].timestamp()
+
     def _orphaned_before(self) -> float:
         return time.time() - self._orphan_seconds
 
 
 def _write_whole(path: Path, fill: Fill) -> Checksum:
+    """Write beside the path and then rename, so that no crash leaves half a file under the real name."""
     partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -242,8 +249,8 @@ def _translated_errors() -> Iterator[None]:
         raise
     except Exception as error:  # The S3 client's errors share no base class with the file system's.
         log.warning("The storage failed: %r", error)
-        if isinstance(error, OSError) and error.errno in FULL + FORBIDDEN:
-            raise (disk_full() if error.errno in FULL else read_only()) from error
+        if refusal := write_refusal(error):
+            raise refusal from error
         if isinstance(error, FileNotFoundError):
             raise UnavailableError(
                 "file_missing",

@@ -38,14 +38,16 @@ class Checksum(BaseModel):
 
 
 def is_whole(key: str, file: IO[bytes], checksum: bytes | None) -> bool:
-    """A file from release 1 has no checksum, and is checked as far as its own format allows."""
+    """The oldest stored files have no checksum. Those are checked as far as their own format allows."""
     try:
         if checksum is not None:
             return Checksum.model_validate_json(checksum) == Checksum.of(file)
         if key.endswith(".parquet"):
             pl.read_parquet(file.read())
-        return not (key.endswith(".zip") or "/cells-" in key) or zipfile.ZipFile(file).testzip() is None
-    except (Exception, pl.exceptions.PanicException):  # Damage raises many types.
+        elif key.endswith(".zip") or "/cells-" in key:
+            return zipfile.ZipFile(file).testzip() is None
+        return True
+    except (Exception, pl.exceptions.PanicException):  # A damaged file can raise almost any error.
         return False
     finally:
         file.seek(0)

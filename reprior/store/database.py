@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import (
@@ -32,11 +31,15 @@ from reprior.store.folders import Folder, disk_full, read_only
 from reprior.store.tables import installation
 
 log = logging.getLogger(__name__)
+# The seconds since the epoch. Leases and times use the database's clock, since the machines' own may differ.
 CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
     "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
 }
 BUSY_SECONDS = 30
+SQLITE_TIMEOUTS = {"timeout": BUSY_SECONDS}
+POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+POSTGRESQL_DISK_FULL = "53100"
 
 
 def use_write_ahead_log(path: Path) -> None:
@@ -52,23 +55,24 @@ class Database:
     def __init__(self, settings: Settings, data_folder: Folder) -> None:
         url = _url(settings)
         self._is_sqlite = url.get_backend_name() == "sqlite"
-        # An open connection would go on writing to a file that a move to another disk has removed.
+        # Each use checks the folder. If it moved to another disk, open connections would write to a deleted file.
         self._folder = data_folder if settings.database_url is None else None
         if self._is_sqlite:
             use_write_ahead_log(Path(str(url.database)))
-        waits = {"timeout": BUSY_SECONDS} if self._is_sqlite else {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+        timeouts = SQLITE_TIMEOUTS if self._is_sqlite else POSTGRESQL_TIMEOUTS
         with importing_for("PostgreSQL", "Install the extra `postgres`"):
-            self._engine = create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True)
+            self._engine = create_engine(url, connect_args=timeouts, pool_pre_ping=True, hide_parameters=True)
         self.now: ColumnElement[float] = literal_column(CLOCKS[url.get_backend_name()], Double)
 
     def run(self, statement: Executable) -> Sequence[RowMapping]:
-        """One statement that commits by itself, so that a process which freezes holds no lock."""
+        """Run one statement that commits by itself, so that a process which freezes holds no lock."""
         with self._in_use(), self._engine.connect() as connection:
             result = connection.execution_options(isolation_level="AUTOCOMMIT").execute(statement)
             return result.mappings().all() if result.returns_rows else []
 
-    def value(self, statement: Executable) -> Any:
-        return next(iter(self.run(statement)[0].values()))
+    def first(self, statement: Executable) -> RowMapping | None:
+        rows = self.run(statement)
+        return rows[0] if rows else None
 
     @contextmanager
     def transaction(self, lock: str) -> Iterator[Connection]:
@@ -87,7 +91,7 @@ class Database:
             connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"reprior/{name}".encode()))))
 
     def in_workspace(self, workspace: str) -> AbstractContextManager[Connection]:
-        """For a change that makes or breaks a reference between a workspace's objects."""
+        """A transaction for a change that makes or breaks a reference between a workspace's objects."""
         return self.transaction(lock=f"workspace/{workspace}")
 
     def upgrade(self, connection: Connection) -> None:
@@ -103,18 +107,20 @@ class Database:
             ) from error
 
     def require_reachable(self) -> None:
-        """At the start, the cause is for the operator, and may name the host."""
+        """For the start of a process. Only the operator sees this message, so it may name the host."""
         try:
             self._engine.connect().close()
         except exc.DBAPIError as error:
-            cause = " ".join(str(error.orig).partition("\n")[0].split())
+            first_line = str(error.orig).partition("\n")[0]
+            cause = " ".join(first_line.split())
             message = f"The database does not answer ({cause}). Check REPRIOR_DATABASE_URL, and that it runs."
             raise UnavailableError("database_unavailable", message) from error
 
     def faults(self) -> list[str]:
         """What SQLite finds wrong with its own file."""
-        found = [row["quick_check"] for row in self.run(text("PRAGMA quick_check"))] if self._is_sqlite else []
-        return [fault for fault in found if fault != "ok"]
+        if not self._is_sqlite:
+            return []
+        return [row["quick_check"] for row in self.run(text("PRAGMA quick_check")) if row["quick_check"] != "ok"]
 
     def check(self) -> None:
         self.run(select(installation))
@@ -150,8 +156,9 @@ def _translated_errors() -> Iterator[None]:
     except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
         cause = getattr(error, "orig", error)
         log.warning("The database failed: %s", cause)
-        if getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL" or getattr(cause, "sqlstate", None) == "53100":
+        sqlite_error = getattr(cause, "sqlite_errorname", "")
+        if sqlite_error == "SQLITE_FULL" or getattr(cause, "sqlstate", None) == POSTGRESQL_DISK_FULL:
             raise disk_full() from error
-        if str(getattr(cause, "sqlite_errorname", None)).startswith("SQLITE_READONLY"):
+        if sqlite_error.startswith("SQLITE_READONLY"):
             raise read_only() from error
         raise UnavailableError("database_unavailable", "The database does not answer. Try again shortly.") from error

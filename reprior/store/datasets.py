@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reprior.core.domains import domain_names
 from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.orders import Order
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset, Summary
@@ -14,19 +15,18 @@ from reprior.io.reading import read_dataset
 from reprior.io.splitting import period_part, period_rows, split_by_label
 from reprior.io.stored_cells import read_cells, write_cells
 from reprior.io.table import Table
-from reprior.store import keys
+from reprior.store import keys, tables
 from reprior.store.blobs import Blobs
 from reprior.store.checksums import DamagedError, damaged
-from reprior.store.collection import Collection
-from reprior.store.records import DatasetRecord, Order, new_id
-from reprior.store.search import naming_columns
-from reprior.store.tables import datasets
+from reprior.store.collection import NamedCollection
+from reprior.store.records import DatasetRecord, new_id
 
 
-class Datasets(Collection[DatasetRecord]):
-    noun = "dataset"
-    table = datasets
+class Datasets(NamedCollection[DatasetRecord]):
+    table = tables.datasets
     record = DatasetRecord
+    file_folders = ("datasets",)
+    last_use_column = "used_at"
 
     def create(
         self,
@@ -41,39 +41,39 @@ class Datasets(Collection[DatasetRecord]):
     ) -> DatasetRecord:
         """Keep copies of `file` and `metadata`, and the cells that were parsed into `table`.
 
-        The record comes last, so that it never names half a file.
+        The record is written last, so that it never names a file that is incomplete.
         """
         dataset_id = new_id()
-        now = self._database.now
         size = self._blobs.put(keys.upload(dataset_id), file)
         if metadata:
             size += self._blobs.put(keys.metadata(dataset_id), metadata)
-        # A table that is wider than long is parsed sooner than its columns are read one by one.
+        # For a table with more columns than rows, parsing the upload again is faster than reading stored cells.
         if table is not None and table.is_parsed and table.rows >= len(table.names):
             self._blobs.write(keys.cells(dataset_id), partial(write_cells, table))
-        insert = datasets.insert().values(
+        return self._create(
+            workspace,
             id=dataset_id,
-            workspace=workspace,
-            created_at=now,
-            used_at=now,
-            **naming_columns(name, tags),
+            name=name,
+            tags=list(tags),
+            used_at=self._database.now,
             size_bytes=size,
             has_metadata=metadata is not None,
             options=options.model_dump(mode="json", exclude_unset=True),
             summary=summary.model_dump(mode="json"),
         )
-        return DatasetRecord.model_validate(dict(self._database.run(insert.returning(datasets))[0]))
 
     def local_files(self, record: DatasetRecord) -> AbstractContextManager[tuple[Path, Path | None]]:
         return uploaded_files(self._blobs, record)
 
-    def delete(self, workspace: str, dataset_id: str) -> None:
-        """Raises ConflictError while a queued or running job needs the dataset."""
-        with self._database.in_workspace(workspace) as connection:
-            self._delete_row(connection, workspace, dataset_id)
-            self._require_no_live_job(connection, dataset_id)
-            self._require_no_audit(connection, dataset_id)
-        self._blobs.discard(keys.dataset_folder(dataset_id))
+    def file_keys(self, record: DatasetRecord) -> Sequence[str]:
+        if self._blobs.exists(keys.cells(record.id)):
+            return [keys.upload(record.id), keys.cells(record.id)]
+        return [keys.upload(record.id)]
+
+    def open_file(self, record: DatasetRecord, key: str) -> AbstractContextManager[object]:
+        if key == keys.upload(record.id):
+            return self.local_files(record)  # This also checks the metadata, and the total size.
+        return super().open_file(record, key)
 
 
 def by_domain(records: list[DatasetRecord]) -> dict[str, DatasetRecord]:
@@ -86,10 +86,10 @@ def by_domain(records: list[DatasetRecord]) -> dict[str, DatasetRecord]:
 
 @contextmanager
 def uploaded_files(blobs: Blobs, record: DatasetRecord) -> Iterator[tuple[Path, Path | None]]:
-    """The upload as it came, and its metadata."""
-    beside = blobs.local_copy(keys.metadata(record.id)) if record.has_metadata else nullcontext()
-    with blobs.local_copy(keys.upload(record.id)) as path, beside as metadata:
-        # All that an upload to release 1 has in place of a checksum.
+    """Local paths of the upload as it came, and of its metadata."""
+    metadata_copy = blobs.local_copy(keys.metadata(record.id)) if record.has_metadata else nullcontext()
+    with blobs.local_copy(keys.upload(record.id)) as path, metadata_copy as metadata:
+        # The oldest uploads were stored with no checksum, so their size is all that shows damage.
         if sum(file.stat().st_size for file in (path, metadata) if file) != record.size_bytes:
             raise damaged(keys.upload(record.id))
         yield path, metadata
@@ -97,18 +97,21 @@ def uploaded_files(blobs: Blobs, record: DatasetRecord) -> Iterator[tuple[Path, 
 
 @contextmanager
 def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settings: Settings) -> Iterator[Dataset]:
-    """An upload's rows, as it parsed and judged them. `like` is how the source was read, for a target."""
+    """An upload's rows, read as they were at the upload. For a target, `like` says how the source was read."""
     with ExitStack() as files:
         content: Table | Path | None = None
-        if blobs.exists(cells := keys.cells(record.id)) and not record.has_metadata:
-            with suppress(DamagedError):  # The cells can be had again from the upload.
-                content = read_cells(files.enter_context(blobs.local_copy(cells)))
-                metadata = None
+        metadata = None
+        cells_key = keys.cells(record.id)
+        if blobs.exists(cells_key) and not record.has_metadata:
+            with suppress(DamagedError):  # The upload is then parsed again.
+                content = read_cells(files.enter_context(blobs.local_copy(cells_key)))
         if content is None:
             content, metadata = files.enter_context(uploaded_files(blobs, record))
         dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
-        # An older release may have read the file wrongly, such as by taking train/ and test/ for classes.
-        if like or (dataset.kind, dataset.class_counts) == (record.summary.kind, record.summary.class_counts):
+        # A stored summary may come from a reader that has since been corrected, such as one that took the folders
+        # train/ and test/ for classes. A source keeps its stored summary only if the kind and the classes still agree.
+        summary_agrees = dataset.kind == record.summary.kind and dataset.class_counts == record.summary.class_counts
+        if like or summary_agrees:
             dataset.summary = record.summary
         yield dataset
 

@@ -22,8 +22,21 @@ def read_only() -> UnavailableError:
     )
 
 
+def write_refusal(error: Exception) -> UnavailableError | None:
+    """The error to show if a disk is full or may not be written to. None for any other cause."""
+    number = error.errno if isinstance(error, OSError) else None
+    if number in FULL:
+        return disk_full()
+    if number in FORBIDDEN:
+        return read_only()
+    return None
+
+
 class Folder:
-    """It is known by a marker file, since a new folder of the same name would get half of the data."""
+    """A folder that is recognised by a marker file in it.
+
+    If it were moved while the process runs, a new folder of the same name would get a part of the data.
+    """
 
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path.resolve()

@@ -12,22 +12,26 @@ from reprior.core.errors import ConflictError, NotFoundError, QueueFullError
 from reprior.core.naming import Heading, Naming, several_names
 from reprior.core.options import JobOptions
 from reprior.core.ordered import Labels
+from reprior.core.orders import Order
 from reprior.core.settings import Settings
 from reprior.store import keys
 from reprior.store.blobs import Blobs
-from reprior.store.collection import Collection, not_found
+from reprior.store.collection import NamedCollection
 from reprior.store.database import Database
 from reprior.store.queue import Queue
-from reprior.store.records import LIVE_STATES, JobRecord, JobState, Order, Output, StageTime, is_id, new_id
+from reprior.store.records import LIVE_STATES, JobRecord, JobState, Output, StageTime, is_id, model_id_of
 from reprior.store.search import naming_columns
 from reprior.store.series import AllSeries
-from reprior.store.tables import audits, classifiers, datasets, jobs, models, stage_times
+from reprior.store.tables import datasets, jobs, models, stage_times
 
 
-class Jobs(Collection[JobRecord]):
-    noun = "job"
+class Jobs(NamedCollection[JobRecord]):
+    """Deleting a job also stops its work, since the worker can then no longer renew its lease."""
+
     table = jobs
     record = JobRecord
+    file_folders = ("jobs", "checkpoints")
+    last_use_column = "finished_at"
 
     def __init__(self, database: Database, blobs: Blobs, queue: Queue, series: AllSeries, settings: Settings) -> None:
         super().__init__(database, blobs)
@@ -52,22 +56,22 @@ class Jobs(Collection[JobRecord]):
         with self._database.in_workspace(workspace) as connection:
             if earlier := _repeated(connection, workspace, order, options, key):
                 return earlier
-            job = self._insert(connection, workspace, order, options, key, model_id, labels)
+            job = self._add(connection, workspace, order, options, key, model_id, labels)
         self._queue.send(job.id)
         return job
 
     def create_all(
         self, workspace: str, orders: Sequence[Order], options: JobOptions, model_id: str | None, labels: Labels
     ) -> Sequence[JobRecord]:
-        """All of them or none."""
+        """Queue a job for each order, or none if any of them is refused."""
         with self._database.in_workspace(workspace) as connection:
-            made = [self._insert(connection, workspace, order, options, None, model_id, labels) for order in orders]
-        for job in made:
+            created = [self._add(connection, workspace, order, options, None, model_id, labels) for order in orders]
+        for job in created:
             self._queue.send(job.id)
-        return made
+        return created
 
     def repeated(self, workspace: str, order: Order, options: JobOptions, key: str | None) -> JobRecord | None:
-        """The job that this request has already made, if any. Ask first: its inputs may be gone by now."""
+        """The job that this request has already made, if any. Ask before checking its inputs, which may be gone."""
         if key is None:
             return None
         with self._database.in_workspace(workspace) as connection:
@@ -82,16 +86,8 @@ class Jobs(Collection[JobRecord]):
             raise ConflictError("job_finished", f"The job has already {job.state}, so there is nothing to cancel.")
         return job
 
-    def delete(self, workspace: str, job_id: str) -> None:
-        """This also stops the work. The job's model stays. Raises ConflictError while it has an audit."""
-        with self._database.in_workspace(workspace) as connection:
-            self._delete_row(connection, workspace, job_id)
-            self._require_no_audit(connection, job_id)
-        self._blobs.discard(keys.job_folder(job_id))
-        self._blobs.discard(keys.checkpoint_folder(job_id))
-
     def output_parquet(self, job: JobRecord, name: Output) -> bytes:
-        """The predictions or weights, verbatim. Raises ConflictError unless the job has succeeded."""
+        """The predictions or the weights as they were stored. Raises ConflictError unless the job has succeeded."""
         if name == "predictions" and job.target_dataset is None:
             raise NotFoundError("no_output", "A job with no target has no predictions. Send rows to its model.")
         if name == "weights" and job.model is not None:
@@ -104,22 +100,45 @@ class Jobs(Collection[JobRecord]):
     def output(self, job: JobRecord, name: Output) -> pl.DataFrame:
         return pl.read_parquet(self.output_parquet(job, name))
 
-    def marks(self, job_ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:
-        """For each job that exists, a few small fields, of which one changes whenever the job does."""
+    def fingerprints(self, job_ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:
+        """A few small fields of each job that exists. At least one of them changes whenever the job does."""
         fields = jobs.c["id", "state", "stage", "fraction", "attempt", "webhook_state", "search", "tag_keys"]
-        return {
-            row["id"]: tuple(row.values()) for row in self._database.run(select(*fields).where(jobs.c.id.in_(job_ids)))
-        }
+        rows = self._database.run(select(*fields).where(jobs.c.id.in_(job_ids)))
+        return {row["id"]: tuple(row.values()) for row in rows}
 
     def counts(self) -> dict[str, int]:
-        """By state, over all workspaces. `queued` is the queue's depth."""
+        """The number of jobs in each state, over all workspaces."""
         rows = self._database.run(select(jobs.c.state, func.count().label("jobs")).group_by(jobs.c.state))
         return dict.fromkeys(get_args(JobState), 0) | {row["state"]: row["jobs"] for row in rows}
 
     def stage_times(self) -> Sequence[StageTime]:
         return [StageTime(**row) for row in self._database.run(select(stage_times).order_by(stage_times.c.stage))]
 
-    def _insert(
+    def folders_in_use(self) -> set[str]:
+        """Only a job's latest attempt has files that count. A live job also holds those of its future model."""
+        folders = set()
+        for job in self._database.run(select(jobs.c.id, jobs.c.attempt, jobs.c.state)):
+            if job["state"] in (*LIVE_STATES, "succeeded"):
+                folders.add(keys.attempt_folder(job["id"], job["attempt"]))
+            if job["state"] in LIVE_STATES:
+                folders.add(keys.checkpoint_folder(job["id"]))
+                folders.add(keys.model_folder(model_id_of(job["id"], job["attempt"])))
+        return folders
+
+    def file_keys(self, record: JobRecord) -> Sequence[str]:
+        if record.state != "succeeded":
+            return []
+        outputs: list[Output] = []
+        if record.target_dataset is not None:
+            outputs.append("predictions")
+        if record.model is None:
+            outputs.append("weights")
+        return [keys.output(record.id, record.attempt, name) for name in outputs]
+
+    def _title(self, record: JobRecord) -> str | None:
+        return record.heading.title
+
+    def _add(
         self,
         connection: Connection,
         workspace: str,
@@ -130,66 +149,60 @@ class Jobs(Collection[JobRecord]):
         labels: Labels | None,
     ) -> JobRecord:
         now = self._database.now
-        as_sent = order.model
+        model_as_sent = order.model
         order = order.model_copy(update={"model": model_id or order.model})
-        heading = Heading(files=_file_names(order, self._input_names(connection, workspace, order), as_sent))
         self._require_room(connection, workspace)
         if order.series is not None:
-            self._series.admit(connection, workspace, order.series, labels or Labels([]))
-        insert = jobs.insert().values(
-            id=new_id(),
-            workspace=workspace,
-            created_at=now,
-            sent_at=now,
-            **_fields(order, Order) | naming_columns(order.name, order.tags, heading.title),
-            files=heading.files,
-            options=_fields(options, JobOptions),
-            idempotency_hash=_hashed(key),
-            model_as_sent=as_sent,
-            state="queued",
-            attempt=0,
-            lost_attempts=0,
-            stage="queued",
-            fraction=0,
-            checkpoints={},
-            webhook_state=order.webhook and "pending",
-            webhook_tries=0,
-            webhook_due=now,
-        )
-        return JobRecord.model_validate(dict(connection.execute(insert.returning(jobs)).mappings().one()))
+            self._series.check_labels(connection, workspace, order.series, labels or Labels([]))
+        heading = Heading(files=_file_names(order, self._use_inputs(connection, workspace, order), model_as_sent))
+        values = {
+            **_fields(order, Order),
+            **naming_columns(order.name, order.tags, heading.title),
+            "files": heading.files,
+            "options": _fields(options, JobOptions),
+            "idempotency_hash": _hashed(key),
+            "model_as_sent": model_as_sent,
+            "state": "queued",
+            "stage": "queued",
+            "fraction": 0,
+            "attempt": 0,
+            "lost_attempts": 0,
+            "checkpoints": {},
+            "sent_at": now,
+            "webhook_state": "pending" if order.webhook else None,
+            "webhook_tries": 0,
+            "webhook_due": now,
+        }
+        return self._insert(connection, workspace, values)
 
-    def _input_names(self, connection: Connection, workspace: str, order: Order) -> dict[str | None, str | None]:
-        """By id. Raises NotFoundError if an input is missing."""
-        names: dict[str | None, str | None] = {}
-        for dataset_id in order.dataset_ids:
-            use = datasets.update().filter_by(workspace=workspace, id=dataset_id).values(used_at=self._database.now)
-            if not (is_id(dataset_id) and (row := connection.execute(use.returning(datasets.c.name)).first())):
-                raise not_found("dataset", dataset_id)
-            names[dataset_id] = row.name
-        for noun, table, wanted in (
-            ("model", models, order.model),
-            ("audit", audits, order.audit),
-            ("classifier", classifiers, order.classifier),
-        ):
-            find = select(table.c.id).filter_by(workspace=workspace, id=wanted)
-            if wanted is not None and not (is_id(wanted) and connection.scalar(find)):
-                raise not_found(noun, wanted)
-        return names | {order.model: connection.scalar(select(models.c.name).filter_by(id=order.model))}
+    def _use_inputs(self, connection: Connection, workspace: str, order: Order) -> dict[str, str | None]:
+        """Mark the job's datasets as used, which puts off their expiry. Returns their names and the model's, by id."""
+        dataset_ids = [dataset_id for dataset_id in order.dataset_ids if is_id(dataset_id)]
+        use = datasets.update().filter_by(workspace=workspace).where(datasets.c.id.in_(dataset_ids))
+        use = use.values(used_at=self._database.now).returning(datasets.c.id, datasets.c.name)
+        names = {row.id: row.name for row in connection.execute(use)}
+        if order.model is not None and is_id(order.model):
+            names[order.model] = connection.scalar(select(models.c.name).filter_by(workspace=workspace, id=order.model))
+        return names
 
     def _require_room(self, connection: Connection, workspace: str) -> None:
         count = select(func.count()).where(jobs.c.workspace == workspace, jobs.c.state == "queued")
-        if (queued := connection.execute(count).scalar_one()) >= self._settings.max_queued_jobs:
+        queued = connection.execute(count).scalar_one()
+        if queued >= self._settings.max_queued_jobs:
             raise QueueFullError(
                 "queue_full",
                 f"The workspace has {queued:,} jobs waiting. Wait, cancel some, or raise REPRIOR_MAX_QUEUED_JOBS.",
             )
 
 
-def _file_names(order: Order, names: Mapping[str | None, str | None], model_as_sent: str | None) -> dict[str, str]:
-    files = {"sources": several_names([name for each in order.sources or () if (name := names[each])])}
-    files |= {role: names.get(getattr(order, role)) or "" for role in ("source", "dataset", "model", "target")}
-    if model_as_sent != order.model:
-        files["model"] = files["model"] or str(model_as_sent)
+def _file_names(order: Order, names: Mapping[str, str | None], model_as_sent: str | None) -> dict[str, str]:
+    """The names of a job's inputs by role. A model with no name is shown by the stable name that the job used."""
+    source_names = [names.get(source) for source in order.sources or ()]
+    files = {"sources": several_names([name for name in source_names if name])}
+    for role in ("source", "dataset", "model", "target"):
+        files[role] = names.get(getattr(order, role)) or ""
+    if not files["model"] and model_as_sent != order.model:
+        files["model"] = str(model_as_sent)
     if order.date_column:
         files["target"] = f"{files['target']} {order.period}".strip()
     return {role: name for role, name in files.items() if name}
@@ -201,14 +214,15 @@ def _repeated(
     if key is None:
         return None
     query = select(jobs).filter_by(workspace=workspace, idempotency_hash=_hashed(key))
-    if (row := connection.execute(query).mappings().first()) is None:
+    row = connection.execute(query).mappings().first()
+    if row is None:
         return None
     job = JobRecord.model_validate(dict(row))
-    sent = _fields(job, Order) | {"model": row["model_as_sent"]}
-    # Its name and tags may have been changed since.
-    if sent | _fields(order, Naming) != _fields(order, Order) or _fields(job.options, JobOptions) != _fields(
-        options, JobOptions
-    ):
+    # The job's name and tags may have been changed since, so they are not compared.
+    first_order = _fields(job, Order) | {"model": row["model_as_sent"]} | _fields(order, Naming)
+    is_same_order = first_order == _fields(order, Order)
+    has_same_options = _fields(job.options, JobOptions) == _fields(options, JobOptions)
+    if not (is_same_order and has_same_options):
         raise ConflictError(
             "idempotency_key_reused", f"This Idempotency-Key made job {job.id} from another request. Use a new key."
         )

@@ -1,4 +1,7 @@
-"""Where each file is kept. Keys are made of ids, and never of users' text."""
+"""Where each file is kept. Keys are made of ids, and never of users' text.
+
+The first part of an object's key is one of its collection's `file_folders`, and the second is its id.
+"""
 
 from reprior.io.stored_cells import CELLS_VERSION
 from reprior.store.records import Output
@@ -27,12 +30,8 @@ def dataset_cache(dataset_id: str, source_id: str) -> str:
     return f"{dataset_folder(dataset_id)}/cache/{source_id}"
 
 
-def job_folder(job_id: str) -> str:
-    return f"jobs/{job_id}"
-
-
 def attempt_folder(job_id: str, attempt: int) -> str:
-    return f"{job_folder(job_id)}/{attempt}"
+    return f"jobs/{job_id}/{attempt}"
 
 
 def output(job_id: str, attempt: int, name: Output) -> str:
@@ -47,12 +46,8 @@ def checkpoint(job_id: str, attempt: int, name: str) -> str:
     return f"{checkpoint_folder(job_id)}/{attempt}/{name}"
 
 
-def classifier_folder(classifier_id: str) -> str:
-    return f"classifiers/{classifier_id}"
-
-
 def classifier_graph(classifier_id: str) -> str:
-    return f"{classifier_folder(classifier_id)}/graph.onnx"
+    return f"classifiers/{classifier_id}/graph.onnx"
 
 
 def model_folder(model_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Models, which outlive their jobs and datasets."""
+"""Models, which outlive their jobs and datasets. A stable name works wherever a model's id does."""
 
 import json
 from collections.abc import Sequence
@@ -7,44 +7,37 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import Text, bindparam, cast, func, select
+from sqlalchemy import ColumnElement, Text, and_, bindparam, cast, func, select
 
 from reprior.artifact.manifest import Manifest
-from reprior.core.errors import ConflictError, NotFoundError, quoted
+from reprior.core.errors import NotFoundError
 from reprior.store import keys
-from reprior.store.collection import Collection, not_found
-from reprior.store.names import is_name, names
+from reprior.store.collection import NamedCollection
+from reprior.store.names import is_name
 from reprior.store.records import ModelRecord, is_id, new_id
-from reprior.store.search import naming_columns
-from reprior.store.stream_tables import streams
-from reprior.store.tables import models
+from reprior.store.tables import models, names
 
-# Built once, since every prediction runs it.
-_NAMED = select(names.c.model_id).filter_by(workspace=bindparam("owner"), name=bindparam("text")).scalar_subquery()
+
+def _has_id_or_name(workspace: ColumnElement[str] | str, id_or_name: ColumnElement[str] | str) -> ColumnElement[bool]:
+    named_id = select(names.c.model_id).filter_by(workspace=workspace, name=id_or_name).scalar_subquery()
+    return and_(models.c.workspace == workspace, models.c.id == func.coalesce(named_id, id_or_name))
+
+
+# Every prediction runs this query, so it is built once. It gives the manifest as text, which is the key of a cache.
 _COLUMNS = [cast(column, Text).label("manifest") if column.name == "manifest" else column for column in models.c]
-_RESOLVE = select(*_COLUMNS).filter_by(workspace=bindparam("owner"), id=func.coalesce(_NAMED, bindparam("text")))
+_RESOLVE = select(*_COLUMNS).where(_has_id_or_name(bindparam("owner", type_=Text), bindparam("text", type_=Text)))
 
 
 @lru_cache(64)
-def _manifest_of(stored: str) -> Manifest:
-    """Checking one takes longer than a small prediction."""
-    return Manifest.model_validate(json.loads(stored))
+def _parse_manifest(text: str) -> Manifest:
+    """Validating a manifest takes longer than a small prediction."""
+    return Manifest.model_validate(json.loads(text))
 
 
-class Models(Collection[ModelRecord]):
-    noun = "model"
+class Models(NamedCollection[ModelRecord]):
     table = models
     record = ModelRecord
-
-    def resolve(self, workspace: str, id_or_name: str) -> ModelRecord:
-        """The model that has this id, or that this stable name points at now."""
-        if (is_id(id_or_name) or is_name(id_or_name)) and (
-            rows := self._database.run(_RESOLVE.params(owner=workspace, text=id_or_name))
-        ):
-            return ModelRecord.model_validate({**rows[0], "manifest": _manifest_of(rows[0]["manifest"])})
-        if is_name(id_or_name):
-            raise NotFoundError("not_found", f"No model has the stable name {id_or_name!r}. PUT /v1/names makes one.")
-        raise not_found(self.noun, id_or_name)
+    file_folders = ("models",)
 
     def create(
         self,
@@ -56,40 +49,46 @@ class Models(Collection[ModelRecord]):
         imported: bool = True,
         tags: Sequence[str] = (),
     ) -> ModelRecord:
-        """Keep a copy of an artifact, which the caller has checked. What derives from an imported one is imported."""
+        """Keep a copy of an artifact that the caller has checked. What derives from an imported model is imported."""
         model_id = new_id()
         size = self._blobs.put(keys.artifact(model_id), artifact)
-        insert = models.insert().values(
+        return self._create(
+            workspace,
             id=model_id,
-            workspace=workspace,
-            created_at=self._database.now,
-            **naming_columns(name, tags),
+            name=name,
+            tags=list(tags),
             imported=imported,
             size_bytes=size,
             manifest=manifest.model_dump(mode="json"),
         )
-        return ModelRecord.model_validate(dict(self._database.run(insert.returning(models))[0]))
+
+    def resolve(self, workspace: str, id_or_name: str) -> ModelRecord:
+        """A faster `get`, for predictions. Its callers share one manifest, and must not change it."""
+        self._require_id_or_name(id_or_name)
+        row = self._database.first(_RESOLVE.params(owner=workspace, text=id_or_name))
+        if row is None:
+            raise self._not_found(id_or_name)
+        return ModelRecord.model_validate({**row, "manifest": _parse_manifest(row["manifest"])})
 
     def open_artifact(self, model: ModelRecord) -> IO[bytes]:
-        """The zip, seekable. The caller closes it."""
+        """Open the zip as a seekable file, which the caller closes."""
         return self._blobs.open(keys.artifact(model.id))
 
     def local_artifact(self, model: ModelRecord) -> AbstractContextManager[Path]:
         return self._blobs.local_copy(keys.artifact(model.id))
 
-    def delete(self, workspace: str, model_id: str) -> None:
-        """Raises ConflictError while a name, a stream, or a queued or running job needs the model."""
-        delete = models.delete().where(self._owned(workspace, model_id)).returning(models.c.id)
-        with self._database.in_workspace(workspace) as connection:
-            pointing = select(names.c.name).filter_by(workspace=workspace, model_id=model_id)
-            if found := connection.scalars(pointing.order_by(names.c.name)).all():
-                raise ConflictError(
-                    "model_in_use", f"The model is served as {quoted(found)}. Move or delete the name first."
-                )
-            following = select(streams.c.id).filter_by(workspace=workspace, model_id=model_id)
-            if found := connection.scalars(following).all():
-                raise ConflictError("model_in_use", f"The model serves stream {quoted(found, 3)}. Delete that first.")
-            if not connection.scalar(delete):
-                raise not_found(self.noun, model_id)
-            self._require_no_live_job(connection, model_id)
-        self._blobs.discard(keys.model_folder(model_id))
+    def file_keys(self, record: ModelRecord) -> Sequence[str]:
+        return [keys.artifact(record.id)]
+
+    def _owned(self, workspace: str, object_id: str) -> ColumnElement[bool]:
+        self._require_id_or_name(object_id)
+        return _has_id_or_name(workspace, object_id)
+
+    def _require_id_or_name(self, text: str) -> None:
+        if not (is_id(text) or is_name(text)):
+            raise self._not_found(text)
+
+    def _not_found(self, object_id: str) -> Exception:
+        if is_name(object_id):
+            return NotFoundError("not_found", f"No model has the stable name {object_id!r}. PUT /v1/names makes one.")
+        return super()._not_found(object_id)

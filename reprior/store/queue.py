@@ -17,13 +17,13 @@ from reprior.store.database import BUSY_SECONDS, use_write_ahead_log
 log = logging.getLogger(__name__)
 TASK = "reprior.run_job"
 QUEUE = "reprior"
-# The transport hands its options to create_engine, which refuses this one.
+# This cannot be one of the transport's options, since those go to create_engine, which would refuse it.
 sqlite_transport.Transport.polling_interval = 0.1
 SQLITE_OPTIONS = {"max_retries": 0, "max_overflow": -1, "connect_args": {"timeout": BUSY_SECONDS}}
 REDIS_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 
 
-class OwnCelery(Celery):
+class IsolatedCelery(Celery):
     """Celery would let another program's CELERY_BROKER_URL or CELERY_RESULT_BACKEND override ours."""
 
     def __init__(self, url: str) -> None:
@@ -37,13 +37,14 @@ class OwnCelery(Celery):
         return super().connection_for_write(self._url, **options)
 
 
-def _verifying(url: str) -> str:
-    """By itself, Celery takes any certificate."""
-    address, _, query = url.partition("?")
+def _with_certificate_checks(url: str) -> str:
+    """By default Celery accepts any certificate. A URL that sets `ssl_cert_reqs` itself is respected."""
     if not url.startswith("rediss://"):
         return url
+    address, _, query = url.partition("?")
     options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(query))
-    options.setdefault("ssl_check_hostname", str("none" not in options["ssl_cert_reqs"].lower()))
+    is_checked = "none" not in options["ssl_cert_reqs"].lower()
+    options.setdefault("ssl_check_hostname", str(is_checked))
     return f"{address}?{urlencode(options)}"
 
 
@@ -51,14 +52,14 @@ class Queue:
     def __init__(self, settings: Settings) -> None:
         self._file = None if settings.broker_url else settings.data_dir.resolve() / "queue.db"
         url = settings.broker_url or f"sqla+sqlite:///{self._file}"
-        self.app = OwnCelery(_verifying(url))
+        self.app = IsolatedCelery(_with_certificate_checks(url))
         self.app.conf.update(
             broker_transport_options=SQLITE_OPTIONS if url.startswith("sqla") else REDIS_OPTIONS,
             accept_content=["json"],
             task_serializer="json",
             task_default_queue=QUEUE,
             task_ignore_result=True,
-            # No limit: under one, an acknowledgement that is lost with the broker would stop the worker for good.
+            # 0 is no limit. With a limit, an acknowledgement lost in an outage would stop the worker for good.
             worker_prefetch_multiplier=0,
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -72,7 +73,7 @@ class Queue:
             self.check()
 
     def send(self, job_id: str) -> bool:
-        """Never raises: the job is already committed, and an idle worker sends it again."""
+        """Wake a worker. This never raises, since the job is already committed and an idle worker sends it again."""
         try:
             with self.app.connection_for_write() as connection:
                 self.app.send_task(TASK, [job_id], connection=connection, retry=False, ignore_result=True)

@@ -4,27 +4,28 @@ import hashlib
 import re
 import secrets
 import time
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.audits import AuditState
 from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import ConflictError, Notice
-from reprior.core.naming import Heading, Naming
+from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
+from reprior.core.orders import Order
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
-from reprior.core.series import Every, Key, WebhookState
+from reprior.core.series import Rules, WebhookState
+from reprior.core.stream_options import StreamOptions
 from reprior.io.dataset import Summary
+from reprior.online.state import State, rows_of, step_of
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Output = Literal["predictions", "weights"]
 LIVE_STATES = ("queued", "running")
-R = TypeVar("R", bound=BaseModel)
 
 
 def new_id() -> str:
@@ -33,7 +34,7 @@ def new_id() -> str:
 
 
 def model_id_of(job_id: str, attempt: int) -> str:
-    """Each attempt has its own, so a late one cannot overwrite the artifact that was published."""
+    """Each attempt has its own model id, so that a late attempt cannot overwrite the artifact that was published."""
     return job_id[:14] + hashlib.sha256(f"{job_id}/{attempt}".encode()).hexdigest()[:18]
 
 
@@ -41,64 +42,25 @@ def is_id(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{32}", text) is not None
 
 
-@dataclass(frozen=True)
-class Page(Generic[R]):
-    items: list[R]
-    next_cursor: str | None
-
-
-class DatasetRecord(BaseModel, frozen=True):
+class Record(BaseModel, frozen=True):
     id: str
     workspace: str
     created_at: datetime
+
+
+class NamedRecord(Record, frozen=True):
     name: str | None
     tags: list[str] = []
+
+
+class DatasetRecord(NamedRecord, frozen=True):
     size_bytes: int
     options: ReadOptions
     summary: Summary
     has_metadata: bool
 
 
-class Order(Naming, frozen=True):
-    """What a job asks of the service, beside its options."""
-
-    source: str | None = Field(None, description="The id of a dataset with labels.")
-    sources: list[str] | None = Field(
-        None, min_length=1, max_length=500, description="Several such ids, in place of `source`. Each is a domain."
-    )
-    dataset: str | None = Field(
-        None, description="In place of `source` and `target`: its labelled rows are the one, and the rest the other."
-    )
-    classifier: str | None = Field(
-        None, description="The id of your own classifier. The source is then rows that it was not trained on."
-    )
-    model: str | None = Field(None, description="A model's id or name, in place of `source`. Nothing is trained.")
-    target: str | None = Field(None, description="The id of the dataset to adapt to. Its labels only score the result.")
-    target_labeled: str | None = Field(None, description="The id of a few labelled target rows to learn from.")
-    audit: str | None = Field(None, description="An audit of the target, whose labels the job learns from.")
-    series: Key | None = Field(None, description="The name of a series, which this job joins when it succeeds.")
-    period: Key | None = Field(None, description="Its place there, such as 2026-03. Periods sort as text.")
-    date_column: str | None = Field(
-        None, description="With `every`: the job takes only the target's rows of its `period`."
-    )
-    every: Every | None = None
-    webhook: str | None = Field(None, max_length=2000, description="An allowed URL that is told when the job ends.")
-
-    @property
-    def dataset_ids(self) -> list[str]:
-        named = self.source, *(self.sources or ()), self.dataset, self.target, self.target_labeled
-        return [name for name in named if name is not None]
-
-    @property
-    def target_dataset(self) -> str | None:
-        """The upload that holds the target's rows."""
-        return self.target or self.dataset
-
-
-class JobRecord(Order, frozen=True):
-    id: str
-    workspace: str
-    created_at: datetime
+class JobRecord(Order, Record, frozen=True):
     started_at: datetime | None
     finished_at: datetime | None
     options: JobOptions
@@ -129,34 +91,64 @@ class JobRecord(Order, frozen=True):
         return self.result
 
 
-class AuditRecord(BaseModel, frozen=True):
-    id: str
-    workspace: str
-    created_at: datetime
+class AuditRecord(Record, frozen=True):
     job: str
     target: str
     reading: ReadOptions  # How the job's source was read. The source itself may be gone.
     state: AuditState
 
 
-class ClassifierRecord(BaseModel, frozen=True):
-    id: str
-    workspace: str
-    created_at: datetime
+class ClassifierRecord(Record, frozen=True):
     size_bytes: int
     description: ClassifierDescription
 
 
-class ModelRecord(BaseModel, frozen=True):
-    id: str
-    workspace: str
-    created_at: datetime
-    name: str | None
-    tags: list[str] = []
+class ModelRecord(NamedRecord, frozen=True):
     job_id: str | None
     imported: bool  # The graph came from outside, and is not to be trusted.
     size_bytes: int
     manifest: Manifest
+
+
+class StreamPosition(BaseModel, frozen=True):
+    """A summary of a stream's state, so that lists need not read whole states."""
+
+    step: int
+    rows: int
+    pending_rows: int
+    prior: list[float]
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        return cls(
+            step=step_of(state),
+            rows=rows_of(state),
+            pending_rows=len(state["waiting_inputs"]),
+            prior=state["target_prior"].tolist(),
+        )
+
+
+class NewStream(BaseModel, frozen=True):
+    name: str | None
+    tags: list[str] = []
+    model_id: str
+    classes: list[str]
+    options: StreamOptions
+    snapshot_every: int
+    warnings: list[Notice]
+
+
+class StreamRecord(NewStream, Record, frozen=True):
+    paused: bool
+    rules: Rules | None = None
+    progress: StreamPosition
+
+
+class SnapshotRecord(BaseModel, frozen=True):
+    id: str
+    created_at: datetime
+    automatic: bool
+    progress: StreamPosition
 
 
 class WorkerRecord(BaseModel, frozen=True):

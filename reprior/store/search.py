@@ -1,11 +1,11 @@
-"""What lists search in: plain text beside each name, since names and tags themselves are kept as JSON."""
+"""The columns that lists are searched by. They hold plain text, since names and tags are themselves kept as JSON."""
 
 import hashlib
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-# An entry of a PostgreSQL index holds 2,700 bytes, with the tags' keys.
+# An entry of a PostgreSQL index holds 2,700 bytes, and the tags' keys need some of them.
 MOST_BYTES = 1600
 
 
@@ -16,7 +16,9 @@ def search_text(name: str | None) -> str:
 
 
 def tag_key(tag: str) -> str:
-    return f" {hashlib.sha256(tag.encode(errors='surrogatepass')).hexdigest()[:16]}"
+    """All keys start with a space and have one length, so a search cannot match parts of two."""
+    digest = hashlib.sha256(tag.encode(errors="surrogatepass")).hexdigest()
+    return f" {digest[:16]}"
 
 
 def naming_columns(name: str | None, tags: Sequence[str], title: str | None = None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from reprior.store.attempts import Attempts
 from reprior.store.audits import Audits
 from reprior.store.blobs import Blobs
 from reprior.store.classifiers import Classifiers
+from reprior.store.collection import Collection
 from reprior.store.database import Database
 from reprior.store.datasets import Datasets
 from reprior.store.jobs import Jobs
@@ -31,20 +32,28 @@ class Store:
         self.blobs = Blobs(settings, create=True)
         self.database = Database(settings, self.blobs.data_folder)
         self.queue = Queue(settings)
-        self.datasets = Datasets(self.database, self.blobs)
         self.series = AllSeries(self.database)
-        self.jobs = Jobs(self.database, self.blobs, self.queue, self.series, settings)
-        self.audits = Audits(self.database, self.blobs, self.series)
-        self.attempts = Attempts(self.database, self.queue, self.series, settings)
-        self.models = Models(self.database, self.blobs)
-        self.classifiers = Classifiers(self.database, self.blobs)
         self.names = Names(self.database)
-        self.streams = Streams(self.database, self.blobs)
+        self.attempts = Attempts(self.database, self.queue, self.series, settings)
         self.webhooks = Webhooks(self.database, settings)
         self.workers = Workers(self.database, settings)
 
+        self.datasets = Datasets(self.database, self.blobs)
+        self.classifiers = Classifiers(self.database, self.blobs)
+        self.jobs = Jobs(self.database, self.blobs, self.queue, self.series, settings)
+        # Models come after jobs. Publishing hands a model's folder from its job's record to its own, and the sweep for
+        # orphans would miss the folder in both if it read them in the other order.
+        self.models = Models(self.database, self.blobs)
+        self.audits = Audits(self.database, self.blobs, self.series)
+        self.streams = Streams(self.database, self.blobs)
+
+    @property
+    def collections(self) -> list[Collection]:
+        """The collections above, in their order. Retention, verification and the sweep for orphans go through them."""
+        return [part for part in vars(self).values() if isinstance(part, Collection)]
+
     def migrate(self) -> None:
-        """Call once at start. Any number of processes may do so at the same time."""
+        """Bring the database up to date at a start. Any number of processes may do so at the same time."""
         self.database.require_reachable()
         with self.database.transaction(lock="migrations") as connection:
             self.database.upgrade(connection)
@@ -52,7 +61,7 @@ class Store:
         self.blobs.sweep_scratch()
 
     def readiness(self) -> dict[str, str | None]:
-        """For `database`, `broker` and `storage`: what is wrong with it, or None."""
+        """What is wrong with each of `database`, `broker` and `storage`, or None where nothing is."""
         checks = {"database": self.database.check, "broker": self.queue.check, "storage": self.blobs.check}
         return {name: _fault(check) for name, check in checks.items()}
 

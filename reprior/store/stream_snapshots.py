@@ -5,51 +5,59 @@ from sqlalchemy import ColumnElement, Connection, literal, select
 
 from reprior.core.errors import ConflictError
 from reprior.online.history import least_missed
-from reprior.store.collection import not_found
-from reprior.store.records import is_id, new_id
-from reprior.store.stream_records import SnapshotRecord
-from reprior.store.stream_tables import receipts, snapshots, streams
+from reprior.store.records import SnapshotRecord, is_id, new_id
+from reprior.store.references import not_found
+from reprior.store.tables import receipts, snapshots, streams
 
-# Of the automatic ones, and again of those that users ask for.
+# A stream keeps this many automatic snapshots, and as many again that users have asked for.
 MOST_SNAPSHOTS = 10
-DESCRIPTION = [snapshots.c[name] for name in SnapshotRecord.model_fields]
+RECORD_COLUMNS = [snapshots.c[name] for name in SnapshotRecord.model_fields]
 
 
 def take(connection: Connection, stream_id: str, now: ColumnElement[float], automatic: bool) -> SnapshotRecord:
-    """Automatic ones thin out with age, so that a flood of steps cannot push out all those from before it."""
-    copied = [streams.c.revision, streams.c.progress, streams.c.state]
-    values = select(literal(new_id()), streams.c.id, now, literal(automatic), *copied).where(streams.c.id == stream_id)
-    taken = connection.execute(snapshots.insert().from_select(list(snapshots.c), values).returning(*DESCRIPTION))
-    record = SnapshotRecord(**taken.mappings().one())
-    alike = select(snapshots.c.id, snapshots.c.progress).filter_by(stream_id=stream_id, automatic=automatic)
-    if len(kept := connection.execute(alike.order_by(snapshots.c.revision)).all()) > MOST_SNAPSHOTS:
-        if not automatic:
-            raise ConflictError("too_many_snapshots", f"A stream keeps {MOST_SNAPSHOTS} of your snapshots. Delete one.")
-        delete(connection, stream_id, kept[least_missed(np.array([row.progress["step"] for row in kept]))].id)
+    """Copy the stream's state, inside the database."""
+    values = select(
+        literal(new_id()), streams.c.id, now, literal(automatic), *streams.c["revision", "progress", "state"]
+    ).where(streams.c.id == stream_id)
+    insert = snapshots.insert().from_select(list(snapshots.c), values).returning(*RECORD_COLUMNS)
+    record = SnapshotRecord(**connection.execute(insert).mappings().one())
+    _enforce_limit(connection, stream_id, automatic)
     return record
 
 
 def restore(connection: Connection, stream_id: str, snapshot_id: str) -> int:
-    """Gives the snapshot's step.
+    """Put the stream back in a snapshot's state, and return that snapshot's step.
 
-    Later snapshots go, and so do later requests' keys: those requests no longer count, and may be sent again.
+    Later snapshots are deleted, and so are later requests' receipts. Those requests may then be sent again.
     """
-    if (snapshot := connection.execute(select(snapshots).where(_is(stream_id, snapshot_id))).first()) is None:
+    snapshot = connection.execute(select(snapshots).where(_owned(stream_id, snapshot_id))).first()
+    if snapshot is None:
         raise not_found("snapshot", snapshot_id)
-    connection.execute(
-        streams.update().filter_by(id=stream_id).values(state=snapshot.state, progress=snapshot.progress)
-    )
+    update = streams.update().filter_by(id=stream_id).values(state=snapshot.state, progress=snapshot.progress)
+    connection.execute(update)
     for table in (snapshots, receipts):
         connection.execute(table.delete().where(table.c.stream_id == stream_id, table.c.revision > snapshot.revision))
     return snapshot.progress["step"]
 
 
 def delete(connection: Connection, stream_id: str, snapshot_id: str) -> None:
-    if not connection.execute(snapshots.delete().where(_is(stream_id, snapshot_id))).rowcount:
+    if not connection.execute(snapshots.delete().where(_owned(stream_id, snapshot_id))).rowcount:
         raise not_found("snapshot", snapshot_id)
 
 
-def _is(stream_id: str, snapshot_id: str) -> ColumnElement[bool]:
+def _enforce_limit(connection: Connection, stream_id: str, automatic: bool) -> None:
+    """Automatic snapshots thin out with age, so that a flood of steps cannot push out all those from before it."""
+    query = select(snapshots.c.id, snapshots.c.progress).filter_by(stream_id=stream_id, automatic=automatic)
+    stored = connection.execute(query.order_by(snapshots.c.revision)).all()
+    if len(stored) <= MOST_SNAPSHOTS:
+        return
+    if not automatic:
+        raise ConflictError("too_many_snapshots", f"A stream keeps {MOST_SNAPSHOTS} of your snapshots. Delete one.")
+    steps = np.array([snapshot.progress["step"] for snapshot in stored])
+    delete(connection, stream_id, stored[least_missed(steps)].id)
+
+
+def _owned(stream_id: str, snapshot_id: str) -> ColumnElement[bool]:
     if not is_id(snapshot_id):
         raise not_found("snapshot", snapshot_id)
     return (snapshots.c.stream_id == stream_id) & (snapshots.c.id == snapshot_id)

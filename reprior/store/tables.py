@@ -1,15 +1,35 @@
-"""The tables as they are today. A change here needs a migration. Times are seconds since the epoch."""
+"""The tables, and the references between them. A change to a table needs a migration.
 
-from typing import Any
+Times are seconds since the epoch.
+"""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    true,
+)
+
+from reprior.store.records import LIVE_STATES
 
 metadata = MetaData()
 # Users' text goes in JSON columns, because PostgreSQL's text cannot hold every character.
 Json = JSON(none_as_null=True)
 
 
-def owned_table(name: str, *parts: Any) -> Table:
+def owned_table(name: str, noun: str, *parts: Any) -> Table:
+    """The table of a resource whose objects each belong to a workspace. Messages call one of them by the `noun`."""
     return Table(
         name,
         metadata,
@@ -18,13 +38,15 @@ def owned_table(name: str, *parts: Any) -> Table:
         Column("created_at", Double, nullable=False),
         *parts,
         Index(f"{name}_by_workspace", "workspace", "id"),
+        info={"noun": noun},
     )
 
 
-def named_table(name: str, *parts: Any) -> Table:
-    """A search reads the index alone, and none of the large rows."""
+def named_table(name: str, noun: str, *parts: Any) -> Table:
+    """An `owned_table` with names and tags. Its index lets a search read none of the large rows."""
     return owned_table(
         name,
+        noun,
         Column("name", Json),
         Column("tags", Json, nullable=False, server_default="[]"),
         Column("search", Text, nullable=False, server_default=""),
@@ -45,6 +67,7 @@ def webhook_columns() -> list[Column]:
 
 datasets = named_table(
     "datasets",
+    "dataset",
     Column("size_bytes", BigInteger, nullable=False),
     Column("options", Json, nullable=False),
     Column("summary", Json, nullable=False),
@@ -54,6 +77,7 @@ datasets = named_table(
 
 jobs = named_table(
     "jobs",
+    "job",
     Column("files", Json),
     Column("series", Text),
     Column("period", Text),
@@ -94,6 +118,7 @@ jobs = named_table(
 
 audits = owned_table(
     "audits",
+    "audit",
     Column("job", Text, nullable=False),
     Column("target", Text, nullable=False),
     Column("reading", Json, nullable=False),
@@ -101,15 +126,71 @@ audits = owned_table(
 )
 
 classifiers = owned_table(
-    "classifiers", Column("size_bytes", BigInteger, nullable=False), Column("description", Json, nullable=False)
+    "classifiers",
+    "classifier",
+    Column("size_bytes", BigInteger, nullable=False),
+    Column("description", Json, nullable=False),
 )
 
 models = named_table(
     "models",
+    "model",
     Column("job_id", Text),
     Column("imported", Boolean, nullable=False),
     Column("size_bytes", BigInteger, nullable=False),
     Column("manifest", Json, nullable=False),
+)
+
+names = Table(
+    "names",
+    metadata,
+    Column("workspace", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("model_id", Text, nullable=False),
+    Column("previous_model_id", Text),
+    Column("updated_at", Double, nullable=False),
+)
+
+streams = named_table(
+    "streams",
+    "stream",
+    Column("rules", Json),
+    Column("model_id", Text, nullable=False),
+    Column("classes", Json, nullable=False),
+    Column("options", Json, nullable=False),
+    Column("snapshot_every", Integer, nullable=False),
+    Column("warnings", Json, nullable=False),
+    Column("paused", Boolean, nullable=False),
+    # It counts the requests that changed the state or left a receipt. Unlike the step, it never goes back.
+    Column("revision", BigInteger, nullable=False),
+    Column("progress", Json, nullable=False),
+    Column("state", LargeBinary, nullable=False),
+)
+
+snapshots = Table(
+    "stream_snapshots",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("stream_id", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("automatic", Boolean, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("progress", Json, nullable=False),
+    Column("state", LargeBinary, nullable=False),
+    Index("stream_snapshots_by_stream", "stream_id", "id"),
+)
+
+# A row for each request with an Idempotency-Key. `outlook` is the part of the state that its answer was computed from,
+# which is smaller than the answer itself. A repeat of the request is answered from it.
+receipts = Table(
+    "stream_receipts",
+    metadata,
+    Column("stream_id", Text, primary_key=True),
+    Column("key_hash", Text, primary_key=True),
+    Column("request_hash", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("learned", Boolean, nullable=False),
+    Column("outlook", LargeBinary, nullable=False),
 )
 
 series = Table(
@@ -134,6 +215,7 @@ periods = Table(
 
 alerts = owned_table(
     "alerts",
+    "alert",
     Column("kind", Text, nullable=False),
     Column("owner", Text, nullable=False),
     Column("state", Text, nullable=False),
@@ -162,3 +244,38 @@ stage_times = Table(
 )
 
 installation = Table("installation", metadata, Column("id", Text, primary_key=True))
+
+
+class References(NamedTuple):
+    """The objects that a table's rows need. Those must exist when a row is added, and cannot be deleted before it."""
+
+    targets: dict[str, Table]  # By the column that holds an id, or a list of ids.
+    refusal: str  # It ends a sentence such as "The dataset …". The braces stand for the rows that are in the way.
+    applies_while: ColumnElement[bool] = true()
+    shown_by: str = "id"
+    most_shown: int = 3
+
+
+# A deletion is refused for the first of these that is in its way.
+REFERENCES = {
+    names: References(
+        {"model_id": models}, "is served as {}. Move or delete the name first.", shown_by="name", most_shown=8
+    ),
+    streams: References({"model_id": models}, "serves stream {}. Delete that first."),
+    jobs: References(
+        {
+            "source": datasets,
+            "sources": datasets,
+            "dataset": datasets,
+            "target": datasets,
+            "target_labeled": datasets,
+            "model": models,
+            "audit": audits,
+            "classifier": classifiers,
+        },
+        "is needed by job {}. Wait for it, or cancel it.",
+        applies_while=jobs.c.state.in_(LIVE_STATES),
+    ),
+    # An audit's labels are people's work, and they mean nothing without their rows.
+    audits: References({"job": jobs, "target": datasets}, "is needed by audit {}. Delete that first."),
+}

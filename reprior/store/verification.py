@@ -1,15 +1,11 @@
 """Check every file that a record names."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import select
-
+from reprior.core.answers import Item
 from reprior.core.errors import NotFoundError, UnavailableError
-from reprior.store import keys
-from reprior.store.records import ClassifierRecord, DatasetRecord, JobRecord, ModelRecord, Output
+from reprior.store.collection import Collection
 from reprior.store.store import Store
 
 
@@ -21,41 +17,25 @@ class Finding(NamedTuple):
 
 
 def verify(store: Store) -> Iterator[Finding]:
-    """The service may keep running. Embeddings and unfinished jobs' files are left out: they are made again."""
-    for collection in (store.datasets, store.classifiers, store.models, store.jobs):
-        for row in store.database.run(select(*collection.table.c["workspace", "id"]).order_by(collection.table.c.id)):
+    """The service may keep running. Embeddings and unfinished jobs' files are left out, since they are made again."""
+    for collection in store.collections:
+        if not collection.file_folders:
+            continue
+        for workspace, object_id in collection.all_ids():
             try:
-                files = _files_of(store, collection.get(row["workspace"], row["id"]))
-                states = {key: _state(store, key, opening) for key, opening in files.items()}
-                collection.get(row["workspace"], row["id"])
-            except NotFoundError:  # It has been deleted meanwhile, and its files with it.
+                record = collection.get(workspace, object_id)
+                states = {key: _check_file(store, collection, record, key) for key in collection.file_keys(record)}
+                # If the object has been deleted meanwhile, it is no fault that its files are missing.
+                collection.get(workspace, object_id)
+            except NotFoundError:
                 continue
-            yield from (Finding(row["workspace"], f"{collection.noun} {row['id']}", *pair) for pair in states.items())
+            for key, state in states.items():
+                yield Finding(workspace, f"{collection.noun} {object_id}", key, state)
 
 
-def _files_of(store: Store, record: object) -> dict[str, Callable[[], AbstractContextManager[object]]]:
-    stored: list[str] = []
-    files: dict[str, Callable[[], AbstractContextManager[object]]] = {}
-    match record:
-        case DatasetRecord():
-            files[keys.upload(record.id)] = partial(store.datasets.local_files, record)
-            stored = [keys.cells(record.id)] * store.blobs.exists(keys.cells(record.id))
-        case ClassifierRecord(size_bytes=size) if size:
-            stored = [keys.classifier_graph(record.id)]
-        case ModelRecord():
-            stored = [keys.artifact(record.id)]
-        case JobRecord(state="succeeded"):
-            has: dict[Output, bool] = {
-                "predictions": record.target_dataset is not None,
-                "weights": record.model is None,
-            }
-            stored = [keys.output(record.id, record.attempt, name) for name in has if has[name]]
-    return files | {key: partial(store.blobs.open, key) for key in stored}
-
-
-def _state(store: Store, key: str, opening: Callable[[], AbstractContextManager[object]]) -> str:
+def _check_file(store: Store, collection: Collection[Item], record: Item, key: str) -> str:
     try:
-        with opening():
+        with collection.open_file(record, key):
             return "ok" if store.blobs.has_checksum(key) else "unchecked"
     except UnavailableError as error:
         if error.code not in ("file_damaged", "file_missing"):

@@ -34,8 +34,15 @@ def main() -> None:
         sys.exit(error.message)
     # Otherwise a full collection walks every imported module, and holds up requests for a tenth of a second.
     gc.freeze()
-    # uvicorn's access log would hold the client's own URL. An open event stream must not hold up a shutdown.
-    uvicorn.run(app, **vars(address), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
+    uvicorn.run(
+        app,
+        host=address.host,
+        port=address.port,
+        ws="none",
+        log_config=None,
+        access_log=False,  # It would hold the client's own URL, and a key could be in that.
+        timeout_graceful_shutdown=5,  # An open event stream must not hold up a shutdown.
+    )
 
 
 def _refuse(message: str) -> NoReturn:

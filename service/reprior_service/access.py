@@ -22,18 +22,21 @@ ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
 
 def read_keys(settings: Settings) -> dict[bytes, str]:
-    """Workspaces by their keys' digests, so that the time of a look-up says nothing about a key."""
+    """The workspaces by the digests of their keys. With digests, the time of a look-up says nothing about a key."""
     if settings.api_keys is None:
         return {}
     workspaces: dict[bytes, str] = {}
-    for number, entry in enumerate(settings.api_keys.get_secret_value().strip().rstrip(",").split(","), 1):
-        if not (match := ENTRY.fullmatch(entry.strip())):
+    entries = settings.api_keys.get_secret_value().strip().rstrip(",").split(",")
+    for number, entry in enumerate(entries, 1):
+        match = ENTRY.fullmatch(entry.strip())
+        if match is None:
             raise InvalidInputError(
                 "bad_api_keys",
                 f"Entry {number} of REPRIOR_API_KEYS must be workspace:key. A workspace is up to 64 letters, digits "
                 "and _.-, and a key is ASCII with no space or comma.",
             )
-        if workspaces.setdefault(_digest(match[2]), match[1]) != match[1]:
+        workspace, key = match.groups()
+        if workspaces.setdefault(_digest(key), workspace) != workspace:
             raise InvalidInputError("bad_api_keys", f"Entry {number} of REPRIOR_API_KEYS has another workspace's key.")
     return workspaces
 
@@ -46,7 +49,7 @@ def check_exposure(host: str, settings: Settings) -> None:
         )
 
 
-class Gate:
+class AccessControl:
     """Gives each request its workspace, or turns it away. A path is closed unless it is listed as public."""
 
     def __init__(self, app: ASGIApp, workspaces: dict[bytes, str]) -> None:
@@ -54,14 +57,16 @@ class Gate:
         self.workspaces = workspaces
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None
         if scope["type"] == "http":
             refusal = self._admit_by_key(scope) if self.workspaces else self._admit_local(scope)
-        await (refusal or self.app)(scope, receive, send)
+            if refusal is not None:
+                return await refusal(scope, receive, send)
+        await self.app(scope, receive, send)
 
     def _admit_by_key(self, scope: Scope) -> Response | None:
         scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and (workspace := self.workspaces.get(_digest(key.strip()))):
+        workspace = self.workspaces.get(_digest(key.strip()))
+        if scheme.lower() == "bearer" and workspace:
             scope["state"]["workspace"] = workspace
         elif not (scope["path"] in PUBLIC_PATHS or scope["path"].startswith(PUBLIC_FOLDERS)):
             detail = "Send a key that the operator gave you, in the header `Authorization: Bearer KEY`."

@@ -9,7 +9,7 @@ from fastapi_offline import FastAPIOffline
 from reprior.core.settings import Settings
 from reprior.core.version import __version__
 from reprior.store import Store
-from reprior_service.access import DOCS_ASSETS, Gate, read_keys
+from reprior_service.access import DOCS_ASSETS, AccessControl, read_keys
 from reprior_service.context import V1_DEPENDENCIES, Installation
 from reprior_service.observation import Observer
 from reprior_service.problems import MEDIA_TYPE, handle_problems, problem_responses
@@ -35,10 +35,12 @@ Adapt a classifier to new class proportions, with no new labels.
 Upload a labelled **source** and a **target** as datasets, start a job with their ids, and follow it.
 Its result has the target's proportions and the id of a model that predicts for them.
 """
+# Routes are tried in turn, so the resources that predict come first.
+RESOURCES = (models, streams, datasets, classifiers, jobs, audits, names, estimates, series, workers, inference)
 
 
 def create_app(settings: Settings) -> FastAPI:
-    """Also brings the database up to date."""
+    """Build the application, and bring its database up to date."""
     workspaces = read_keys(settings)
     installation = Installation(Store(settings))
     installation.store.migrate()
@@ -62,23 +64,11 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.installation = installation
     app.state.settings = settings
-    for resource in (
-        models,  # Routes are tried in turn, so those that predict come first.
-        streams,
-        datasets,
-        classifiers,
-        jobs,
-        audits,
-        names,
-        estimates,
-        series,
-        workers,
-        inference,
-    ):
+    for resource in RESOURCES:
         app.include_router(resource.router, dependencies=V1_DEPENDENCIES)
     for public in (inference.probes, probes.router, pages.router):
         app.include_router(public)
     handle_problems(app)
-    app.add_middleware(Gate, workspaces=workspaces)
+    app.add_middleware(AccessControl, workspaces=workspaces)
     app.add_middleware(Observer, metrics=installation.metrics)
     return app

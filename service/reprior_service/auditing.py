@@ -15,7 +15,7 @@ from reprior.store import JobRecord, Store
 from reprior.store.datasets import opened, target_of
 from reprior.store.records import AuditRecord
 
-# Jobs whose predictions stay in memory, so that a label on a large target is answered at once.
+# The predictions of this many jobs stay in memory, so that a label on a large target is answered at once.
 OPEN_JOBS = 4
 
 
@@ -50,23 +50,22 @@ class Auditing:
 
     @contextmanager
     def _target(self, job: JobRecord, reading: ReadOptions) -> Iterator[Dataset]:
-        store = self._store
         record = self._store.datasets.get(job.workspace, str(job.target_dataset))
-        with opened(store.blobs, record, reading, store.settings) as rows:
+        with opened(self._store.blobs, record, reading, self._store.settings) as rows:
             yield with_score_columns(target_of(job, rows), reading.score_columns)
 
     def _read_population(self, workspace: str, job_id: str, reading: str) -> Population:
-        """`reading` is JSON, so that it can be part of a key."""
+        """`reading` is given as JSON, so that it can be a part of the cache's key."""
         job = self._store.jobs.get(workspace, job_id)
+        result = job.require_result("rows to audit")
         with self._target(job, ReadOptions.model_validate_json(reading)) as target:
-            return Population.of(
-                job.require_result("rows to audit"), self._store.jobs.output(job, "predictions"), target
-            )
+            return Population.of(result, self._store.jobs.output(job, "predictions"), target)
 
     def _reading_of(self, job: JobRecord) -> ReadOptions:
-        """It says which of the target's columns hold labels and scores, which a labeller must not see."""
+        """How the job's source was read. That names the columns of labels and scores, which labellers must not see."""
+        model_id = str(job.require_result("a model").model_id)
         try:
-            manifest = self._store.models.get(job.workspace, str(job.require_result("a model").model_id)).manifest
+            manifest = self._store.models.get(job.workspace, model_id).manifest
         except NotFoundError as error:
             message = "The job's model has been deleted. Run the job again, and audit that."
             raise ConflictError("model_deleted", message) from error

@@ -11,13 +11,14 @@ from reprior.core.errors import describe_validation
 from reprior_service.problems import invalid_request
 
 Fields = TypeVar("Fields", bound=BaseModel)
-# To list more would take seconds, and gigabytes.
+# Listing more validation errors than this would take seconds, and gigabytes of memory.
 MOST_ERRORS = 10_000
+MAX_IDEMPOTENCY_KEY_LENGTH = 255
 METADATA_HELP = "A table of labels or groups: with a row for each path of an archive, or each row of an array."
 
 
 async def limited_chunks(request: Request, limit: str) -> AsyncIterator[bytes]:
-    """The body, refused by its declared length before any is read, and otherwise as it passes the named setting."""
+    """The body, up to the size in the setting named `limit`. One that declares a greater length is refused unread."""
     settings = request.app.state.settings
     received = 0
     settings.enforce(limit, int(request.headers.get("content-length", 0)), "Bytes in the request")
@@ -39,19 +40,23 @@ async def read_body(request: Request) -> bytes:
 
 
 def parse_json(body: bytes, model: type[Fields]) -> Fields:
-    """Not in a thread: a parser holds the interpreter's lock throughout, so the event loop would wait all the same."""
+    """A thread would not help here, since a parser holds the interpreter's lock until it is done."""
     try:
-        try:
-            return model.model_validate(orjson.loads(body))
-        except orjson.JSONDecodeError:
-            # pydantic's parser takes twice as long, but it reads the NaN that Python's clients write.
-            return model.model_validate_json(body)
+        return _validate_json(body, model)
     except ValidationError as error:
         if error.error_count() > MOST_ERRORS:
             raise invalid_request(
                 f"{error.error_count():,} values do not fit. Try the request with a few of them."
             ) from error
         raise invalid_request(describe_validation(error.errors())) from error
+
+
+def _validate_json(body: bytes, model: type[Fields]) -> Fields:
+    try:
+        return model.model_validate(orjson.loads(body))
+    except orjson.JSONDecodeError:
+        # pydantic's parser takes twice as long, but it reads the NaN that Python's clients write.
+        return model.model_validate_json(body)
 
 
 def describe_body(
@@ -64,11 +69,13 @@ def describe_body(
     """The OpenAPI entry of a body that its route reads by itself."""
     content: dict[str, Any] = {}
     if json:
-        content["application/json"] = {"schema": _whole_schema(json), "example": example}
+        content["application/json"] = {"schema": _inlined_schema(json), "example": example}
     if form:
-        schema = _whole_schema(form)
+        schema = _inlined_schema(form)
         file = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
-        files = {"file": file} | ({"metadata": file | {"description": METADATA_HELP}} if metadata else {})
+        files = {"file": file}
+        if metadata:
+            files["metadata"] = file | {"description": METADATA_HELP}
         texts = {name: _as_form_field(field) for name, field in schema["properties"].items()}
         content["multipart/form-data"] = {"schema": schema | {"properties": files | texts, "required": ["file"]}}
     return {"requestBody": {"required": True, "content": content}}
@@ -77,12 +84,14 @@ def describe_body(
 def _as_form_field(field: dict[str, Any]) -> dict[str, Any]:
     """In a form, a list or an object is one text, and nothing is null."""
     value = field.get("anyOf", [field])[0]
-    value = {"type": "string"} if value.get("type") in ("array", "object") else value
+    if value.get("type") in ("array", "object"):
+        value = {"type": "string"}
     # The empty default keeps /docs from filling the field with the word "string".
     return {"default": ""} | value | {"description": field.get("description", "")}
 
 
-def _whole_schema(model: type[BaseModel]) -> dict[str, Any]:
+def _inlined_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """The model's schema with its references written out, since it is not among the document's components."""
     schema = model.model_json_schema()
     definitions = schema.pop("$defs", {})
 

@@ -22,7 +22,7 @@ MEDIA_TYPES = {
 
 
 def download(file: IO[bytes], stem: str, extension: str) -> StreamingResponse:
-    """Sends `file` and closes it. `stem` goes into a header, so it is made of ids and never of users' text."""
+    """Send `file` and close it. `stem` goes into a header, so it is made of ids and never of users' text."""
 
     def chunks() -> Iterator[bytes]:
         with file:
@@ -38,7 +38,8 @@ def download(file: IO[bytes], stem: str, extension: str) -> StreamingResponse:
 
 
 def download_csv(frame: pl.DataFrame, stem: str) -> StreamingResponse:
-    write_csv(frame, file := io.BytesIO())
+    file = io.BytesIO()
+    write_csv(frame, file)
     return download(file, stem, "csv")
 
 
@@ -47,7 +48,7 @@ def report_page(page: str) -> HTMLResponse:
     return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 
-def describe_download(*kinds: str, example: str | None = None) -> dict[str, Any]:
-    """The example is of the first kind."""
-    content = {MEDIA_TYPES[kind]: {"example": example if kind == kinds[0] else None} for kind in kinds}
+def describe_download(*kinds: str, example: str) -> dict[str, Any]:
+    """The arguments for a route that answers with a file. The example is of the first kind."""
+    content: dict[str, Any] = {MEDIA_TYPES[kind]: {} for kind in kinds} | {MEDIA_TYPES[kinds[0]]: {"example": example}}
     return {"response_class": StreamingResponse, "responses": {200: {"content": content}}}

@@ -7,7 +7,16 @@ from fastapi import Path
 from pydantic_core import to_jsonable_python
 
 from reprior.artifact.manifest import Manifest
-from reprior.core.answers import History, Page, Point, Predictions, Progress
+from reprior.core.answers import (
+    History,
+    Page,
+    Point,
+    Predictions,
+    Progress,
+    SeriesSummary,
+    StableName,
+    StreamPredictions,
+)
 from reprior.core.audits import AuditItem
 from reprior.core.classifiers import GraphInput
 from reprior.core.options import JobOptions
@@ -19,20 +28,40 @@ from reprior.features.columns import CategoryFeature, NumberFeature
 from reprior.features.schema import TableSchema
 from reprior.io.columns import Column
 from reprior.store import WorkerRecord
-from reprior.store.names import StableName
-from reprior.store.series import SeriesSummary
-from reprior_service.stream_views import Snapshot, Stream, StreamPredictions
+from reprior_service.stream_views import Snapshot, Stream
 from reprior_service.views import Audit, Classifier, Dataset, Job, Model
 
-SOURCE_ID, TARGET_ID, JOB_ID, MODEL_ID, WORKER_ID, STREAM_ID, SNAPSHOT_ID, AUDIT_ID, CLASSIFIER_ID = (
-    f"0663839a8b3751{digit * 18}" for digit in "abcde1234"
-)
+
+def example_response(
+    example: Any, status: int = 200, media_type: str = "application/json"
+) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`. A list stands for a page."""
+    if isinstance(example, list):
+        example = Page(items=example, next_cursor=None)
+    return {status: {"content": {media_type: {"example": to_jsonable_python(example)}}}}
+
+
+def example_id(digit: str) -> str:
+    return "0663839a8b3751" + digit * 18
+
+
+SOURCE_ID = example_id("a")
+TARGET_ID = example_id("b")
+JOB_ID = example_id("c")
+MODEL_ID = example_id("d")
+STREAM_ID = example_id("1")
+SNAPSHOT_ID = example_id("2")
+AUDIT_ID = example_id("3")
+MODEL_ID_HELP = "An id, or a stable name."
+
 DatasetId = Annotated[str, Path(examples=[SOURCE_ID])]
 JobId = Annotated[str, Path(examples=[JOB_ID])]
-ModelId = Annotated[str, Path(examples=[MODEL_ID], description="An id, or a stable name.")]
+ModelId = Annotated[str, Path(examples=[MODEL_ID], description=MODEL_ID_HELP)]
 ModelName = Annotated[str, Path(examples=["pets"])]
 StreamId = Annotated[str, Path(examples=[STREAM_ID])]
 SnapshotId = Annotated[str, Path(examples=[SNAPSHOT_ID])]
+AuditId = Annotated[str, Path(examples=[AUDIT_ID])]
+
 TIME = datetime(2026, 6, 1, 9, 30, tzinfo=UTC)
 
 DATASET = Dataset(
@@ -75,7 +104,7 @@ QUEUED = Job(
     finished_at=None,
     result=None,
 )
-WORKERS = [WorkerRecord(id=WORKER_ID, host="gpu-1", device="cuda:0", started_at=TIME, seen_at=TIME, busy=True)]
+WORKERS = [WorkerRecord(id=example_id("e"), host="gpu-1", device="cuda:0", started_at=TIME, seen_at=TIME, busy=True)]
 _RESULT = Result(
     **dict(PRIORS),
     model_id=MODEL_ID,
@@ -137,9 +166,6 @@ HISTORY = History(
     points=[Point(step=0, rows=0, target_prior=MODEL.prior), Point(step=1, rows=1, target_prior=STEP.target_prior)],
     change_points=[],
 )
-
-
-AuditId = Annotated[str, Path(examples=[AUDIT_ID])]
 AUDIT = Audit(
     id=AUDIT_ID,
     created_at=TIME,
@@ -150,11 +176,8 @@ AUDIT = Audit(
     seed=0,
     items=[AuditItem(row=17, id="17", chance=0.21)],
 )
-
-
-ClassifierId = Annotated[str, Path(examples=[CLASSIFIER_ID])]
 CLASSIFIER = Classifier(
-    id=CLASSIFIER_ID,
+    id=example_id("4"),
     name="pets.onnx",
     created_at=TIME,
     size_bytes=41_000,
@@ -163,8 +186,6 @@ CLASSIFIER = Classifier(
     takes=None,
     inputs=[GraphInput(name="age", type="float32", shape=[1]), GraphInput(name="city", type="string", shape=[1])],
 )
-
-
 REPORT = "<!doctype html><html>…</html>"
 COMPARISON = Comparison(
     change={
@@ -185,9 +206,3 @@ SERIES = SeriesFigures(
     alerts=[],
 )
 SERIES_SUMMARY = SeriesSummary(name="pets", created_at=TIME, classes=PRIORS.classes, period_count=1, firing_alerts=0)
-
-
-def answers(example: Any, status: int = 200, media_type: str = "application/json") -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`. A list stands for a page."""
-    example = Page(items=example, next_cursor=None) if isinstance(example, list) else example
-    return {status: {"content": {media_type: {"example": to_jsonable_python(example)}}}}

@@ -1,4 +1,4 @@
-"""Work that may take long has a few threads of its own. That bounds memory, and leaves the common ones free."""
+"""Threads for work that may take long. Having its own bounds its memory, and leaves the common threads free."""
 
 import asyncio
 import math
@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -15,59 +16,60 @@ from reprior.core.checkpoints import at_checkpoint
 from reprior.core.errors import InvalidInputError
 
 T = TypeVar("T")
-# Work begins in the first lane. If it lasts, it waits for the second, and so cannot keep short work from beginning.
-SHORT_AT_ONCE = 4
+# All work begins in a short lane. Work that lasts moves to a long lane, so that it cannot keep short work waiting.
+SHORT_LANES = 4
 SHORT_SECONDS = 1
-LONG_AT_ONCE = 2
-# Work that waits for the second lane keeps its thread, and what it has read so far.
+LONG_LANES = 2
+# Work that waits for a long lane keeps its thread, and what it has read so far.
 MOST_THREADS = 64
 
 
 class LongWork:
     def __init__(self) -> None:
         self._threads = CapacityLimiter(MOST_THREADS)
-        self._short = threading.Semaphore(SHORT_AT_ONCE)
-        self._long = threading.Semaphore(LONG_AT_ONCE)
+        self._short_lanes = threading.Semaphore(SHORT_LANES)
+        self._long_lanes = threading.Semaphore(LONG_LANES)
 
     async def run(self, function: Callable[..., T], *arguments: Any, client: Request | None = None) -> T:
-        """With a `client` whose body has been read, the work ends at its next checkpoint once that has gone."""
-        gone = threading.Event()
-
-        async def listen(request: Request) -> None:
-            while (await request.receive())["type"] != "http.disconnect":
-                pass
-            gone.set()
-
-        listening = asyncio.create_task(listen(client)) if client else None
+        """If `client` disconnects, the work ends at its next checkpoint. That request's body must have been read."""
+        disconnected = threading.Event()
+        watcher = asyncio.create_task(_watch_for_disconnect(client, disconnected)) if client else None
+        work = partial(function, *arguments)
         try:
-            return await to_thread.run_sync(self._in_lanes, lambda: function(*arguments), gone, limiter=self._threads)
+            return await to_thread.run_sync(self._run_in_lanes, work, disconnected, limiter=self._threads)
         finally:
-            if listening:
-                listening.cancel()
+            if watcher:
+                watcher.cancel()
 
-    def _in_lanes(self, work: Callable[[], T], gone: threading.Event) -> T:
-        long_after = math.inf
-        with ExitStack() as lane:
+    def _run_in_lanes(self, work: Callable[[], T], disconnected: threading.Event) -> T:
+        short_until = math.inf
+        with ExitStack() as current_lane:
 
-            def enter(wanted: threading.Semaphore) -> None:
-                lane.close()
-                while not wanted.acquire(timeout=0.2):
-                    _require_client(gone)
-                lane.callback(wanted.release)
+            def move_to(lanes: threading.Semaphore) -> None:
+                current_lane.close()
+                while not lanes.acquire(timeout=0.2):
+                    _require_client(disconnected)
+                current_lane.callback(lanes.release)
 
             def at_each_checkpoint() -> None:
-                nonlocal long_after
-                _require_client(gone)
-                if time.monotonic() > long_after:
-                    long_after = math.inf
-                    enter(self._long)
+                nonlocal short_until
+                _require_client(disconnected)
+                if time.monotonic() > short_until:
+                    short_until = math.inf
+                    move_to(self._long_lanes)
 
-            enter(self._short)
-            long_after = time.monotonic() + SHORT_SECONDS
-            at_checkpoint.set(at_each_checkpoint)  # In this thread's own copy of the context.
+            move_to(self._short_lanes)
+            short_until = time.monotonic() + SHORT_SECONDS
+            at_checkpoint.set(at_each_checkpoint)  # The thread has its own copy of the context.
             return work()
 
 
-def _require_client(gone: threading.Event) -> None:
-    if gone.is_set():
+async def _watch_for_disconnect(request: Request, disconnected: threading.Event) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    disconnected.set()
+
+
+def _require_client(disconnected: threading.Event) -> None:
+    if disconnected.is_set():
         raise InvalidInputError("client_gone", "The connection closed before the file was read. Send it again.")

@@ -9,11 +9,10 @@ from prometheus_client.registry import Collector
 from reprior.core.errors import UnavailableError
 from reprior.store import Store
 from reprior.store.alerts import firing_counts
+from reprior.store.records import StreamRecord
 
 LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
-
-
-# They bound the labels: the newest streams, the classes of each, and the series and streams with alerts.
+# These bound the number of labels: of the newest streams, of each one's classes, and of the owners of alerts.
 MOST_STREAMS = 50
 MOST_CLASSES = 20
 MOST_OWNERS = 200
@@ -22,18 +21,18 @@ LONGEST_LABEL = 100
 
 class Metrics:
     def __init__(self, store: Store) -> None:
-        self.registry = registry = CollectorRegistry()
+        self.registry = CollectorRegistry()
         self.requests = Counter(
-            "reprior_requests", "Answered requests.", ["method", "route", "status"], registry=registry
+            "reprior_requests", "Answered requests.", ["method", "route", "status"], registry=self.registry
         )
         self.prediction_seconds = Histogram(
             "reprior_prediction_seconds",
             "From a whole request to its answer, with any wait for the model to load.",
             buckets=LATENCY_BUCKETS,
-            registry=registry,
+            registry=self.registry,
         )
-        registry.register(StoreCollector(store))
-        ProcessCollector(registry=registry)
+        self.registry.register(StoreCollector(store))
+        ProcessCollector(registry=self.registry)
 
 
 class StoreCollector(Collector):
@@ -43,13 +42,12 @@ class StoreCollector(Collector):
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
-        up = GaugeMetricFamily("reprior_database_up", "Whether the database answered this scrape.")
         try:
             families = list(self._read())
         except UnavailableError:
             families = []
-        up.add_metric([], int(bool(families)))
-        yield from (up, *families)
+        yield GaugeMetricFamily("reprior_database_up", "Whether the database answered this scrape.", bool(families))
+        yield from families
 
     def _read(self) -> Iterator[Metric]:
         counts = self._store.jobs.counts()
@@ -65,6 +63,8 @@ class StoreCollector(Collector):
 
 
 class WorkspaceCollector(Collector):
+    """The streams and alerts of one workspace."""
+
     def __init__(self, store: Store, workspace: str) -> None:
         self._store = store
         self._workspace = workspace
@@ -79,18 +79,21 @@ class WorkspaceCollector(Collector):
             "reprior_stream_proportion", "A class's estimated share.", labels=["stream", "class"]
         )
         for stream in streams.items:
-            ruled = {rule.class_name for rule in stream.rules.rules} if stream.rules else set()
-            pairs = sorted(
-                zip(stream.classes, stream.progress.prior, strict=True), key=lambda p: (p[0] not in ruled, -p[1])
-            )
-            for name, share in {name[:LONGEST_LABEL]: share for name, share in pairs[:MOST_CLASSES]}.items():
+            for name, share in _shown_shares(stream).items():
                 shares.add_metric([stream.id, name], share)
+        yield shares
         firing = GaugeMetricFamily("reprior_alerts_firing", "Alerts that have not cleared.", labels=["kind", "name"])
-        for kind, owner, count in counts[:MOST_OWNERS]:
-            firing.add_metric([kind, owner], count)
-        is_cut = (
-            streams.next_cursor
-            or len(counts) > MOST_OWNERS
-            or any(len(s.classes) > MOST_CLASSES for s in streams.items)
-        )
-        yield from (shares, firing, GaugeMetricFamily("reprior_labels_cut", "Whether some are left out.", bool(is_cut)))
+        for count in counts[:MOST_OWNERS]:
+            firing.add_metric([count.kind, count.owner], count.firing)
+        yield firing
+        has_more_classes = any(len(stream.classes) > MOST_CLASSES for stream in streams.items)
+        is_cut = streams.next_cursor is not None or len(counts) > MOST_OWNERS or has_more_classes
+        yield GaugeMetricFamily("reprior_labels_cut", "Whether some are left out.", is_cut)
+
+
+def _shown_shares(stream: StreamRecord) -> dict[str, float]:
+    """The classes that have a rule come first, and then the largest."""
+    with_rule = {rule.class_name for rule in stream.rules.rules} if stream.rules else set()
+    shares = dict(zip(stream.classes, stream.progress.prior, strict=True))
+    ranked = sorted(shares, key=lambda name: (name not in with_rule, -shares[name]))
+    return {name[:LONGEST_LABEL]: shares[name] for name in ranked[:MOST_CLASSES]}

@@ -23,8 +23,9 @@ from reprior.core.errors import (
 )
 
 MEDIA_TYPE = "application/problem+json"
-# The Open Inference Protocol asks for it.
+# The Open Inference Protocol asks for plain JSON.
 V2_MEDIA_TYPE = "application/json"
+# The first class that fits counts, so a subclass stands before its base.
 STATUSES = {
     TooLargeError: 413,
     InvalidInputError: 422,
@@ -33,7 +34,6 @@ STATUSES = {
     QueueFullError: 429,
     UnavailableError: 503,
 }
-RETRY = {"Retry-After": "10"}
 ROUTING_FAULTS = {
     404: ("not_found", "There is no such route. /docs lists them."),
     405: ("method_not_allowed", "The route does not take this method. /docs lists those that it takes."),
@@ -50,9 +50,10 @@ class Problem(BaseModel):
 
 
 def problem_responses(media_type: str) -> dict[int | str, dict[str, Any]]:
+    content = {media_type: {"schema": Problem.model_json_schema()}}
     return {
-        statuses: {"description": description, "content": {media_type: {"schema": Problem.model_json_schema()}}}
-        for statuses, description in {"4XX": "The request is refused.", "5XX": "The server cannot answer."}.items()
+        "4XX": {"description": "The request is refused.", "content": content},
+        "5XX": {"description": "The server cannot answer.", "content": content},
     }
 
 
@@ -60,10 +61,11 @@ def problem(scope: Scope, status: int, code: str, detail: str, headers: Mapping[
     # A detail may quote a file's text, and a lone surrogate there has no UTF-8 form.
     detail = detail.encode(errors="backslashreplace").decode()
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
-    body.error = detail if scope["path"].startswith("/v2") else None
-    return Response(
-        body.model_dump_json(exclude_none=True), status, headers, V2_MEDIA_TYPE if body.error else MEDIA_TYPE
-    )
+    media_type = MEDIA_TYPE
+    if scope["path"].startswith("/v2"):
+        body.error = detail
+        media_type = V2_MEDIA_TYPE
+    return Response(body.model_dump_json(exclude_none=True), status, headers, media_type)
 
 
 def invalid_request(findings: str) -> InvalidInputError:
@@ -72,21 +74,22 @@ def invalid_request(findings: str) -> InvalidInputError:
 
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(RepriorError)
-    async def refused(request: Request, error: RepriorError) -> Response:
+    async def on_reprior_error(request: Request, error: RepriorError) -> Response:
         status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
-        return problem(request.scope, status, error.code, error.message, RETRY if status in (429, 503) else None)
+        headers = {"Retry-After": "10"} if status in (429, 503) else None
+        return problem(request.scope, status, error.code, error.message, headers)
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> Response:
-        return await refused(request, invalid_request(describe_validation(error.errors())))
+    async def on_validation_error(request: Request, error: RequestValidationError) -> Response:
+        return await on_reprior_error(request, invalid_request(describe_validation(error.errors())))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(request: Request, error: HTTPException) -> Response:
+    async def on_http_exception(request: Request, error: HTTPException) -> Response:
         code, detail = ROUTING_FAULTS.get(error.status_code, ("bad_request", error.detail))
         return problem(request.scope, error.status_code, code, detail, error.headers)
 
     @app.exception_handler(ClientDisconnect)
-    async def abandoned(request: Request, _: ClientDisconnect) -> Response:
+    async def on_disconnect(request: Request, _: ClientDisconnect) -> Response:
         return problem(
             request.scope, 400, "incomplete_body", "The connection closed before the body was whole. Send it again."
         )

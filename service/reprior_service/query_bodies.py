@@ -44,18 +44,23 @@ async def read_query(
     if not (is_multipart(request) or is_arrow(request)):
         body = await read_json(request, json)
         context.settings.enforce("max_predict_rows", len(body.instances), "Rows to predict")
-        yield (
-            Query(instances=body.instances, target_prior=body.target_prior, costs=body.costs, coverage=body.coverage),
-            body,
+        query = Query(
+            instances=body.instances, target_prior=body.target_prior, costs=body.costs, coverage=body.coverage
         )
+        yield query, body
         return
     async with context.scratch_file() as path:
-        path, metadata = path.absolute(), path.absolute().with_name("metadata")
+        metadata = path.with_name("metadata")
         if is_arrow(request):
             fields = await read_bare_file(request, form, path, "max_upload_bytes")
         else:
             fields, _ = await read_upload(request, form, path, "max_upload_bytes", metadata)
-        query = Query(file=path, target_prior=fields.target_prior, costs=fields.costs, coverage=fields.coverage)
-        query.options = options_from(dict(fields), ReadOptions)
-        query.metadata = metadata if metadata.exists() else None
+        query = Query(
+            file=path,
+            options=options_from(dict(fields), ReadOptions),
+            metadata=metadata if metadata.exists() else None,
+            target_prior=fields.target_prior,
+            costs=fields.costs,
+            coverage=fields.coverage,
+        )
         yield query, fields

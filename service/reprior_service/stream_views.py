@@ -1,18 +1,15 @@
 """What the API takes and shows about streams."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel, Field
 
-from reprior.core.answers import Predictions
-from reprior.core.errors import Notice
+from reprior.core import answers
 from reprior.core.naming import Naming
-from reprior.core.results import PerClass
-from reprior.core.series import Alert, Rule, Rules
+from reprior.core.series import Alert, Rules
 from reprior.core.stream_options import StreamMethodName, StreamOptions
-from reprior.store.stream_records import SnapshotRecord, StreamRecord
+from reprior.store.records import SnapshotRecord, StreamPosition, StreamRecord
 from reprior_service.query_bodies import PredictForm, PredictRequest
 
 LEARN_HELP = "With false, the rows are only predicted."
@@ -35,48 +32,22 @@ class Rollback(BaseModel, extra="forbid"):
     snapshot: str = Field(description="The id of one of the stream's snapshots.")
 
 
-class StreamPredictions(Predictions):
-    step: int = Field(description="The last step that has closed. These rows were predicted as of then.")
-    target_prior: PerClass = Field(description="The stream's estimate, unless the request gave its own.")
-    learned: bool = Field(description="False with `learn: false`, and while the stream is paused.")
-
-
-class Stream(BaseModel):
-    id: str
-    name: str | None
-    tags: list[str] = []
-    created_at: datetime
-    model_id: str
+class Stream(answers.Stream):
     method: StreamMethodName
     options: StreamOptions
-    snapshot_every: int
-    classes: list[str]
-    paused: bool
-    step: int
-    rows: int = Field(description="In the steps that have closed.")
-    pending_rows: int = Field(description="Waiting for `step_rows` to be reached.")
-    target_prior: PerClass
-    warnings: list[Notice]
-    rules: list[Rule] = []
-    webhook: str | None = None
-    alerts: list[Alert] = Field([], description="Oldest first. The brief view leaves them out.")
 
     @classmethod
     def of(cls, record: StreamRecord, alerts: Sequence[Alert] = ()) -> Self:
-        prior = dict(zip(record.classes, record.progress.prior, strict=True))
         fields = dict(record) | dict(record.progress) | dict(record.rules or Rules(rules=[]))
+        prior = _by_class(record, record.progress)
         return cls(**fields, method=record.options.method, target_prior=prior, alerts=list(alerts))
 
 
-class Snapshot(BaseModel):
-    id: str
-    created_at: datetime
-    automatic: bool
-    step: int
-    rows: int
-    target_prior: PerClass
-
+class Snapshot(answers.Snapshot):
     @classmethod
     def of(cls, record: SnapshotRecord, stream: StreamRecord) -> Self:
-        prior = dict(zip(stream.classes, record.progress.prior, strict=True))
-        return cls(**dict(record), **dict(record.progress), target_prior=prior)
+        return cls(**dict(record), **dict(record.progress), target_prior=_by_class(stream, record.progress))
+
+
+def _by_class(stream: StreamRecord, position: StreamPosition) -> dict[str, float]:
+    return dict(zip(stream.classes, position.prior, strict=True))

@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 
 from reprior.core.errors import InvalidInputError
+from reprior.core.naming import MAX_NAME_LENGTH
 from reprior.core.options import JobOptions
 from reprior.core.ordered import Labels
+from reprior.core.orders import Order
+from reprior.io.dataset import Summary
 from reprior.io.joining import joined_summary
 from reprior.io.splitting import period_rows, split_summary
 from reprior.pipeline.checks import check_audit, check_job, check_one_dataset, check_one_source
-from reprior.store import JobRecord, Order, Store
+from reprior.store import JobRecord, Store
 from reprior.store.datasets import by_domain, opened
 from reprior.store.webhooks import require_allowed
 from reprior_service.problems import invalid_request
+
+# A period's job is named after the request and the period, and the whole must still be a valid name.
+ROOM_FOR_PERIOD = 20
 
 
 class JobRequest(JobOptions, Order, frozen=True, extra="forbid"):
@@ -19,48 +25,52 @@ class JobRequest(JobOptions, Order, frozen=True, extra="forbid"):
 
 
 def submit(store: Store, workspace: str, order: JobRequest, idempotency_key: str | None) -> JobRecord:
+    """A request is both the order and the options, so the store is given it for each."""
     if earlier := store.jobs.repeated(workspace, order, order, idempotency_key):
         return earlier
     if (order.series is None) != (order.period is None):
         raise invalid_request("`series` and `period` go together: a series' name, and this job's place in it.")
-    if (order.date_column or order.every) and not (order.date_column and order.every and order.period and order.target):
+    selects_by_date = order.date_column or order.every
+    if selects_by_date and not all([order.date_column, order.every, order.period, order.target]):
         raise invalid_request("`date_column` and `every` go together, with a `target` and a `period`.")
-    return store.jobs.create(workspace, order, order, idempotency_key, *_checked(store, workspace, order))
+    model_id, labels = _check(store, workspace, order)
+    return store.jobs.create(workspace, order, order, idempotency_key, model_id, labels)
 
 
 def submit_periods(store: Store, workspace: str, order: JobRequest, series: str) -> Sequence[JobRecord]:
-    """A job for each day, week or month of the target."""
+    """Queue a job for each day, week or month of the target."""
     if not (order.target and order.date_column and order.every) or order.period or order.audit:
         raise invalid_request(
             "Give a `target`, its `date_column`, and `every`: day, week or month. Give no `period` or `audit`."
         )
     if order.series not in (None, series):
         raise invalid_request("The series is the one in the URL. Leave `series` out.")
-    order = order.model_copy(update={"series": series})
-    model_id, labels = _checked(store, workspace, order)
-    with opened(store.blobs, store.datasets.get(workspace, str(order.target)), None, store.settings) as target:
-        periods = period_rows(target, str(order.date_column), order.every or "month")
-    orders = [
-        order.model_copy(update={"period": period, "name": order.name and f"{order.name[:180]} {period}"})
-        for period in periods
-    ]
-    return store.jobs.create_all(workspace, orders, order, model_id, labels)
+    in_series = order.model_copy(update={"series": series})
+    model_id, labels = _check(store, workspace, in_series)
+    with opened(store.blobs, store.datasets.get(workspace, order.target), None, store.settings) as target:
+        periods = period_rows(target, order.date_column, order.every)
+    orders = [_for_period(in_series, period) for period in periods]
+    return store.jobs.create_all(workspace, orders, in_series, model_id, labels)
 
 
-def _checked(store: Store, workspace: str, order: JobRequest) -> tuple[str | None, Labels]:
-    """The id of the job's model, if it is from one, and the job's labels."""
-    source, target, labeled = (
-        None if name is None else store.datasets.get(workspace, name).summary
-        for name in (order.source, order.target, order.target_labeled)
-    )
+def _for_period(order: JobRequest, period: str) -> JobRequest:
+    name = f"{order.name[: MAX_NAME_LENGTH - ROOM_FOR_PERIOD]} {period}" if order.name else order.name
+    return order.model_copy(update={"period": period, "name": name})
+
+
+def _check(store: Store, workspace: str, order: JobRequest) -> tuple[str | None, Labels]:
+    """Refuse what can be known to be wrong. Return the id of the model that the job starts from, and its labels."""
+    source = _summary(store, workspace, order.source)
+    target = _summary(store, workspace, order.target)
+    labeled = _summary(store, workspace, order.target_labeled)
     if order.sources:
         check_one_source(source)
-        parts = by_domain([store.datasets.get(workspace, name) for name in order.sources])
-        source = joined_summary({name: record.summary for name, record in parts.items()})
+        domains = by_domain([store.datasets.get(workspace, dataset_id) for dataset_id in order.sources])
+        source = joined_summary({name: record.summary for name, record in domains.items()})
     if order.dataset is not None:
         check_one_dataset(source, target, order.model)
         source, target = split_summary(store.datasets.get(workspace, order.dataset).summary)
-    model = None if order.model is None else store.models.resolve(workspace, order.model)
+    model = None if order.model is None else store.models.get(workspace, order.model)
     classifier = None if order.classifier is None else store.classifiers.get(workspace, order.classifier).description
     labels = check_job(source, target, labeled, order, store.settings, model.manifest if model else None, classifier)
     if order.audit is not None:
@@ -74,4 +84,9 @@ def _checked(store: Store, workspace: str, order: JobRequest) -> tuple[str | Non
         require_allowed(order.webhook, store.settings)
     if order.series is not None and (target is None or not order.estimates_prior):
         raise invalid_request("A job in a series needs a target, and a method that estimates its proportions.")
-    return model.id if model else None, labels
+    model_id = model.id if model else None
+    return model_id, labels
+
+
+def _summary(store: Store, workspace: str, dataset_id: str | None) -> Summary | None:
+    return None if dataset_id is None else store.datasets.get(workspace, dataset_id).summary

@@ -15,6 +15,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from reprior.core.errors import InvalidInputError, describe_validation, quoted
+from reprior.core.naming import MAX_NAME_LENGTH
 from reprior_service.bodies import Fields, limited_chunks, parse_json, read_body
 from reprior_service.problems import invalid_request
 
@@ -31,12 +32,30 @@ def is_arrow(request: Request) -> bool:
 
 async def read_upload(
     request: Request, model: type[Fields], path: Path, limit: str, metadata: Path | None = None
-) -> tuple[Fields, str]:
-    """Write the part `file` to `path`. Gives the other fields, and the name that the client had for the file.
+) -> tuple[Fields, str | None]:
+    """Write the part `file` to `path`. Return the other fields, and the name that the client had for the file.
 
-    With `metadata`, the form may hold a second file of that name. If it does not, nothing is at that path afterwards.
+    `limit` names the setting that bounds the body. With `metadata`, the form may hold a second file of that name, which
+    is written there.
     """
-    return await _read_form(request, model, path, limit, metadata, needs_file=True)
+    paths = {"file": path, "metadata": metadata} if metadata else {"file": path}
+    form = await _read_form(request, model, paths, limit)
+    if not path.exists():
+        raise invalid_request("file: Field required.")
+    return _validated(model, form.texts()), form.file_name
+
+
+async def read_optional_upload(
+    request: Request, model: type[Fields], path: Path, limit: str
+) -> tuple[Fields, str | None]:
+    """As `read_upload`, but the file may be left out. The fields may then also come as JSON, or from `curl -d a=b`."""
+    if is_multipart(request):
+        form = await _read_form(request, model, {"file": path}, limit)
+        return _validated(model, form.texts()), form.file_name
+    body = await read_body(request)
+    if not body.lstrip().startswith(b"{"):
+        body = orjson.dumps(dict(parse_qsl(body.decode(errors="replace"))))
+    return parse_json(body, model), None
 
 
 async def read_bare_file(request: Request, model: type[Fields], path: Path, limit: str) -> Fields:
@@ -48,24 +67,11 @@ async def read_bare_file(request: Request, model: type[Fields], path: Path, limi
     return fields
 
 
-async def read_fields(request: Request, model: type[Fields], path: Path, limit: str) -> tuple[Fields, str]:
-    """As `read_upload`, where the file may be left out. The fields may then come as JSON, or as `curl -d a=b` has
-    them."""
-    if is_multipart(request):
-        return await _read_form(request, model, path, limit, None, needs_file=False)
-    body = await read_body(request)
-    if not body.lstrip().startswith(b"{"):
-        body = orjson.dumps(dict(parse_qsl(body.decode(errors="replace"))))
-    return parse_json(body, model), ""
-
-
-async def _read_form(
-    request: Request, model: type[Fields], path: Path, limit: str, metadata: Path | None, needs_file: bool
-) -> tuple[Fields, str]:
-    boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
+async def _read_form(request: Request, model: type[Fields], paths: dict[str, Path], limit: str) -> "_Form":
+    _, type_options = parse_options_header(request.headers.get("content-type"))
+    boundary = type_options.get(b"boundary")
     if not is_multipart(request) or not boundary:
         raise invalid_request("The body must be multipart/form-data, as from `curl -F file=@data.csv`.")
-    paths = {"file": path} | ({"metadata": metadata} if metadata else {})
     with ExitStack() as files:
         form = _Form(paths, list(model.model_fields), files)
         try:
@@ -76,12 +82,7 @@ async def _read_form(
             raise InvalidInputError("bad_multipart", f"The multipart body is malformed: {error}.") from error
     if not form.is_whole:
         raise InvalidInputError("bad_multipart", "The body ends before its closing boundary. Send it again.")
-    if needs_file and not path.exists():
-        raise invalid_request("file: Field required.")
-    try:
-        return _validated(model, {name: text.decode() for name, text in form.values.items()}), form.file_name
-    except UnicodeDecodeError as error:
-        raise invalid_request("The form's fields must be UTF-8 text.") from error
+    return form
 
 
 def _validated(model: type[Fields], texts: dict[str, str]) -> Fields:
@@ -95,12 +96,12 @@ def _validated(model: type[Fields], texts: dict[str, str]) -> Fields:
 class _Form:
     """The parser's callbacks. Starlette's own form would spool to a nameless file, which would need a second copy."""
 
-    def __init__(self, paths: dict[str, Path], texts: list[str], files: ExitStack) -> None:
-        self.values: dict[str, bytearray] = {}
-        self.file_name = ""
+    def __init__(self, paths: dict[str, Path], text_names: list[str], files: ExitStack) -> None:
+        self._values: dict[str, bytearray] = {}
+        self.file_name: str | None = None
         self.is_whole = False
         self._paths = paths
-        self._names = [*paths, *texts]
+        self._names = [*paths, *text_names]
         self._files = files
         self._write: Callable[[bytes], object] = self._add_text
         self._header = bytearray()
@@ -119,6 +120,12 @@ class _Form:
         }
         return MultipartParser(boundary, callbacks)
 
+    def texts(self) -> dict[str, str]:
+        try:
+            return {name: text.decode() for name, text in self._values.items()}
+        except UnicodeDecodeError as error:
+            raise invalid_request("The form's fields must be UTF-8 text.") from error
+
     def _end_header(self) -> None:
         if self._header.lower() == b"content-disposition":
             self._disposition = parse_options_header(bytes(self._header_value))[1]
@@ -131,23 +138,25 @@ class _Form:
         self._name = disposition.get(b"name", b"").decode(errors="replace")
         if self._name not in self._names:
             raise invalid_request(f"Unknown field {quoted([self._name])}. The fields are {', '.join(self._names)}.")
-        if self._name in self.values:
+        if self._name in self._values:
             raise invalid_request(f"The field `{self._name}` is given twice. Give it once.")
-        self.values[self._name], self._write = bytearray(), self._add_text
+        self._values[self._name] = bytearray()
+        self._write = self._add_text
         file_name = disposition.get(b"filename")
-        if self._name == "file":
-            self.file_name = (file_name or b"").decode(errors="replace")
-        # A browser's form sends a file that was not chosen as a part with no file name and no content.
-        if file_name is not None and (self._name == "file" or (file_name and self._name in self._paths)):
+        if self._name == "file" and file_name:
+            self.file_name = file_name.decode(errors="replace")[:MAX_NAME_LENGTH]
+        # A browser's form sends optional metadata that was not chosen as a part with an empty file name.
+        is_left_out = file_name is None or (file_name == b"" and self._name != "file")
+        if self._name in self._paths and not is_left_out:
             self._write = self._files.enter_context(self._paths[self._name].open("wb")).write
 
     def _add_text(self, data: bytes) -> None:
         name = self._name
         if name in self._paths and data:
             raise invalid_request(f"The field `{name}` holds text, not a file. With curl, write `-F {name}=@PATH`.")
-        if len(self.values[name]) + len(data) > MAX_FIELD_BYTES:
+        if len(self._values[name]) + len(data) > MAX_FIELD_BYTES:
             raise invalid_request(f"The field `{name}` is longer than {MAX_FIELD_BYTES:,} bytes.")
-        self.values[name] += data
+        self._values[name] += data
 
     def _end(self) -> None:
         self.is_whole = True

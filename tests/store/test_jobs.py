@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reprior.core.errors import ConflictError, NotFoundError, QueueFullError
-from reprior.store import Order
+from reprior.core.orders import Order
 from tests.store.working import FAILURE, expire_leases, import_model, publish
 from tests.support.jobs import QUICK, WORKSPACE, submit, upload
 

@@ -1,8 +1,9 @@
 from reprior.core.audits import AuditState
 from reprior.core.options import JobOptions
+from reprior.core.orders import Order
 from reprior.core.read_options import ReadOptions
 from reprior.store import keys
-from reprior.store.records import Order, new_id
+from reprior.store.records import new_id
 from reprior.store.tables import datasets, jobs
 from reprior.store.upkeep import apply_retention, remove_orphans
 from tests.store.working import expire_leases, import_model, publish, store_files

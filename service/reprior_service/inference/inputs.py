@@ -25,50 +25,66 @@ def describe_inputs(manifest: Manifest) -> list[TensorMetadata]:
         return [TensorMetadata(name="x", datatype="FP64", shape=[-1, schema.width])]
     if isinstance(schema, ImageSchema) and manifest.source_kind == "array":
         return [TensorMetadata(name="x", datatype="UINT8", shape=[-1, schema.height, schema.width, schema.channels])]
-    if isinstance(schema, ImageSchema):
-        datatypes = {"picture": "BYTES"}
-    elif isinstance(schema, ScoresSchema):
-        datatypes = dict.fromkeys(schema.columns, "BYTES" if schema.score_type == "label" else "FP64")
-    else:
-        numbers = [feature.name for feature in schema.features if feature.type == "number"]
-        datatypes = dict.fromkeys(schema.columns, "BYTES") | dict.fromkeys(numbers, "FP64")
-        datatypes = {name: kind for name, kind in datatypes.items() if name.rpartition(".")[0] not in schema.vectors}
+    datatypes = _datatypes(schema)
     if manifest.by:
         datatypes.setdefault(manifest.by, "BYTES")
-    vectors = [
-        TensorMetadata(name=name, datatype="FP64", shape=[-1, size]) for name, size in _vectors(manifest).items()
-    ]
-    return [TensorMetadata(name=name, datatype=datatype, shape=[-1]) for name, datatype in datatypes.items()] + vectors
+    inputs = [TensorMetadata(name=name, datatype=datatype, shape=[-1]) for name, datatype in datatypes.items()]
+    for name, length in _vectors(manifest).items():
+        inputs.append(TensorMetadata(name=name, datatype="FP64", shape=[-1, length]))
+    return inputs
+
+
+def query_from(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
+    if len({len(values) for values in tensors.values()}) > 1:
+        raise InvalidInputError("bad_tensor", "The inputs' first dimensions count the rows, so they must be equal.")
+    for name, values in tensors.items():
+        if not values.size:
+            raise bad_tensor(name, "has rows, but no values in them")
+    if isinstance(manifest.input, TableSchema | ScoresSchema):
+        return _table_query(tensors, manifest)
+    return _array_or_picture_query(tensors, manifest)
+
+
+def _datatypes(schema: ImageSchema | ScoresSchema | TableSchema) -> dict[str, str]:
+    """The datatype of each input that has one value a row."""
+    if isinstance(schema, ImageSchema):
+        return {"picture": "BYTES"}
+    if isinstance(schema, ScoresSchema):
+        return dict.fromkeys(schema.columns, "BYTES" if schema.score_type == "label" else "FP64")
+    numbers = [feature.name for feature in schema.features if feature.type == "number"]
+    datatypes = dict.fromkeys(schema.columns, "BYTES") | dict.fromkeys(numbers, "FP64")
+    # The entries of a vector are columns named `vector.0` and so on, but the vector is one input.
+    return {name: datatype for name, datatype in datatypes.items() if name.rpartition(".")[0] not in schema.vectors}
 
 
 def _vectors(manifest: Manifest) -> dict[str, int]:
     return manifest.input.vectors if isinstance(manifest.input, TableSchema) else {}
 
 
-def query_from(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
-    if len({len(values) for values in tensors.values()}) > 1:
-        raise InvalidInputError("bad_tensor", "The inputs' first dimensions count the rows, so they must be equal.")
-    if empty := [name for name, values in tensors.items() if not values.size]:
-        raise bad_tensor(empty[0], "has rows, but no values in them")
-    if isinstance(manifest.input, TableSchema | ScoresSchema):
-        lists = {
-            name: cells.tolist()
-            for name, cells in tensors.items()
-            if name in _vectors(manifest) and cells.dtype.kind != "O"
-        }
-        columns = {name: _texts_or_numbers(name, cells) for name, cells in tensors.items() if name not in lists}
-        return Query(instances=_records(columns | lists))
-    segments = {name: cells for name, cells in tensors.items() if name == manifest.by}
-    if len(own := [name for name in tensors if name not in segments]) != 1:
+def _table_query(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
+    columns = {}
+    for name, values in tensors.items():
+        is_vector = name in _vectors(manifest) and not values.dtype.hasobject
+        columns[name] = values.tolist() if is_vector else _texts_or_numbers(name, values)
+    return Query(instances=_records(columns))
+
+
+def _array_or_picture_query(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
+    """The model takes one input of any name. Beside picture files there may be a second, with their segments."""
+    segments = {name: values for name, values in tensors.items() if name == manifest.by}
+    names = [name for name in tensors if name not in segments]
+    if len(names) != 1:
         raise InvalidInputError("bad_tensor", f"The model takes one input, of any name, but got {quoted(tensors)}.")
-    if not (values := tensors[own[0]]).dtype.hasobject:
+    name = names[0]
+    if not tensors[name].dtype.hasobject:
         if segments:
-            raise bad_tensor(own[0], f"must hold picture files as BYTES, for {manifest.by!r} to go with them")
-        return Query(array=values)
+            raise bad_tensor(name, f"must hold picture files as BYTES, for {manifest.by!r} to go with them")
+        return Query(array=tensors[name])
     if isinstance(manifest.input, VectorSchema):
-        raise bad_tensor(own[0], "is BYTES, but the model takes numbers")
-    pictures = [base64.b64encode(cell).decode() if isinstance(cell, bytes) else cell for cell in _cells(own[0], values)]
-    columns = {name: _texts_or_numbers(name, cells) for name, cells in segments.items()}
+        raise bad_tensor(name, "is BYTES, but the model takes numbers")
+    files = _cells(name, tensors[name])
+    pictures = [base64.b64encode(file).decode() if isinstance(file, bytes) else file for file in files]
+    columns = {by: _texts_or_numbers(by, values) for by, values in segments.items()}
     return Query(instances=_records(columns | {"b64": pictures}))
 
 

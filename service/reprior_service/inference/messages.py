@@ -1,5 +1,6 @@
 """A request to infer, and its answer."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -15,7 +16,7 @@ from reprior_service.prediction.queries import Answer
 from reprior_service.query_bodies import PRIOR_HELP, Prior
 
 JSON_LENGTH = "Inference-Header-Content-Length"
-# A model never changes, and a name has one model at a time.
+# There is only one version, since a model never changes and a name has one model at a time.
 VERSION = "1"
 # The protocol's parameters are scalars, so an object may come as JSON text.
 AsText = BeforeValidator(lambda value: from_json(value) if isinstance(value, str) else value)
@@ -60,43 +61,53 @@ class InferenceResponse(BaseModel):
 
 
 def respond(request: InferenceRequest, model_name: str, model: ModelRecord, answer: Answer) -> Response:
-    values: dict[str, Any] = {"probabilities": answer.probabilities, "label": answer.labels}
-    if answer.sets is not None:
-        values["sets"] = [orjson.dumps(names).decode() for names in answer.sets]
-    elif any(output.name == "sets" for output in request.outputs or ()):
-        raise InvalidInputError("invalid_request", "The output `sets` needs the parameter `coverage`.")
-    if answer.values is not None:
-        values["values"] = answer.values
-    elif any(output.name == "values" for output in request.outputs or ()):
-        raise InvalidInputError("invalid_request", "The output `values` needs a model whose label is a number.")
-    binary_by_default = bool(request.parameters and request.parameters.binary_data_output)
-    wanted: dict[str, Any] = {
-        output.name: output.parameters and output.parameters.binary_data for output in request.outputs or ()
-    }
-    outputs = [
-        write_tensor(name, values[name], binary_by_default if as_binary is None else bool(as_binary))
-        for name, as_binary in (wanted or dict.fromkeys(values)).items()
-    ]
+    outputs = _outputs(request, answer)
+    written = [write_tensor(name, outputs[name], as_binary) for name, as_binary in _wanted(request, outputs).items()]
     parameters = {"model_id": model.id, "classes": orjson.dumps(model.manifest.classes).decode()}
     if warnings := answer.warnings + _unknown_parameters(request):
         parameters["warnings"] = orjson.dumps([dict(warning) for warning in warnings]).decode()
-    fields = {
-        "model_name": model_name,
-        "model_version": VERSION,
-        **({} if request.id is None else {"id": request.id}),
-        "parameters": parameters,
-        "outputs": [entry for entry, _ in outputs],
-    }
+    fields: dict[str, Any] = {"model_name": model_name, "model_version": VERSION}
+    if request.id is not None:
+        fields["id"] = request.id
+    fields["parameters"] = parameters
+    fields["outputs"] = [entry for entry, _ in written]
     head = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
-    if binary := b"".join(data for _, data in outputs):
+    if binary := b"".join(data for _, data in written):
         return Response(head + binary, headers={JSON_LENGTH: str(len(head))}, media_type="application/octet-stream")
     return Response(head, media_type="application/json")
 
 
+def _outputs(request: InferenceRequest, answer: Answer) -> dict[str, Any]:
+    """All the outputs that the answer has. Raises if the request asks for another."""
+    requested = {output.name for output in request.outputs or ()}
+    outputs: dict[str, Any] = {"probabilities": answer.probabilities, "label": answer.labels}
+    if answer.sets is not None:
+        outputs["sets"] = [orjson.dumps(names).decode() for names in answer.sets]
+    elif "sets" in requested:
+        raise InvalidInputError("invalid_request", "The output `sets` needs the parameter `coverage`.")
+    if answer.values is not None:
+        outputs["values"] = answer.values
+    elif "values" in requested:
+        raise InvalidInputError("invalid_request", "The output `values` needs a model whose label is a number.")
+    return outputs
+
+
+def _wanted(request: InferenceRequest, available: Iterable[str]) -> dict[str, bool]:
+    """The outputs to send, each with whether to send it as binary."""
+    binary_by_default = bool(request.parameters and request.parameters.binary_data_output)
+    if not request.outputs:
+        return dict.fromkeys(available, binary_by_default)
+    wanted: dict[str, bool] = {}
+    for output in request.outputs:
+        as_binary = output.parameters.binary_data if output.parameters else None
+        wanted[output.name] = binary_by_default if as_binary is None else as_binary
+    return wanted
+
+
 def _unknown_parameters(request: InferenceRequest) -> list[Notice]:
-    """The protocol allows any, but one may be a misspelt `target_prior`."""
+    """The protocol allows any parameter, but an unknown one may be a misspelt `target_prior`."""
     given = [request.parameters, *(output.parameters for output in request.outputs or ())]
     names = [name for parameters in given if parameters for name in parameters.model_extra or ()]
-    return (
-        [Notice(code="unknown_parameters", message=f"The parameters {quoted(names)} have no effect.")] if names else []
-    )
+    if not names:
+        return []
+    return [Notice(code="unknown_parameters", message=f"The parameters {quoted(names)} have no effect.")]

@@ -16,6 +16,7 @@ NUMBER_TYPES = {
     **{f"FP{8 * size}": f"<f{size}" for size in (2, 4, 8)},
 }
 Datatype = Literal[*NUMBER_TYPES, "BYTES"]  # type: ignore[valid-type]
+# In a binary BYTES tensor, each item follows its length in this many bytes.
 LENGTH_BYTES = 4
 
 
@@ -38,7 +39,8 @@ class Tensor(BaseModel, extra="forbid"):
 
 def read_tensors(tensors: list[Tensor], binary: bytes) -> dict[str, np.ndarray]:
     """A BYTES tensor is an array of objects: bytes where it came as binary, and text where it came in JSON."""
-    if (declared := sum(tensor.binary_size or 0 for tensor in tensors)) != len(binary):
+    declared = sum(tensor.binary_size or 0 for tensor in tensors)
+    if declared != len(binary):
         raise InvalidInputError(
             "bad_tensor",
             f"The inputs' binary_data_size adds up to {declared:,}, but {len(binary):,} bytes follow the JSON. "
@@ -51,10 +53,12 @@ def read_tensors(tensors: list[Tensor], binary: bytes) -> dict[str, np.ndarray]:
             raise bad_tensor(tensor.name, "is given twice. Give it once")
         if (tensor.data is None) == (tensor.binary_size is None):
             raise bad_tensor(tensor.name, "needs either `data` or the parameter binary_data_size")
-        values = (
-            _from_json(tensor) if tensor.binary_size is None else _from_binary(tensor, stream.read(tensor.binary_size))
-        )
-        if values.shape not in ((math.prod(tensor.shape),), tuple(tensor.shape)):
+        if tensor.binary_size is None:
+            values = _from_json(tensor)
+        else:
+            values = _from_binary(tensor, stream.read(tensor.binary_size))
+        flat_shape = (math.prod(tensor.shape),)
+        if values.shape not in (flat_shape, tuple(tensor.shape)):
             raise bad_tensor(tensor.name, f"has the shape {tensor.shape}, but its data has {list(values.shape)}")
         arrays[tensor.name] = values.reshape(tensor.shape)
     return arrays
@@ -62,17 +66,18 @@ def read_tensors(tensors: list[Tensor], binary: bytes) -> dict[str, np.ndarray]:
 
 def write_tensor(name: str, values: np.ndarray | list[str], as_binary: bool) -> tuple[dict[str, Any], bytes]:
     """An output's entry in the JSON, and the bytes that it adds after it."""
-    flat: np.ndarray | list[str]
     if isinstance(values, np.ndarray):
         entry = {"name": name, "datatype": "FP64", "shape": values.shape}
-        flat = values.astype("<f8").ravel()
-        binary = flat.tobytes() if as_binary else b""
+        values = values.astype("<f8").ravel()
     else:
         entry = {"name": name, "datatype": "BYTES", "shape": [len(values)]}
-        flat = values
-        texts = map(str.encode, values if as_binary else ())
-        binary = b"".join(len(text).to_bytes(LENGTH_BYTES, "little") + text for text in texts)
-    return entry | ({"parameters": {"binary_data_size": len(binary)}} if as_binary else {"data": flat}), binary
+    if not as_binary:
+        return entry | {"data": values}, b""
+    if isinstance(values, np.ndarray):
+        binary = values.tobytes()
+    else:
+        binary = b"".join(len(text).to_bytes(LENGTH_BYTES, "little") + text for text in map(str.encode, values))
+    return entry | {"parameters": {"binary_data_size": len(binary)}}, binary
 
 
 def bad_tensor(name: str, fault: str) -> InvalidInputError:
@@ -89,8 +94,10 @@ def _from_json(tensor: Tensor) -> np.ndarray:
         raise bad_tensor(tensor.name, mismatch) from error
     if tensor.datatype == "BYTES":
         fits = set(map(type, values.ravel())) <= {str, type(None)}
+    elif tensor.datatype.startswith("FP"):
+        fits = values.dtype.kind in "biuf"
     else:
-        fits = values.dtype.kind in ("biuf" if tensor.datatype.startswith("FP") else "biu")
+        fits = values.dtype.kind in "biu"
     if not fits:
         raise bad_tensor(tensor.name, mismatch)
     return values

@@ -1,3 +1,4 @@
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from reprior.core.version import __version__
 from reprior.store import ModelRecord
 from reprior_service.bodies import describe_body, parse_json, read_body
 from reprior_service.context import Context, DirectRoute, Installation, Workspace
-from reprior_service.examples import MODEL, ModelId, answers
+from reprior_service.examples import MODEL, ModelId, example_response
 from reprior_service.inference.inputs import TensorMetadata, describe_inputs, query_from
 from reprior_service.inference.messages import JSON_LENGTH, VERSION, InferenceRequest, InferenceResponse, respond
 from reprior_service.inference.tensors import read_tensors
@@ -22,7 +23,7 @@ from reprior_service.routes.probes import readyz
 TAGS: list[Any] = ["Open Inference Protocol"]
 probes = APIRouter(prefix="/v2/health", tags=TAGS, responses=problem_responses(V2_MEDIA_TYPE))
 router = APIRouter(prefix="/v2", tags=TAGS, responses=problem_responses(V2_MEDIA_TYPE))
-# Handing less than this to a thread costs more than reading it.
+# A smaller body is read in the event loop, since handing it to a thread would cost more.
 SMALL_BODY_BYTES = 2**16
 EXAMPLE = {
     "inputs": [
@@ -56,17 +57,20 @@ class ModelMetadata(BaseModel):
 
     @classmethod
     def of(cls, name: str, model_id: str, manifest: Manifest) -> Self:
+        outputs = [
+            TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(manifest.classes)]),
+            TensorMetadata(name="label", datatype="BYTES", shape=[-1]),
+        ]
+        if manifest.coverage:
+            outputs.append(TensorMetadata(name="sets", datatype="BYTES", shape=[-1]))
+        if manifest.number_scale:
+            outputs.append(TensorMetadata(name="values", datatype="FP64", shape=[-1]))
         return cls(
             name=name,
             versions=[VERSION],
             platform="onnx_onnxv1",
             inputs=describe_inputs(manifest),
-            outputs=[
-                TensorMetadata(name="probabilities", datatype="FP64", shape=[-1, len(manifest.classes)]),
-                TensorMetadata(name="label", datatype="BYTES", shape=[-1]),
-                *[TensorMetadata(name="sets", datatype="BYTES", shape=[-1])] * bool(manifest.coverage),
-                *[TensorMetadata(name="values", datatype="FP64", shape=[-1])] * bool(manifest.number_scale),
-            ],
+            outputs=outputs,
             parameters={"model_id": model_id, "classes": manifest.classes},
         )
 
@@ -77,8 +81,8 @@ class ModelReadiness(BaseModel):
 
 
 SERVER = ServerMetadata(name="reprior", version=__version__, extensions=["binary_tensor_data"])
-DESCRIBED = answers(ModelMetadata.of("pets", MODEL.id, MODEL.manifest))
-READY = answers(ModelReadiness(name="pets", ready=True))
+DESCRIBED = example_response(ModelMetadata.of("pets", MODEL.id, MODEL.manifest))
+READY = example_response(ModelReadiness(name="pets", ready=True))
 INFERRED = {
     "model_name": "pets",
     "model_version": VERSION,
@@ -87,45 +91,49 @@ INFERRED = {
 }
 
 
-@probes.get("/live", responses=answers({"live": True}))
+@probes.get("/live", responses=example_response({"live": True}))
 async def server_live() -> dict[str, bool]:
-    """As `/healthz`."""
+    """Check that the API's process is alive, as `/healthz` does."""
     return {"live": True}
 
 
-@probes.get("/ready", responses=answers({"ready": True}))
+@probes.get("/ready", responses=example_response({"ready": True}))
 def server_ready(context: Context) -> dict[str, bool]:
-    """As `/readyz`."""
+    """Check that the database, the broker and the storage answer, as `/readyz` does."""
     readyz(context)
     return {"ready": True}
 
 
-@router.get("", responses=answers(SERVER))
+@router.get("", responses=example_response(SERVER))
 def server_metadata() -> ServerMetadata:
+    """Get the server's name, its version and the extensions of the protocol that it has. There is no gRPC."""
     return SERVER
 
 
 async def infer(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> Response:
-    """`probabilities`, `label`, and for a number `values`.
+    """Predict by the Open Inference Protocol. The outputs are `probabilities`, `label`, and for a number `values`.
 
-    With the header `Inference-Header-Content-Length`, tensors may follow the JSON.
+    A model of a table or of scores takes one input for each column, with one value a row. Categories and text are
+    `BYTES`, and a vector column is one input of the shape `[rows, length]`. A model of an array takes one input of any
+    name. So does a model of pictures: each file as `BYTES`, or the pixels as `UINT8`. With the header
+    `Inference-Header-Content-Length`, binary tensors may follow the JSON.
+
+    The answer's `parameters` hold `model_id`, and as JSON text `classes` and any `warnings`. A parameter that is not
+    known has no effect, and is named in a warning. No rows give no rows. An error is `application/json`, with `error`,
+    `code` and `detail`.
     """
     model = await _find(model_id, request, context, workspace)
     body = await read_body(request)
-    length = request.headers.get(JSON_LENGTH, str(len(body)))
-    if not (length.isascii() and length.isdigit() and len(length) < 20 and int(length) <= len(body)):
-        raise invalid_request(f"{JSON_LENGTH} must be the number of bytes of JSON at the start of the body.")
-    fields = parse_json(body[: int(length)], InferenceRequest)
+    json_length = _json_length(request, body)
+    fields = parse_json(body[:json_length], InferenceRequest)
+    rows = max(tensor.shape[0] for tensor in fields.inputs)
     context.settings.enforce("max_columns", len(fields.inputs), "Inputs")
-    context.settings.enforce("max_predict_rows", max(tensor.shape[0] for tensor in fields.inputs), "Rows to predict")
-    if not any(tensor.shape[0] for tensor in fields.inputs):
-        has_sets = model.manifest.coverage or (fields.parameters and fields.parameters.coverage)
-        nothing = Answer([], np.empty((0, len(model.manifest.classes))), [], [], [] if has_sets else None)
-        nothing.values = np.empty(0) if model.manifest.number_scale else None
-        return respond(fields, model_id, model, nothing)
+    context.settings.enforce("max_predict_rows", rows, "Rows to predict")
+    if rows == 0:
+        return respond(fields, model_id, model, _empty_answer(model.manifest, fields))
 
     def read() -> Query:
-        return query_from(read_tensors(fields.inputs, body[int(length) :]), model.manifest)
+        return query_from(read_tensors(fields.inputs, body[json_length:]), model.manifest)
 
     query = read() if len(body) <= SMALL_BODY_BYTES else await to_thread.run_sync(read)
     if fields.parameters:
@@ -133,7 +141,8 @@ async def infer(model_id: ModelId, request: Request, context: Context, workspace
         query.costs = fields.parameters.costs
         query.coverage = fields.parameters.coverage
     with context.metrics.prediction_seconds.time():
-        return respond(fields, model_id, *await context.served.predict(model_id, model, query))
+        model, answer = await context.served.predict(model_id, model, query)
+        return respond(fields, model_id, model, answer)
 
 
 for name, path, parameters in (("infer", "", {}), ("infer_version", "/versions/{version}", VERSIONED)):
@@ -154,7 +163,10 @@ for name, path, parameters in (("infer", "", {}), ("infer_version", "/versions/{
 )
 @router.get("/models/{model_id}", responses=DESCRIBED)
 async def model_metadata(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> ModelMetadata:
-    """The tensors that the model takes and gives."""
+    """List the tensors that the model takes and gives, and its `classes` in the order of `probabilities`.
+
+    A model is named by its id or by a stable name, and has the one version `1`.
+    """
     model = await _find(model_id, request, context, workspace)
     return ModelMetadata.of(model_id, model.id, model.manifest)
 
@@ -164,7 +176,7 @@ async def model_metadata(model_id: ModelId, request: Request, context: Context, 
 )
 @router.get("/models/{model_id}/ready", responses=READY)
 async def model_ready(model_id: ModelId, request: Request, context: Context, workspace: Workspace) -> ModelReadiness:
-    """Loads the model, so that the first request need not."""
+    """Check that the model can answer. This loads it, so that the first request need not."""
     await context.served.warm(await _find(model_id, request, context, workspace))
     return ModelReadiness(name=model_id, ready=True)
 
@@ -173,3 +185,19 @@ async def _find(model_id: str, request: Request, context: Installation, workspac
     if request.path_params.get("version", VERSION) != VERSION:
         raise NotFoundError("not_found", f"A model has only the version {VERSION}. Ask for an older model by its id.")
     return await context.served.find(workspace, model_id)
+
+
+def _json_length(request: Request, body: bytes) -> int:
+    text = request.headers.get(JSON_LENGTH, str(len(body)))
+    if not re.fullmatch("[0-9]{1,19}", text) or int(text) > len(body):
+        raise invalid_request(f"{JSON_LENGTH} must be the number of bytes of JSON at the start of the body.")
+    return int(text)
+
+
+def _empty_answer(manifest: Manifest, request: InferenceRequest) -> Answer:
+    answer = Answer(labels=[], probabilities=np.empty((0, len(manifest.classes))), ids=[], warnings=[])
+    if manifest.coverage or (request.parameters and request.parameters.coverage):
+        answer.sets = []
+    if manifest.number_scale:
+        answer.values = np.empty(0)
+    return answer

@@ -1,32 +1,36 @@
 import io
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from reprior.core.answers import Page
-from reprior.core.series import Comparison, Key
+from reprior.core.series import Comparison, Figures, Key
 from reprior.report import render_report
 from reprior.series.change import compare_figures, figures_of
 from reprior.store import JobRecord, Store
 from reprior.store.records import JobState, Output
 from reprior_service import examples
-from reprior_service.bodies import describe_body, read_json
+from reprior_service.bodies import MAX_IDEMPOTENCY_KEY_LENGTH, describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.downloads import MEDIA_TYPES, describe_download, download, download_csv, report_page
-from reprior_service.examples import JobId, answers
-from reprior_service.listing import RENAMING, Search, renamed
+from reprior_service.examples import JobId, example_response
+from reprior_service.resources import ListQuery, Resource, Search, add_resource_routes
 from reprior_service.submitting import JobRequest, submit
-from reprior_service.views import MAX_KEY_LENGTH, Job
+from reprior_service.views import Job
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
 Format = Annotated[Literal["csv", "parquet"], Query(description="CSV guards against formulas. Parquet is verbatim.")]
 IdempotencyKey = Annotated[
     str | None,
-    Header(min_length=1, max_length=MAX_KEY_LENGTH, description="The same key and body give the first job again."),
+    Header(
+        min_length=1,
+        max_length=MAX_IDEMPOTENCY_KEY_LENGTH,
+        description="The same key and body give the first job again.",
+    ),
 ]
-EXAMPLE = {"source": examples.SOURCE_ID, "target": examples.TARGET_ID}
 EVENTS = "".join(f"data: {job.model_dump_json()}\n\n" for job in (examples.QUEUED, examples.SUCCEEDED))
 PREDICTIONS = "id,predicted_label,p_cat,p_dog,pseudo_label,pseudo_weight,novelty\n0,dog,0.02,0.98,dog,1.1,0.1\n"
 WEIGHTS = "id,weight\n0,0.4\n1,2.8\n"
@@ -35,118 +39,140 @@ WEIGHTS = "id,weight\n0,0.4\n1,2.8\n"
 @router.post(
     "",
     status_code=202,
-    responses=answers(examples.QUEUED, 202),
-    openapi_extra=describe_body(json=JobRequest, example=EXAMPLE),
+    responses=example_response(examples.QUEUED, 202),
+    openapi_extra=describe_body(json=JobRequest, example={"source": examples.SOURCE_ID, "target": examples.TARGET_ID}),
 )
 async def create_job(
     request: Request, response: Response, context: Context, workspace: Workspace, idempotency_key: IdempotencyKey = None
 ) -> Job:
-    """Adapt a model from a `source`, several `sources` or a `model`, to a `target` or a `target_prior`.
+    """Start a job, and answer at once. The ids of a `source` and a `target` are enough.
 
-    One `dataset` can be both source and target, and your own `classifier` can take the place of our learners.
+    A job adapts a model from a `source`, several `sources` or a `model`, to a `target` or a known `target_prior`. One
+    `dataset` can be both the source and the target, and your own `classifier` can take the place of the learners.
 
-    What can be known to be wrong now is a 422.
+    The job is checked as far as it can be, and a fault is a 422. A full queue is a 429. The same `Idempotency-Key` and
+    body give the first job again, and that key with another body is a 409.
     """
     order = await read_json(request, JobRequest)
-    # Asked first: nothing may fail between accepting a job and saying so.
-    has_workers = bool(await to_thread.run_sync(context.store.workers.live))
-    job = Job.of(await to_thread.run_sync(submit, context.store, workspace, order, idempotency_key), has_workers)
+    # This is asked first, since nothing may fail between accepting a job and saying so.
+    has_workers = await to_thread.run_sync(context.store.workers.any_live)
+    job = await to_thread.run_sync(submit, context.store, workspace, order, idempotency_key)
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     request.state.job_id = job.id
-    return job
+    return Job.of(job, has_workers)
 
 
-@router.get("", responses=answers([examples.QUEUED]))
-def list_jobs(
-    context: Context, workspace: Workspace, search: Search, state: JobState | None = None, series: Key | None = None
-) -> Page[Job]:
-    """Newest first. In the brief view, `result` is null."""
-    page = search.of(context.store.jobs, workspace, without=["result"] * search.is_brief, state=state, series=series)
-    has_workers = context.store.workers.live()
-    return Page(items=[Job.of(job, bool(has_workers)) for job in page.items], next_cursor=page.next_cursor)
+async def _list_query(query: Search, state: JobState | None = None, series: Key | None = None) -> ListQuery:
+    query.filters |= {"state": state, "series": series}
+    if query.is_brief:
+        query.filters["without"] = ["result"]
+    return query
 
 
-@router.get("/{job_id}", responses=answers(examples.SUCCEEDED))
-def get_job(job_id: JobId, context: Context, workspace: Workspace) -> Job:
-    """Its progress, and at the end its result or its error."""
-    return _view(context.store, context.store.jobs.get(workspace, job_id))
+def _view(store: Store, records: Sequence[JobRecord], is_brief: bool) -> list[Job]:
+    # Workers matter only to a job that has not ended.
+    has_workers = any(record.is_live for record in records) and store.workers.any_live()
+    return [Job.of(record, has_workers) for record in records]
 
 
-@router.patch("/{job_id}", responses=answers(examples.SUCCEEDED), openapi_extra=RENAMING)
-async def rename_job(job_id: JobId, request: Request, context: Context, workspace: Workspace) -> Job:
-    """Change its name, its tags or both. Its model keeps those that it has."""
-    job = await renamed(context.store.jobs, workspace, job_id, request)
-    return await to_thread.run_sync(_view, context.store, job)
+add_resource_routes(
+    router,
+    Resource(
+        noun="job",
+        collection=lambda store: store.jobs,
+        example=examples.SUCCEEDED,
+        list_example=examples.QUEUED,
+        view=_view,
+        list_query=_list_query,
+        list_note="`state` and `series` filter the list. `q` finds a job with no name by its `title`, which is made of "
+        "its files' names. In the brief view `result` is null, but a job keeps its `verdict`.",
+        get_note="It has its `state` and `progress`, and at the end its `result` or its `error`.",
+        rename_note="The job's model inherits them when the job succeeds, and does not follow later changes.",
+        delete_note="This also stops the work. The job's model stays, and its period in a series keeps its figures. "
+        "The answer is a 409 while the job has an audit.",
+    ),
+)
 
 
-@router.get("/{job_id}/compare", responses=answers(examples.COMPARISON))
+@router.get("/{job_id}/compare", responses=example_response(examples.COMPARISON))
 def compare_jobs(
     job_id: JobId,
     other: Annotated[str, Query(alias="with", examples=[examples.JOB_ID])],
     context: Context,
     workspace: Workspace,
 ) -> Comparison:
-    """This job's target less the other's, allowing for the errors that they share. A job's audit counts, if it has
-    one."""
-    jobs = [context.store.jobs.get(workspace, each) for each in (job_id, other)]
-    return compare_figures(
-        *(figures_of(j.require_result("proportions"), context.store.audits.estimate_for(j)) for j in jobs)
-    )
+    """Get the change between two jobs: this job's target less the other's.
+
+    Each class has a `difference`, its 95% `interval`, and a `direction`, which is `unclear` if the interval holds 0.
+    The interval allows for the errors that the two jobs share. If a job has an audit with labels, the fullest one
+    replaces the job's own estimate.
+    """
+    job = context.store.jobs.get(workspace, job_id)
+    other_job = context.store.jobs.get(workspace, other)
+    return compare_figures(_figures(context.store, job), _figures(context.store, other_job))
 
 
-@router.delete("/{job_id}", status_code=204)
-def delete_job(job_id: JobId, context: Context, workspace: Workspace) -> None:
-    """This also stops the work. The job's model stays. A 409 while the job has an audit."""
-    context.store.jobs.delete(workspace, job_id)
-
-
-@router.post("/{job_id}/cancel", responses=answers(examples.CANCELLED))
+@router.post("/{job_id}/cancel", responses=example_response(examples.CANCELLED))
 def cancel_job(job_id: JobId, context: Context, workspace: Workspace) -> Job:
-    """A 409 once the job has succeeded or failed."""
-    return _view(context.store, context.store.jobs.cancel(workspace, job_id))
+    """Stop a queued or running job. Cancelling twice is fine, but once the job has succeeded or failed it is a 409."""
+    return Job.of(context.store.jobs.cancel(workspace, job_id), has_workers=False)
 
 
 @router.get("/{job_id}/events", **describe_download("events", example=EVENTS))
 def follow_job(job_id: JobId, context: Context, workspace: Workspace) -> Response:
-    """Server-sent events. Each one's data is the job: now, and after each change. The stream ends with the job."""
+    """Follow a job with server-sent events, until it ends.
+
+    The data of each event is the whole job. The first is sent at once, and another after each change.
+    """
     job = context.store.jobs.get(workspace, job_id)
-    events = context.job_events.follow(job, bool(context.store.workers.live()))
+    events = context.job_events.follow(job, context.store.workers.any_live())
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, 200, headers, MEDIA_TYPES["events"])
 
 
 @router.get("/{job_id}/predictions", **describe_download("csv", "parquet", example=PREDICTIONS))
 def download_predictions(job_id: JobId, context: Context, workspace: Workspace, format: Format = "csv") -> Response:
-    """The target's rows in order: `id`, `predicted_label`, `p_<class>`…, `pseudo_label`, `pseudo_weight`, `novelty`.
+    """Download the predictions for the target's rows, in their order.
 
-    With `coverage`, also `prediction_set`, a JSON list.
+    The columns are `id`, `predicted_label`, `p_<class>` for each class, `pseudo_label`, `pseudo_weight` and `novelty`.
+    A job with `coverage` adds `prediction_set`, a JSON list, and a label that is a number adds `predicted_value`.
+
+    In CSV, text that a spreadsheet would run as a formula gets a leading `'`.
     """
     return _output(context.store, context.store.jobs.get(workspace, job_id), "predictions", format)
 
 
 @router.get("/{job_id}/weights", **describe_download("csv", "parquet", example=WEIGHTS))
 def download_weights(job_id: JobId, context: Context, workspace: Workspace, format: Format = "csv") -> Response:
-    """The source's rows in order: `id`, `weight`. Use them to train a model of your own."""
+    """Download a weight for each of the source's rows, in their order, to train a model of your own with.
+
+    The columns are `id` and `weight`. A job from a `model` has no source rows, so it has no weights.
+    """
     return _output(context.store, context.store.jobs.get(workspace, job_id), "weights", format)
 
 
 @router.get("/{job_id}/segments", **describe_download("csv", example="segment,rows,verdict,class,source_prior,…\n"))
 def download_segments(job_id: JobId, context: Context, workspace: Workspace) -> Response:
-    """For a job with `by`: a row for each segment and class."""
+    """For a job with `by`, download a CSV with a row for each segment and class."""
     job = context.store.jobs.get(workspace, job_id)
     return download_csv(job.require_result("segments").segments_frame(), f"segments-{job.id}")
 
 
-@router.get("/{job_id}/report", response_class=HTMLResponse, responses=answers(examples.REPORT, media_type="text/html"))
+@router.get(
+    "/{job_id}/report", response_class=HTMLResponse, responses=example_response(examples.REPORT, media_type="text/html")
+)
 def get_report(job_id: JobId, context: Context, workspace: Workspace) -> Response:
-    """The result in words and plots, as one page that loads nothing and runs no script."""
+    """Get the result in words and plots, as one HTML page that loads nothing and runs no script.
+
+    If the job has an audit with labels, the page shows its estimate too.
+    """
     job = context.store.jobs.get(workspace, job_id)
     audit = context.store.audits.estimate_for(job)
     return report_page(render_report(job.require_result("a report"), job.options, audit, job.heading))
 
 
-def _view(store: Store, job: JobRecord) -> Job:
-    return Job.of(job, job.is_live and bool(store.workers.live()))
+def _figures(store: Store, job: JobRecord) -> Figures:
+    return figures_of(job.require_result("proportions"), store.audits.estimate_for(job))
 
 
 def _output(store: Store, job: JobRecord, name: Output, extension: str) -> StreamingResponse:

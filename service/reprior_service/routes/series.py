@@ -7,15 +7,15 @@ from fastapi.responses import HTMLResponse
 from reprior.core.answers import Page
 from reprior.core.series import Comparison, Key, SeriesFigures
 from reprior.report import render_series
-from reprior.store.series import SeriesSummary
 from reprior_service import examples
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.downloads import describe_download, download_csv, report_page
-from reprior_service.examples import SERIES, answers
+from reprior_service.examples import SERIES, example_response
+from reprior_service.resources import Resource, add_resource_routes
 from reprior_service.rules import RULES_BODY, read_rules
 from reprior_service.submitting import JobRequest, submit_periods
-from reprior_service.views import Cursor, Job, Limit
+from reprior_service.views import Job
 
 router = APIRouter(prefix="/v1/series", tags=["series"])
 
@@ -25,57 +25,60 @@ NewName = Annotated[Key, Path(examples=["pets"])]
 PERIODS = {"model": examples.MODEL_ID, "target": examples.TARGET_ID, "date_column": "seen", "every": "month"}
 
 
-@router.get("", responses=answers([examples.SERIES_SUMMARY]))
-def list_series(
-    context: Context, workspace: Workspace, limit: Limit = 100, cursor: Cursor = None
-) -> Page[SeriesSummary]:
-    """In the order of their names. A job's `series` makes one."""
-    page = context.store.series.list(workspace, limit, cursor)
-    return Page(items=page.items, next_cursor=page.next_cursor)
+add_resource_routes(
+    router,
+    Resource(
+        noun="series",
+        collection=lambda store: store.series,
+        example=SERIES,
+        list_example=examples.SERIES_SUMMARY,
+        order="in the order of their names",
+        list_note="A series is created by the first job that names it, or by setting its rules.",
+        get_note="It has its `rules`, its `alerts`, and its `periods`, which sort as text. Each period has its "
+        "`target_prior` with an interval, its `verdict`, and its `change` against the one before. A job joins its "
+        "series when it succeeds, and a later job replaces its period's earlier one. If a period's job has an audit "
+        "with labels, the fullest one replaces the job's own estimate.",
+        delete_note="Its periods, rules and alerts are deleted with it. Its jobs stay.",
+    ),
+)
 
 
-@router.get("/{name}", responses=answers(SERIES))
-def get_series(name: Name, context: Context, workspace: Workspace) -> SeriesFigures:
-    """Each period's proportions, verdict and change. A period's audit counts, if it has one."""
-    return context.store.series.get(workspace, name)
-
-
-@router.delete("/{name}", status_code=204)
-def delete_series(name: Name, context: Context, workspace: Workspace) -> None:
-    """Its jobs stay."""
-    context.store.series.delete(workspace, name)
-
-
-@router.get("/{name}/report", response_class=HTMLResponse, responses=answers(examples.REPORT, media_type="text/html"))
+@router.get(
+    "/{name}/report", response_class=HTMLResponse, responses=example_response(examples.REPORT, media_type="text/html")
+)
 def get_series_report(name: Name, context: Context, workspace: Workspace) -> Response:
-    """A chart for each class, as one page that loads nothing and runs no script."""
+    """Get a chart for each class, as one HTML page that loads nothing and runs no script."""
     return report_page(render_series(context.store.series.get(workspace, name)))
 
 
 @router.get("/{name}/csv", **describe_download("csv", example="period,class,target_prior,…\n"))
 def download_series(name: Name, context: Context, workspace: Workspace) -> Response:
-    """A row for each period and class."""
+    """Download a CSV with a row for each period and class."""
     return download_csv(context.store.series.get(workspace, name).to_frame(), "series")
 
 
 @router.post(
     "/{name}/periods",
     status_code=202,
-    responses=answers([examples.QUEUED], 202),
+    responses=example_response([examples.QUEUED], 202),
     openapi_extra=describe_body(json=JobRequest, example=PERIODS),
 )
 async def add_periods(name: NewName, request: Request, context: Context, workspace: Workspace) -> Page[Job]:
-    """Split a `target` by its `date_column`, and queue a job for `every` day, week or month.
+    """Split a `target` by its `date_column`, and queue a job for `every` day, week or month that has rows.
 
-    The other fields are a job's. With a `model` nothing is trained, and the periods compare most closely.
+    It queues up to 400 jobs, or none if any cannot be queued. The other fields are a job's. With a `model` nothing is
+    trained, and the periods compare most closely.
+
+    Periods are named as `2026-03-31`, `2026-W14` (ISO weeks) or `2026-03`. Every row needs a date, which counts as it
+    is written, whatever its time zone. Row ids, and an audit's `row`, count in the whole file.
     """
     order = await read_json(request, JobRequest)
-    has_workers = bool(await to_thread.run_sync(context.store.workers.live))
+    has_workers = await to_thread.run_sync(context.store.workers.any_live)
     jobs = await context.compute(submit_periods, context.store, workspace, order, name)
     return Page(items=[Job.of(job, has_workers) for job in jobs], next_cursor=None)
 
 
-@router.get("/{name}/periods/{period}/compare", responses=answers(examples.COMPARISON))
+@router.get("/{name}/periods/{period}/compare", responses=example_response(examples.COMPARISON))
 def compare_periods(
     name: Name,
     period: PeriodName,
@@ -83,18 +86,27 @@ def compare_periods(
     context: Context,
     workspace: Workspace,
 ) -> Comparison:
-    """This period less any other, also once their jobs are gone."""
+    """Get the change between any two periods: this one less the other. It works after their jobs are deleted too."""
     return context.store.series.compare(workspace, name, period, other)
 
 
 @router.delete("/{name}/periods/{period}", status_code=204)
 def delete_period(name: Name, period: PeriodName, context: Context, workspace: Workspace) -> None:
-    """Its job stays."""
+    """Remove one period from the series. Its job stays."""
     context.store.series.delete_period(workspace, name, period)
 
 
-@router.put("/{name}/rules", responses=answers(SERIES), openapi_extra=RULES_BODY)
+@router.put("/{name}/rules", responses=example_response(SERIES), openapi_extra=RULES_BODY)
 async def set_series_rules(name: NewName, request: Request, context: Context, workspace: Workspace) -> SeriesFigures:
-    """Replace its rules, or make the series with them. One that the latest period breaks fires at once."""
-    await to_thread.run_sync(context.store.series.set_rules, workspace, name, await read_rules(request, context))
+    """Replace the rules of a series. If the series does not exist yet, this creates it.
+
+    A rule is a `class` with `above` or `below`, a `verdict`, or for grades and numbers `mean_above` or `mean_below`. An
+    alert fires when the whole interval is past the threshold. It is `cleared` when the estimate itself is back, and
+    only then can the rule fire again. It is `withdrawn` when its rule is removed, or its period is replaced by one that
+    does not break the rule. A new rule fires at once if the latest periods break it.
+
+    The latest 1,000 alerts are kept. With a `webhook`, each is also delivered as `alert.fired`.
+    """
+    rules = await read_rules(request, context)
+    await to_thread.run_sync(context.store.series.set_rules, workspace, name, rules)
     return await to_thread.run_sync(context.store.series.get, workspace, name)

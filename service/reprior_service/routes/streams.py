@@ -1,50 +1,34 @@
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 
-from reprior.core.answers import History, Page
+from reprior.core.answers import History, Page, StreamPredictions
 from reprior.core.stream_options import StreamOptions
 from reprior.online.history import history_of
-from reprior.store.collection import not_found
-from reprior.store.stream_records import NewStream, StreamRecord
-from reprior_service import following
-from reprior_service.bodies import describe_body, read_json
+from reprior.store import Store
+from reprior.store.collection import next_cursor
+from reprior.store.records import NewStream, StreamRecord
+from reprior.store.references import not_found
+from reprior_service import examples
+from reprior_service.bodies import MAX_IDEMPOTENCY_KEY_LENGTH, describe_body, read_json
 from reprior_service.context import Context, DirectRoute, Workspace
-from reprior_service.examples import (
-    HISTORY,
-    MODEL,
-    MODEL_ID,
-    SNAPSHOT,
-    SNAPSHOT_ID,
-    STEP,
-    STREAM,
-    SnapshotId,
-    StreamId,
-    answers,
-)
-from reprior_service.listing import RENAMING, Renaming, Search, renamed
+from reprior_service.examples import SNAPSHOT, STREAM, SnapshotId, StreamId, example_response
 from reprior_service.problems import invalid_request
 from reprior_service.query_bodies import read_query
+from reprior_service.resources import Cursor, Limit, ListQuery, Renaming, Resource, Search, add_resource_routes
 from reprior_service.rules import RULES_BODY, read_rules
-from reprior_service.stream_views import (
-    Rollback,
-    Snapshot,
-    StepForm,
-    StepRequest,
-    Stream,
-    StreamPredictions,
-    StreamRequest,
-)
-from reprior_service.views import MAX_KEY_LENGTH, Cursor, Limit, Model
+from reprior_service.stream_views import Rollback, Snapshot, StepForm, StepRequest, Stream, StreamRequest
+from reprior_service.views import Model
 
 router = APIRouter(prefix="/v1/streams", tags=["streams"])
 KEY_PARAMETER = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "A repeat with the same key and body counts once, and gets the same answer.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH},
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_IDEMPOTENCY_KEY_LENGTH},
 }
 
 
@@ -52,21 +36,24 @@ def _find(stream_id: StreamId, context: Context, workspace: Workspace) -> Stream
     return context.store.streams.get(workspace, stream_id)
 
 
-Found = Annotated[StreamRecord, Depends(_find)]
+StoredStream = Annotated[StreamRecord, Depends(_find)]
 
 
 @router.post(
     "",
     status_code=201,
-    responses=answers(STREAM, 201),
-    openapi_extra=describe_body(json=StreamRequest, example={"model": MODEL_ID}),
+    responses=example_response(STREAM, 201),
+    openapi_extra=describe_body(json=StreamRequest, example={"model": examples.MODEL_ID}),
 )
 async def create_stream(request: Request, response: Response, context: Context, workspace: Workspace) -> Stream:
-    """Serve a model that adapts to the rows that it is asked to predict."""
+    """Open a stream: a served model that adapts to the rows that it is asked to predict.
+
+    It needs no labels and no training job. Its state is in the database, so replicas share it.
+    """
     body = await read_json(request, StreamRequest)
     model = await context.served.find(workspace, body.model)
     options = StreamOptions(**body.model_dump(include=set(StreamOptions.model_fields)))
-    stepper = await following.build_stepper(context, model, options)
+    stepper = await context.served_streams.build_stepper(model, options)
     new = NewStream(
         **dict(body), model_id=model.id, classes=stepper.classes, options=options, warnings=stepper.warnings
     )
@@ -75,48 +62,62 @@ async def create_stream(request: Request, response: Response, context: Context, 
     return Stream.of(stream)
 
 
-@router.get("", responses=answers([STREAM]))
-def list_streams(context: Context, workspace: Workspace, search: Search, model: str | None = None) -> Page[Stream]:
-    """Newest first. `model` is an id or a stable name."""
-    model_id = None if model is None else context.store.models.resolve(workspace, model).id
-    page = search.of(context.store.streams, workspace, model_id=model_id)
-    return Page(
-        items=[Stream.of(each) if search.is_brief else _view(context, each) for each in page.items],
-        next_cursor=page.next_cursor,
-    )
+def _list_query(query: Search, context: Context, workspace: Workspace, model: str | None = None) -> ListQuery:
+    if model is not None:
+        query.filters["model_id"] = context.store.models.get(workspace, model).id
+    return query
 
 
-@router.get("/{stream_id}", responses=answers(STREAM))
-def get_stream(stream: Found, context: Context) -> Stream:
-    return _view(context, stream)
+def _view(store: Store, records: Sequence[StreamRecord], is_brief: bool) -> list[Stream]:
+    return [Stream.of(record) if is_brief else _with_alerts(store, record) for record in records]
 
 
-@router.patch("/{stream_id}", responses=answers(STREAM), openapi_extra=RENAMING)
-async def rename_stream(stream_id: StreamId, request: Request, context: Context, workspace: Workspace) -> Stream:
-    return await to_thread.run_sync(_view, context, await renamed(context.store.streams, workspace, stream_id, request))
+add_resource_routes(
+    router,
+    Resource(
+        noun="stream",
+        collection=lambda store: store.streams,
+        example=STREAM,
+        view=_view,
+        list_query=_list_query,
+        list_note="`model`, an id or a stable name, keeps only that model's streams. The brief view has no `alerts`.",
+        get_note="It has its `step`, its present `target_prior`, its `rules` and its `alerts`.",
+        delete_note="Its snapshots and alerts are deleted with it. Its model stays.",
+    ),
+)
 
 
-@router.put("/{stream_id}/rules", responses=answers(STREAM), openapi_extra=RULES_BODY)
-async def set_stream_rules(stream: Found, request: Request, context: Context) -> Stream:
-    """Replace its rules. They are held against the estimate after each request that closes a step."""
+@router.put("/{stream_id}/rules", responses=example_response(STREAM), openapi_extra=RULES_BODY)
+async def set_stream_rules(stream: StoredStream, request: Request, context: Context) -> Stream:
+    """Replace the stream's rules, which are written as for a series.
+
+    They are checked after each request that closes a step. The interval is that of the `auto` filter, whatever the
+    stream's method, with the source's error and the allowance for drift added. Looking at every step gives more false
+    alarms than one look would, so leave a margin. The only verdict of a stream is `other_shift`.
+    """
     rules = await read_rules(request, context)
-    return await to_thread.run_sync(lambda: _view(context, context.store.streams.set_rules(stream, rules)))
-
-
-@router.delete("/{stream_id}", status_code=204)
-def delete_stream(stream_id: StreamId, context: Context, workspace: Workspace) -> None:
-    context.store.streams.delete(workspace, stream_id)
+    stream = await to_thread.run_sync(context.store.streams.set_rules, stream, rules)
+    return await to_thread.run_sync(_with_alerts, context.store, stream)
 
 
 async def predict_and_learn(stream_id: StreamId, request: Request, context: Context, workspace: Workspace) -> Response:
-    """Learn from the rows, then predict them as a model does. A request that is refused has not been learned from."""
-    stream = await following.open_stream(context, workspace, stream_id)
+    """Learn from the rows, and then predict them.
+
+    This takes and gives what a model's `predict` does, and adds `step`, `target_prior` and `learned`. Whoever can send
+    rows can move a stream, so send rows that you do not trust with `"learn": false`. A request that is refused has not
+    been learned from.
+
+    A stream's steps run one at a time, and a crash loses no answered request. A request that is repeated with its
+    `Idempotency-Key` counts once and gets its first answer, for at least the next 10,000 requests. One request may
+    close up to 2,000 steps, and fewer with more than ten classes.
+    """
+    stream = await context.served_streams.open(workspace, stream_id)
     key = request.headers.get("idempotency-key")
-    if key is not None and not 0 < len(key) <= MAX_KEY_LENGTH:
-        raise invalid_request(f"An Idempotency-Key has 1 to {MAX_KEY_LENGTH} characters.")
+    if key is not None and not 0 < len(key) <= MAX_IDEMPOTENCY_KEY_LENGTH:
+        raise invalid_request(f"An Idempotency-Key has 1 to {MAX_IDEMPOTENCY_KEY_LENGTH} characters.")
     async with read_query(request, context, StepRequest, StepForm) as (query, fields):
         with context.metrics.prediction_seconds.time():
-            return await following.answer(context, stream, query, fields, fields.learn, key)
+            return await context.served_streams.answer(stream, query, fields, fields.learn, key)
 
 
 router.add_api_route(
@@ -125,7 +126,7 @@ router.add_api_route(
     methods=["POST"],
     route_class_override=DirectRoute,
     response_model=StreamPredictions,
-    responses=answers(STEP),
+    responses=example_response(examples.STEP),
     openapi_extra={"parameters": [KEY_PARAMETER]}
     | describe_body(
         json=StepRequest, example={"instances": [{"age": 41, "city": "Oslo"}]}, form=StepForm, metadata=True
@@ -133,40 +134,56 @@ router.add_api_route(
 )
 
 
-@router.get("/{stream_id}/history", responses=answers(HISTORY))
-def get_history(stream: Found, context: Context) -> History:
-    """The estimated proportions step by step, and the steps at which they changed."""
+@router.get("/{stream_id}/history", responses=example_response(examples.HISTORY))
+def get_history(stream: StoredStream, context: Context) -> History:
+    """Get the estimated proportions step by step, their `times`, and the change points that were detected.
+
+    The latest steps are all there, and older ones are thinned out.
+    """
     return history_of(context.store.streams.state(stream.workspace, stream.id), stream.classes)
 
 
-@router.post("/{stream_id}/pause", responses=answers(STREAM.model_copy(update={"paused": True})))
+@router.post("/{stream_id}/pause", responses=example_response(STREAM.model_copy(update={"paused": True})))
 def pause_stream(stream_id: StreamId, context: Context, workspace: Workspace) -> Stream:
-    """Go on predicting, and learn from nothing."""
-    return _view(context, context.store.streams.set_paused(workspace, stream_id, True))
+    """Pause the stream. It goes on predicting, and learns nothing."""
+    return _with_alerts(context.store, context.store.streams.set_paused(workspace, stream_id, True))
 
 
-@router.post("/{stream_id}/resume", responses=answers(STREAM))
+@router.post("/{stream_id}/resume", responses=example_response(STREAM))
 def resume_stream(stream_id: StreamId, context: Context, workspace: Workspace) -> Stream:
-    return _view(context, context.store.streams.set_paused(workspace, stream_id, False))
+    """Let a paused stream learn again."""
+    return _with_alerts(context.store, context.store.streams.set_paused(workspace, stream_id, False))
 
 
-@router.get("/{stream_id}/snapshots", responses=answers([SNAPSHOT]))
-def list_snapshots(stream: Found, context: Context, limit: Limit = 100, cursor: Cursor = None) -> Page[Snapshot]:
-    """Newest first."""
-    items = [Snapshot.of(s, stream) for s in context.store.streams.snapshots(stream) if not cursor or s.id < cursor]
-    return Page(items=items[:limit], next_cursor=items[limit - 1].id if len(items) > limit else None)
+@router.get("/{stream_id}/snapshots", responses=example_response([SNAPSHOT]))
+def list_snapshots(stream: StoredStream, context: Context, limit: Limit = 100, cursor: Cursor = None) -> Page[Snapshot]:
+    """List the stream's snapshots, newest first.
+
+    A stream keeps up to ten of your own, and ten automatic ones. The automatic ones thin out with age, so that a flood
+    of rows cannot push out all those from before it.
+    """
+    records = context.store.streams.snapshots(stream)
+    if cursor:
+        records = [record for record in records if record.id < cursor]
+    items = [Snapshot.of(record, stream) for record in records[:limit]]
+    return Page(items=items, next_cursor=next_cursor([record.id for record in records], limit))
 
 
-@router.post("/{stream_id}/snapshots", status_code=201, responses=answers(SNAPSHOT, 201))
-def take_snapshot(stream: Found, response: Response, context: Context) -> Snapshot:
-    """Unlike an automatic one, it stays until it is deleted, or the stream is rolled back to before it."""
+@router.post("/{stream_id}/snapshots", status_code=201, responses=example_response(SNAPSHOT, 201))
+def take_snapshot(stream: StoredStream, response: Response, context: Context) -> Snapshot:
+    """Save the stream's present state.
+
+    Unlike an automatic snapshot, this one stays until it is deleted, or the stream is rolled back to before it. A
+    stream keeps ten of them, and one more is a 409.
+    """
     snapshot = context.store.streams.take_snapshot(stream.workspace, stream.id)
     response.headers["Location"] = f"{router.prefix}/{stream.id}/snapshots/{snapshot.id}"
     return Snapshot.of(snapshot, stream)
 
 
-@router.get("/{stream_id}/snapshots/{snapshot_id}", responses=answers(SNAPSHOT))
-def get_snapshot(stream: Found, snapshot_id: SnapshotId, context: Context) -> Snapshot:
+@router.get("/{stream_id}/snapshots/{snapshot_id}", responses=example_response(SNAPSHOT))
+def get_snapshot(stream: StoredStream, snapshot_id: SnapshotId, context: Context) -> Snapshot:
+    """Get one snapshot, with the step and the proportions that it holds."""
     for snapshot in context.store.streams.snapshots(stream):
         if snapshot.id == snapshot_id:
             return Snapshot.of(snapshot, stream)
@@ -175,44 +192,46 @@ def get_snapshot(stream: Found, snapshot_id: SnapshotId, context: Context) -> Sn
 
 @router.delete("/{stream_id}/snapshots/{snapshot_id}", status_code=204)
 def delete_snapshot(stream_id: StreamId, snapshot_id: SnapshotId, context: Context, workspace: Workspace) -> None:
+    """Delete one snapshot."""
     context.store.streams.delete_snapshot(workspace, stream_id, snapshot_id)
 
 
 @router.post(
     "/{stream_id}/rollback",
-    responses=answers(STREAM),
-    openapi_extra=describe_body(json=Rollback, example={"snapshot": SNAPSHOT_ID}),
+    responses=example_response(STREAM),
+    openapi_extra=describe_body(json=Rollback, example={"snapshot": examples.SNAPSHOT_ID}),
 )
-async def roll_back(stream: Found, request: Request, context: Context) -> Stream:
-    """Forget all that came after a snapshot: steps, history, later snapshots and idempotency keys."""
+async def roll_back(stream: StoredStream, request: Request, context: Context) -> Stream:
+    """Put the stream back in the state of a snapshot.
+
+    The later steps, history, snapshots and idempotency keys are forgotten, and the later alerts are withdrawn.
+    """
     body = await read_json(request, Rollback)
-    return await to_thread.run_sync(
-        lambda: _view(context, context.store.streams.roll_back(stream.workspace, stream.id, body.snapshot))
-    )
+    stream = await to_thread.run_sync(context.store.streams.roll_back, stream.workspace, stream.id, body.snapshot)
+    return await to_thread.run_sync(_with_alerts, context.store, stream)
 
 
 @router.post(
     "/{stream_id}/freeze",
     status_code=201,
-    responses=answers(MODEL, 201),
+    responses=example_response(examples.MODEL, 201),
     openapi_extra=describe_body(json=Renaming, example={"name": "May"}),
 )
-async def freeze_stream(stream: Found, request: Request, response: Response, context: Context) -> Model:
-    """An ordinary model that predicts as the stream does now. The stream goes on. The body may be left out."""
+async def freeze_stream(stream: StoredStream, request: Request, response: Response, context: Context) -> Model:
+    """Make an ordinary model that predicts as the stream does now. The stream goes on. The body may be left out."""
     has_body = request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
     naming = await read_json(request, Renaming) if has_body else Renaming()
-    opened = await following.open_stream(context, stream.workspace, stream.id)
+    opened = await context.served_streams.open(stream.workspace, stream.id)
     state = await to_thread.run_sync(context.store.streams.state, stream.workspace, stream.id)
     async with context.scratch_file() as path:
-        prior = state["target_prior"]
-        head = state.get("head")
-        costs = opened.stepper.costs
-        manifest = await context.served.revise(opened.model, path, prior, head, costs=costs)
+        manifest = await context.served.revise(
+            opened.model, path, state["target_prior"], state.get("head"), costs=opened.stepper.costs
+        )
         create = partial(context.store.models.create, imported=opened.model.imported, tags=naming.tags)
         model = await context.compute(create, stream.workspace, path, manifest, naming.name)
     response.headers["Location"] = f"/v1/models/{model.id}"
     return Model.of(model)
 
 
-def _view(context: Context, stream: StreamRecord) -> Stream:
-    return Stream.of(stream, context.store.streams.alerts(stream))
+def _with_alerts(store: Store, stream: StreamRecord) -> Stream:
+    return Stream.of(stream, store.streams.alerts(stream))
