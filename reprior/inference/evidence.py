@@ -27,12 +27,12 @@ class TargetLabels:
 
     logits: np.ndarray  # (rows, K), held out and calibrated as the target's are
     labels: np.ndarray  # (rows,)
-    # What a row is worth, where the rows come in groups.
-    worth: float = 1
+    # A row that comes in a group counts as only this share of an independent one.
+    row_weight: float = 1
 
     @classmethod
     def among(cls, scores: Scores, rows: np.ndarray) -> Self | None:
-        """Some of the labelled rows that were cross-fitted with the source."""
+        """Take these `rows` from among the labelled ones that were cross-fitted with the source."""
         if not len(rows):
             return None
         return cls(scores.source[rows], scores.labels[rows], scores.independent_share(rows))
@@ -47,7 +47,7 @@ class Evidence:
     columns: Columns | None = None
     labels: TargetLabels | None = None
     lessons: DomainLessons | None = None
-    # The chance that the source is no other population, but some of the target's rows that were picked to be labelled.
+    # The chance that the source is not another population, but rows of the target's that were picked to be labelled.
     one_population: float = 0
 
     @classmethod
@@ -56,15 +56,18 @@ class Evidence:
     ) -> Self:
         """`given` are the scores before their calibration, on which the published estimators are defined."""
         fit = ESTIMATORS[estimator](given or scores)
-        # Whatever the estimator, drift is what the best-fitting proportions leave.
-        likeliest = fit.prior if estimator == "auto" and scores.positions is None else likeliest_prior(scores)
-        residuals = Residuals(score_residual(scores, likeliest))
+        # Whatever the estimator, drift is what the maximum-likelihood proportions leave unexplained.
+        fit_is_likeliest = estimator == "auto" and scores.positions is None
+        likeliest = fit.prior if fit_is_likeliest else likeliest_prior(scores)
+        column_residual = None
         if columns:
-            mean = columns.target.mean(axis=0, dtype=float)
-            residuals = residuals._replace(columns=columns.source.residual(mean, scores.target_size, likeliest))
+            target_mean = columns.target.mean(axis=0, dtype=float)
+            column_residual = columns.source.residual(target_mean, scores.target_size, likeliest)
+        residuals = Residuals(score_residual(scores, likeliest), column_residual)
         return cls(scores, estimator, fit, residuals, columns)
 
     def of_target_rows(self, rows: np.ndarray) -> "Evidence":
-        """Of a part of the target, which has no labels of its own yet, and is a population by itself."""
-        columns = self.columns and replace(self.columns, target=self.columns.target[rows])
-        return replace(Evidence.of(self.scores.of_target_rows(rows), self.estimator, columns), lessons=self.lessons)
+        """The evidence for a part of the target. The part has no labels yet, and is a population by itself."""
+        columns = replace(self.columns, target=self.columns.target[rows]) if self.columns else None
+        evidence = Evidence.of(self.scores.of_target_rows(rows), self.estimator, columns)
+        return replace(evidence, lessons=self.lessons)

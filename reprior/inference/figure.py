@@ -21,12 +21,16 @@ class Figure:
 
     @cached_property
     def interval(self) -> np.ndarray:
-        """(..., 2), at 95%. It always holds the estimate."""
+        """(..., 2): the 95% interval, which always holds the estimate."""
         low, high = weighted_quantiles(self.draws, self.weights, LEVELS)
-        ends = [np.minimum(low - self.margin, self.estimate), np.maximum(high + self.margin, self.estimate)]
-        return np.stack(ends, axis=-1).clip(*self.limits)
+        return interval_around(self.estimate, low - self.margin, high + self.margin).clip(*self.limits)
 
     @cached_property
     def covariance(self) -> np.ndarray:
         deviations = self.draws - self.weights @ self.draws
         return (deviations.T * self.weights) @ deviations
+
+
+def interval_around(estimate: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(..., 2): from `low` to `high`, and widened where that leaves the estimate out."""
+    return np.stack([np.minimum(low, estimate), np.maximum(high, estimate)], axis=-1)

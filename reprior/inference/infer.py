@@ -19,7 +19,8 @@ from reprior.inference.rows import Rows
 def infer(evidence: Evidence, assumption: Assumption = "auto") -> Posterior:
     rows = target_rows(evidence)
     mixture = Mixture.of(evidence, rows)
-    return posterior_of(evidence, assumption, rows, mixture, log_chances(evidence, assumption, mixture.hypotheses))
+    log_priors = log_chances(evidence, assumption, mixture.hypotheses)
+    return posterior_of(evidence, assumption, rows, mixture, log_priors)
 
 
 def target_rows(evidence: Evidence) -> Rows:
@@ -29,9 +30,9 @@ def target_rows(evidence: Evidence) -> Rows:
 def posterior_of(
     evidence: Evidence, assumption: Assumption, rows: Rows, mixture: Mixture, log_priors: np.ndarray
 ) -> Posterior:
-    """`mixture` is without the target's labels."""
+    """Add the target's labels, if there are any, to a `mixture` that has not seen them, and weigh its hypotheses."""
     if evidence.labels:
-        mixture = mixture.given(evidence.labels, rows, log_priors)
+        mixture = mixture.given_labels(evidence.labels, rows, log_priors)
     published = _published(evidence) if assumption == "label_shift" else None
     chances = softmax(log_priors + mixture.log_evidence)
     return Posterior(evidence, assumption, rows, mixture, chances, published)
@@ -48,14 +49,18 @@ def under_label_shift(posterior: Posterior) -> Posterior:
 
 def _published(evidence: Evidence) -> np.ndarray | None:
     """A named estimator's own answer, unless there are target labels, which it would ignore."""
-    return None if evidence.estimator == "auto" or evidence.labels else evidence.fit.prior
+    if evidence.estimator == "auto" or evidence.labels:
+        return None
+    return evidence.fit.prior
 
 
 def log_chances(evidence: Evidence, assumption: Assumption, hypotheses: Hypotheses) -> np.ndarray:
-    """Of each hypothesis, before the target's mean signals and labels are seen."""
+    """The log prior of each hypothesis, before the target's mean signals and labels are seen."""
     if assumption == "label_shift":
         return hypotheses.log_chances_of_label_shift()
     if assumption == "covariate_shift":
         return hypotheses.log_chances_of_covariate_shift()
-    apart = hypotheses.log_chances(evidence.residuals, factors_of(evidence.lessons), FITTED)
-    return with_one_population(apart, evidence, hypotheses) if evidence.one_population else apart
+    log_priors = hypotheses.log_chances(evidence.residuals, factors_of(evidence.lessons), FITTED)
+    if evidence.one_population:
+        return with_one_population(log_priors, evidence, hypotheses)
+    return log_priors

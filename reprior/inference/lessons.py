@@ -13,48 +13,55 @@ from reprior.inference.evidence import Evidence, TargetLabels
 from reprior.inference.mixture import Mixture
 from reprior.inference.rows import Rows
 
-# Correcting is trusted to 1/e where it made the domains' mean distance worse by this share, and hardly at all beyond.
+# Trust in the correction falls to 1/e where correcting made the domains' mean distance from the truth worse by this
+# share. Beyond that it falls quickly to zero.
 HARM = 0.35
-# Added to that distance, since harm to one that is tiny does not matter.
+# This is added to the distance, since it does not matter if a tiny one grows by a large share.
 LEAST_DISTANCE = 0.02
-# For the factors of `DomainLessons`: those that are tried, with their chances before any domain is seen.
+# The values that are tried for each factor of `DomainLessons`, with their prior chances.
 CHOICES: dict[str, dict[float, float]] = {
     "pure_odds": {0.005: 0.1, 1: 0.8, 10: 0.1},
     "large_odds": {0.02: 0.005, 0.4: 0.2, 1: 0.6, 3: 0.195},
     "drift": {1: 0.9, 3: 0.06, 10: 0.04},
     "concept": {0.5: 0.15, 0.7: 0.2, 1: 0.3, 1.6: 0.22, 3: 0.1, 7: 0.03},
 }
+# Every combination of those values has a row in each of these.
 FACTORS = np.array(list(product(*CHOICES.values())))
-LOG_CHANCES = np.log(list(product(*(chances.values() for chances in CHOICES.values())))).sum(axis=1)
+FACTOR_CHANCES = np.array(list(product(*(chances.values() for chances in CHOICES.values()))))
 
 
 def factors_of(lessons: DomainLessons | None) -> np.ndarray:
+    """(4,): in the order of `CHOICES`. With no lessons, each is 1."""
     return np.array([getattr(lessons, name, 1.0) for name in CHOICES])
 
 
 @dataclass(frozen=True)
 class DomainSupport:
-    """How well each row of `FACTORS` foretold the labels of one domain from its scores."""
+    """How well each row of `FACTORS` predicted the labels of one domain from its scores."""
 
     log_likelihoods: np.ndarray
 
     @classmethod
     def of(cls, evidence: Evidence, rows: Rows, mixture: Mixture, labels: TargetLabels) -> Self:
         hypotheses = mixture.hypotheses
-        usual = hypotheses.log_chances(evidence.residuals, factors_of(None), FITTED)
-        labelled = mixture.given(labels, rows, usual)
-        log_chances = hypotheses.log_chances(evidence.residuals, FACTORS, FITTED)
-        before = logsumexp(log_chances + mixture.log_evidence, axis=1)
-        after = logsumexp(log_chances + labelled.log_evidence, axis=1)
+        default_log_priors = hypotheses.log_chances(evidence.residuals, factors_of(None), FITTED)
+        labelled = mixture.given_labels(labels, rows, default_log_priors)
+        log_priors = hypotheses.log_chances(evidence.residuals, FACTORS, FITTED)
+        without_labels = logsumexp(log_priors + mixture.log_evidence, axis=1)
+        with_labels = logsumexp(log_priors + labelled.log_evidence, axis=1)
         # A domain is one observation, however many classes it has.
-        return cls((after - before) / np.sqrt(len(evidence.scores.classes) - 1))
+        return cls((with_labels - without_labels) / np.sqrt(len(evidence.scores.classes) - 1))
 
 
 def lessons_from(domains: list[DomainSupport]) -> DomainLessons:
-    chances = softmax(LOG_CHANCES + sum(domain.log_likelihoods for domain in domains))
-    return DomainLessons(**dict(zip(CHOICES, np.exp(chances @ np.log(FACTORS)), strict=True)))
+    """The geometric mean of each factor under its posterior."""
+    log_priors = np.log(FACTOR_CHANCES).sum(axis=1)
+    chances = softmax(log_priors + sum(domain.log_likelihoods for domain in domains))
+    factors = np.exp(chances @ np.log(FACTORS))
+    return DomainLessons(**dict(zip(CHOICES, factors, strict=True)))
 
 
 def trust_after(distance: float, unadapted_distance: float) -> float:
+    """The share of the correction to apply, after a backtest that ended at these distances from the truth."""
     harm = max(distance - unadapted_distance, 0) / (unadapted_distance + LEAST_DISTANCE)
     return float(np.exp(-((harm / HARM) ** 4)))

@@ -12,14 +12,15 @@ from reprior.inference.evidence import Evidence, TargetLabels
 from reprior.inference.hypotheses import Hypotheses, hypotheses_for
 from reprior.inference.rows import LONGEST_MOVE, Rows
 from reprior.inference.shapes import shapes_of
-from reprior.inference.shift import INFLATION, SignalMoments, fit_shifts, weight_variance
+from reprior.inference.shift import INFLATION, ShiftFits, SignalMoments, fit_shifts, weight_variance
 
-# What is known of the calibration without any row: a deviation of 0.7 in each log weight, and of 0.3 in the slope.
+# The calibration's prior has a standard deviation of 0.7 in each log weight, and of 0.3 in the slope.
 BIAS_PRECISION = 2
 SLOPE_PRECISION = 10
-# Of an equal share. A change of concept moves a rare class's log weight further, but no further than at this.
+# A change of concept moves a rarer class's log weight further, but no further than at this part of an equal share.
 LEAST_SHARE = 0.1
-LABEL_STEPS = 12
+MOST_LABEL_STEPS = 12
+LABEL_TOLERANCE = 1e-2
 MOST_SOURCE_ROWS = 20_000
 
 
@@ -41,83 +42,104 @@ class Mixture:
 
     @classmethod
     def of(cls, evidence: Evidence, rows: Rows, start: Start | None = None) -> Self:
-        """Without the target's labels. The shift is one from the source, unless another `start` is given."""
+        """The mixture before the target's labels are seen. The shift is from the source, unless `start` is given."""
         scores = evidence.scores
-        expected, doubt = start or (scores.source_prior, 0)
-        shapes, shape_chances = shapes_of(scores)
-        hypotheses = hypotheses_for(len(expected), shape_chances)
-
-        # A change of concept does not show without labels, so hypotheses that differ only in it share a fit.
-        kinds = np.c_[hypotheses.drift, hypotheses.shift, hypotheses.shape * (hypotheses.shift > 0)]
-        distinct, fit_of = np.unique(kinds, axis=0, return_inverse=True)
-        drifts, sizes, shape_numbers = distinct.T
-        kernels = sizes[:, None, None] ** 2 * shapes[shape_numbers.astype(int)] + doubt
-        fits = fit_shifts(SignalMoments.of(scores, evidence.fit), expected, kernels, drifts)
-
-        log_weights = fits.modes[fit_of] + np.log(expected / scores.source_prior)
-        concept = hypotheses.concept
-        covariances = np.tile(_calibration_covariance(scores, rows), (len(concept), 1, 1))
-        covariances[:, :-1, :-1] += fits.covariances[fit_of]
+        hypotheses, fits = _fit_hypotheses(evidence, start)
+        log_weights = fits.modes
+        if start:
+            log_weights = log_weights + np.log(start.prior / scores.source_prior)
         priors = softmax(np.log(scores.source_prior) + log_weights, axis=1)
-        before = weight_variance(covariances[:, :-1, :-1], priors)
         is_ordered = scores.positions is not None
-        diagonal = np.arange(len(expected) + 1)
-        covariances[:, diagonal, diagonal] += _concept_variances(hypotheses, priors, is_ordered)
-        slopes = np.zeros(len(concept)) if is_ordered else -SHARPNESS_LOSS * concept
+        slopes = np.zeros(len(priors)) if is_ordered else -SHARPNESS_LOSS * hypotheses.concept
 
-        of_shift = weight_variance(fits.covariances[fit_of], priors)
-        after = weight_variance(covariances[:, :-1, :-1], priors)
-        from_source = (before - (1 - fits.from_source[fit_of]) * of_shift) / after
-        log_evidence = _as_one_observation(fits.log_evidence[fit_of], hypotheses, evidence)
+        # The errors of the calibration, of the shift and of the concept add up.
+        covariances = np.tile(_calibration_covariance(scores, rows), (len(priors), 1, 1))
+        covariances[:, :-1, :-1] += fits.covariances
+        variance_without_concept = weight_variance(covariances[:, :-1, :-1], priors)
+        diagonal = np.arange(len(scores.classes) + 1)
+        covariances[:, diagonal, diagonal] += _concept_variances(hypotheses, priors, is_ordered)
+
+        # All of the calibration's error comes from the source's sample, and a part of the shift's does.
+        target_variance = (1 - fits.from_source) * weight_variance(fits.covariances, priors)
+        from_source = (variance_without_concept - target_variance) / weight_variance(covariances[:, :-1, :-1], priors)
+        log_evidence = _tempered_under_drift(fits.log_evidence, hypotheses, evidence)
         return cls(hypotheses, np.c_[log_weights, slopes], covariances, log_evidence, from_source)
 
     def as_start(self, prior: np.ndarray, chances: np.ndarray) -> Start:
+        """One Gaussian about `prior`, with the covariance that the log weights have within and between hypotheses."""
+        within = np.tensordot(chances, self.covariances, 1)[:-1, :-1]
         deviations = (self.means - chances @ self.means)[:, :-1]
-        return Start(
-            prior, np.tensordot(chances, self.covariances, 1)[:-1, :-1] + (deviations.T * chances) @ deviations
-        )
+        between = (deviations.T * chances) @ deviations
+        return Start(prior, within + between)
 
-    def given(self, known: TargetLabels, rows: Rows, log_chances: np.ndarray) -> "Mixture":
-        """After the labels. Their likelihood is taken as a Gaussian about the mean of the posterior, found in steps."""
-        labelled = rows.alike(known.logits, np.full(len(known.labels), known.worth))
-        centre = softmax(log_chances + self.log_evidence) @ self.means
-        for _ in range(LABEL_STEPS):
-            updated = self._near(centre, labelled, known.labels)
-            move = softmax(log_chances + updated.log_evidence) @ updated.means - centre
-            if (length := np.abs(move).max()) < 1e-2:
+    def given_labels(self, known: TargetLabels, rows: Rows, log_priors: np.ndarray) -> "Mixture":
+        """The labels' likelihood is approximated by a Gaussian about the posterior mean, which is found in steps."""
+        labelled = rows.alike(known.logits, np.full(len(known.labels), known.row_weight))
+        centre = self._mean(log_priors)
+        for _ in range(MOST_LABEL_STEPS):
+            updated = self._updated_about(centre, labelled, known.labels)
+            step = updated._mean(log_priors) - centre
+            length = np.abs(step).max()
+            if length < LABEL_TOLERANCE:
                 break
-            centre = centre + move / max(length, 1)
+            centre = centre + step / max(length, 1)
         return updated
 
-    def _near(self, centre: np.ndarray, labelled: Rows, labels: np.ndarray) -> "Mixture":
+    def _mean(self, log_priors: np.ndarray) -> np.ndarray:
+        return softmax(log_priors + self.log_evidence) @ self.means
+
+    def _updated_about(self, centre: np.ndarray, labelled: Rows, labels: np.ndarray) -> "Mixture":
+        """Multiply each Gaussian by the labels' likelihood, whose logarithm is expanded to second order at `centre`."""
         information = labelled.information(centre)
+        centre_gradient = labelled.slope(centre, labels)
         offsets = self.means - centre
-        at_centre = labelled.slope(centre, labels)
-        slopes = at_centre - offsets @ information
-        gains = np.eye(len(centre)) + self.covariances @ information
-        covariances = np.linalg.solve(gains, self.covariances)
-        moves = np.matvec(covariances, slopes)
-        at_means = labelled.log_likelihood(centre, labels) + np.vecdot(offsets, at_centre + slopes) / 2
-        log_likelihoods = at_means + (np.vecdot(moves, slopes) - np.linalg.slogdet(gains).logabsdet) / 2
+        gradients = centre_gradient - offsets @ information
+        at_means = labelled.log_likelihood(centre, labels) + np.vecdot(offsets, centre_gradient + gradients) / 2
+
+        precision_ratios = np.eye(len(centre)) + self.covariances @ information
+        covariances = np.linalg.solve(precision_ratios, self.covariances)
+        steps = np.matvec(covariances, gradients)
+        log_likelihoods = at_means + (np.vecdot(steps, gradients) - np.linalg.slogdet(precision_ratios).logabsdet) / 2
         return replace(
             self,
-            means=self.means + moves,
+            means=self.means + steps,
             covariances=covariances,
             log_evidence=self.log_evidence + log_likelihoods,
-            from_source=np.zeros(len(moves)),
+            from_source=np.zeros(len(steps)),
         )
+
+
+def _fit_hypotheses(evidence: Evidence, start: Start | None) -> tuple[Hypotheses, ShiftFits]:
+    """The grid of hypotheses, and for each the log weights that lead from the start to the target."""
+    scores = evidence.scores
+    shapes, shape_chances = shapes_of(scores)
+    hypotheses = hypotheses_for(len(scores.classes), shape_chances)
+
+    # Hypotheses share a fit if they differ only in the concept, which does not show without labels, or in the shape
+    # of a shift whose size is zero.
+    shape_of_shift = np.where(hypotheses.shift > 0, hypotheses.shape, 0)
+    distinct, fit_of = np.unique(np.c_[hypotheses.drift, hypotheses.shift, shape_of_shift], axis=0, return_inverse=True)
+    drifts, shifts, shape_numbers = distinct.T
+    kernels = shifts[:, None, None] ** 2 * shapes[shape_numbers.astype(int)]
+    start_prior = scores.source_prior
+    if start:
+        start_prior = start.prior
+        kernels += start.covariance
+    fits = fit_shifts(SignalMoments.of(scores, evidence.fit), start_prior, kernels, drifts)
+    return hypotheses, ShiftFits(*(array[fit_of] for array in fits))
 
 
 def _calibration_covariance(scores: Scores, rows: Rows) -> np.ndarray:
-    """How far the calibration may be off, since it was fitted to a sample."""
-    worth = scores.weights * (scores.class_sizes / scores.class_weights)[scores.labels] / INFLATION
+    """(K + 1, K + 1): how far the calibration may be off, since it was fitted to a sample."""
     size = len(scores.classes)
-    _, source = rows.alike(scores.source, worth).thinned(max(MOST_SOURCE_ROWS, 20 * size))
+    effective_weights = scores.weights * (scores.class_sizes / scores.class_weights)[scores.labels] / INFLATION
+    _, source = rows.alike(scores.source, effective_weights).thinned(max(MOST_SOURCE_ROWS, 20 * size))
     information = source.information(np.zeros(size + 1))
     # Where the scores are all sure and right, the curvature at the fit hides how badly less sure ones would do.
     less_sure = source.information(np.r_[np.zeros(size), -0.25])
     information[-1, -1] = max(information[-1, -1], less_sure[-1, -1])
-    return np.linalg.inv(information + np.diag(np.r_[np.full(size, BIAS_PRECISION), SLOPE_PRECISION]))
+    prior_precision = np.diag(np.r_[np.full(size, BIAS_PRECISION), SLOPE_PRECISION])
+    return np.linalg.inv(information + prior_precision)
 
 
 def _concept_variances(hypotheses: Hypotheses, priors: np.ndarray, is_ordered: bool) -> np.ndarray:
@@ -125,16 +147,16 @@ def _concept_variances(hypotheses: Hypotheses, priors: np.ndarray, is_ordered: b
     variances = hypotheses.concept**2
     size = priors.shape[1]
     if is_ordered:
-        of_move = ORDERED_CONCEPT**2 * variances + hypotheses.drift**2 * hypotheses.is_real
-        return np.c_[np.outer(variances, np.full(size, 2)), of_move / LONGEST_MOVE**2]
+        label_variances = ORDERED_CONCEPT**2 * variances + np.where(hypotheses.is_natural, hypotheses.drift**2, 0)
+        return np.c_[np.outer(variances, np.full(size, 2)), label_variances / LONGEST_MOVE**2]
     return np.c_[variances[:, None] / (priors + LEAST_SHARE / size), SHARPNESS_SPREAD**2 * variances]
 
 
-def _as_one_observation(log_evidence: np.ndarray, hypotheses: Hypotheses, evidence: Evidence) -> np.ndarray:
-    """Real drift is not spread evenly over the classes, so under it all their signals count as one.
+def _tempered_under_drift(log_evidence: np.ndarray, hypotheses: Hypotheses, evidence: Evidence) -> np.ndarray:
+    """Real drift is not spread evenly over the classes, so under it all their signals count as one observation.
 
     Among the hypotheses of pure label shift, the evidence counts in full.
     """
     signals = min(len(evidence.fit.target_mean), len(evidence.fit.prior) - 1)
-    of_label_shift = logsumexp(hypotheses.log_chances_of_label_shift() + log_evidence)
-    return np.where(hypotheses.is_pure, log_evidence - of_label_shift, (log_evidence - of_label_shift) / signals)
+    log_bayes_factors = log_evidence - logsumexp(hypotheses.log_chances_of_label_shift() + log_evidence)
+    return np.where(hypotheses.is_pure, log_bayes_factors, log_bayes_factors / signals)

@@ -17,14 +17,16 @@ from reprior.numerics.weighted import covariance_root
 DRAWS = 2000
 # A hypothesis with less chance than this gets no draw.
 LEAST_CHANCE = 2e-5
-# The draws see this many rows. What that changes is measured at the estimate, and taken off.
+# The draws are computed on this many rows. The error of that sample is measured at the estimate, and taken off.
 MOST_ROWS = 2000
 # A class's n source rows may miss a kind of row that makes up about 1 / (n + 1) of it, and that the model gets wrong.
 # The factor was set by coverage on the demo's digits, whose small classes have ten rows.
 UNSEEN = 1.15
 MEDIAN_STEPS = 4
-# In shares. Hypotheses whose answers are nearer than this are averaged.
+# Hypotheses whose shares differ by less than this are averaged.
 MEDIAN_SOFTNESS = 0.015
+# Each hypothesis starts this much further on in the pool of random numbers. It is even, which keeps pairs together.
+NOISE_OFFSET = 62
 
 
 def median_weights(chances: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -34,8 +36,8 @@ def median_weights(chances: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """
     weights = chances
     for _ in range(MEDIAN_STEPS):
-        squares = np.square(answers - weights @ answers).mean(axis=1)
-        weights = normalised(chances / np.sqrt(squares + MEDIAN_SOFTNESS**2))
+        squared_distances = np.square(answers - weights @ answers).mean(axis=1)
+        weights = normalised(chances / np.sqrt(squared_distances + MEDIAN_SOFTNESS**2))
     return weights
 
 
@@ -52,16 +54,18 @@ class Posterior:
 
     @cached_property
     def model_prior(self) -> np.ndarray:
-        """(K,): what a classifier should assume. Drift, which moves the shares too, is no part of it."""
+        """(K,): the prior that a classifier should assume. Drift, which moves the shares too, is no part of it."""
         if self.assumption == "label_shift":
             return self.estimate
-        # The weights of grades and bins stay on their smooth curve.
-        pure = self.pure_chance * self._trust * (self.evidence.scores.positions is None)
+        if self.evidence.scores.positions is not None:
+            # The weights of grades and bins stay on their smooth curve.
+            return self.expected
+        pure = self.pure_chance * self._trust
         return pure * self.estimate + (1 - pure) * self.expected
 
     @property
     def pure_chance(self) -> float:
-        """That only the proportions changed."""
+        """The chance that only the proportions changed."""
         return float(np.clip(self.chances @ self.mixture.hypotheses.is_pure, 0, 1))
 
     @cached_property
@@ -81,11 +85,12 @@ class Posterior:
 
     @cached_property
     def recalibration(self) -> np.ndarray:
-        """(K + 1,): the one behind the estimate."""
+        """(K + 1,): the log weights and the slope that give the estimate."""
         priors = self._reweighted(self.mixture.means[:, :-1])
         weights = median_weights(self.chances, priors)
         log_weights = np.log(weights @ priors / self.evidence.scores.implied_prior)
-        return np.r_[self._trust * log_weights, weights @ self.mixture.means[:, -1]]
+        slope = weights @ self.mixture.means[:, -1]
+        return np.r_[self._trust * log_weights, slope]
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -94,61 +99,59 @@ class Posterior:
 
     @cached_property
     def shares(self) -> Figure:
-        """Among the target's rows."""
+        """The shares among the target's rows."""
         _, sample = self._sample
-        anchor = self._shares_at(self.recalibration) / sample.shares(self.recalibration)
-        expected = normalised(sample.drawn_shares(self._recalibrations) * anchor)
-        scores = self.evidence.scores
-        lost = self._unseen_variances
-        # What one class loses, any of the others may gain.
-        moves = np.eye(len(lost)) - (1 - np.eye(len(lost))) / (len(lost) - 1)
-        covariance = sample.information(self.recalibration)[:-1, :-1] / scores.target_size + (moves * lost) @ moves
-        draws = normalised(expected + self.noise("shares") @ covariance_root(covariance))
-        return Figure(self.estimate, draws, self.weights, margin=0.5 / scores.target_size)
+        target_size = self.evidence.scores.target_size
+        sample_correction = self._shares_at(self.recalibration) / sample.shares(self.recalibration)
+        means = normalised(sample.drawn_shares(self._recalibrations) * sample_correction)
+        # Even with known probabilities, each row's class is a matter of chance.
+        label_covariance = sample.information(self.recalibration)[:-1, :-1] / target_size
+        noise = self.noise("shares") @ covariance_root(label_covariance + self._unseen_covariance)
+        return Figure(self.estimate, normalised(means + noise), self.weights, margin=0.5 / target_size)
 
     @cached_property
     def population(self) -> Figure:
-        """The shares in the population that the rows came from. A count's square root has a deviation of a half."""
-        size = self.evidence.scores.draws
-        roots = np.sqrt(self.shares.draws * size) + self.noise("population") / 2
+        """The shares in the population that the rows came from."""
+        counts = self.shares.draws * self.evidence.scores.draws
+        # The square root of a count has a standard deviation of a half.
+        roots = np.sqrt(counts) + self.noise("population") / 2
         return replace(self.shares, draws=normalised(roots.clip(0) ** 2 + 1e-12))
 
     @cached_property
     def source_variance(self) -> np.ndarray:
         """(K,): the part of the shares' variance that recurs for every target of this source and model."""
         deviations = self.shares.draws - self.weights @ self.shares.draws
-        of_rows = self.rows.weights @ (self.probabilities * (1 - self.probabilities)) / self.evidence.scores.target_size
-        shared = self.weights * self.mixture.from_source[self.drawn_hypotheses]
-        return (shared @ (deviations**2 - of_rows)).clip(0)
+        row_variance = self.rows.weights @ (self.probabilities * (1 - self.probabilities))
+        label_variance = row_variance / self.evidence.scores.target_size
+        source_weights = self.weights * self.mixture.from_source[self.drawn_hypotheses]
+        return (source_weights @ (deviations**2 - label_variance)).clip(0)
 
     def hits(self, labels: np.ndarray, probabilities: np.ndarray) -> Figure:
-        """(K,): the share of all rows that are given each class by these `labels`, and have it.
+        """(K,): each class's true positives under these predicted `labels`, as a share of all rows.
 
         The estimate goes by the `probabilities`, which are the posterior's own or those of its segments.
         """
-        is_given = labels[:, None] == np.arange(len(self.estimate))
-        given = is_given.mean(axis=0)
-        right = probabilities * is_given
-        estimate = right.mean(axis=0)
-        kept, sample = self._sample
-        sampled = sample.weights @ is_given[kept] + 1e-12
-        precisions = sample.drawn_shares(self._recalibrations, is_given[kept]) / sampled
-        at_estimate = sample.weights @ (self.probabilities * is_given)[kept] / sampled
-        expected = estimate + given * (precisions - at_estimate)
-        size = self.evidence.scores.target_size
-        variances = (right * (1 - right)).mean(axis=0) / size + self._unseen_variances * (given > 0)
-        draws = (expected + self.noise("hits") * np.sqrt(variances)).clip(0, given)
-        return Figure(estimate, draws, self.weights, margin=0.5 / size)
+        is_predicted = labels[:, None] == np.arange(len(self.estimate))
+        predicted_shares = is_predicted.mean(axis=0)
+        hit_chances = probabilities * is_predicted
+        estimate = hit_chances.mean(axis=0)
+        means = estimate + predicted_shares * self._precision_errors(is_predicted)
+
+        target_size = self.evidence.scores.target_size
+        label_variances = (hit_chances * (1 - hit_chances)).mean(axis=0) / target_size
+        unseen_variances = np.where(predicted_shares > 0, self._unseen_variances, 0)
+        draws = means + self.noise("hits") * np.sqrt(label_variances + unseen_variances)
+        return Figure(estimate, draws.clip(0, predicted_shares), self.weights, margin=0.5 / target_size)
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """(D,): of the draws."""
-        return normalised((self.chances / self._counts.clip(1))[self.drawn_hypotheses])
+        """(D,): the weight of each draw. A hypothesis's draws share its chance."""
+        return normalised((self.chances / self._draw_counts.clip(1))[self.drawn_hypotheses])
 
     @cached_property
     def drawn_hypotheses(self) -> np.ndarray:
-        """(D,), rising."""
-        return np.repeat(np.arange(len(self.chances)), self._counts)
+        """(D,): the hypothesis of each draw, in rising order."""
+        return np.repeat(np.arange(len(self.chances)), self._draw_counts)
 
     def noise(self, purpose: str, width: int | None = None) -> np.ndarray:
         """(D, width), standard normal, with a column for each class unless a `width` is given.
@@ -158,34 +161,40 @@ class Posterior:
         rng = np.random.default_rng(list(purpose.encode()))
         half = rng.standard_normal((self.draw_count, width or len(self.estimate)))
         pool = np.stack([half, -half], axis=1).reshape(2 * len(half), -1)
-        places = np.concatenate([np.arange(count) for count in self._counts]) + 62 * self.drawn_hypotheses
-        drawn = pool[places % len(pool)]
+        ranks = np.concatenate([np.arange(count) for count in self._draw_counts])
+        drawn = pool[(ranks + NOISE_OFFSET * self.drawn_hypotheses) % len(pool)]
         return drawn if width else drawn[:, self._order_of_appearance]
 
     @property
     def _trust(self) -> float:
-        """The draws still allow for the correction. Labels, and an assumption of the user's, overrule the backtest."""
-        lessons = self.evidence.lessons
-        return lessons.trust if lessons and self.assumption == "auto" and not self.evidence.labels else 1
+        """The share of the correction that a backtest lets the estimate take. The draws allow for all of it."""
+        # Labels, and an assumption of the user's, overrule the backtest.
+        if self.evidence.lessons is None or self.evidence.labels or self.assumption != "auto":
+            return 1
+        return self.evidence.lessons.trust
 
     @cached_property
-    def _counts(self) -> np.ndarray:
-        """Draws come in pairs of opposite noise."""
-        return 2 * np.ceil(self.chances * self.draw_count / 2).astype(int) * (self.chances > LEAST_CHANCE)
+    def _draw_counts(self) -> np.ndarray:
+        """(H,): how many draws each hypothesis gets. They come in antithetic pairs, which have opposite noise."""
+        pairs = np.ceil(self.chances * self.draw_count / 2).astype(int)
+        return np.where(self.chances > LEAST_CHANCE, 2 * pairs, 0)
 
     @cached_property
     def _order_of_appearance(self) -> np.ndarray:
         """Noise goes to the classes in this order, so that renaming them changes no draw."""
-        return np.unique(self.evidence.scores.labels, return_index=True)[1].argsort().argsort()
+        _, first_rows = np.unique(self.evidence.scores.labels, return_index=True)
+        return first_rows.argsort().argsort()
 
     @cached_property
     def _recalibrations(self) -> np.ndarray:
-        """(D, K + 1)."""
+        """(D, K + 1): the draws of the log weights and the slope."""
         draws = np.c_[self.noise("log weights"), self.noise("slope", 1)]
-        ends = self._counts.cumsum()
-        for number in np.flatnonzero(self._counts):
-            own = slice(ends[number] - self._counts[number], ends[number])
-            draws[own] = self.mixture.means[number] + draws[own] @ covariance_root(self.mixture.covariances[number])
+        ends = self._draw_counts.cumsum()
+        starts = ends - self._draw_counts
+        for hypothesis in np.flatnonzero(self._draw_counts):
+            own = slice(starts[hypothesis], ends[hypothesis])
+            root = covariance_root(self.mixture.covariances[hypothesis])
+            draws[own] = self.mixture.means[hypothesis] + draws[own] @ root
         return draws
 
     @cached_property
@@ -194,11 +203,26 @@ class Posterior:
 
     @cached_property
     def _unseen_variances(self) -> np.ndarray:
-        labelled = self.evidence.scores.class_sizes
-        return (UNSEEN * self.estimate / (labelled + 1)) ** 2
+        """(K,): what each share may lose through mistakes that the class's source rows never showed."""
+        return (UNSEEN * self.estimate / (self.evidence.scores.class_sizes + 1)) ** 2
+
+    @property
+    def _unseen_covariance(self) -> np.ndarray:
+        """(K, K): what one class loses in that way, the others gain in equal parts."""
+        identity = np.eye(len(self.estimate))
+        transfers = identity - (1 - identity) / (len(identity) - 1)
+        return (transfers * self._unseen_variances) @ transfers
+
+    def _precision_errors(self, is_predicted: np.ndarray) -> np.ndarray:
+        """(D, K): how far each draw's precisions are from those at the estimate."""
+        kept, sample = self._sample
+        predicted_shares = sample.weights @ is_predicted[kept] + 1e-12
+        drawn = sample.drawn_shares(self._recalibrations, is_predicted[kept]) / predicted_shares
+        at_estimate = sample.weights @ (self.probabilities * is_predicted)[kept] / predicted_shares
+        return drawn - at_estimate
 
     def _shares_at(self, recalibration: np.ndarray) -> np.ndarray:
-        """Fold by fold. The mean of the folds' logits is sharper than any model that was calibrated."""
+        """The folds' shares are averaged, since the mean of their logits is sharper than any calibrated model."""
         folds = (self.rows.alike(logits, self.rows.weights) for logits in self.evidence.scores.target)
         return np.mean([fold.shares(recalibration) for fold in folds], axis=0)
 

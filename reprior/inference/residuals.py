@@ -14,10 +14,10 @@ from reprior.numerics.simplex import normalised
 from reprior.numerics.thinning import thin_out
 from reprior.numerics.weighted import totals
 
-# Of the mean variance. They keep a feature that hardly varies within classes from ruling the sums.
+# These shares of the mean variance are added to each, so that a feature that hardly varies cannot dominate.
 COLUMN_RIDGE = 0.03
 SCORE_RIDGE = 0.005
-# They bound the time. The scores of the largest classes show a drift as well as all would.
+# These bound the time. The scores of the largest classes show a drift as well as all would.
 MOST_ROWS = 20_000
 MOST_CLASSES = 60
 WAVES = 8
@@ -26,9 +26,9 @@ WAVES = 8
 class Residual(NamedTuple):
     """In squared standard deviations within a class. With no drift, `square` is `chance` times a mean of χ²."""
 
-    square: float
-    chance: float
-    freedom: float
+    square: float  # the mean square of what is left unexplained
+    chance: float  # what sampling noise alone would leave
+    freedom: float  # the degrees of freedom
 
 
 class Residuals(NamedTuple):
@@ -38,7 +38,7 @@ class Residuals(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassMoments:
-    """Of the inputs, in the source."""
+    """The means and variances of the source's inputs, class by class."""
 
     means: np.ndarray  # (K, c)
     variances: np.ndarray  # (K, c)
@@ -49,9 +49,10 @@ class ClassMoments:
     def of_rows(cls, x: np.ndarray, labels: np.ndarray, classes: int) -> Self:
         counts = np.bincount(labels, minlength=classes)
         means = totals(x, labels, classes) / counts.clip(1)[:, None]
-        squares = totals(x**2, labels, classes) / counts.clip(1)[:, None]
+        mean_squares = totals(x**2, labels, classes) / counts.clip(1)[:, None]
         means[counts == 0] = x.mean(axis=0)
-        return cls(means, (squares - means**2).clip(0), counts.clip(1), counts / counts.sum())
+        variances = (mean_squares - means**2).clip(0)
+        return cls(means, variances, counts.clip(1), counts / counts.sum())
 
     @cached_property
     def scales(self) -> np.ndarray:
@@ -62,19 +63,21 @@ class ClassMoments:
     @cached_property
     def separations(self) -> np.ndarray:
         """(c,): how far apart each feature puts the classes, in its standard deviations."""
-        return np.sqrt(self.prior @ (self.means - self.prior @ self.means) ** 2 / self.scales + 1e-12)
+        between = self.prior @ (self.means - self.prior @ self.means) ** 2
+        return np.sqrt(between / self.scales + 1e-12)
 
     @cached_property
     def relevance(self) -> np.ndarray:
-        """(c,), as shares. Drift does the more harm the better a feature tells the classes apart."""
+        """(c,): each feature's weight. Drift does more harm in a feature that tells the classes apart."""
         return normalised(self.separations)
 
     def residual(self, mean: np.ndarray, rows: float, prior: np.ndarray) -> Residual:
-        """Of a target with this `mean` over so many `rows`, beside the source weighted to `prior`."""
+        """Compare a target that has this `mean` over so many `rows` with the source reweighted to `prior`."""
         weights = self.relevance / self.scales
+        noise_share = 1 / rows + prior**2 @ (1 / self.sizes)
         return Residual(
             square=float(weights @ (mean - prior @ self.means) ** 2),
-            chance=float(weights @ (prior @ self.variances) * (1 / rows + prior**2 @ (1 / self.sizes))),
+            chance=float(weights @ (prior @ self.variances) * noise_share),
             freedom=float(1 / (self.relevance @ self.relevance)),
         )
 
@@ -94,75 +97,90 @@ def answer_residual(scores: Scores) -> Residual:
     answers = answers_of(scores, scores.source)
     shares = normalised(np.bincount(answers_of(scores, scores.stacked_target), minlength=size))
     sizes = np.bincount(answers, minlength=size).clip(1) * scores.class_sizes.sum() / len(answers)
-    return _misfit(scores, answers, shares, 1 / (shares**2 @ (1 / sizes)))
+    effective_rows = 1 / (shares**2 @ (1 / sizes))
+    return _misfit(scores, answers, shares, effective_rows)
 
 
 def answers_of(scores: Scores, logits: np.ndarray) -> np.ndarray:
     """The class that each row speaks for most, whatever the source's proportions."""
-    return _evidence_of(scores, logits).argmax(axis=1)
+    return _log_likelihoods(scores, logits).argmax(axis=1)
 
 
-def _evidence_of(scores: Scores, logits: np.ndarray) -> np.ndarray:
+def _log_likelihoods(scores: Scores, logits: np.ndarray) -> np.ndarray:
     return logits - np.log(scores.implied_prior)
 
 
-def _class_views(scores: Scores, shares: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Three of each class's score: as it is, its high end, and its tails."""
+def _class_statistics(scores: Scores, shares: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that gives three statistics of each class's score: the score as it is, its high end, and its tails."""
     largest = np.argsort(-shares - scores.source_prior, kind="stable")[:MOST_CLASSES]
 
-    def views(logits: np.ndarray) -> np.ndarray:
-        evidence = _evidence_of(scores, logits)
-        probabilities = softmax(evidence, axis=1)[:, largest]
-        return np.c_[probabilities, probabilities**2, softmax(evidence / 3, axis=1)[:, largest]]
+    def statistics(logits: np.ndarray) -> np.ndarray:
+        log_likelihoods = _log_likelihoods(scores, logits)
+        probabilities = softmax(log_likelihoods, axis=1)[:, largest]
+        softened = softmax(log_likelihoods / 3, axis=1)[:, largest]
+        return np.c_[probabilities, probabilities**2, softened]
 
-    return views
+    return statistics
 
 
-def _ordered_views(scores: Scores, shares: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Waves over the rank of a row's expected class. Unlike the scores of the outermost bins, they do not tell how
-    far out in such a bin the rows lie, which changes with the label's distribution."""
+def _ordered_statistics(scores: Scores) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that gives cosines of the rank of a row's expected class.
 
-    def expected(logits: np.ndarray) -> np.ndarray:
-        return softmax(logits.astype(float), axis=1) @ np.arange(len(shares))
+    The scores of the outermost bins would not do. They show how far out in such a bin the rows lie, and that changes
+    with the label's distribution even where there is no drift.
+    """
+
+    def expected_class(logits: np.ndarray) -> np.ndarray:
+        return softmax(logits.astype(float), axis=1) @ np.arange(len(scores.classes))
 
     levels = np.linspace(0.02, 0.98, 49)
-    marks = np.quantile(expected(scores.source), levels)
+    quantiles = np.quantile(expected_class(scores.source), levels)
 
-    def views(logits: np.ndarray) -> np.ndarray:
-        return np.cos(np.pi * np.outer(np.interp(expected(logits), marks, levels), np.arange(1, WAVES + 1)))
+    def statistics(logits: np.ndarray) -> np.ndarray:
+        ranks = np.interp(expected_class(logits), quantiles, levels)
+        return np.cos(np.pi * np.outer(ranks, np.arange(1, WAVES + 1)))
 
-    return views
+    return statistics
 
 
 def _misfit(scores: Scores, strata: np.ndarray, shares: np.ndarray, source_size: float) -> Residual:
-    described = _class_views(scores, shares) if scores.positions is None else _ordered_views(scores, shares)
+    """Compare the target's mean statistics with those of the source's `strata`, mixed in these `shares`."""
+    statistics = _class_statistics(scores, shares) if scores.positions is None else _ordered_statistics(scores)
     rows, weights = thin_out(strata, scores.weights, max(MOST_ROWS, 20 * len(shares)))
-    strata = strata[rows]
-    source = described(scores.source[rows])
+    source = statistics(scores.source[rows])
     deviations = source.std(axis=0)
     units = np.maximum(deviations, np.sqrt(np.mean(deviations**2)) / 4 + 1e-4)
     source /= units
-    target_mean = described(at_most(scores.stacked_target, MOST_ROWS)).mean(axis=0) / units
+    target_mean = statistics(at_most(scores.stacked_target, MOST_ROWS)).mean(axis=0) / units
 
-    masses = np.bincount(strata, weights, len(shares)).clip(1e-12)
-    means = totals(source * weights[:, None], strata, len(shares)) / masses[:, None]
-    within = source - means[strata]
-    # A class that is estimated at zero may still have some rows.
-    row_shares = weights * ((0.9 * shares + 0.1 * normalised(masses)) / masses)[strata]
-    covariance = (within.T * row_shares) @ within
+    means, covariance = _moments_of_strata(source, strata[rows], weights, shares)
     whitening = np.linalg.cholesky(np.linalg.inv(covariance + SCORE_RIDGE * np.eye(len(covariance))))
     noise = whitening.T @ covariance @ whitening
     gap = (target_mean - shares @ means) @ whitening
 
-    # The proportions were fitted. That takes up the chance along those directions in which they can move the mean.
-    chance = 1 / min(scores.target_size, MOST_ROWS) + 1 / min(source_size, len(rows))
-    moves = np.sqrt(shares)[:, None] * (means - shares @ means) @ whitening
-    leftover = np.linalg.inv(np.eye(len(noise)) + moves.T @ moves / (4 * chance))
-    free_noise = leftover @ noise @ leftover
-    free = max(np.trace(free_noise), 0)
-    total = max(np.trace(noise), 1)
+    # The shares were fitted, which takes up the sampling noise in the directions in which they can move the mean.
+    noise_share = 1 / min(scores.target_size, MOST_ROWS) + 1 / min(source_size, len(rows))
+    directions = np.sqrt(shares)[:, None] * (means - shares @ means) @ whitening
+    residual_maker = np.linalg.inv(np.eye(len(noise)) + directions.T @ directions / (4 * noise_share))
+    remaining_noise = residual_maker @ noise @ residual_maker
+    remaining_variance = max(np.trace(remaining_noise), 0)
+    total_variance = max(np.trace(noise), 1)
     return Residual(
-        square=float(np.square(gap @ leftover).sum() / total),
-        chance=float(chance * max(free, 0.5) / total),
-        freedom=float(free**2 / (np.square(free_noise).sum() + 0.1)),
+        square=float(np.square(gap @ residual_maker).sum() / total_variance),
+        chance=float(noise_share * max(remaining_variance, 0.5) / total_variance),
+        # This is Satterthwaite's approximation.
+        freedom=float(remaining_variance**2 / (np.square(remaining_noise).sum() + 0.1)),
     )
+
+
+def _moments_of_strata(
+    x: np.ndarray, strata: np.ndarray, weights: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each stratum's mean, and the covariance within strata, pooled by their `shares`."""
+    masses = np.bincount(strata, weights, len(shares)).clip(1e-12)
+    means = totals(x * weights[:, None], strata, len(shares)) / masses[:, None]
+    deviations = x - means[strata]
+    # A stratum that is estimated at zero may still have some rows.
+    padded_shares = 0.9 * shares + 0.1 * normalised(masses)
+    row_shares = weights * (padded_shares / masses)[strata]
+    return means, (deviations.T * row_shares) @ deviations

@@ -13,21 +13,24 @@ from scipy.special import log_softmax, softmax
 
 from reprior.numerics.thinning import thin_out
 
-# It keeps every product of a probability and a weight within single precision.
+# This floor on log probabilities keeps every product of a probability and a weight within single precision.
 LEAST_LOG = -20
 # Draws share their slopes in steps of this size, so that each step takes one product of matrices.
 SLOPE_STEP = 0.025
-# In a row's standard errors: how far a slope of 1 moves a label, and from where on all classes count as equally far.
+# A slope of 1 moves a label by this many of a row's standard errors.
 LONGEST_MOVE = 2
+# Classes that are more than this many standard errors from a row's expected label count as equally far.
 FAR = 3
 MOST_PIVOT_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Lever:
+    """What the slope multiplies."""
+
     # (K,), for classes: the log probabilities about which a slope hardly moves the target's shares.
     pivot: np.ndarray
-    # (K,), for a label with an order: in a typical row's standard errors.
+    # (K,), for a label with an order: where each class lies, in a typical row's standard errors.
     positions: np.ndarray | None = None
 
     def of(self, logs: np.ndarray) -> np.ndarray:
@@ -45,15 +48,17 @@ class Rows:
 
     @classmethod
     def of_target(cls, logits: np.ndarray, positions: np.ndarray | None) -> Self:
-        """With weights that sum to 1."""
+        """The target's rows, with weights that sum to 1 and a lever that is fitted to them."""
         size = logits.shape[1]
         rows = cls(_logs_of(logits), np.full(len(logits), 1 / len(logits)), Lever(np.zeros(size)))
-        information = rows.thinned(MOST_PIVOT_ROWS)[1].information(np.zeros(size + 1))
-        counts = information[:-1, :-1]
+        _, sample = rows.thinned(MOST_PIVOT_ROWS)
+        information = sample.information(np.zeros(size + 1))
+        count_covariance = information[:-1, :-1]
         if positions is not None:
             centred = positions - positions.mean()
-            positions = centred / np.sqrt(centred @ counts @ centred + 1e-4 * centred.var())
-        pivot = np.linalg.solve(counts + 1e-6 * np.eye(size), information[-1, :-1])
+            standard_error = np.sqrt(centred @ count_covariance @ centred + 1e-4 * centred.var())
+            positions = centred / standard_error
+        pivot = np.linalg.solve(count_covariance + 1e-6 * np.eye(size), information[-1, :-1])
         return cls(rows.logs, rows.weights, Lever(pivot, positions))
 
     def alike(self, logits: np.ndarray, weights: np.ndarray) -> "Rows":
@@ -64,7 +69,8 @@ class Rows:
         """The positions of the rows that are kept, and those rows. Rows that point to a rare class are kept longest."""
         if len(self.logs) <= most:
             return np.arange(len(self.logs)), self
-        kept, weights = thin_out((self.logs - self.logs.mean(axis=0)).argmax(axis=1), self.weights, most)
+        strata = (self.logs - self.logs.mean(axis=0)).argmax(axis=1)
+        kept, weights = thin_out(strata, self.weights, most)
         return kept, Rows(self.logs[kept], weights, self.lever)
 
     @cached_property
@@ -78,41 +84,46 @@ class Rows:
         return self.weights @ self.probabilities(recalibration)
 
     def drawn_shares(self, draws: np.ndarray, counted: np.ndarray | float = 1) -> np.ndarray:
-        """(D, K), for (D, K + 1) recalibrations. A row adds to a class only where `counted`, (rows, K), is 1."""
+        """(D, K): `shares` for D recalibrations. A row adds to a class only where `counted`, (rows, K), is 1."""
         log_weights = draws[:, :-1] - draws[:, :-1].max(axis=1, keepdims=True)
         class_weights = np.exp(log_weights.clip(LEAST_LOG)).astype(np.float32)
         steps = np.round(draws[:, -1].clip(-1, 1) / SLOPE_STEP)
         logs = self.logs.astype(np.float32)
         leverage = self._leverage.astype(np.float32)
-        counts = (self.weights[:, None] * counted).astype(np.float32)
+        cell_weights = (self.weights[:, None] * counted).astype(np.float32)
         shares = np.empty(class_weights.shape)
         for step in np.unique(steps):
             sloped = logs + np.float32(step * SLOPE_STEP) * leverage
             odds = np.exp((sloped - sloped.max(axis=1, keepdims=True)).clip(2 * LEAST_LOG))
             chosen = class_weights[steps == step]
-            shares[steps == step] = chosen * ((1 / (chosen @ odds.T)) @ (odds * counts))
+            normalisers = chosen @ odds.T
+            shares[steps == step] = chosen * ((1 / normalisers) @ (odds * cell_weights))
         return shares
 
     def log_likelihood(self, recalibration: np.ndarray, labels: np.ndarray) -> float:
-        return float(self.weights @ log_softmax(self._logits(recalibration), axis=1)[np.arange(len(labels)), labels])
+        logs = log_softmax(self._logits(recalibration), axis=1)
+        return float(self.weights @ logs[np.arange(len(labels)), labels])
 
     def slope(self, recalibration: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """(K + 1,): of the log likelihood."""
+        """(K + 1,): the gradient of the log likelihood."""
         errors = -self.probabilities(recalibration)
         errors[np.arange(len(labels)), labels] += 1
         return np.r_[self.weights @ errors, self.weights @ (errors * self._leverage).sum(axis=1)]
 
     def information(self, recalibration: np.ndarray) -> np.ndarray:
-        """(K + 1, K + 1): Fisher's, for labels on these rows. Its first block is the covariance of their counts."""
+        """(K + 1, K + 1): Fisher's information in labels on these rows. Its first block is their counts' covariance."""
         probabilities = self.probabilities(recalibration)
         weighted = probabilities * self.weights[:, None]
         leverage = self._leverage - np.vecdot(probabilities, self._leverage)[:, None]
-        counts = np.diag(weighted.sum(axis=0)) - weighted.T @ probabilities
-        crossed = (weighted * leverage).sum(axis=0)
-        return np.block([[counts, crossed[:, None]], [crossed, np.sum(weighted * leverage**2)]])
+        count_covariance = np.diag(weighted.sum(axis=0)) - weighted.T @ probabilities
+        cross_covariance = (weighted * leverage).sum(axis=0)
+        lever_variance = np.sum(weighted * leverage**2)
+        return np.block([[count_covariance, cross_covariance[:, None]], [cross_covariance, lever_variance]])
 
     def _logits(self, recalibration: np.ndarray) -> np.ndarray:
-        return self.logs + recalibration[:-1] + np.clip(recalibration[-1], -1, 1) * self._leverage
+        log_weights = recalibration[:-1]
+        slope = np.clip(recalibration[-1], -1, 1)
+        return self.logs + log_weights + slope * self._leverage
 
 
 def _logs_of(logits: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ from reprior.estimators.scores import Scores
 from reprior.inference.hypotheses import MOST_CLASSES_IN_FULL
 from reprior.numerics.weighted import standardised
 
-# Classes move each by itself, or the rare ones all grow, as when a target was put together with equal classes.
+# The chances that each class moves by itself, and that all rare ones grow, as in a target made of equal classes.
 UNORDERED_CHANCES = (0.9, 0.1)
-# Grades and bins tilt, or bend, or move each by itself.
+# For grades and bins: the chances of a tilt, of a bend, and of each moving by itself.
 ORDERED_CHANCES = (0.55, 0.35, 0.1)
 
 
 def shapes_of(scores: Scores) -> tuple[np.ndarray, tuple[float, ...]]:
-    """(shapes, K, K), and the chance of each."""
+    """The covariances, (shapes, K, K), and the chance of each."""
     prior = scores.source_prior
     if len(prior) == 2:
         return np.eye(2)[None], (1.0,)
@@ -28,22 +28,26 @@ def shapes_of(scores: Scores) -> tuple[np.ndarray, tuple[float, ...]]:
 
 
 def smoothed(log_weights: np.ndarray, variances: np.ndarray, positions: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """The curve behind log weights that chance has moved by these variances."""
+    """The curve behind noisy log weights with these variances, by Gaussian process regression over the shapes."""
     sizes = np.array([0, 0.3, 1, 3])
     # The constant leaves the weights' common level free.
     kernels = np.concatenate([size**2 * _ordered_shapes(positions, prior) for size in sizes]) + 1
-    totals = kernels + np.diag(variances)
-    solved = np.linalg.solve(totals, log_weights)
-    evidence = -(solved @ log_weights + np.linalg.slogdet(totals).logabsdet) / 2
-    return softmax(np.log(np.tile(ORDERED_CHANCES, len(sizes))) + evidence) @ np.matvec(kernels, solved)
+    covariances = kernels + np.diag(variances)
+    solved = np.linalg.solve(covariances, log_weights)
+    log_evidence = -(solved @ log_weights + np.linalg.slogdet(covariances).logabsdet) / 2
+    log_priors = np.log(np.tile(ORDERED_CHANCES, len(sizes)))
+    return softmax(log_priors + log_evidence) @ np.matvec(kernels, solved)
 
 
 def _ordered_shapes(positions: np.ndarray, prior: np.ndarray) -> np.ndarray:
     size = len(prior)
-    middles = prior.cumsum() - prior / 2
-    # A tilt may go by the label, by its normal score, which is its logarithm for many a skewed one, or by its rank.
-    lines = np.column_stack([standardised(line, prior) for line in (positions, ndtri(middles), middles)])
+    midranks = prior.cumsum() - prior / 2
+    # A tilt is linear in the label, its normal score or its rank. A skewed label's normal score is often its logarithm.
+    lines = np.column_stack([standardised(line, prior) for line in (positions, ndtri(midranks), midranks)])
     tilt = lines @ lines.T / 3
-    curves = np.linalg.pinv(np.diff(np.eye(size), 2, axis=0))
-    bends = curves @ curves.T / (prior @ np.square(curves).sum(axis=1) or 1)
-    return np.stack([tilt / 4, (tilt + bends) / 4, tilt / 4 + np.eye(size) / 2])
+    # A bend is a random walk of the second order.
+    second_differences = np.diff(np.eye(size), 2, axis=0)
+    curves = np.linalg.pinv(second_differences)
+    typical_variance = prior @ np.square(curves).sum(axis=1)
+    bend = curves @ curves.T / (typical_variance or 1)
+    return np.stack([tilt / 4, (tilt + bend) / 4, tilt / 4 + np.eye(size) / 2])

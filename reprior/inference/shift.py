@@ -1,11 +1,11 @@
 """What the target's mean signals say of the log weights, under each size of shift and of drift.
 
-The mean is Σₖ qₖ · (class k's mean in the source), plus the chance of two samples, plus drift. Drift acts like more
-chance: a drift of σ leaves the target the worth of 1 / σ² rows (Jeong and Rothenhäusler, 2022).
+The mean is Σₖ qₖ · (class k's mean in the source), plus the noise of two samples, plus drift. Drift acts like more
+noise: a drift of σ moves the mean as far as a sample of 1 / σ² rows would (Jeong and Rothenhäusler, 2022).
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -13,10 +13,10 @@ from scipy.special import softmax
 from reprior.estimators.scores import Fit, Scores
 from reprior.numerics.weighted import multinomial_covariance
 
-# Held-out scores leave out the noise of training. docs/model.md says how this was set.
+# Variances are multiplied by this, since held-out scores leave out the noise of training. See docs/model.md.
 INFLATION = 1.3
 MOST_STEPS = 30
-# Of a log weight.
+# A fit has converged once no log weight moves by more than this.
 TOLERANCE = 1e-3
 
 
@@ -24,7 +24,7 @@ TOLERANCE = 1e-3
 class SignalMoments:
     class_means: np.ndarray  # (J, K)
     target_mean: np.ndarray  # (J,)
-    # (J, J) each: what the chance of each sample adds to the gap between the two sides, and what a drift of 1 adds.
+    # (J, J) each: what the noise of each sample adds to the gap between the two sides, and what a drift of 1 adds.
     source_noise: np.ndarray
     target_noise: np.ndarray
     drift_noise: np.ndarray
@@ -38,11 +38,13 @@ class SignalMoments:
         means = signals.T @ membership
 
         def within(shares: np.ndarray) -> np.ndarray:
-            # Even a class that was never mistaken may be, in about a quarter of a row's worth of its cases.
+            """The covariance of the signals within classes, summed with these weights."""
+            # Even a class that was never mistaken is given about a quarter of a mistake.
             mistakes = (means - (means @ fit.prior)[:, None]) * np.sqrt(shares / (scores.class_sizes + 1) / 4)
             return (signals.T * (membership @ shares)) @ signals - (means * shares) @ means.T + mistakes @ mistakes.T
 
         def between(shares: np.ndarray) -> np.ndarray:
+            """The covariance of the class means, for a row whose class is drawn with these chances."""
             return means @ multinomial_covariance(shares / shares.sum()) @ means.T
 
         # A class that is estimated at zero may still have a few rows.
@@ -61,9 +63,8 @@ class SignalMoments:
         )
 
 
-@dataclass(frozen=True)
-class ShiftFits:
-    """Laplace's approximation, for each of H priors."""
+class ShiftFits(NamedTuple):
+    """Laplace's approximation to the posterior of the log weights, for each of H priors."""
 
     modes: np.ndarray  # (H, K)
     covariances: np.ndarray  # (H, K, K)
@@ -72,42 +73,45 @@ class ShiftFits:
     from_source: np.ndarray
 
 
-def fit_shifts(moments: SignalMoments, source_prior: np.ndarray, kernels: np.ndarray, drifts: np.ndarray) -> ShiftFits:
-    """By Gauss-Newton steps. `kernels` is (H, K, K): the covariance of the log weights before any row is seen."""
+def fit_shifts(moments: SignalMoments, start_prior: np.ndarray, kernels: np.ndarray, drifts: np.ndarray) -> ShiftFits:
+    """Fit by Gauss-Newton steps. `kernels` is (H, K, K): the prior covariance of the log weights."""
     noises = moments.source_noise + moments.target_noise + drifts[:, None, None] ** 2 * moments.drift_noise
 
     def linearised(modes: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The gap that the log weights must close, its covariance with them, and its own."""
-        priors = softmax(np.log(source_prior) + modes, axis=1)
+        """The gap that the log weights must close, its covariance with them, and its own covariance."""
+        priors = softmax(np.log(start_prior) + modes, axis=1)
         expected = priors @ moments.class_means.T
-        slopes = (moments.class_means - expected[:, :, None]) * priors[:, None]
-        gaps = moments.target_mean - expected + np.matvec(slopes, modes)
-        crossed = slopes @ kernels[chosen]
-        return gaps, crossed, crossed @ slopes.mT + noises[chosen]
+        jacobians = (moments.class_means - expected[:, :, None]) * priors[:, None]
+        gaps = moments.target_mean - expected + np.matvec(jacobians, modes)
+        cross_covariances = jacobians @ kernels[chosen]
+        return gaps, cross_covariances, cross_covariances @ jacobians.mT + noises[chosen]
 
     modes = np.zeros(kernels.shape[:2])
-    moving = np.arange(len(kernels))
-    for step in range(MOST_STEPS):
-        gaps, crossed, totals = linearised(modes[moving], moving)
-        moves = np.vecmat(np.linalg.solve(totals, gaps[..., None])[..., 0], crossed) - modes[moving]
-        lengths = np.abs(moves).max(axis=1)
-        # Later steps are shorter, which ends the swinging of weights that cannot reach the target.
-        modes[moving] += moves / lengths.clip(1)[:, None] / (1 + step // 8)
-        moving = moving[lengths > TOLERANCE]
-        if not len(moving):
+    unconverged = np.arange(len(kernels))
+    for iteration in range(MOST_STEPS):
+        gaps, cross_covariances, gap_covariances = linearised(modes[unconverged], unconverged)
+        solved_gaps = np.linalg.solve(gap_covariances, gaps[..., None])[..., 0]
+        steps = np.vecmat(solved_gaps, cross_covariances) - modes[unconverged]
+        lengths = np.abs(steps).max(axis=1)
+        # Later steps are shorter, since weights that cannot reach the target would otherwise swing back and forth.
+        damping = 1 + iteration // 8
+        modes[unconverged] += steps / lengths.clip(1)[:, None] / damping
+        unconverged = unconverged[lengths > TOLERANCE]
+        if not len(unconverged):
             break
 
-    gaps, crossed, totals = linearised(modes, np.arange(len(kernels)))
-    solved = np.linalg.solve(totals, np.concatenate([gaps[..., None], crossed], axis=2))
+    gaps, cross_covariances, gap_covariances = linearised(modes, np.arange(len(kernels)))
+    solved = np.linalg.solve(gap_covariances, np.concatenate([gaps[..., None], cross_covariances], axis=2))
+    solved_gaps = solved[..., 0]
     gains = solved[..., 1:]
-    covariances = kernels - crossed.mT @ gains
-    priors = softmax(np.log(source_prior) + modes, axis=1)
-    of_source = gains.mT @ moments.source_noise @ gains
+    covariances = kernels - cross_covariances.mT @ gains
+    source_covariances = gains.mT @ moments.source_noise @ gains
+    priors = softmax(np.log(start_prior) + modes, axis=1)
     return ShiftFits(
         modes=modes,
         covariances=covariances,
-        log_evidence=-(np.vecdot(gaps, solved[..., 0]) + np.linalg.slogdet(totals).logabsdet) / 2,
-        from_source=weight_variance(of_source, priors) / (weight_variance(covariances, priors) + 1e-12),
+        log_evidence=-(np.vecdot(gaps, solved_gaps) + np.linalg.slogdet(gap_covariances).logabsdet) / 2,
+        from_source=weight_variance(source_covariances, priors) / (weight_variance(covariances, priors) + 1e-12),
     )
 
 
@@ -117,7 +121,11 @@ def weight_variance(covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
 
 
 def _membership(scores: Scores) -> np.ndarray:
-    """(n, K): each class as a distribution over source rows. Half is by label, and half by calibrated score, which
-    tells of the mistakes that a small class has not yet shown."""
-    soft = scores.probabilities * scores.weights[:, None]
-    return (soft / soft.sum(axis=0).clip(1e-300) + scores.class_averager.T.toarray()) / 2
+    """(n, K): each class as a distribution over the source's rows.
+
+    Half goes by label, and half by calibrated score, which allows for mistakes that a small class has not yet shown.
+    """
+    masses = scores.probabilities * scores.weights[:, None]
+    by_score = masses / masses.sum(axis=0).clip(1e-300)
+    by_label = scores.class_averager.T.toarray()
+    return (by_score + by_label) / 2

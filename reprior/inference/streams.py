@@ -15,19 +15,21 @@ from reprior.inference.residuals import Residual, Residuals
 
 class Trust(NamedTuple):
     strength: float  # the share of a move that is put down to the proportions
-    drift: float  # the root mean square of each
-    concept: float
+    drift: float  # the root mean square of the posterior
+    concept: float  # the same, for the change of concept
 
 
 def trust_in_move(move: float, unit: float, residual: Residual, lessons: DomainLessons | None) -> Trust:
     """`move` is how far the inputs went towards other proportions, and `unit` how far log weights of 1 take them."""
     hypotheses = hypotheses_for(2, (1.0,))
-    of_shift = (unit * hypotheses.shift) ** 2
-    variances = of_shift + hypotheses.drift**2 + residual.chance + 1e-6
-    log_chances = hypotheses.log_chances(Residuals(residual), factors_of(lessons), FITTED)
-    chances = softmax(log_chances - (move**2 / variances + np.log(variances)) / 2)
-    # The filter has allowed for chance already.
-    strengths = np.where(hypotheses.is_pure, 1, of_shift / (of_shift + hypotheses.drift**2 + 1e-12))
+    shift_variances = (unit * hypotheses.shift) ** 2
+    move_variances = shift_variances + hypotheses.drift**2
+    variances = move_variances + residual.chance + 1e-6
+    log_likelihoods = -(move**2 / variances + np.log(variances)) / 2
+    log_priors = hypotheses.log_chances(Residuals(residual), factors_of(lessons), FITTED)
+    chances = softmax(log_priors + log_likelihoods)
+    # The stream's filter has already allowed for sampling noise, so only drift takes a share of the move.
+    strengths = np.where(hypotheses.is_pure, 1, shift_variances / (move_variances + 1e-12))
     return Trust(
         strength=float(median_weights(chances, strengths[:, None]) @ strengths),
         drift=float(np.sqrt(chances @ hypotheses.drift**2)),
