@@ -14,14 +14,16 @@ TOO_VAGUE = (
 )
 
 
-def advise(verdict: Verdict, is_vague: bool, moved: list[str], novelty: Novelty) -> str:
+def advise(verdict: Verdict, has_few_rows: bool, moved: list[str], novelty: Novelty) -> str:
     if verdict == "inconclusive":
-        return TOO_VAGUE if is_vague else TOO_FEW_ROWS
+        return TOO_FEW_ROWS if has_few_rows else TOO_VAGUE
     if verdict != "other_shift":
         return SETTLED[verdict]
-    checks = [f"what changed in {quoted(moved, 3)}"] if moved else []
+    checks = []
     if novelty.share:
-        checks.insert(0, f"whether there is a new class: about {novelty.share:.0%} of the rows look like no known one")
+        checks.append(f"whether there is a new class: about {novelty.share:.0%} of the rows look like no known one")
+    if moved:
+        checks.append(f"what changed in {quoted(moved, 3)}")
     first = f"Check {', and '.join(checks)}. Then run" if checks else "Run"
     return (
         f"New class proportions do not explain the target. {first} an audit: a hundred labels give an answer that "

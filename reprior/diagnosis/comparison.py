@@ -1,6 +1,6 @@
 """The two samples that every test compares, and how much chance alone separates them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,11 +17,11 @@ from reprior.numerics.weighted import totals
 SOURCE_ROWS = 10_000
 TARGET_ROWS = 5_000
 ROWS_A_CLASS = 20
-# With fewer groups of several rows, their likeness cannot be estimated, and the worst is assumed.
+# With fewer groups of several rows, the correlation within groups cannot be estimated, and the worst is assumed.
 FEW_GROUPS = 5
-# Logits this close come from the same row: it is above single precision's rounding.
+# Logits this close are taken to come from the same row. Single precision rounds by less.
 SAME_LOGIT = 1e-4
-# The share of repeated source rows from which they would set off the test on scores.
+# Source rows that make up this share of the target would set off the test on scores.
 SEEN_SHARE = 0.03
 
 
@@ -40,10 +40,12 @@ class Tests:
 
     p_values: np.ndarray
     effects: np.ndarray
+    # For tests of regions: the share of the target's rows that the clearly overfull ones hold in excess.
+    surplus: float = 0
 
     @cached_property
     def corrected(self) -> np.ndarray:
-        """By Bonferroni's rule."""
+        """The p-values with Bonferroni's correction."""
         return (self.p_values * len(self.p_values)).clip(max=1)
 
 
@@ -59,36 +61,43 @@ class Comparison:
 
     @classmethod
     def of(cls, scores: Scores, estimate: Estimate) -> Self:
-        (folds, size, _) = scores.target.shape
-        (source_rows, source) = sample_source(scores)
-        rows = at_most(np.arange(size), TARGET_ROWS)
-        logits = scores.target[:, rows]
-        fold = np.random.default_rng(0).integers(folds, size=len(rows))
-        unseen_by = _folds_that_left_out(logits, source) if folds > 1 else None
-        if unseen_by is not None:
-            fold = np.where(unseen_by < 0, fold, unseen_by)
-        sampled = Scores(
-            scores.classes,
-            scores.calibration([source.source]),
-            source.labels,
-            source.weights,
-            scores.calibration([logits[fold, np.arange(len(rows))]])[None],
-            source.groups,
-            None if scores.target_groups is None else scores.target_groups[rows],
+        folds, size, _ = scores.target.shape
+        source_rows, source = sample_source(scores)
+        target_rows = at_most(np.arange(size), TARGET_ROWS)
+        fold_logits = scores.target[:, target_rows]
+        # Each target row is scored by one fold, as a source row is. One that repeats a source row takes that row's.
+        fold_of_row = np.random.default_rng(0).integers(folds, size=len(target_rows))
+        left_out_by = _folds_that_left_out(fold_logits, source) if folds > 1 else None
+        if left_out_by is not None:
+            fold_of_row = np.where(left_out_by < 0, fold_of_row, left_out_by)
+        logits = fold_logits[fold_of_row, np.arange(len(target_rows))]
+        sampled = replace(
+            source,
+            source=scores.calibration([source.source]),
+            target=scores.calibration([logits])[None],
+            target_groups=None if scores.target_groups is None else scores.target_groups[target_rows],
         )
-        variance = estimate.standard_error**2 + estimate.prior * (1 / len(rows) - 1 / size)
-        return cls(sampled, source_rows, rows, estimate.prior, variance, unseen_by is not None)
+        # The shares among the sampled rows differ by chance from those among all of the target's.
+        variance = estimate.standard_error**2 + estimate.prior * (1 / len(target_rows) - 1 / size)
+        return cls(sampled, source_rows, target_rows, estimate.prior, variance, repeats_source=left_out_by is not None)
+
+    @cached_property
+    def log_weights(self) -> np.ndarray:
+        """(K,): what moves the logits to the estimated proportions."""
+        return self.scores.log_weights(self.prior)
 
     @cached_property
     def target_labels(self) -> np.ndarray:
-        """Drawn from each row's probabilities. They only tell how noisy a difference is, never how large."""
-        logits = self.scores.target[0] + self.scores.log_weights(self.prior)
+        """Labels drawn from each row's probabilities. They tell how noisy a difference is, never how large it is."""
+        logits = self.scores.target[0] + self.log_weights
         # The noise goes by rank and not by class, so that renaming the classes changes no draw.
         noise = np.random.default_rng(0).gumbel(size=logits.shape)
-        return (logits + np.take_along_axis(noise, logits.argsort(axis=1).argsort(axis=1), axis=1)).argmax(axis=1)
+        ranks = logits.argsort(axis=1).argsort(axis=1)
+        return (logits + np.take_along_axis(noise, ranks, axis=1)).argmax(axis=1)
 
     @cached_property
     def class_sizes(self) -> np.ndarray:
+        """Kish's effective size of each source class. Groups are left to `design_effects`."""
         return self.scores.class_weights**2 / np.bincount(self.scores.labels, self.scores.weights**2)
 
     @cached_property
@@ -104,63 +113,71 @@ class Comparison:
         return totals(signals, self.target_labels, len(self.prior))
 
     def design_effects(self, target: np.ndarray, source_correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How many source rows, and how many target rows, are worth one independent row, for each signal."""
+        """For each signal: how many source rows, and how many target rows, count as one independent row."""
         source_groups = self.scores.groups
         target_groups = self.scores.target_groups
-        alike = np.fmax(source_correlations, group_correlations(target, self.target_labels, target_groups))
-        alike = np.where(alike < 0, 1, alike)
-        source_size = target_size = 1.0
+        correlations = np.fmax(source_correlations, group_correlations(target, self.target_labels, target_groups))
+        correlations = np.where(correlations < 0, 1, correlations)
+        source_group_size = 1.0
+        target_group_size = 1.0
         if source_groups is not None:
-            masses = self.scores.weights * (self.prior / self.scores.class_weights)[self.scores.labels]
-            members = np.unique(source_groups, return_inverse=True)[1]
-            source_size = np.square(np.bincount(members, masses)).sum() / (masses @ masses)
+            masses = self.scores.row_shares(self.prior)
+            _, members = np.unique(source_groups, return_inverse=True)
+            source_group_size = np.square(np.bincount(members, masses)).sum() / (masses @ masses)
             # A target without the group column may still come in groups, of unknown size.
-            target_size = min(design_effect(source_groups, 1), len(target))
+            target_group_size = min(design_effect(source_groups, 1), len(target))
         if target_groups is not None:
-            target_size = design_effect(target_groups, 1)
-        return 1 + (source_size - 1) * alike, 1 + (target_size - 1) * alike
+            target_group_size = design_effect(target_groups, 1)
+        return 1 + (source_group_size - 1) * correlations, 1 + (target_group_size - 1) * correlations
 
 
 def sample_source(scores: Scores) -> tuple[np.ndarray, Scores]:
     """The source rows that count, with large classes thinned, and their scores."""
-    typical = np.flatnonzero(scores.weights > 0)
+    weighted = np.flatnonzero(scores.weights > 0)
     most = max(SOURCE_ROWS, ROWS_A_CLASS * len(scores.classes))
-    kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
-    rows = typical[kept]
+    kept, weights = thin_out(scores.labels[weighted], scores.weights[weighted], most)
+    rows = weighted[kept]
     groups = None if scores.groups is None else scores.groups[rows]
     return rows, Scores(scores.classes, scores.source[rows], scores.labels[rows], weights, scores.target, groups)
 
 
 def group_correlations(signals: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """For each signal, an upper bound on how alike two rows of one group are. −1 where the groups cannot tell."""
+    """For each signal, an upper bound on the correlation within a group. It is −1 where the groups cannot tell."""
     unknown = np.full(signals.shape[1], -1.0)
     if groups is None:
         return unknown
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if (shared := (sizes > 1).sum()) < FEW_GROUPS:
+    groups_of_several = (sizes > 1).sum()
+    if groups_of_several < FEW_GROUPS:
         return unknown
     counts = np.bincount(labels).clip(1)
-    residuals = signals - (totals(signals, labels, len(counts)) / counts[:, None])[labels]
+    class_means = totals(signals, labels, len(counts)) / counts[:, None]
+    residuals = signals - class_means[labels]
     squares = residuals**2
+    # The sum of the products over all pairs within a group, and what it would be if each pair were equal.
     products = np.square(totals(residuals, members, len(sizes))).sum(axis=0) - squares.sum(axis=0)
     most = (sizes[members] - 1) @ squares
     # A signal that few rows show is given at least the average.
-    found = np.maximum(products / most.clip(1e-30), products.sum() / max(most.sum(), 1e-30))
-    return (found * (1 + 3 * np.sqrt(2 / shared))).clip(0, 1)
+    correlations = np.maximum(products / most.clip(1e-30), products.sum() / max(most.sum(), 1e-30))
+    relative_error = np.sqrt(2 / groups_of_several)
+    return (correlations * (1 + 3 * relative_error)).clip(0, 1)
 
 
 def _folds_that_left_out(logits: np.ndarray, source: Scores) -> np.ndarray | None:
-    """A source row that recurs in the target gets its held-out logits again, from one fold. −1 for any other row.
+    """For each target row that repeats a source row, the fold that gives its held-out logits again. −1 for the others.
 
-    None if hardly any recur. Logits that are moved a little show how many matches are chance.
+    The answer is None if hardly any row repeats one.
     """
     tree = KDTree(source.source[:, :4])
     points = logits[..., :4].astype(float)
+    distances, _ = tree.query(points, p=np.inf, distance_upper_bound=SAME_LOGIT)
+    # Logits that are moved a little show how many matches come about by chance.
     nudge = 5 * SAME_LOGIT * (-1) ** np.arange(points.shape[2])
-    gaps, control = (tree.query(points + move, p=np.inf, distance_upper_bound=SAME_LOGIT)[0] for move in (0, nudge))
-    found = np.isfinite(gaps).sum()
-    chance = np.isfinite(control).sum()
-    findable = logits.shape[1] * min(len(source.labels) / source.weights.sum(), 1)
-    if found - chance <= max(SEEN_SHARE * findable, 3 * np.sqrt(found + chance)):
+    control_distances, _ = tree.query(points + nudge, p=np.inf, distance_upper_bound=SAME_LOGIT)
+    matches = np.isfinite(distances).sum()
+    chance_matches = np.isfinite(control_distances).sum()
+    # A thinned source can match only its share of the repeated rows.
+    possible_matches = logits.shape[1] * min(len(source.labels) / source.weights.sum(), 1)
+    if matches - chance_matches <= max(SEEN_SHARE * possible_matches, 3 * np.sqrt(matches + chance_matches)):
         return None
-    return np.where(np.isfinite(gaps.min(axis=0)), gaps.argmin(axis=0), -1)
+    return np.where(np.isfinite(distances.min(axis=0)), distances.argmin(axis=0), -1)

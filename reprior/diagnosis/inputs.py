@@ -17,5 +17,8 @@ class Inputs:
     source: np.ndarray | None = None  # (n, d)
 
     def columns(self, scores: Scores) -> Columns:
-        is_whole = len(self.profile.features) == self.target.shape[1]
-        return Columns(self.profile.moments(scores), self.target if is_whole else self.target[:, self.profile.features])
+        target = self.target
+        # Taking columns makes a copy, which a large target is spared where all of them are kept.
+        if len(self.profile.features) < target.shape[1]:
+            target = target[:, self.profile.features]
+        return Columns(self.profile.moments(scores), target)

@@ -9,10 +9,10 @@ from reprior.estimators.scores import Scores
 
 # Scores that expect fewer mistakes than this on the target would make a spotless source no surprise.
 LEAST_DOUBT = 0.04
-# The model must doubt the target this many times as much as the source, and that many times its mistakes there.
+# The mistakes expected on the target must be these multiples of those expected, and of those made, on the source.
 MORE_DOUBT = 1.3
 FEWER_MISTAKES = 3
-# Of `target_labeled`, beyond what the source's own repeats explain.
+# This share of `target_labeled` may equal source rows, beyond what the source's own repeats explain.
 REPEATED_SHARE = 0.2
 
 
@@ -20,13 +20,13 @@ def in_sample_warnings(scores: Scores) -> list[Notice]:
     """A model is surer of its own training rows, and far more often right about them. The scores must be the user's."""
     target = softmax(scores.stacked_target.astype(float), axis=1)
     source = softmax(scores.source.astype(float), axis=1)
-    # By class, since other proportions alone can make a target harder.
+    # The source is reweighted by class, since other proportions alone can make a target harder.
     shares = target.mean(axis=0)
     doubt = 1 - target.max(axis=1).mean()
     source_doubt = shares @ (scores.class_averager @ (1 - source.max(axis=1)))
     mistakes = shares @ (scores.class_averager @ (source.argmax(axis=1) != scores.labels))
-    is_enough = min(len(source), len(target)) >= 50
-    if not (is_enough and doubt > max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes)):
+    usual_doubt = max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes)
+    if min(len(source), len(target)) < 50 or doubt <= usual_doubt:
         return []
     message = (
         f"The model is wrong on {mistakes:.1%} of the source's rows, but its scores expect {doubt:.0%} on the target. "
@@ -42,7 +42,8 @@ def repeated_row_warnings(source: np.ndarray, labeled: np.ndarray) -> list[Notic
         return []
     known = {hash(row.tobytes()) for row in source}
     repeated = sum(hash(row.tobytes()) in known for row in labeled)
-    if repeated / len(labeled) <= REPEATED_SHARE + 2 * (1 - len(known) / len(source)):
+    repeated_in_source = 1 - len(known) / len(source)
+    if repeated / len(labeled) <= REPEATED_SHARE + 2 * repeated_in_source:
         return []
     message = (
         f"{repeated} of the {len(labeled)} rows of target_labeled are rows of the source. They teach nothing about the "
@@ -52,17 +53,18 @@ def repeated_row_warnings(source: np.ndarray, labeled: np.ndarray) -> list[Notic
 
 
 def misfit_warnings(scores: Scores) -> list[Notice]:
-    """A classifier that gets its inputs, or has its classes named, in another order than it learned still answers."""
-    ranks = rankdata(scores.source - logsumexp(scores.source, axis=1, keepdims=True), axis=0) / (len(scores.labels) + 1)
-    # How far above the middle each class's own rows rank in its score, against what chance would give.
+    """A classifier still answers if its inputs, or the names of its classes, are in the wrong order."""
+    log_probabilities = scores.source - logsumexp(scores.source, axis=1, keepdims=True)
+    ranks = rankdata(log_probabilities, axis=0) / (len(scores.labels) + 1)
+    # Each class's own rows should rank above the middle in its score, by more than chance would give.
     lift = np.diag(scores.class_averager @ ranks) - 0.5
-    chance = np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12)
-    if not (blind := (lift < chance) & (scores.class_sizes >= 10)).any():
+    standard_errors = np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12)
+    is_unrecognised = (lift < standard_errors) & (scores.class_sizes >= 10)
+    if not is_unrecognised.any():
         return []
+    names = quoted(np.array(scores.classes, object)[is_unrecognised])
     message = (
-        f"The classifier's scores for {quoted(np.array(scores.classes, object)[blind])} are no higher on those "
-        "classes' "
-        "rows than on others. Check the order of `classes`, and that the columns are in the order and the units that "
-        "it was trained on."
+        f"The classifier's scores for {names} are no higher on those classes' rows than on others. Check the order of "
+        "`classes`, and that the columns are in the order and the units that it was trained on."
     )
     return [Notice(code="scores_reversed", message=message)]

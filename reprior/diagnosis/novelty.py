@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from reprior.core.findings import Novelty
 from reprior.diagnosis.comparison import Comparison, group_correlations
-from reprior.diagnosis.geometry import sketch, whitening
+from reprior.diagnosis.geometry import centred_logits, sketch, whitening
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import WIDTH
 from reprior.diagnosis.regions import compare_shares
@@ -28,17 +28,17 @@ TARGET_NEIGHBOURS = 25
 CLUSTERING = 0.5
 # The thresholds to try, as the shares of the target that lie above them.
 TAILS = np.geomspace(0.01, 0.7, 20)
-# For any one threshold. It is strict, since a new class worth reporting is far beyond it.
+# The level of the test at any one threshold. It is strict, since a new class that matters is far beyond it.
 LEVEL = 1e-4
 # A smaller surplus is a handful of outliers.
 LEAST_SHARE = 0.02
-# Rows times neighbours that are searched, in scoring a large target. A million rows take about 15 s.
+# In scoring a large target, this bounds its rows times the neighbours searched. A million rows take about 15 s.
 MOST_PAIRS = 3e8
 FEWEST_NEIGHBOURS = 300
-# The other rows have drifted too if this much of the drift is left without the strange ones, and it is this large.
+# The other rows have drifted too if this much of the drift is left without the novel ones, and it is this large.
 DRIFT_LEFT = 0.4
 LEAST_DRIFT = 0.06
-# In standard deviations of the other rows' strangeness: a new class stands this far apart, and a drifted tail does not.
+# A new class stands this many standard deviations from the other rows' novelty scores. A drifted tail does not.
 LEAST_GAP = 1.9
 # Some of a new class looks like a known one, so the share can be this much larger than what is seen.
 HIDDEN = 1.2
@@ -47,61 +47,60 @@ HIDDEN = 1.2
 @dataclass(frozen=True)
 class _Rows:
     points: np.ndarray
+    logits: np.ndarray
     groups: np.ndarray | None
 
+    def take(self, rows: np.ndarray) -> "_Rows":
+        return _Rows(self.points[rows], self.logits[rows], None if self.groups is None else self.groups[rows])
+
     def at_most(self, most: int) -> "_Rows":
-        rows = at_most(np.arange(len(self.points)), most)
-        return _Rows(self.points[rows], None if self.groups is None else self.groups[rows])
+        return self.take(at_most(np.arange(len(self.points)), most))
 
 
-class StrangeRows(NamedTuple):
+class NoveltyFindings(NamedTuple):
     novelty: Novelty
-    # (m,): about 0 for a typical row, and higher for stranger ones. None where there are too few rows to tell.
+    # (m,): about 0 for a typical row, and higher for more novel ones. None where there are too few rows to tell.
     scores: np.ndarray | None
-    # There are more strange rows than chance gives, whether from a new class or from drift.
-    are_many: bool
+    # There are more novel rows than chance gives, whether from a new class or from drift.
+    has_surplus: bool
 
 
-def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> StrangeRows:
+def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> NoveltyFindings:
+    source, target = _embedded_rows(scores, comparison, inputs)
+    sample = target.take(comparison.target_rows)
+    source_scores, target_scores = _novelty_scores(comparison, source, sample, neighbours=(source, sample))
+    novelty = _estimate_surplus(comparison, source_scores, target_scores)
+    has_surplus = novelty.share > 0
+    if has_surplus and not _is_new_class(comparison, inputs, target_scores, novelty.share):
+        novelty = Novelty(share=0, interval=(0, novelty.interval[1]))
+    if len(sample.points) < len(target.points):
+        most = max(int(MOST_PAIRS / len(target.points) / 2), FEWEST_NEIGHBOURS)
+        neighbours = (source.at_most(most), sample.at_most(most))
+        _, target_scores = _novelty_scores(comparison, source, target, neighbours)
+    return NoveltyFindings(novelty, target_scores, has_surplus)
+
+
+def _embedded_rows(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> tuple[_Rows, _Rows]:
+    """The sampled source and the whole target, as points made of their scores and, if known, of their inputs."""
     sampled = comparison.scores
     rows = comparison.target_rows
     logits = scores.calibration([scores.target[0]])
     # Copies of a row get one fold's logits, so that they are seen to be copies.
     _, firsts, copies = np.unique(logits[rows], axis=0, return_index=True, return_inverse=True)
     logits[rows] = sampled.target[0, firsts[copies.ravel()]]
-    spaces = [_score_space(sampled.source, logits)]
+    source_points, target_points = _score_space(sampled.source, logits)
     if inputs is not None and inputs.source is not None:
-        predicted = (np.r_[sampled.source, logits[rows]] + sampled.log_weights(comparison.prior)).argmax(axis=1)
-        spaces.append(_input_space(inputs.source[comparison.source_rows], inputs.target, rows, predicted))
-    source_points, target_points = (np.hstack(side, dtype=np.float32) for side in zip(*spaces, strict=True))
-    source = _Rows(source_points, sampled.groups)
-    everyone = _Rows(target_points, scores.target_groups)
-    target = _Rows(target_points[rows], sampled.target_groups)
-
-    shift = sampled.log_weights(comparison.prior)
-
-    def strangeness(rows: _Rows, logits: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-        neighbours = source.at_most(most), target.at_most(most)
-        own = _strangeness(source, *neighbours, is_source=True)
-        # A class with few source rows is far from them everywhere, so rows are compared with their own class's.
-        usual = (totals(own[:, None], sampled.labels, len(shift))[:, 0] + own.mean()) / (
-            np.bincount(sampled.labels) + 1
+        predicted = (np.r_[sampled.source, logits[rows]] + comparison.log_weights).argmax(axis=1)
+        source_inputs, target_inputs = _input_space(
+            inputs.source[comparison.source_rows], inputs.target, rows, predicted
         )
-        others = _strangeness(rows, *neighbours, is_source=False) - softmax(logits + shift, axis=1) @ usual
-        return own - softmax(sampled.source + shift, axis=1) @ usual, others
-
-    of_source, of_target = strangeness(target, logits[rows], len(source_points) + len(rows))
-    novelty = _surplus(comparison, of_source, of_target)
-    are_many = novelty.share > 0
-    if are_many and not _is_new_class(comparison, inputs, of_target, novelty.share):
-        novelty = Novelty(share=0, interval=(0, novelty.interval[1]))
-    if len(rows) < len(logits):
-        of_target = strangeness(everyone, logits, max(int(MOST_PAIRS / len(logits) / 2), FEWEST_NEIGHBOURS))[1]
-    return StrangeRows(novelty, of_target, are_many)
+        source_points = np.hstack([source_points, source_inputs])
+        target_points = np.hstack([target_points, target_inputs])
+    return _Rows(source_points, sampled.source, sampled.groups), _Rows(target_points, logits, scores.target_groups)
 
 
 def _score_space(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return _on_one_scale(*(sketch(side - side.mean(axis=1, keepdims=True), WIDTH) for side in (source, target)))
+    return _on_one_scale(sketch(centred_logits(source), WIDTH), sketch(centred_logits(target), WIDTH))
 
 
 def _input_space(
@@ -125,9 +124,27 @@ def _on_one_scale(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, n
     return ((source - centre) / scale).astype(np.float32), ((target - centre) / scale).astype(np.float32)
 
 
-def _strangeness(rows: _Rows, source: _Rows, target: _Rows, is_source: bool) -> np.ndarray:
+def _novelty_scores(
+    comparison: Comparison, source: _Rows, target: _Rows, neighbours: tuple[_Rows, _Rows]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The source's and the target's. `neighbours` are the rows of each to which the distances are measured."""
+    source_ratios = _distance_ratios(source, *neighbours, is_source=True)
+    target_ratios = _distance_ratios(target, *neighbours, is_source=False)
+    # A class with few source rows is far from them everywhere, so a row is compared with the usual one of its class.
+    labels = comparison.scores.labels
+    class_totals = totals(source_ratios[:, None], labels, len(comparison.prior))[:, 0]
+    usual = (class_totals + source_ratios.mean()) / (np.bincount(labels) + 1)
+    return (
+        source_ratios - softmax(source.logits + comparison.log_weights, axis=1) @ usual,
+        target_ratios - softmax(target.logits + comparison.log_weights, axis=1) @ usual,
+    )
+
+
+def _distance_ratios(rows: _Rows, source: _Rows, target: _Rows, is_source: bool) -> np.ndarray:
+    """On a log scale, how far each row is from the source, against how far it is from the target."""
     to_source = _log_distance(rows, source, SOURCE_NEIGHBOURS, shares_groups=is_source)
-    return to_source - CLUSTERING * _log_distance(rows, target, TARGET_NEIGHBOURS, shares_groups=not is_source)
+    to_target = _log_distance(rows, target, TARGET_NEIGHBOURS, shares_groups=not is_source)
+    return to_source - CLUSTERING * to_target
 
 
 def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: bool) -> np.ndarray:
@@ -145,49 +162,62 @@ def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: boo
     return np.concatenate(means).astype(float)
 
 
-def _surplus(comparison: Comparison, of_source: np.ndarray, of_target: np.ndarray) -> Novelty:
+def _estimate_surplus(comparison: Comparison, source_scores: np.ndarray, target_scores: np.ndarray) -> Novelty:
+    """The share of the target whose novelty scores are higher than the source's can explain."""
     scores = comparison.scores
-    thresholds = np.quantile(of_target, 1 - TAILS) + 1e-6
-    in_source, in_target = ((side[:, None] > thresholds).astype(np.float32) for side in (of_source, of_target))
-    shares = scores.class_averager @ in_source
-    correlations = group_correlations(in_source, scores.labels, scores.groups)
-    tests = compare_shares(comparison, shares, correlations, in_target)
-
-    # The estimate counts new rows among the known classes, so the known rows' proportions come from below a threshold.
-    probabilities = softmax(scores.target[0] + scores.log_weights(comparison.prior), axis=1)
-    priors = normalised(((1 - in_target).T @ probabilities + 1e-9) / (1 - shares.T).clip(0.2))
-    expected = (priors * shares.T).sum(axis=1).clip(max=0.99)
-    surplus = (in_target.mean(axis=0) - expected) / (1 - expected)
-    sizes = comparison.class_sizes
-    smoothed = (shares.T * sizes + 0.5) / (sizes + 1)
-    variances = (priors**2 * smoothed * (1 - smoothed) / sizes).sum(axis=1) + expected * (1 - expected) / len(of_target)
-    errors = np.sqrt(variances) / (1 - expected)
+    thresholds = np.quantile(target_scores, 1 - TAILS) + 1e-6
+    source_above = (source_scores[:, None] > thresholds).astype(np.float32)
+    target_above = (target_scores[:, None] > thresholds).astype(np.float32)
+    shares_above = scores.class_averager @ source_above
+    correlations = group_correlations(source_above, scores.labels, scores.groups)
+    tests = compare_shares(comparison, shares_above, correlations, target_above)
+    surpluses, errors = _surpluses_by_threshold(comparison, shares_above.T, target_above)
 
     # Every threshold gives a lower bound, since some new rows lie below it. Those near the best one are averaged.
-    bounds = surplus - 1.5 * errors
+    bounds = surpluses - 1.5 * errors
     weights = softmax(bounds / errors[bounds.argmax()] * 2)
-    share = float(np.clip(weights @ surplus, 0, 1))
-    reach = Z_95 * np.sqrt(weights @ (errors**2 + (surplus - share) ** 2))
-    highest = min(HIDDEN * share + reach, 1)
-    if share < LEAST_SHARE or tests.p_values.min() > LEVEL or (surplus - 3 * errors).max() <= 0:
+    share = float(np.clip(weights @ surpluses, 0, 1))
+    margin = Z_95 * np.sqrt(weights @ (errors**2 + (surpluses - share) ** 2))
+    highest = min(HIDDEN * share + margin, 1)
+    is_significant = tests.p_values.min() <= LEVEL and (surpluses - 3 * errors).max() > 0
+    if share < LEAST_SHARE or not is_significant:
         return Novelty(share=0, interval=(0, highest))
-    return Novelty(share=share, interval=(max(share - reach, share / 10), highest))
+    return Novelty(share=share, interval=(max(share - margin, share / 10), highest))
 
 
-def _is_new_class(comparison: Comparison, inputs: Inputs | None, strangeness: np.ndarray, share: float) -> bool:
+def _surpluses_by_threshold(
+    comparison: Comparison, shares_above: np.ndarray, target_above: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The surplus above each threshold, and its standard error. `shares_above` is (thresholds, K), for the source."""
+    # The estimate counts new rows among the known classes, so the known rows' proportions come from below a threshold.
+    probabilities = softmax(comparison.scores.target[0] + comparison.log_weights, axis=1)
+    counts_below = (1 - target_above).T @ probabilities + 1e-9
+    priors = normalised(counts_below / (1 - shares_above).clip(0.2))
+    expected = (priors * shares_above).sum(axis=1).clip(max=0.99)
+    surpluses = (target_above.mean(axis=0) - expected) / (1 - expected)
+
+    sizes = comparison.class_sizes
+    smoothed = (shares_above * sizes + 0.5) / (sizes + 1)
+    source_variances = (priors**2 * smoothed * (1 - smoothed) / sizes).sum(axis=1)
+    target_variances = expected * (1 - expected) / len(target_above)
+    return surpluses, np.sqrt(source_variances + target_variances) / (1 - expected)
+
+
+def _is_new_class(comparison: Comparison, inputs: Inputs | None, novelty_scores: np.ndarray, share: float) -> bool:
     """A new class stands apart, and leaves the other rows as they were. Drift moves them too, or leaves too few."""
     if share > (0.9 if inputs else 0.5):
         return False
-    familiar = strangeness <= np.quantile(strangeness, 1 - share)
-    if familiar.all():
+    is_known = novelty_scores <= np.quantile(novelty_scores, 1 - share)
+    if is_known.all():
         return False
-    gap = np.median(strangeness[~familiar]) - np.median(strangeness[familiar])
-    if gap < LEAST_GAP * strangeness[familiar].std():
+    gap = np.median(novelty_scores[~is_known]) - np.median(novelty_scores[is_known])
+    if gap < LEAST_GAP * novelty_scores[is_known].std():
         return False
-    return inputs is None or not _has_drifted(comparison, inputs, familiar)
+    return inputs is None or not _has_drifted(comparison, inputs, is_known)
 
 
-def _has_drifted(comparison: Comparison, inputs: Inputs, familiar: np.ndarray) -> bool:
+def _has_drifted(comparison: Comparison, inputs: Inputs, is_known: np.ndarray) -> bool:
+    """Whether much of the drift in the inputs' means is left among the rows of known classes."""
     scores = comparison.scores
     moments = inputs.profile.moments(scores)
     x = inputs.target[comparison.target_rows][:, inputs.profile.features]
@@ -197,4 +227,5 @@ def _has_drifted(comparison: Comparison, inputs: Inputs, familiar: np.ndarray) -
         residual = moments.residual(x[rows].mean(axis=0, dtype=float), rows.sum(), prior)
         return float(np.sqrt(max(residual.square - residual.chance, 0)))
 
-    return drift(familiar) > max(DRIFT_LEFT * drift(np.ones(len(x), bool)), LEAST_DRIFT)
+    all_rows = np.ones(len(x), bool)
+    return drift(is_known) > max(DRIFT_LEFT * drift(all_rows), LEAST_DRIFT)

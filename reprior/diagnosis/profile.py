@@ -13,14 +13,13 @@ from reprior.inference.residuals import ClassMoments
 from reprior.numerics.gram import squared_distances
 from reprior.numerics.weighted import totals
 
-# Classes times features, and the columns of the sketch: they bound the profile's size in an artifact.
+# These bound the profile's size in an artifact: its classes times its features, and the columns of its sketch.
 MOST_CELLS = 200_000
 WIDTH = 128
-# For measuring each row by centres that it did not help to place.
 FOLDS = 5
 # The mean of fewer rows would give them away.
 FEW_ROWS = 5
-# Of the source's rows, beyond each radius.
+# The share of the source's rows that lies beyond each radius.
 TAILS = np.array([0.3, 0.1, 0.03, 0.01])
 
 
@@ -32,7 +31,7 @@ class Profile:
     means: np.ndarray  # (K, c)
     variances: np.ndarray  # (K, c)
     feature_correlations: np.ndarray  # (c,): within a group
-    # How far a row lies from the nearest class.
+    # The rest measure how far a row lies from the nearest class.
     whitening: np.ndarray  # (w, w)
     centres: np.ndarray  # (K, w)
     radii: np.ndarray  # (R,)
@@ -45,39 +44,33 @@ class Profile:
         x = features[rows]
         labels = scores.labels
         size = len(scores.classes)
-        kept = np.sort(np.argsort(-x.var(axis=0), kind="stable")[: max(MOST_CELLS // size, 1)])
+        by_variance = np.argsort(-x.var(axis=0), kind="stable")
+        kept = np.sort(by_variance[: max(MOST_CELLS // size, 1)])
         values = x[:, kept].astype(float)
+        means = _class_means(values, labels, scores.weights, size)
+        mean_squares = _class_means(values**2, labels, scores.weights, size)
+
         points = sketch(x, WIDTH)
-        means, squares = (_class_means(part, labels, scores.weights, size) for part in (values, values**2))
-
-        # Rows lie nearer to centres that they helped to place, so each is measured by the other folds'.
-        folds = (
-            np.argsort(np.argsort(labels, kind="stable"))
-            if scores.groups is None
-            else np.unique(scores.groups, return_inverse=True)[1]
-        )
-        distances = np.zeros(len(x))
-        for fold in np.unique(folds % FOLDS):
-            if not (held := folds % FOLDS == fold).all():
-                fitted = _fit_centres(points[~held], labels[~held], scores.weights[~held], size, FEW_ROWS - 1)
-                distances[held] = _distances(points[held], *fitted)
+        axes, centres = _fit_centres(points, labels, scores.weights, size)
+        distances = _held_out_distances(points, scores)
         radii = np.quantile(distances, 1 - TAILS) * 1.001 + 1e-6
-        beyond = (distances[:, None] > radii).astype(float)
-
-        arrays = (
-            means,
-            (squares - means**2).clip(0),
-            group_correlations(values, labels, scores.groups),
-            *_fit_centres(points, labels, scores.weights, size),
-            radii,
-            (scores.class_averager @ beyond).clip(0, 1),
-            group_correlations(beyond, labels, scores.groups),
+        is_beyond = (distances[:, None] > radii).astype(float)
+        return cls(
+            pooled=np.bincount(labels) < FEW_ROWS,
+            features=kept,
+            means=means.astype(np.float32),
+            variances=(mean_squares - means**2).clip(0).astype(np.float32),
+            feature_correlations=group_correlations(values, labels, scores.groups).astype(np.float32),
+            whitening=axes.astype(np.float32),
+            centres=centres.astype(np.float32),
+            radii=radii.astype(np.float32),
+            beyond=(scores.class_averager @ is_beyond).clip(0, 1).astype(np.float32),
+            beyond_correlations=group_correlations(is_beyond, labels, scores.groups).astype(np.float32),
         )
-        return cls(np.bincount(labels) < FEW_ROWS, kept, *(array.astype(np.float32) for array in arrays))
 
     @classmethod
     def checked(cls, arrays: dict[str, np.ndarray], classes: int, features: int) -> Self:
-        """The arrays may have come from an imported artifact."""
+        """Check the arrays, since they may have come from an imported artifact."""
         kept = np.size(arrays.get("features", ()))
         width = min(features, WIDTH)
         tails = len(TAILS)
@@ -97,9 +90,8 @@ class Profile:
         }
         for name, (shape, kind, low, high) in forms.items():
             array = arrays.get(name, np.empty(0))
-            if not (
-                kept and array.shape == shape and array.dtype.kind == kind and low <= array.min() <= array.max() <= high
-            ):
+            has_form = array.shape == shape and array.dtype.kind == kind
+            if not (kept and has_form and low <= array.min() <= array.max() <= high):
                 message = f"The model's summary of its source is damaged, at {name!r}. Download the artifact again."
                 raise InvalidInputError("bad_artifact", message)
         return cls(**{name: arrays[name] for name in forms})
@@ -111,7 +103,28 @@ class Profile:
 
     def lie_beyond(self, rows: np.ndarray) -> np.ndarray:
         """(rows, R): 1 where a row is further than each radius from every class."""
-        return (_distances(sketch(rows, WIDTH), self.whitening, self.centres)[:, None] > self.radii).astype(np.float32)
+        distances = _distances(sketch(rows, WIDTH), self.whitening, self.centres)
+        return (distances[:, None] > self.radii).astype(np.float32)
+
+
+def _held_out_distances(points: np.ndarray, scores: Scores) -> np.ndarray:
+    """Rows lie nearer to centres that they helped to place, so each is measured by the other folds' centres."""
+    labels = scores.labels
+    if scores.groups is None:
+        ranks_by_class = np.argsort(np.argsort(labels, kind="stable"))
+        folds = ranks_by_class % FOLDS
+    else:
+        _, members = np.unique(scores.groups, return_inverse=True)
+        folds = members % FOLDS
+    distances = np.zeros(len(points))
+    for fold in np.unique(folds):
+        others = folds != fold
+        if others.any():
+            fit = _fit_centres(
+                points[others], labels[others], scores.weights[others], len(scores.classes), FEW_ROWS - 1
+            )
+            distances[~others] = _distances(points[~others], *fit)
+    return distances
 
 
 def _class_means(
@@ -131,10 +144,12 @@ def _class_means(
 def _fit_centres(
     points: np.ndarray, labels: np.ndarray, weights: np.ndarray, size: int, fewest: int = FEW_ROWS
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The whitening of the rows about their classes' centres, and those centres."""
     centres = _class_means(points, labels, weights, size, fewest)
     return whitening(points - centres[labels]), centres
 
 
-def _distances(points: np.ndarray, whitening: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    whitening = whitening.astype(float)
-    return np.sqrt(squared_distances(points @ whitening, centres @ whitening).min(axis=1))
+def _distances(points: np.ndarray, axes: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Mahalanobis's distance to the nearest centre."""
+    axes = axes.astype(float)
+    return np.sqrt(squared_distances(points @ axes, centres @ axes).min(axis=1))
