@@ -8,20 +8,22 @@ import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
 from onnx import helper
-from pydantic import ValidationError
 
-from reprior.artifact.graph import open_session
+from reprior.artifact.graph import open_session, row_count
 from reprior.artifact.limits import timed
-from reprior.artifact.screening import all_graphs, screen_foreign
+from reprior.artifact.screening import all_nodes, screen_foreign
 from reprior.core.classifiers import ClassifierDescription, ClassifierOptions, GraphInput, Signature
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.io.cells.categories import canonical
 from reprior.io.table import name_key
 
-PICKLE_SIGNS = (b"\x80", b"PK\x03\x04", b"\x78", b"\x1f\x8b")
+# The first bytes of a pickle, a zip, and data compressed by zlib or gzip, as joblib and torch.save write them.
+PICKLE_SIGNATURES = (b"\x80", b"PK\x03\x04", b"\x78", b"\x1f\x8b")
 SCORE_WORDS = ("prob", "logit", "score")
-# Lengths to try where an input leaves one open: enough for a network that halves its pictures five times.
+# This length is tried where an input leaves one open. It is enough for a network that halves its pictures five times.
 TRIAL_SIDE = 64
+
+Shape = tuple[int | None, ...]
 
 
 def import_graph(data: bytes, options: ClassifierOptions, name: str | None) -> tuple[bytes, ClassifierDescription]:
@@ -30,9 +32,9 @@ def import_graph(data: bytes, options: ClassifierOptions, name: str | None) -> t
     own_classes = _remove_zip_maps(model) or _listed_classes(model)
     classes = _classes(options.classes, own_classes)
     signature = _signature(model)
-    kept = _score_output(model, signature, classes)
+    scores = _score_output(model, signature, classes)
     del model.graph.output[:]
-    model.graph.output.append(kept)
+    model.graph.output.append(scores)
     fields = dict(options) | {"classes": classes, "signature": signature, "name": name}
     if 0 in options.pixel_std:
         raise InvalidInputError("invalid_options", "pixel_std must not be 0.")
@@ -45,9 +47,8 @@ def parse_foreign(data: bytes) -> onnx.ModelProto:
     except DecodeError:
         model = onnx.ModelProto()
     if not (model.graph.node and model.graph.output):
-        cause = (
-            "a pickle or an archive, which is never loaded" if data.startswith(PICKLE_SIGNS) else "no whole ONNX graph"
-        )
+        is_pickle = data.startswith(PICKLE_SIGNATURES)
+        cause = "a pickle or an archive, which is never loaded" if is_pickle else "no whole ONNX graph"
         message = f"The file is {cause}. Export the model with skl2onnx, onnxmltools or torch.onnx.export."
         raise InvalidInputError("bad_classifier", message)
     screen_foreign(model)
@@ -56,39 +57,46 @@ def parse_foreign(data: bytes) -> onnx.ModelProto:
 
 def open_foreign(data: bytes) -> onnxruntime.InferenceSession:
     if b"StringNormalizer" in data:
-        # Its default locale, en_US.UTF-8, is in few containers. This one changes letter case alike.
-        model = onnx.ModelProto.FromString(data)
-        for node in (node for node in model.graph.node if node.op_type == "StringNormalizer"):
-            kept = [attribute for attribute in node.attribute if attribute.name != "locale"]
-            del node.attribute[:]
-            node.attribute.extend([*kept, helper.make_attribute("locale", "C.UTF-8")])
-        data = model.SerializeToString()
+        data = _with_portable_locale(data)
     try:
         return open_session(data)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise InvalidInputError("bad_classifier", f"The classifier cannot be opened: {str(error)[:300]}") from error
 
 
-def run_foreign(session: onnxruntime.InferenceSession, batch: dict[str, np.ndarray], rows: int | None) -> list:
-    """A graph that takes a fixed number of `rows` gets a short batch's over again, to fill it."""
-    count = len(next(iter(batch.values())))
-    filled = {name: values[np.arange(rows) % count] for name, values in batch.items()} if rows else batch
+def run_foreign(session: onnxruntime.InferenceSession, batch: dict[str, np.ndarray], fixed_rows: int | None) -> list:
+    """For a graph that takes a fixed number of rows, a short batch is filled by repeating its rows."""
+    rows = row_count(batch)
+    if fixed_rows:
+        batch = {name: values[np.arange(fixed_rows) % rows] for name, values in batch.items()}
     try:
         with timed():
-            outputs = session.run(None, filled)
+            outputs = session.run(None, batch)
     except Exception as error:
         raise InvalidInputError("model_failed", f"The classifier cannot run: {str(error)[:300]}") from error
-    return [value[:count] if np.shape(value)[:1] == (rows,) else value for value in outputs]
+    return [value[:rows] if np.shape(value)[:1] == (fixed_rows,) else value for value in outputs]
+
+
+def _with_portable_locale(data: bytes) -> bytes:
+    """StringNormalizer's default locale, en_US.UTF-8, is in few containers. C.UTF-8 changes letter case alike."""
+    model = onnx.ModelProto.FromString(data)
+    for node in model.graph.node:
+        if node.op_type == "StringNormalizer":
+            others = [attribute for attribute in node.attribute if attribute.name != "locale"]
+            del node.attribute[:]
+            node.attribute.extend([*others, helper.make_attribute("locale", "C.UTF-8")])
+    return model.SerializeToString()
 
 
 def _remove_zip_maps(model: onnx.ModelProto) -> list[str]:
-    """A ZipMap turns a matrix of scores into dictionaries by class. Gives the classes that it names."""
-    matrices = {}
-    classes = []
+    """A ZipMap turns a matrix of scores into dictionaries by class. Give the matrix instead, and return the classes."""
+    matrices = {}  # by the name of the dictionaries that were made from each
+    classes: list[str] = []
     kept = []
     for node in model.graph.node:
         if node.op_type == "ZipMap" and node.input and node.output:
-            matrices[node.output[0]], classes = node.input[0], next(_class_lists(node), [])
+            matrices[node.output[0]] = node.input[0]
+            classes = next(_class_lists(node), [])
         elif node.op_type == "Identity" and node.output and set(node.input) & matrices.keys():
             matrices[node.output[0]] = matrices[node.input[0]]
         else:
@@ -111,7 +119,8 @@ def _listed_classes(model: onnx.ModelProto) -> list[str]:
 def _class_lists(node: onnx.NodeProto) -> Iterator[list[str]]:
     for attribute in node.attribute:
         if attribute.name.startswith("classlabels_"):
-            yield [name.decode(errors="replace") for name in attribute.strings] or list(map(str, attribute.ints))
+            names = [name.decode(errors="replace") for name in attribute.strings]
+            yield names or [str(number) for number in attribute.ints]
 
 
 def _classes(given: list[str], own: list[str]) -> list[str]:
@@ -120,7 +129,8 @@ def _classes(given: list[str], own: list[str]) -> list[str]:
         raise InvalidInputError("class_mismatch", "Name two classes or more in `classes`, in the order of its outputs.")
     if repeated := [name for name, count in Counter(classes).items() if count > 1]:
         raise InvalidInputError("repeated_class", f"`classes` repeats {quoted(repeated)}. Name each class once.")
-    keys, own_keys = ([canonical(name_key(name)) for name in names] for names in (classes, own))
+    keys = [canonical(name_key(name)) for name in classes]
+    own_keys = [canonical(name_key(name)) for name in own]
     if keys != own_keys and sorted(keys) == sorted(own_keys):
         raise InvalidInputError(
             "class_mismatch",
@@ -134,20 +144,17 @@ def _signature(model: onnx.ModelProto) -> Signature:
     constants = {tensor.name for tensor in model.graph.initializer}
     inputs = []
     batch_rows = None
-    texts = {text for graph in all_graphs(model.graph) for n in graph.node for a in n.attribute for text in a.strings}
-    # scikit-learn's encoders keep a missing value as a category, which skl2onnx writes as its str().
-    missing_text = next((text for text in ("nan", "None") if text.encode() in texts), "")
-    is_text_model = any(node.op_type == "Tokenizer" for node in model.graph.node)
     try:
-        for value in (value for value in model.graph.input if value.name not in constants):
+        for value in model.graph.input:
+            if value.name in constants:
+                continue
             tensor = value.type.tensor_type
             rows, *shape = [dimension.dim_value if dimension.dim_value > 0 else None for dimension in tensor.shape.dim]
             kind = helper.tensor_dtype_to_np_dtype(tensor.elem_type).name.replace("object", "string")
             inputs.append(GraphInput.model_validate({"name": value.name, "type": kind, "shape": shape}))
             batch_rows = batch_rows or rows
-        missing_text = "" if is_text_model and len(inputs) == 1 else missing_text
-        return Signature(inputs=inputs, batch_rows=batch_rows, missing_text=missing_text)
-    except (KeyError, ValueError, ValidationError) as error:
+        return Signature(inputs=inputs, batch_rows=batch_rows, missing_text=_missing_text(model, inputs))
+    except (KeyError, ValueError) as error:
         raise InvalidInputError(
             "input_mismatch",
             f"The graph's inputs are {quoted(value.name for value in model.graph.input)}. Each must be a tensor of "
@@ -155,37 +162,59 @@ def _signature(model: onnx.ModelProto) -> Signature:
         ) from error
 
 
+def _missing_text(model: onnx.ModelProto, inputs: list[GraphInput]) -> str:
+    """scikit-learn's encoders keep a missing value as a category, which skl2onnx writes as its str()."""
+    # In a model of one text, those are only words of its vocabulary.
+    if len(inputs) == 1 and any(node.op_type == "Tokenizer" for node in model.graph.node):
+        return ""
+    texts = {text for node in all_nodes(model.graph) for attribute in node.attribute for text in attribute.strings}
+    return next((text for text in ("nan", "None") if text.encode() in texts), "")
+
+
 def _score_output(model: onnx.ModelProto, signature: Signature, classes: list[str]) -> onnx.ValueInfoProto:
-    """The output that has a number for each class, by a trial on blank rows. Two classes may share one number."""
-    session = open_foreign(model.SerializeToString())
+    """The output that has a number for each class. Two classes may share one number."""
     rows = min(signature.batch_rows or 2, 2)
-    try:
-        values = run_foreign(session, dict(_blank(tensor, rows) for tensor in signature.inputs), signature.batch_rows)
-        shapes = [np.shape(value) if np.asarray(value).dtype.kind == "f" else None for value in values]
-    except InvalidInputError:
-        if all(tensor.type != "string" and None not in tensor.shape for tensor in signature.inputs):
-            raise
-        # It may refuse a made-up category or length. Then what it declares must do, until a job runs it.
-        shapes = [
-            (rows, *out.shape[1:]) if "float" in out.type or "double" in out.type else None
-            for out in session.get_outputs()
-        ]
-    fitting = [(rows, len(classes)), (rows, None), *[(rows,), (rows, 1)] * (len(classes) == 2)]
-    found = [output for output, shape in zip(model.graph.output, shapes, strict=True) if shape in fitting]
-    found = [output for output in found if any(word in output.name.lower() for word in SCORE_WORDS)] or found
-    if not found:
-        outputs = ", ".join(
-            f"{output.name[:60]!r} ({'no scores' if shape is None else f'{list(shape[1:])} a row'})"
-            for output, shape in zip(model.graph.output[:8], shapes, strict=False)
-        )
+    shapes = _float_output_shapes(model, signature, rows)
+    score_shapes = [(rows, len(classes)), (rows, None)]
+    if len(classes) == 2:
+        score_shapes += [(rows,), (rows, 1)]
+    candidates = [output for output, shape in zip(model.graph.output, shapes, strict=True) if shape in score_shapes]
+    if not candidates:
+        outputs = ", ".join(map(_describe_output, model.graph.output[:8], shapes))
         raise InvalidInputError(
             "output_mismatch",
             f"The graph gives {outputs}, but the {len(classes)} classes {quoted(classes, 20)} need a score each. "
             "Correct `classes`, or export the model with its probabilities.",
         )
-    return onnx.ValueInfoProto.FromString(found[0].SerializeToString())
+    named_as_scores = [output for output in candidates if any(word in output.name.lower() for word in SCORE_WORDS)]
+    chosen = (named_as_scores or candidates)[0]
+    # This is a copy, since the graph's own list of outputs is about to be cleared.
+    return onnx.ValueInfoProto.FromString(chosen.SerializeToString())
 
 
-def _blank(tensor: GraphInput, rows: int) -> tuple[str, np.ndarray]:
-    shape = (rows, *(size or (TRIAL_SIDE if len(tensor.shape) > 1 else 1) for size in tensor.shape))
-    return tensor.name, np.full(shape, "a", object) if tensor.type == "string" else np.zeros(shape, tensor.type)
+def _float_output_shapes(model: onnx.ModelProto, signature: Signature, rows: int) -> list[Shape | None]:
+    """Each output's shape in a trial on blank rows, or None for an output that does not hold floats."""
+    session = open_foreign(model.SerializeToString())
+    batch = {tensor.name: _blank_rows(tensor, rows) for tensor in signature.inputs}
+    try:
+        values = run_foreign(session, batch, signature.batch_rows)
+    except InvalidInputError:
+        if all(tensor.type != "string" and None not in tensor.shape for tensor in signature.inputs):
+            raise
+        # It may refuse a made-up category or length. Then what it declares must do, until a job runs it.
+        return [
+            (rows, *output.shape[1:]) if "float" in output.type or "double" in output.type else None
+            for output in session.get_outputs()
+        ]
+    return [np.shape(value) if np.asarray(value).dtype.kind == "f" else None for value in values]
+
+
+def _describe_output(output: onnx.ValueInfoProto, shape: Shape | None) -> str:
+    content = "no scores" if shape is None else f"{list(shape[1:])} a row"
+    return f"{output.name[:60]!r} ({content})"
+
+
+def _blank_rows(tensor: GraphInput, rows: int) -> np.ndarray:
+    open_length = TRIAL_SIDE if len(tensor.shape) > 1 else 1
+    shape = (rows, *(length or open_length for length in tensor.shape))
+    return np.full(shape, "a", object) if tensor.type == "string" else np.zeros(shape, tensor.type)

@@ -33,7 +33,7 @@ class Graph:
 
     @classmethod
     def reopen(cls, data: bytes) -> tuple[Self, dict[str, str]]:
-        """A finished graph, to add to or to cut down, and the values of its outputs."""
+        """Open a finished graph, to add to it or to cut it down. Also gives the value behind each of its outputs."""
         graph = cls()
         stored = onnx.ModelProto.FromString(data).graph
         graph._prefix = f"r{hashlib.sha256(data).hexdigest()[:8]}_"
@@ -53,7 +53,8 @@ class Graph:
 
     def constant(self, value: Any) -> str:
         array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        if array.dtype == np.float64:
+            array = array.astype(np.float32)
         name = "c" + hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[:16]
         if name not in self.constants:
             self.constants[name] = numpy_helper.from_array(array, name)
@@ -66,7 +67,7 @@ class Graph:
         return output
 
     def once(self, key: Hashable, emit: Callable[[], str]) -> str:
-        """For a part that several outputs use."""
+        """Emit a part that several outputs use only the first time that it is asked for."""
         if key not in self._shared:
             self._shared[key] = emit()
         return self._shared[key]
@@ -81,9 +82,11 @@ class Graph:
         """Copy in a graph that has one input and one output."""
         prefix = f"g{len(self.nodes)}_"
         names = {tensor.name: self.constant(numpy_helper.to_array(tensor)) for tensor in part.initializer}
-        names |= {part.input[0].name: operand, "": ""}
+        names[part.input[0].name] = operand
+        names[""] = ""  # An empty name stands for an optional input that is left out.
         for node in part.node:
-            inputs, outputs = ([names.get(name, prefix + name) for name in side] for side in (node.input, node.output))
+            inputs = [names.get(name, prefix + name) for name in node.input]
+            outputs = [names.get(name, prefix + name) for name in node.output]
             self.nodes.append(helper.make_node(node.op_type, inputs, outputs, domain=node.domain))
             self.nodes[-1].attribute.extend(node.attribute)
         return prefix + part.output[0].name
@@ -99,7 +102,7 @@ class Graph:
         return nodes[::-1], needed
 
     def finish(self, **outputs: str) -> bytes:
-        """What no output depends on is left out."""
+        """The model's bytes. What no output depends on is left out."""
         nodes, needed = self.ancestors(outputs.values())
         nodes += [helper.make_node("Identity", [value], [name]) for name, value in reversed(outputs.items())]
         described = [
@@ -110,6 +113,10 @@ class Graph:
         graph = helper.make_graph(nodes, "reprior", [*self.inputs.values()], described, constants)
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
+
+
+def row_count(batch: dict[str, np.ndarray]) -> int:
+    return len(next(iter(batch.values())))
 
 
 def open_session(graph: bytes) -> onnxruntime.InferenceSession:

@@ -1,7 +1,9 @@
 """manifest.json: all that is needed to prepare a model's input and to read its output."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from reprior.core.correction import CorrectionRule, DomainLessons
@@ -9,10 +11,9 @@ from reprior.core.decisions import cost_matrix
 from reprior.core.options import Costs, Coverage
 from reprior.core.ordered import LabelScale
 from reprior.core.read_options import Kind, ReadOptions
-from reprior.features.columns import Feature
 from reprior.features.schema import Schema
 
-# A model is written with the lowest version that holds it, so that older installations read all that they can.
+# These versions are read, and a job writes the last.
 FORMAT_VERSIONS = (1, 2)
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
@@ -64,8 +65,14 @@ class Manifest(BaseModel):
     def number_scale(self) -> LabelScale | None:
         return self.label_scale if self.label_scale and self.label_scale.is_number else None
 
+    def in_class_order(self, values: Mapping[str, float]) -> np.ndarray:
+        return np.array([values[name] for name in self.classes])
+
+    def by_class(self, values: np.ndarray) -> dict[str, Any]:
+        return dict(zip(self.classes, values.tolist(), strict=True))
+
     @model_validator(mode="after")
-    def _priors_name_the_classes(self) -> Self:
+    def _parts_fit_the_classes(self) -> Self:
         priors = (self.prior, self.source_prior, *self.segment_priors.values())
         estimated = (self.estimate.target_prior, self.estimate.standard_error) if self.estimate else ()
         if any(sorted(prior) != sorted(self.classes) for prior in (*priors, *estimated)):
@@ -74,25 +81,5 @@ class Manifest(BaseModel):
             raise ValueError("every prior must sum to 1")
         if self.label_scale and len(self.label_scale.positions) != len(self.classes):
             raise ValueError("label_scale must give each class a position")
-        cost_matrix(self.costs, self.classes)
+        cost_matrix(self.costs, self.classes)  # This raises if the costs name other classes.
         return self
-
-
-def lowest_version(schema: Schema, has_new_parts: bool) -> int:
-    """`has_new_parts` is for a user's own classifier, and for labels that have an order."""
-    is_new = (
-        schema.kind == "sparse"
-        or (schema.kind == "scores" and (schema.answers is not None or schema.log_floor is not None))
-        or (schema.kind == "table" and any(map(_is_new, schema.features)))
-        or (schema.kind == "array" and bool(schema.flag_missing))
-        or (
-            schema.kind == "images"
-            and (schema.crop is not None or schema.resample != "bicubic" or 8 < schema.bits < 16)
-        )
-    )
-    return 2 if is_new or has_new_parts else 1
-
-
-def _is_new(feature: Feature) -> bool:
-    """A flag for missing numbers may also stand for markers such as −999."""
-    return (feature.type == "number" and feature.flag_missing) or (feature.type == "words" and feature.ngrams)

@@ -1,6 +1,6 @@
 """An adapted model, run from its artifact with onnxruntime."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +23,6 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.instances import read_instances
 from reprior.features.schema import ArraySchema, ScoresSchema
-from reprior.features.tensors import BATCH_ROWS
 from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, flattened
 from reprior.io.reading import read_dataset
@@ -47,7 +46,7 @@ class Scored:
     """All that the graph gives for some rows."""
 
     logits: np.ndarray  # (rows, K), for the model's prior
-    fold_logits: np.ndarray  # (folds, rows, K), for the source's prior. Each fold's are like the reference's
+    fold_logits: np.ndarray  # (folds, rows, K), for the source's prior, and calibrated as the reference's are
     representation: np.ndarray  # (rows, d): the prepared columns, picture features, or an encoder's embedding
     warnings: list[Notice]
     offsets: np.ndarray | None = None  # (rows,), for a number: a value, less the mean over the bins
@@ -77,12 +76,11 @@ class Model:
         self._runner = GraphRunner(artifact)
 
     def __getstate__(self) -> dict[str, Any]:
-        """For copies and parallel jobs. A running graph cannot be copied, and is opened again when it is needed."""
+        """A running graph cannot be copied or pickled, so it is left out and opened again when it is needed."""
         return {"artifact": self._artifact, "settings": self._settings}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A model that was pickled with its attributes as they stand has the same two, with underscores.
-        Model.__init__(self, *(state.get(name) or state[f"_{name}"] for name in ("artifact", "settings")))
+        Model.__init__(self, **state)
 
     @property
     def takes_tensors(self) -> bool:
@@ -127,28 +125,27 @@ class Model:
         """
         check_decisions(self.manifest.number_scale is not None, costs, coverage)
         dataset = self.read(rows)
-        shift, notices = self._row_shifts(dataset, target_prior)
-        coverage = self.manifest.coverage if coverage is None else coverage
-        if coverage is not None and not self.manifest.has_reference:
-            raise no_reference()
-        outputs, warnings = self._run(dataset, *["fold_logits"] * (coverage is not None))
-        prediction = self._prediction(outputs, shift, costs, warnings + notices)
+        shift, segment_warnings = self._row_shifts(dataset, target_prior)
         if coverage is None:
-            return prediction
-        sets, doubts = self.sets_of(dataset, outputs["fold_logits"].mean(axis=1), coverage, target_prior)
-        return replace(prediction, sets=sets, warnings=prediction.warnings + doubts)
+            coverage = self.manifest.coverage
+        if coverage is None:
+            outputs, warnings = self._runner.run(dataset)
+            return self._prediction(outputs, shift, costs, warnings + segment_warnings)
+
+        if not self.manifest.has_reference:
+            raise no_reference()
+        outputs, warnings = self._runner.run(dataset, "fold_logits")
+        prediction = self._prediction(outputs, shift, costs, warnings + segment_warnings)
+        sets, set_warnings = self.sets_of(dataset, outputs["fold_logits"].mean(axis=1), coverage, target_prior)
+        return replace(prediction, sets=sets, warnings=prediction.warnings + set_warnings)
 
     def predict_features(
         self, features: np.ndarray, target_prior: Mapping[str, float] | None = None, costs: Costs | None = None
     ) -> Prediction:
-        """For rows that are already the graph's `features`. They get the overall prior, not a segment's."""
+        """Predict rows that are already the graph's `features`. They get the overall prior, not a segment's."""
         check_decisions(self.manifest.number_scale is not None, costs, None)
         shift = 0 if target_prior is None else self.log_shift(prior_vector(target_prior, self.classes))
-        batches = ({"features": features[start : start + BATCH_ROWS]} for start in range(0, len(features), BATCH_ROWS))
-        parts = zip(*(self._runner.run_batch(self._runner.served, batch) for batch in batches), strict=True)
-        return self._prediction(
-            dict(zip(self._runner.served, map(np.concatenate, parts), strict=True)), shift, costs, []
-        )
+        return self._prediction(self._runner.run_features(features), shift, costs, [])
 
     def outputs(self, rows: Any) -> Scored:
         """Run the whole graph, for an estimator or a stream to work on.
@@ -169,11 +166,13 @@ class Model:
         """
         if not self.manifest.has_reference:
             raise no_reference()
-        outputs, warnings = self._run(self.read(rows), "fold_logits", "representation")
-        folds = outputs["fold_logits"].transpose(1, 0, 2)
-        offsets = outputs.get("offsets")
+        outputs, warnings = self._runner.run(self.read(rows), "fold_logits", "representation")
         return Scored(
-            outputs["logits"], folds, outputs["representation"], warnings, None if offsets is None else offsets[:, 0]
+            logits=outputs["logits"],
+            fold_logits=outputs["fold_logits"].transpose(1, 0, 2),
+            representation=outputs["representation"],
+            warnings=warnings,
+            offsets=outputs["offsets"][:, 0] if "offsets" in outputs else None,
         )
 
     score = outputs  # Its earlier name.
@@ -183,7 +182,9 @@ class Model:
         schema = self.manifest.input
         source = self.manifest.read_options
         if self.takes_tensors:
-            rows = flattened(as_array(rows) if isinstance(rows, list) and rows else rows)
+            if isinstance(rows, list) and rows:
+                rows = as_array(rows)
+            rows = flattened(rows)
         if isinstance(rows, np.ndarray) and isinstance(schema, ScoresSchema):
             rows = rows.tolist()
         if isinstance(rows, list):
@@ -215,43 +216,32 @@ class Model:
         With a `head`, the logits become [mean of `fold_logits`, `representation` if it has rows for that, 1] @ head.
         """
         graph, outputs = Graph.reopen(self._artifact.graph)
-        if temperature != 1:
-            # Only what a row says of its class is scaled, and not the prior.
-            evidence = graph.op(
-                "Mul", graph.op("Add", outputs["logits"], self.log_shift(np.ones(len(prior)))), 1 / temperature
-            )
-            logits = graph.op("Add", evidence, np.log(prior.clip(LEAST_PRIOR)))
-        elif head is None:
-            logits = graph.op("Add", outputs["logits"], self.log_shift(prior.clip(LEAST_PRIOR)))
-        else:
-            x = graph.op("ReduceMean", outputs["fold_logits"], [1], keepdims=0)
-            x = graph.op("Concat", x, outputs["representation"], axis=1) if len(head) > len(prior) + 1 else x
-            logits = graph.op("Gemm", x, head[:-1], head[-1])
-        outputs |= {"logits": logits, "probabilities": graph.op("Softmax", logits, axis=1)}
-        fields = {
-            "prior": dict(zip(self.classes, prior.tolist(), strict=True)),
+        outputs["logits"] = self._emit_revised_logits(graph, outputs, prior, head, temperature)
+        outputs["probabilities"] = graph.op("Softmax", outputs["logits"], axis=1)
+        defaults = {
+            "prior": self.manifest.by_class(prior),
             "by": None,
             "segment_priors": {},
             "estimate": None,
             "value_offset": offset,
-        } | fields
-        manifest = Manifest.model_validate(dict(self.manifest) | fields)
+        }
+        manifest = self._manifest_with(defaults | fields)
         if scale := manifest.number_scale:
             outputs["offsets"] = graph.op("Add", outputs["offsets"], float(offset - self.manifest.value_offset))
             outputs["values"] = emit_values(graph, scale, outputs["probabilities"], outputs["offsets"])
-        data = graph.finish(**outputs)
         reference = self._artifact.reference if manifest.has_reference else None
-        return Model(replace(self._artifact, manifest=manifest, graph=data, reference=reference), self._settings)
+        artifact = replace(self._artifact, manifest=manifest, graph=graph.finish(**outputs), reference=reference)
+        return Model(artifact, self._settings)
 
     def log_shift(self, prior: np.ndarray) -> np.ndarray:
         """What moves the logits from the model's prior to this one."""
-        return log_weights(prior, np.array([self.manifest.prior[name] for name in self.classes]))
+        return log_weights(prior, self.manifest.in_class_order(self.manifest.prior))
 
     def check(self) -> None:
         """Raise if the parts of the artifact do not fit together."""
         self._runner.check()
         if self.manifest.has_reference:
-            _ = self.reference
+            _ = self.reference  # Reading it checks it.
 
     def sets_of(
         self, dataset: Dataset, logits: np.ndarray, coverage: float, target_prior: Mapping[str, float] | None = None
@@ -261,24 +251,37 @@ class Model:
         prior = predictor.prior if target_prior is None else prior_vector(target_prior, self.classes)
         members = predictor.members(logits, prior, coverage)
         segments = dataset.segments(self.manifest.by) if self.manifest.by and target_prior is None else None
-        for name in self.manifest.segment_priors.keys() & set(() if segments is None else segments.unique()):
-            rows = np.asarray(segments == name)
-            own = predictor.vector(self.manifest.segment_priors[name])
-            members[rows] = predictor.members(logits[rows], own, coverage)
+        if segments is not None:
+            for name, segment_prior in self._segment_priors(segments.unique()).items():
+                rows = np.asarray(segments == name)
+                members[rows] = predictor.members(logits[rows], segment_prior, coverage)
         return predictor.named(members), predictor.warnings
 
     def with_fields(self, **fields: Any) -> "Model":
         """The same graph, with other values in its manifest."""
-        manifest = Manifest.model_validate(dict(self.manifest) | fields)
-        return Model(replace(self._artifact, manifest=manifest), self._settings)
+        return Model(replace(self._artifact, manifest=self._manifest_with(fields)), self._settings)
 
     @cached_property
     def _set_predictor(self) -> SetPredictor:
         return SetPredictor(self.manifest, self.reference)
 
-    def _run(self, dataset: Dataset, *more: str) -> tuple[dict[str, np.ndarray], list[Notice]]:
-        outputs, warnings = self._runner.run(names := (*self._runner.served, *more), dataset)
-        return dict(zip(names, outputs, strict=True)), warnings
+    def _manifest_with(self, fields: dict[str, Any]) -> Manifest:
+        return Manifest.model_validate(dict(self.manifest) | fields)
+
+    def _emit_revised_logits(
+        self, graph: Graph, outputs: dict[str, str], prior: np.ndarray, head: np.ndarray | None, temperature: float
+    ) -> str:
+        prior = prior.clip(LEAST_PRIOR)
+        if temperature != 1:
+            # Only what a row says of its class is scaled, and not the prior.
+            log_likelihoods = graph.op("Add", outputs["logits"], self.log_shift(np.ones(len(prior))))
+            return graph.op("Add", graph.op("Mul", log_likelihoods, 1 / temperature), np.log(prior))
+        if head is None:
+            return graph.op("Add", outputs["logits"], self.log_shift(prior))
+        inputs = graph.op("ReduceMean", outputs["fold_logits"], [1], keepdims=0)
+        if len(head) > len(prior) + 1:
+            inputs = graph.op("Concat", inputs, outputs["representation"], axis=1)
+        return graph.op("Gemm", inputs, head[:-1], head[-1])
 
     def _prediction(
         self, outputs: dict[str, np.ndarray], shift: np.ndarray | float, costs: Costs | None, warnings: list[Notice]
@@ -291,24 +294,30 @@ class Model:
         return Prediction(self.classes, labels, probabilities, warnings, values=values)
 
     def _row_shifts(self, dataset: Dataset, prior: Mapping[str, float] | None) -> tuple[np.ndarray, list[Notice]]:
+        """What to add to the logits: (K,) for one prior, or (rows, K) where each segment has its own."""
         if prior is not None:
             return self.log_shift(prior_vector(prior, self.classes)), []
-        none = np.zeros(len(self.classes))
+        no_shift = np.zeros(len(self.classes))
         by = self.manifest.by
         if by is None:
-            return none, []
-        if (segments := dataset.segments(by)) is None:
+            return no_shift, []
+        segments = dataset.segments(by)
+        if segments is None:
             message = f"The rows have no column {by!r}, so they get the overall prior and not their segment's."
-            return none, [Notice(code="no_segment_column", message=message)]
+            return no_shift, [Notice(code="no_segment_column", message=message)]
+
+        names = segments.to_list()
+        shifts = {name: self.log_shift(own.clip(LEAST_PRIOR)) for name, own in self._segment_priors(names).items()}
+        warnings = []
+        if new := sorted(set(names) - shifts.keys()):
+            message = f"{quoted(new)} in {by!r} are new, so they get the overall prior."
+            warnings.append(Notice(code="new_segments", message=message))
+        return np.array([shifts.get(name, no_shift) for name in names]), warnings
+
+    def _segment_priors(self, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """The priors of those of these segments that the model knows."""
         known = self.manifest.segment_priors
-        values = segments.to_list()
-        shifts = {
-            value: self.log_shift(np.array([known[value][name] for name in self.classes]).clip(LEAST_PRIOR))
-            for value in known.keys() & set(values)
-        }
-        new = sorted(set(values) - known.keys())
-        notice = Notice(code="new_segments", message=f"{quoted(new)} in {by!r} are new, so they get the overall prior.")
-        return np.array([shifts.get(value, none) for value in values]), [notice] if new else []
+        return {name: self.manifest.in_class_order(known[name]) for name in known.keys() & set(names)}
 
 
 def no_reference() -> InvalidInputError:

@@ -42,7 +42,7 @@ def write_artifact(artifact: Artifact, file: File) -> None:
         "reference.safetensors": artifact.reference,
     }
     if artifact.wrapped:
-        # Before the file is opened, so that a classifier which cannot be exported leaves an earlier one whole.
+        # This comes first, so that a classifier which cannot be exported leaves an earlier file whole.
         wrapped = artifact.wrapped.as_graphs()
         members["classifier.json"] = wrapped.feed.model_dump_json(indent=2).encode()
         members |= {f"classifier-{fit}.onnx": graph for fit, graph in wrapped.graphs.items()}
@@ -57,38 +57,51 @@ def write_artifact(artifact: Artifact, file: File) -> None:
 
 def read_artifact(file: File, settings: Settings) -> Artifact:
     if isinstance(file, str | os.PathLike):
-        # Opened apart, since a damaged zip raises OSError too.
+        # The path is opened first, since an OSError from then on is taken for a damaged zip.
         with Path(file).open("rb") as opened:
             return read_artifact(opened, settings)
     try:
         with zipfile.ZipFile(file) as archive:
-            settings.enforce("max_artifact_bytes", sum(m.file_size for m in archive.infolist()), "Unpacked bytes")
-            # Unpacked and packed again by hand, the files often sit in a folder.
-            paths = {name.rsplit("/", 1)[-1]: name for name in archive.namelist()}
-            names = ("manifest.json", "model.onnx", "weights.safetensors", "tokenizer.json", "reference.safetensors")
-            if missing := [name for name in names[:2] if name not in paths]:
-                raise InvalidInputError("bad_artifact", f"The zip has no {missing[0]}, so it is not an artifact.")
-            settings.enforce("max_json_bytes", archive.getinfo(paths[names[0]]).file_size, "Bytes in manifest.json")
-            manifest = _parse_manifest(archive.read(paths[names[0]]))
-            graph = archive.read(paths[names[1]])
-            optional = [archive.read(paths[name]) if name in paths else None for name in names[2:]]
-            wrapped = _read_wrapped(archive, paths, settings) if "classifier.json" in paths else None
+            artifact = _read_members(archive, settings)
     except InvalidInputError:
         raise
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError) as error:
         raise InvalidInputError("bad_artifact", f"The file is not a whole artifact: {error}.") from error
-    screen_graph(graph)
-    weights, tokenizer, reference = optional
-    return Artifact(manifest, graph, weights, tokenizer, reference, wrapped)
+    screen_graph(artifact.graph)
+    return artifact
 
 
-def _read_wrapped(archive: zipfile.ZipFile, paths: dict[str, str], settings: Settings) -> WrappedGraphs:
-    settings.enforce("max_json_bytes", archive.getinfo(paths["classifier.json"]).file_size, "Bytes in classifier.json")
-    matches = filter(None, (re.fullmatch(r"classifier-([0-9]{1,6})\.onnx", name) for name in paths))
-    graphs = {int(match[1]): archive.read(paths[match[0]]) for match in matches}
-    for graph in graphs.values():
-        parse_foreign(graph)
-    return WrappedGraphs(Feed.model_validate_json(archive.read(paths["classifier.json"])), graphs)
+def _read_members(archive: zipfile.ZipFile, settings: Settings) -> Artifact:
+    settings.enforce("max_artifact_bytes", sum(member.file_size for member in archive.infolist()), "Unpacked bytes")
+    # An artifact that was unpacked and packed again by hand often has its files in a folder.
+    members = {member.filename.rsplit("/", 1)[-1]: member for member in archive.infolist()}
+    for name in ("manifest.json", "model.onnx"):
+        if name not in members:
+            raise InvalidInputError("bad_artifact", f"The zip has no {name}, so it is not an artifact.")
+
+    def read_optional(name: str) -> bytes | None:
+        return archive.read(members[name]) if name in members else None
+
+    settings.enforce("max_json_bytes", members["manifest.json"].file_size, "Bytes in manifest.json")
+    return Artifact(
+        manifest=_parse_manifest(archive.read(members["manifest.json"])),
+        graph=archive.read(members["model.onnx"]),
+        weights=read_optional("weights.safetensors"),
+        tokenizer=read_optional("tokenizer.json"),
+        reference=read_optional("reference.safetensors"),
+        wrapped=_read_wrapped(archive, members, settings) if "classifier.json" in members else None,
+    )
+
+
+def _read_wrapped(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], settings: Settings) -> WrappedGraphs:
+    settings.enforce("max_json_bytes", members["classifier.json"].file_size, "Bytes in classifier.json")
+    graphs = {}
+    for name, member in members.items():
+        if match := re.fullmatch(r"classifier-([0-9]{1,6})\.onnx", name):
+            graph = archive.read(member)
+            parse_foreign(graph)  # This raises if the graph is damaged or unsafe.
+            graphs[int(match[1])] = graph
+    return WrappedGraphs(Feed.model_validate_json(archive.read(members["classifier.json"])), graphs)
 
 
 def _parse_manifest(data: bytes) -> Manifest:

@@ -19,7 +19,7 @@ class Reference:
     labels: np.ndarray  # (n,): positions in the manifest's classes. Every class has a row
     weights: np.ndarray  # (n,): how many source rows each stands for
     groups: np.ndarray | None = None  # (n,)
-    # (n, d): the graph's `representation`. Kept for a frozen encoder, or with `keep_inputs`.
+    # (n, d): the graph's `representation`. It is kept for a frozen encoder, or with `keep_inputs`.
     representation: np.ndarray | None = None
     # The diagnosis's summary of the inputs, class by class.
     profile: dict[str, np.ndarray] = field(default_factory=dict)
@@ -37,23 +37,28 @@ class Reference:
             profile = {name.removeprefix(PROFILE): value for name, value in arrays.items() if name.startswith(PROFILE)}
             rows = {name: value for name, value in arrays.items() if not name.startswith(PROFILE)}
             reference = cls(**rows, profile=profile)
-            count = len(reference.labels)
-            is_whole = (
-                reference.logits.shape == (count, classes)
-                and reference.labels.shape == reference.weights.shape == (count,)
-                and reference.labels.dtype == np.int64
-                and np.array_equal(np.unique(reference.labels), np.arange(classes))
-                and reference.weights.min() > 0
-                and (reference.groups is None or reference.groups.shape == (count,))
-                and (reference.representation is None or reference.representation.shape[:-1] == (count,))
-                and (reference.numbers.shape == (count, 2) if reference.numbers is not None else not has_numbers)
-                and all(np.isfinite(value).all() for value in arrays.values())
-            )
+            is_finite = all(np.isfinite(value).all() for value in arrays.values())
+            is_whole = is_finite and reference._fits(classes, has_numbers)
         except (safetensors.SafetensorError, TypeError, ValueError, KeyError) as error:
             raise _damaged() from error
         if not is_whole:
             raise _damaged()
         return reference
+
+    def _fits(self, classes: int, has_numbers: bool) -> bool:
+        rows = len(self.labels)
+        if has_numbers and self.numbers is None:
+            return False
+        return (
+            self.logits.shape == (rows, classes)
+            and self.labels.shape == self.weights.shape == (rows,)
+            and self.labels.dtype == np.int64
+            and np.array_equal(np.unique(self.labels), np.arange(classes))
+            and self.weights.min() > 0
+            and (self.groups is None or self.groups.shape == (rows,))
+            and (self.representation is None or self.representation.shape[:-1] == (rows,))
+            and (self.numbers is None or self.numbers.shape == (rows, 2))
+        )
 
 
 def _damaged() -> InvalidInputError:

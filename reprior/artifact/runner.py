@@ -1,66 +1,49 @@
 """Run an artifact's graph on rows."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from reprior.artifact.graph import Graph, open_session
+from reprior.artifact.graph import Graph, open_session, row_count
 from reprior.artifact.limits import timed
 from reprior.artifact.package import Artifact
-from reprior.artifact.wrapped import wrapped_fits
+from reprior.artifact.wrapped import Wrapped, wrapped_fits
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.features.schema import TableSchema
 from reprior.features.tensors import BATCH_ROWS, Tensors
 from reprior.io.dataset import Dataset
 
 Names = tuple[str, ...]
+Arrays = dict[str, np.ndarray]
 
 
 class GraphRunner:
     def __init__(self, artifact: Artifact) -> None:
         self._artifact = artifact
         self._schema = artifact.manifest.input
+        self._class_count = len(artifact.manifest.classes)
+        # Every prediction needs these outputs.
+        self._usual_outputs = ("logits", "offsets") if artifact.manifest.number_scale else ("logits",)
         self._sessions: dict[Names, tuple[onnxruntime.InferenceSession, list[str]]] = {}
 
-    @property
-    def served(self) -> Names:
-        """The outputs that a prediction needs."""
-        return ("logits", "offsets") if self._artifact.manifest.number_scale else ("logits",)
-
-    def run(self, names: Names, dataset: Dataset) -> tuple[list[np.ndarray], list[Notice]]:
-        """The outputs of these names, and warnings about how the rows were read."""
-        inputs = self._session(names)[1]
+    def run(self, dataset: Dataset, *more_outputs: str) -> tuple[Arrays, list[Notice]]:
+        """The outputs that a prediction needs and any more, and warnings about how the rows were read."""
+        names = (*self._usual_outputs, *more_outputs)
+        _, inputs = self._session(names)
         scores, warnings = self._wrapped_scores(inputs, dataset)
-        tensors = Tensors(self._schema, dataset, self._tokenizer) if not scores or len(scores) < len(inputs) else None
-        size = tensors.batch_rows if tensors else BATCH_ROWS
-        parts = []
-        for rows in (range(len(dataset))[start : start + size] for start in range(0, len(dataset), size)):
-            batch = {name: values[rows.start : rows.stop] for name, values in scores.items()}
-            parts.append(self.run_batch(names, batch | (tensors.take(rows) if tensors else {})))
+        has_only_scores = bool(scores) and len(scores) == len(inputs)
+        tensors = None if has_only_scores else Tensors(self._schema, dataset, self._tokenizer)
+        outputs = self._run_batches(names, _batches(len(dataset), scores, tensors))
         # What our own features make of a cell says nothing of what a wrapped classifier does.
-        warnings = tensors.warnings if tensors and not scores else warnings
-        return [np.concatenate(values) for values in zip(*parts, strict=True)], dataset.warnings + warnings
+        if tensors and not scores:
+            warnings = tensors.warnings
+        return outputs, dataset.warnings + warnings
 
-    def run_batch(self, names: Names, batch: dict[str, np.ndarray]) -> list[np.ndarray]:
-        session, inputs = self._session(names)
-        try:
-            with timed():
-                values = session.run(None, {name: batch[name] for name in inputs} if self._artifact.wrapped else batch)
-        except Exception as error:  # onnxruntime's errors share no base class.
-            raise _cannot_run(error) from error
-        rows = len(next(iter(batch.values())))
-        classes = len(self._artifact.manifest.classes)
-        for name, value in zip(names, values, strict=True):
-            shape = np.shape(value)
-            fits = len(shape) == 2 + (name == "fold_logits") and shape[0] == rows and 0 not in shape
-            width = {"representation": shape[-1:], "offsets": (1,)}.get(name, (classes,))
-            if not (fits and shape[-1:] == width and np.isfinite(value).all()):
-                raise InvalidInputError(
-                    "model_failed", "The model's graph does not give a finite score for each class."
-                )
-        return values
+    def run_features(self, features: np.ndarray) -> Arrays:
+        return self._run_batches(self._usual_outputs, _batches(len(features), {"features": features}))
 
     def check(self) -> None:
         """Run a blank row through the graph, to show that it fits the manifest."""
@@ -71,16 +54,48 @@ class GraphRunner:
             tokens = np.array([self._tokenizer.encode("a").ids], np.int64)
             batch |= {f"tokens_{i}": tokens for i in range(len(self._schema.texts))}
         if self._artifact.wrapped:
-            graphs = self._artifact.wrapped.as_graphs()
-            declared = self._session(("logits",))[0].get_inputs()
-            for name, fit in wrapped_fits([value.name for value in declared]).items():
-                graphs.session(fit)
-                sizes = next(value.shape[1:] for value in declared if value.name == name)
-                classes = len(self._artifact.manifest.classes)
-                batch[name] = np.zeros([1, *(size if isinstance(size, int) else classes for size in sizes)], np.float32)
-        self.run_batch(self.served, batch)
+            batch |= self._blank_scores(self._artifact.wrapped)
+        self._run_batch(self._usual_outputs, batch)
 
-    def _wrapped_scores(self, inputs: list[str], dataset: Dataset) -> tuple[dict[str, np.ndarray], list[Notice]]:
+    def _blank_scores(self, wrapped: Wrapped) -> Arrays:
+        graphs = wrapped.as_graphs()
+        session, _ = self._session(("logits",))
+        shapes = {value.name: value.shape[1:] for value in session.get_inputs()}
+        scores = {}
+        for name, fit in wrapped_fits(shapes).items():
+            graphs.session(fit)  # This raises if the fit is missing or cannot be opened.
+            shape = [length if isinstance(length, int) else self._class_count for length in shapes[name]]
+            scores[name] = np.zeros([1, *shape], np.float32)
+        return scores
+
+    def _run_batches(self, names: Names, batches: Iterable[Arrays]) -> Arrays:
+        parts = [self._run_batch(names, batch) for batch in batches]
+        return {name: np.concatenate([part[name] for part in parts]) for name in names}
+
+    def _run_batch(self, names: Names, batch: Arrays) -> Arrays:
+        session, inputs = self._session(names)
+        try:
+            feed = {name: batch[name] for name in inputs} if self._artifact.wrapped else batch
+            with timed():
+                values = session.run(None, feed)
+        except Exception as error:  # onnxruntime's errors share no base class.
+            raise _cannot_run(error) from error
+        outputs = dict(zip(names, values, strict=True))
+        for name, value in outputs.items():
+            if not (self._has_shape(name, np.shape(value), row_count(batch)) and np.isfinite(value).all()):
+                message = "The model's graph does not give a finite score for each class."
+                raise InvalidInputError("model_failed", message)
+        return outputs
+
+    def _has_shape(self, name: str, shape: tuple[int, ...], rows: int) -> bool:
+        """Whether an output has the shape that its name calls for."""
+        dimensions = 3 if name == "fold_logits" else 2
+        if len(shape) != dimensions or shape[0] != rows or 0 in shape:
+            return False
+        width = 1 if name == "offsets" else self._class_count
+        return name == "representation" or shape[-1] == width
+
+    def _wrapped_scores(self, inputs: list[str], dataset: Dataset) -> tuple[Arrays, list[Notice]]:
         if self._artifact.wrapped is None:
             return {}, []
         fits = wrapped_fits(inputs)
@@ -88,7 +103,10 @@ class GraphRunner:
         return {name: scores[fit] for name, fit in fits.items()}, warnings
 
     def _session(self, names: Names) -> tuple[onnxruntime.InferenceSession, list[str]]:
-        """onnxruntime runs every node, whichever outputs are asked for, so the graph is cut down to these."""
+        """A session that gives these outputs, and the names of its inputs.
+
+        onnxruntime runs every node, whichever outputs are asked for, so the graph is cut down first.
+        """
         if names not in self._sessions:
             try:
                 graph, outputs = Graph.reopen(self._artifact.graph)
@@ -96,7 +114,7 @@ class GraphRunner:
                 if self._artifact.wrapped:
                     _, used = graph.ancestors(wanted.values())
                     graph.inputs = {name: value for name, value in graph.inputs.items() if name in used}
-                self._sessions[names] = open_session(graph.finish(**wanted)), list(graph.inputs)
+                self._sessions[names] = (open_session(graph.finish(**wanted)), list(graph.inputs))
             except Exception as error:
                 raise _cannot_run(error) from error
         return self._sessions[names]
@@ -107,6 +125,17 @@ class GraphRunner:
             return Tokenizer.from_buffer(self._artifact.tokenizer) if self._artifact.tokenizer else None
         except ValueError as error:
             raise InvalidInputError("bad_artifact", f"tokenizer.json is damaged: {error}.") from error
+
+
+def _batches(rows: int, arrays: Arrays, tensors: Tensors | None = None) -> Iterator[Arrays]:
+    """Slices of the `arrays`, together with the `tensors` of the same rows."""
+    size = tensors.batch_rows if tensors else BATCH_ROWS
+    for start in range(0, rows, size):
+        stop = min(start + size, rows)
+        batch = {name: values[start:stop] for name, values in arrays.items()}
+        if tensors:
+            batch |= tensors.take(range(start, stop))
+        yield batch
 
 
 def _cannot_run(error: Exception) -> InvalidInputError:

@@ -7,7 +7,7 @@ from google.protobuf.message import DecodeError
 
 from reprior.core.errors import InvalidInputError, quoted
 
-# What the learners and the exported encoders use. No loops, no custom code.
+# The learners and the exported encoders use these. None of them loops, or runs custom code.
 ALLOWED_OPERATORS = frozenset(
     """
     Abs Add And Asinh AveragePool BatchNormalization Cast CastLike Clip Concat Constant ConstantOfShape Conv Cos CumSum
@@ -33,42 +33,53 @@ def screen_graph(data: bytes) -> None:
 def screen_model(model: onnx.ModelProto) -> None:
     graph = model.graph
     refused = {
-        f"{node.domain}.{node.op_type}".lstrip(".")
+        _operator_name(node)
         for node in graph.node
         if node.op_type not in ALLOWED_OPERATORS or node.domain not in ("", "ai.onnx.ml")
     }
     if refused:
         raise _unsafe(f"uses operators that are not allowed: {quoted(sorted(refused))}")
     attributes = [attribute for node in graph.node for attribute in node.attribute]
-    nested = any(a.HasField("g") or a.graphs or a.HasField("sparse_tensor") or a.sparse_tensors for a in attributes)
-    if nested or model.functions or model.training_info or graph.sparse_initializer:
+    if any(map(_is_nested, attributes)) or model.functions or model.training_info or graph.sparse_initializer:
         raise _unsafe("holds subgraphs, functions or sparse tensors")
-    tensors = [*graph.initializer, *(tensor for a in attributes for tensor in (a.t, *a.tensors))]
-    if any(map(_is_external, tensors)):
+    if _has_external_data(graph):
         raise _unsafe("refers to data in other files")
 
 
 def screen_foreign(model: onnx.ModelProto) -> None:
     """A user's own classifier may use any standard operator that ends by itself."""
-    graphs = list(all_graphs(model.graph))
-    nodes = [node for graph in graphs for node in graph.node]
     if model.functions or model.training_info:
         raise _unsafe_classifier("holds functions of its own. Inline them with onnx.inliner.inline_local_functions")
-    if refused := {f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes if not _is_standard(node)}:
+    if refused := {_operator_name(node) for node in all_nodes(model.graph) if not _is_standard(node)}:
         raise _unsafe_classifier(f"uses custom operators or loops, which are not allowed: {quoted(sorted(refused))}")
-    attributes = [attribute for node in nodes for attribute in node.attribute]
-    scattered = [t for graph in graphs for t in graph.sparse_initializer]
-    scattered += [tensor for a in attributes for tensor in (a.sparse_tensor, *a.sparse_tensors)]
-    tensors = [t for graph in graphs for t in graph.initializer] + [t for a in attributes for t in (a.t, *a.tensors)]
-    if any(map(_is_external, [*tensors, *(part for tensor in scattered for part in (tensor.values, tensor.indices))])):
+    if any(map(_has_external_data, _all_graphs(model.graph))):
         raise _unsafe_classifier("refers to external data in other files. Export it as one, with external_data=False")
 
 
-def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    """Those of its subgraphs too."""
+    for part in _all_graphs(graph):
+        yield from part.node
+
+
+def _all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
     yield graph
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
-        for inner in [*attribute.graphs, *[attribute.g] * attribute.HasField("g")]:
-            yield from all_graphs(inner)
+    for node in graph.node:
+        for attribute in node.attribute:
+            for subgraph in attribute.graphs:
+                yield from _all_graphs(subgraph)
+            if attribute.HasField("g"):
+                yield from _all_graphs(attribute.g)
+
+
+def _operator_name(node: onnx.NodeProto) -> str:
+    return f"{node.domain}.{node.op_type}".lstrip(".")
+
+
+def _is_nested(attribute: onnx.AttributeProto) -> bool:
+    has_graph = attribute.HasField("g") or attribute.graphs
+    has_sparse_tensor = attribute.HasField("sparse_tensor") or attribute.sparse_tensors
+    return bool(has_graph or has_sparse_tensor)
 
 
 def _is_standard(node: onnx.NodeProto) -> bool:
@@ -79,8 +90,17 @@ def _is_standard(node: onnx.NodeProto) -> bool:
     return (domain, node.op_type) == ("com.microsoft", "Tokenizer")
 
 
-def _is_external(tensor: onnx.TensorProto) -> bool:
-    return bool(tensor.external_data) or tensor.data_location != onnx.TensorProto.DEFAULT
+def _has_external_data(graph: onnx.GraphProto) -> bool:
+    """This looks at the graph's own tensors, and not at those of its subgraphs."""
+    tensors = list(graph.initializer)
+    sparse_tensors = list(graph.sparse_initializer)
+    for node in graph.node:
+        for attribute in node.attribute:
+            tensors += [attribute.t, *attribute.tensors]
+            sparse_tensors += [attribute.sparse_tensor, *attribute.sparse_tensors]
+    for sparse_tensor in sparse_tensors:
+        tensors += [sparse_tensor.values, sparse_tensor.indices]
+    return any(tensor.external_data or tensor.data_location != onnx.TensorProto.DEFAULT for tensor in tensors)
 
 
 def _unsafe_classifier(reason: str) -> InvalidInputError:

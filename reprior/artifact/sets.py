@@ -1,6 +1,5 @@
 """Prediction sets: conformal prediction, weighted for label shift (Podkopaev and Ramdas, 2021)."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -27,17 +26,14 @@ class SetPredictor:
         self._classes = manifest.classes
         self._reference = reference
         estimate = manifest.estimate
-        self._assumed = implied_prior(reference.logits, reference.weights)
-        self.prior = self.vector(estimate.target_prior if estimate else manifest.prior)
-        self._errors = self.vector(estimate.standard_error) if estimate else np.zeros(len(self._classes))
+        self._implied_prior = implied_prior(reference.logits, reference.weights)
+        self.prior = manifest.in_class_order(estimate.target_prior if estimate else manifest.prior)
+        self._errors = manifest.in_class_order(estimate.standard_error) if estimate else np.zeros(len(self._classes))
         self.warnings = [SETS_MAY_MISS] if estimate and estimate.other_shift else []
         self._threshold = lru_cache(256)(self._find_threshold)
 
-    def vector(self, by_class: Mapping[str, float]) -> np.ndarray:
-        return np.array([by_class[name] for name in self._classes])
-
     def members(self, logits: np.ndarray, prior: np.ndarray, coverage: float) -> np.ndarray:
-        """(rows, K) of bool. `logits` are the mean of the rows' `fold_logits`, which are like the reference's."""
+        """(rows, K): whether each class is in each row's set. `logits` are the mean of the rows' `fold_logits`."""
         if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
             raise InvalidInputError("invalid_options", "`coverage` must lie between 0 and 1, such as 0.9.")
         return self._probabilities(logits, prior) >= self._threshold(tuple(prior), coverage)
@@ -46,24 +42,28 @@ class SetPredictor:
         return [[name for name, is_in in zip(self._classes, row, strict=True) if is_in] for row in members.tolist()]
 
     def _probabilities(self, logits: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        return softmax(logits + log_weights(prior.clip(LEAST_PRIOR), self._assumed), axis=1)
+        return softmax(logits + log_weights(prior.clip(LEAST_PRIOR), self._implied_prior), axis=1)
 
     def _find_threshold(self, shares: tuple[float, ...], coverage: float) -> float:
         prior = np.array(shares)
         labels = self._reference.labels
         weights = self._reference.weights
-        own = self._probabilities(self._reference.logits, prior)[np.arange(len(labels)), labels]
-        within_class = weights / np.bincount(labels, weights)[labels]
-        order = np.argsort(-own)
-        stands_for = within_class * prior[labels]
+        true_probabilities = self._probabilities(self._reference.logits, prior)[np.arange(len(labels)), labels]
+        class_shares = weights / np.bincount(labels, weights)[labels]
+        target_shares = class_shares * prior[labels]
+        order = np.argsort(-true_probabilities)
 
-        def reaching(level: float) -> float:
-            position = np.searchsorted(np.cumsum(stands_for[order]), level)
+        def threshold_for(level: float) -> float:
+            position = np.searchsorted(np.cumsum(target_shares[order]), level)
+            if position == len(order):
+                return 0.0
             # The slack keeps a row that ties with the threshold in, whatever the rounding.
-            return float(own[order[position]]) * (1 - 1e-5) if position < len(order) else 0.0
+            return float(true_probabilities[order[position]]) * (1 - 1e-5)
 
         # The proportions may be off, which matters as far as the classes' own coverages differ.
-        by_class = np.bincount(labels, within_class * (own >= reaching(coverage)))
-        from_prior = np.linalg.norm(self._errors * (by_class - prior @ by_class))
+        is_covered = true_probabilities >= threshold_for(coverage)
+        class_coverages = np.bincount(labels, class_shares * is_covered)
+        prior_error = np.linalg.norm(self._errors * (class_coverages - prior @ class_coverages))
         # A new row is one more among the held-out ones, with a typical row's weight.
-        return reaching(coverage * (1 + stands_for @ stands_for) + from_prior)
+        typical_share = target_shares @ target_shares
+        return threshold_for(coverage * (1 + typical_share) + prior_error)

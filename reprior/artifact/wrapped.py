@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 
 from reprior.artifact.foreign import open_foreign, run_foreign
+from reprior.artifact.graph import row_count
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.features.feed import Batch, Feed
 from reprior.features.schema import Schema
@@ -22,7 +23,7 @@ class Wrapped(Protocol):
     def scores(
         self, dataset: Dataset, schema: Schema, fits: Iterable[int]
     ) -> tuple[dict[int, np.ndarray], list[Notice]]:
-        """Each fit's own (rows, outputs)."""
+        """Each fit's scores, (rows, outputs), and warnings about how the rows were read."""
 
     def as_graphs(self) -> "WrappedGraphs": ...
 
@@ -39,9 +40,9 @@ class WrappedGraphs:
         batches, warnings = self.feed.batches(dataset, schema)
         parts: dict[int, list[np.ndarray]] = {fit: [] for fit in fits}
         for batch in batches:
-            for fit, own in parts.items():
-                own.append(self._run(fit, batch))
-        return {fit: checked_scores(np.concatenate(own)) for fit, own in parts.items()}, warnings
+            for fit in parts:
+                parts[fit].append(self._run(fit, batch))
+        return {fit: checked_scores(np.concatenate(parts[fit])) for fit in parts}, warnings
 
     def as_graphs(self) -> "WrappedGraphs":
         return self
@@ -54,28 +55,31 @@ class WrappedGraphs:
         return self._sessions[fit]
 
     def _run(self, fit: int, batch: Batch) -> np.ndarray:
-        values = np.asarray(run_foreign(self.session(fit), batch, self.feed.signature.batch_rows)[0])
-        if values.dtype.kind != "f" or values.ndim not in (1, 2) or len(values) != len(next(iter(batch.values()))):
+        outputs = run_foreign(self.session(fit), batch, self.feed.signature.batch_rows)
+        values = np.asarray(outputs[0])
+        if values.dtype.kind != "f" or values.ndim not in (1, 2) or len(values) != row_count(batch):
             raise InvalidInputError("model_failed", "The classifier does not give a row of scores for each row.")
         return values
 
     def __getstate__(self) -> dict[str, Any]:
+        """A running graph cannot be copied or pickled."""
         return vars(self) | {"_sessions": {}}
 
 
 def checked_scores(values: np.ndarray) -> np.ndarray:
-    """float32 (rows, outputs). A logit of −∞ only rules a class out."""
+    """The scores as float32, (rows, outputs). A logit of −∞ is allowed, since it only rules a class out."""
     values = values.reshape(len(values), -1)
-    if len(rows := np.flatnonzero((np.isnan(values) | np.isposinf(values)).any(axis=1))):
+    bad_rows = np.flatnonzero((np.isnan(values) | np.isposinf(values)).any(axis=1))
+    if len(bad_rows):
         raise InvalidInputError(
             "model_failed",
-            f"The classifier gives no finite score for {len(rows)} rows, the first being data row {rows[0] + 1}. "
-            "Look there for missing values, and fill them in or give it an imputer.",
+            f"The classifier gives no finite score for {len(bad_rows)} rows, the first being data row "
+            f"{bad_rows[0] + 1}. Look there for missing values, and fill them in or give it an imputer.",
         )
     return values.astype(float).clip(-1e30, 1e30).astype(np.float32)
 
 
 def wrapped_fits(inputs: Iterable[str]) -> dict[str, int]:
-    """Which of a graph's inputs are a fit's scores, and whose."""
+    """Those of a graph's inputs that are a fit's scores, each with the number of its fit."""
     numbers = {name: name.removeprefix(SCORES) for name in inputs if name.startswith(SCORES)}
     return {name: int(number) for name, number in numbers.items() if number.isdecimal()}
