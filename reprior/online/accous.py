@@ -11,15 +11,15 @@ from reprior.online.state import State
 
 # One learner runs on each of these lengths of interval, and starts again when its interval ends.
 LENGTHS = 2 ** np.arange(2, 12)
-# They bound the norm of a log-ratio's coefficients, and a row's weight.
+# These bound the norm of a log ratio's coefficients, and a row's weight.
 RADIUS = 20.0
 MOST_RATIO = 100.0
 # A typical source row's features are about 1.4 long. One wild row must not outweigh all the others.
 MOST_LENGTH = 10.0
-# Of the online Newton step that learns the ratio.
+# The step size and the ridge of the online Newton step that learns the ratio.
 NEWTON_RATE = 0.2
 NEWTON_RIDGE = 0.05
-# The head's penalty, and its Newton steps for each step of the stream: it starts from the last head.
+# The head's penalty, and its Newton steps for each step of the stream. Few are needed, as it starts from the last head.
 HEAD_RIDGE = 1.0
 HEAD_STEPS = 2
 # Weights leave few rows that count, so the head needs more than it does under label shift.
@@ -31,7 +31,7 @@ class Accous(HeadMethod):
 
     @cached_property
     def space(self) -> HeadSpace:
-        return HeadSpace(self.source.reference, np.zeros(len(self.first)), SOURCE_ROWS)
+        return HeadSpace(self.source.reference, np.zeros(len(self.start_prior)), SOURCE_ROWS)
 
     def start(self) -> State:
         count = len(LENGTHS)
@@ -46,61 +46,74 @@ class Accous(HeadMethod):
         }
 
     def step(self, state: State, step: Step) -> State:
-        state = self._learn_ratio(state, step)
-        theta = self._fit(state["theta"], self.row_weights(state))
-        return state | {"head": self.space.head(theta), "theta": theta}
+        learners = self._learn_ratio(state, step)
+        theta = self._fit_head(state["theta"], self._row_weights(learners))
+        return learners | {"head": self.space.head(theta), "theta": theta}
 
-    def row_weights(self, state: State) -> np.ndarray:
+    def _row_weights(self, state: State) -> np.ndarray:
         """Each source row's share of the stream's present distribution."""
-        logs = (self.space.features @ (_trust(state) @ state["ratios"])).clip(max=np.log(MOST_RATIO))
-        weights = self._shares * np.exp(logs)
+        coefficients = _learner_weights(state) @ state["ratios"]
+        log_ratios = (self.space.features @ coefficients).clip(max=np.log(MOST_RATIO))
+        weights = self._source_shares * np.exp(log_ratios)
         return weights / weights.sum()
 
     def _learn_ratio(self, state: State, step: Step) -> State:
-        trust = _trust(state)
+        learner_weights = _learner_weights(state)
         ratios = state["ratios"]
-        points = np.vstack([ratios, trust @ ratios])
-        source = self.space.features
-        rows = onto_ball(head_inputs(step.fold_logits, step.representation) @ self.space.basis, MOST_LENGTH)
-        slopes = (expit(points @ source.T) * self._shares) @ source - expit(-points @ rows.T) @ rows / len(rows)
+        mixture = learner_weights @ ratios
+        all_gradients = self._logistic_gradients(np.vstack([ratios, mixture]), step)
+        gradients = all_gradients[:-1]
+        mixture_gradient = all_gradients[-1]
 
-        # Adapt-ML-Prod, on the loss linearised at the mixture.
-        gains = (points[-1] - ratios) @ slopes[-1]
+        # Adapt-ML-Prod weighs the learners, by the loss linearised at their mixture.
+        gains = (mixture - ratios) @ mixture_gradient
         gains /= max(1, np.abs(gains).max())
         regrets = state["regrets"] + gains**2
-        before = _prod_rates(state["regrets"])
-        potentials = (state["potentials"] + np.log1p(before * gains)) * _prod_rates(regrets) / before
+        old_rates = _prod_rates(state["regrets"])
+        potentials = (state["potentials"] + np.log1p(old_rates * gains)) * _prod_rates(regrets) / old_rates
 
-        # An online Newton step for each learner.
-        curvatures = state["curvatures"] + slopes[:-1, :, None] * slopes[:-1, None]
-        ratios = onto_ball(ratios - NEWTON_RATE * np.linalg.solve(curvatures, slopes[:-1, :, None])[..., 0], RADIUS)
+        # Each learner takes an online Newton step.
+        curvatures = state["curvatures"] + gradients[:, :, None] * gradients[:, None]
+        directions = np.linalg.solve(curvatures, gradients[:, :, None])[..., 0]
+        ratios = onto_ball(ratios - NEWTON_RATE * directions, RADIUS)
 
-        ended = step.number % LENGTHS == 0
-        ratios[ended], curvatures[ended] = trust @ ratios, NEWTON_RIDGE * np.eye(ratios.shape[1])
-        potentials[ended] = regrets[ended] = 0
-        return state | {"ratios": ratios, "curvatures": curvatures, "potentials": potentials, "regrets": regrets}
+        # A learner whose interval has ended starts again from the mixture.
+        has_ended = step.number % LENGTHS == 0
+        ratios[has_ended] = learner_weights @ ratios
+        curvatures[has_ended] = NEWTON_RIDGE * np.eye(ratios.shape[1])
+        potentials[has_ended] = 0
+        regrets[has_ended] = 0
+        return {"ratios": ratios, "curvatures": curvatures, "potentials": potentials, "regrets": regrets}
 
-    def _fit(self, theta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _logistic_gradients(self, coefficients: np.ndarray, step: Step) -> np.ndarray:
+        """For each row of `coefficients`: the gradient of the loss in telling the step's rows from the source's."""
+        source = self.space.features
+        target = onto_ball(head_inputs(step.fold_logits, step.representation) @ self.space.basis, MOST_LENGTH)
+        from_source = (expit(coefficients @ source.T) * self._source_shares) @ source
+        from_target = expit(-coefficients @ target.T) @ target / len(target)
+        return from_source - from_target
+
+    def _fit_head(self, theta: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """A few steps from the last head, each of which lowers the weighted loss (Böhning's bound on the Hessian)."""
         features = self.space.features
         # The fewer rows carry the weight, the nearer the head stays to the model.
         ridge = HEAD_RIDGE * (weights @ weights)
-        inverse = np.linalg.inv((features.T * weights) @ features / 2 + ridge * np.eye(features.shape[1]))
+        inverse_hessian = np.linalg.inv((features.T * weights) @ features / 2 + ridge * np.eye(features.shape[1]))
         for _ in range(HEAD_STEPS):
-            theta = (
-                theta - (self.space.risks(theta[None], np.ones(len(theta)), weights)[1][0] + ridge * theta) @ inverse
-            )
+            _, gradients = self.space.risks(theta[None], np.ones(len(theta)), weights)
+            theta = theta - (gradients[0] + ridge * theta) @ inverse_hessian
         return theta
 
     @cached_property
-    def _shares(self) -> np.ndarray:
+    def _source_shares(self) -> np.ndarray:
         return self.source.prior[self.space.labels] * self.space.shares
 
 
 def _prod_rates(regrets: np.ndarray) -> np.ndarray:
+    """Adapt-ML-Prod's learning rates, from each learner's sum of squared regrets."""
     return np.minimum(0.5, np.sqrt(np.log(len(LENGTHS)) / (1 + regrets)))
 
 
-def _trust(state: State) -> np.ndarray:
+def _learner_weights(state: State) -> np.ndarray:
     weights = _prod_rates(state["regrets"]) * np.exp(state["potentials"] - state["potentials"].max())
     return weights / weights.sum()

@@ -1,5 +1,7 @@
 """UOGD, ATLAS and ATLAS-ADA (Bai et al., 2022): online gradient descent on an unbiased estimate of the risk."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import softmax
 
@@ -14,6 +16,17 @@ RADIUS = 10.0
 RATE = 4.0
 
 
+class _Learners(NamedTuple):
+    thetas: np.ndarray  # (N, K, features)
+    losses: np.ndarray  # (N,): summed over the past steps
+    step_sizes: np.ndarray  # (N,)
+    hedge_rate: float
+
+    def descended(self, gradients: np.ndarray) -> np.ndarray:
+        """Each θ after a projected gradient step."""
+        return onto_ball(self.thetas - self.step_sizes[:, None, None] * gradients, RADIUS)
+
+
 class Atlas(HeadMethod):
     """Learners with step sizes that double, averaged by Hedge."""
 
@@ -21,53 +34,58 @@ class Atlas(HeadMethod):
         return {"head": self.space.head(self.space.zero), "thetas": self.space.zero[None], "losses": np.zeros(1)}
 
     def step(self, state: State, step: Step) -> State:
-        thetas, losses, rates, hedge = self._learners(state, step.number)
-        risks, gradients = self.space.risks(thetas, step.estimate, self.space.shares)
-        thetas = onto_ball(thetas - rates * gradients, RADIUS)
-        losses = losses + risks @ step.estimate
-        return {"head": self._average(thetas, hedge * losses), "thetas": thetas, "losses": losses}
+        learners = self._learners(state, step.number)
+        risks, gradients = self.space.risks(learners.thetas, step.estimate, self.space.shares)
+        thetas = learners.descended(gradients)
+        losses = learners.losses + risks @ step.estimate
+        return {"head": self._averaged_head(thetas, learners.hedge_rate * losses), "thetas": thetas, "losses": losses}
 
-    def count(self, horizon: int) -> int:
+    def learner_count(self, horizon: int) -> int:
         return 1 + int(np.ceil(np.log2(1 + 2 * horizon) / 2))
 
-    def _learners(self, state: State, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """Their θ, past losses and step sizes, and Hedge's rate. A longer horizon adds copies of the slowest."""
+    def _learners(self, state: State, number: int) -> _Learners:
         horizon = self.horizon(number)
-        count = self.count(horizon)
-        learners = np.arange(len(state["losses"]) - count, len(state["losses"])).clip(0)
-        # Past the last horizon old losses fade, or the weights would harden for good.
-        losses = state["losses"][learners] * (1 - (number > horizon) / horizon)
-        rates = 2.0 ** np.arange(count) * RATE / np.sqrt(horizon)
-        return state["thetas"][learners], losses, rates[:, None, None], np.sqrt(8 * np.log(count) / horizon)
+        count = self.learner_count(horizon)
+        # A longer horizon has more learners. The new ones start as copies of the slowest, which is the first.
+        stored = len(state["losses"])
+        chosen = np.arange(stored - count, stored).clip(0)
+        losses = state["losses"][chosen]
+        if number > horizon:
+            # Past the last horizon old losses fade, or the weights would never change again.
+            losses = losses * (1 - 1 / horizon)
+        step_sizes = 2.0 ** np.arange(count) * RATE / np.sqrt(horizon)
+        return _Learners(state["thetas"][chosen], losses, step_sizes, hedge_rate=np.sqrt(8 * np.log(count) / horizon))
 
-    def _average(self, thetas: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    def _averaged_head(self, thetas: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         return self.space.head(np.tensordot(softmax(-penalties), thetas, 1))
 
 
 class Uogd(Atlas):
     """The slowest of those learners alone."""
 
-    def count(self, horizon: int) -> int:
+    def learner_count(self, horizon: int) -> int:
         return 1
 
 
 class AtlasAda(Atlas):
-    """Each learner first moves along the risk under a hinted prior, and plays from there."""
+    """Each learner first takes an optimistic step along the risk under a hinted prior, and predicts from there."""
 
     def start(self) -> State:
-        return super().start() | {"hints": np.empty((0, len(self.first))), "hint_scores": np.empty(0)}
+        return super().start() | {"hints": np.empty((0, len(self.start_prior))), "hint_scores": np.empty(0)}
 
     def step(self, state: State, step: Step) -> State:
-        thetas, losses, rates, hedge = self._learners(state, step.number)
-        hint, hints, scores = HINTS[self.options.hint or "kmeans"](state["hints"], state["hint_scores"], step.estimate)
-        risks, gradients = self.space.risks(thetas, project_on_simplex(hint), self.space.shares)
-        played = onto_ball(thetas - rates * gradients, RADIUS)
-        played_risks, gradients = self.space.risks(played, step.estimate, self.space.shares)
+        learners = self._learners(state, step.number)
+        next_hint = HINTS[self.options.hint or "kmeans"]
+        hint = next_hint(state["hints"], state["hint_scores"], step.estimate)
+        risks, hinted_gradients = self.space.risks(learners.thetas, project_on_simplex(hint.prior), self.space.shares)
+        optimistic = learners.descended(hinted_gradients)
+        optimistic_risks, gradients = self.space.risks(optimistic, step.estimate, self.space.shares)
+        penalties = learners.hedge_rate * (learners.losses + optimistic_risks @ hint.prior)
         return {
-            "head": self._average(played, hedge * (losses + played_risks @ hint)),
-            "thetas": onto_ball(thetas - rates * gradients, RADIUS),
-            # A hint has seen q̂, so a loss after the move would favour the learners that chase q̂'s noise.
-            "losses": losses + risks @ step.estimate,
-            "hints": hints,
-            "hint_scores": scores,
+            "head": self._averaged_head(optimistic, penalties),
+            "thetas": learners.descended(gradients),
+            # A hint has seen q̂, so a loss after the optimistic step would favour the learners that chase q̂'s noise.
+            "losses": learners.losses + risks @ step.estimate,
+            "hints": hint.vectors,
+            "hint_scores": hint.scores,
         }

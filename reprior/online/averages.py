@@ -8,16 +8,16 @@ from reprior.online.state import State
 
 # The steps that `ftfwh` averages over.
 WINDOW = 100
-# An average that starts at a multiple of 2^k lives for LIFETIME · 2^k steps, so few are alive at once.
+# A mean that starts at a multiple of 2ᵏ lives for LIFETIME · 2ᵏ steps, so few are alive at once.
 LIFETIME = 16
-MOST_LEVEL = 12
+MOST_POWER_OF_TWO = 2**12
 
 
 class FollowTheHistory(Method):
     """FTH (Wu et al., 2021): the mean of every q̂ so far."""
 
     def start(self) -> State:
-        return {"prior": self.first, "mean": self.first}
+        return {"prior": self.start_prior, "mean": self.start_prior}
 
     def step(self, state: State, step: Step) -> State:
         mean = state["mean"] + (step.estimate - state["mean"]) / step.number
@@ -28,7 +28,7 @@ class FollowTheWindow(Method):
     """FTFWH (Wu et al., 2021): the mean of the latest ones."""
 
     def start(self) -> State:
-        return {"prior": self.first, "window": np.empty((0, len(self.first)))}
+        return {"prior": self.start_prior, "window": np.empty((0, len(self.start_prior)))}
 
     def step(self, state: State, step: Step) -> State:
         window = np.vstack([state["window"], step.estimate])[-WINDOW:]
@@ -36,22 +36,23 @@ class FollowTheWindow(Method):
 
 
 class FollowTheLeadingHistory(Method):
-    """FLH-FTL (Baby et al., 2023): a running mean from each start, weighted by how well it has foretold q̂."""
+    """FLH-FTL (Baby et al., 2023): a running mean from each start, weighted by how well it has predicted q̂."""
 
     def start(self) -> State:
-        return {"prior": self.first, "means": self.first[None], "weights": np.ones(1), "starts": np.ones(1, np.int64)}
+        prior = self.start_prior
+        return {"prior": prior, "means": prior[None], "weights": np.ones(1), "starts": np.ones(1, np.int64)}
 
     def step(self, state: State, step: Step) -> State:
-        means = state["means"]
-        starts = state["starts"]
         t = step.number
-        losses = ((means - step.estimate) ** 2).mean(axis=1)
+        starts = state["starts"]
+        ages = t + 1 - starts
+        losses = ((state["means"] - step.estimate) ** 2).mean(axis=1)
         weights = state["weights"] * np.exp(losses.min() - losses) + 1e-300
-        means = means + (step.estimate - means) / (t + 1 - starts)[:, None]
+        means = state["means"] + (step.estimate - state["means"]) / ages[:, None]
         mean = weights @ means / weights.sum()
 
-        # Hazan and Seshadhri's pruning: a start that 2ʲ divides lives 2ʲ times as long, so that every age is covered.
-        alive = t + 1 - starts < LIFETIME * np.minimum(starts & -starts, 2**MOST_LEVEL)
+        # Hazan and Seshadhri's pruning leaves a few means of every age, and the first one.
+        alive = ages < LIFETIME * np.gcd(starts, MOST_POWER_OF_TWO)
         alive[0] = True
         weights = weights[alive] / weights[alive].sum()
         return {

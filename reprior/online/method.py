@@ -10,7 +10,7 @@ from reprior.online.heads import HeadSpace
 from reprior.online.source import Source
 from reprior.online.state import State
 
-# In steps, where none is given: see `Method.horizon`.
+# The horizon, in steps, starts at the first of these unless one is given, and doubles up to the second.
 FIRST_HORIZON = 2**7
 LAST_HORIZON = 2**16
 
@@ -34,18 +34,18 @@ class Method:
     """Its state has a `prior` to reweight the model's scores by, or a `head` that gives logits of its own."""
 
     source: Source
-    first: np.ndarray  # (K,): the prior before any step
+    start_prior: np.ndarray  # (K,): the prior before any step
     options: StreamOptions
 
     def start(self) -> State:
-        return {"prior": self.first}
+        return {"prior": self.start_prior}
 
     def step(self, state: State, step: Step) -> State:
         """The parts of the state that change. This class, with none, is the method `fix`."""
         return {}
 
     def horizon(self, number: int) -> int:
-        """It doubles whenever the stream outlives it, up to a point, since the cost of a step grows with it."""
+        """The horizon doubles whenever the stream outlives it, up to a point, since a step's cost grows with it."""
         horizon = self.options.horizon or FIRST_HORIZON
         while horizon < min(number, LAST_HORIZON):
             horizon *= 2
@@ -63,4 +63,4 @@ class HeadMethod(Method):
     @cached_property
     def space(self) -> HeadSpace:
         # A class that starts at zero would be out of a head's reach for ever.
-        return HeadSpace(self.source.reference, np.log((self.first / self.source.prior).clip(0.01)))
+        return HeadSpace(self.source.reference, np.log((self.start_prior / self.source.prior).clip(0.01)))

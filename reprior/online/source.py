@@ -16,21 +16,22 @@ class Source:
         self.reference = reference
         self.scores = Scores(classes, reference.logits, reference.labels, reference.weights, reference.logits[None])
         self.prior = self.scores.source_prior
-        self._log_assumed = np.log(self.scores.implied_prior)
+        self._log_implied_prior = np.log(self.scores.implied_prior)
 
     def likelihoods(self, fold_logits: np.ndarray) -> np.ndarray:
         """(folds, rows, K): p(row | class), up to a factor for each row.
 
-        The folds stay apart. Their mean is calibrated for no prior, and took a third off a class of 2%.
+        The folds stay apart, since their mean is not calibrated. It would take a third off a class of 2%.
         """
-        logs = fold_logits - self._log_assumed
+        logs = fold_logits - self._log_implied_prior
         return np.exp(logs - logs.max(axis=2, keepdims=True))
 
     def bbse(self, fold_logits: np.ndarray) -> np.ndarray:
         """(K,): q̂ of one step's rows. It sums to 1, and is not clipped, so that it stays unbiased."""
         votes = fold_logits.argmax(axis=2).ravel()
+        vote_shares = np.bincount(votes, minlength=len(self.prior)) / len(votes)
         confusion, inverse = self._confusion
-        move = inverse @ (np.bincount(votes, minlength=len(self.prior)) / len(votes) - confusion @ self.prior)
+        move = inverse @ (vote_shares - confusion @ self.prior)
         return self.prior + move - move.sum() * self.prior
 
     @cached_property

@@ -6,7 +6,7 @@ import safetensors.numpy
 from reprior.core.errors import InvalidInputError
 
 FORMAT_VERSION = 1
-# A step makes a new one, and changes no array in place.
+# A step makes a new state, and changes no array in place.
 State = dict[str, np.ndarray]
 
 
@@ -15,7 +15,7 @@ def step_of(state: State) -> int:
 
 
 def rows_of(state: State) -> int:
-    """In the steps that have closed."""
+    """The number of rows in the steps that have closed."""
     return int(state["times"][-1, 1])
 
 

@@ -15,6 +15,7 @@ from reprior.core.options import Costs
 from reprior.core.ordered import not_for_numbers
 from reprior.core.series import Reading
 from reprior.core.stream_options import StreamMethodName, StreamOptions
+from reprior.inference.figure import interval_around
 from reprior.numerics.simplex import normalised
 from reprior.online import history
 from reprior.online.accous import Accous
@@ -43,6 +44,8 @@ METHODS: dict[StreamMethodName, type[Method]] = {
 }
 # The rows of an open step wait in the state, which every request writes.
 MOST_WAITING_CELLS = 500_000
+# At this strength of its correction, or below, a stream is said to have drifted.
+DRIFTED_STRENGTH = 0.9
 
 
 class ScoredRows(Protocol):
@@ -62,38 +65,39 @@ class Stepper:
         self.options = options
         self.costs = manifest.costs if options.costs is None else options.costs
         self._cost_matrix = cost_matrix(self.costs, self.classes)
-        self._model_prior = np.array([manifest.prior[name] for name in self.classes])
-        first = self._model_prior if options.target_prior is None else prior_vector(options.target_prior, self.classes)
+        self._model_prior = manifest.in_class_order(manifest.prior)
+        self._start_prior = self._model_prior
+        if options.target_prior is not None:
+            self._start_prior = prior_vector(options.target_prior, self.classes)
         self._source = Source(reference, self.classes)
-        self._filter = Filter(self._source.prior, first)
-        self._method = METHODS[options.method](self._source, first, options)
+        self._filter = Filter(self._source.prior, self._start_prior)
+        self._method = METHODS[options.method](self._source, self._start_prior, options)
         is_watched = options.method == "auto" and bool(reference.profile)
         self._watch = DriftWatch(reference, self._source.scores, manifest.lessons) if is_watched else None
-        self._first, self._errors = first, StreamErrors(self._source.scores, first)
-        self._coverage = manifest.coverage
+        self._errors = StreamErrors(self._source.scores, self._start_prior)
+        self._manifest = manifest
         self._sets = SetPredictor(manifest, reference)
-        self._width = 0 if reference.representation is None else reference.representation.shape[1]
-        self._learned_width = self._width if options.method == "accous" else 0
+        # A head predicts from these columns of the representation. Only `accous` also learns from a step's own.
+        self._head_width = 0 if reference.representation is None else reference.representation.shape[1]
+        self._learned_width = self._head_width if options.method == "accous" else 0
+        self._check_step_rows()
         self.warnings = _warnings(manifest, reference, options)
-        if (options.step_rows or 0) > (most := MOST_WAITING_CELLS // (len(self.classes) + self._learned_width)):
-            raise TooLargeError(
-                "limit_exceeded", f"With this model step_rows can be {most:,} at most. A larger step needs one request."
-            )
-        waiting = {"waiting_logits": np.empty((0, 0, 0), np.float32), "waiting_inputs": np.empty((0, 0), np.float32)}
-        parts = self._filter.start() | self._method.start() | history.start(first) | waiting
-        self.start = self.completed(parts | {"target_prior": first})
+        self.start = self._start_state()
 
     def completed(self, state: State) -> State:
-        """With the parts that a state of an earlier release lacks.
+        """The state with the parts that a stored one may lack.
 
-        Drift pulls the prior towards the `anchor`. A stream of release 1 was not watched, so nothing speaks against
-        where it stands, and that is its anchor.
+        Drift pulls the prior towards the `anchor`. A stream that was stored without a drift watch has seen nothing
+        that speaks against where it stands, so that is its anchor.
         """
         if self._watch is None or "anchor" in state:
             return state
-        return self._watch.start | {"anchor": self._first if "strength" in state else state["target_prior"]} | state
+        was_watched = "strength" in state
+        anchor = self._start_prior if was_watched else state["target_prior"]
+        return self._watch.start | state | {"anchor": anchor}
 
     def learn(self, state: State, rows: ScoredRows) -> State:
+        """Close as many steps as the rows fill. The rest of them wait in the state."""
         state = self.completed(state)
         logits = rows.fold_logits
         inputs = rows.representation[:, : self._learned_width]
@@ -103,14 +107,18 @@ class Stepper:
             inputs = np.concatenate([state["waiting_inputs"], inputs])
         size = self.options.step_rows or len(inputs)
         closed = len(inputs) - len(inputs) % size
+        # The rows that waited were watched when they came, so `watched` counts only this call's.
+        watched = 0
         for start in range(0, closed, size):
-            state = self._watched(state, rows.representation[max(start - waiting, 0) : start + size - waiting])
-            state = self._step(state, logits[:, start : start + size], inputs[start : start + size])
-        state = self._watched(state, rows.representation[max(closed - waiting, 0) :])
+            stop = start + size
+            state = self._with_watched_rows(state, rows.representation[watched : stop - waiting])
+            watched = stop - waiting
+            state = self._step(state, logits[:, start:stop], inputs[start:stop])
+        state = self._with_watched_rows(state, rows.representation[watched:])
         return state | {"waiting_logits": logits[:, closed:], "waiting_inputs": inputs[closed:]}
 
     def warnings_at(self, state: State) -> list[Notice]:
-        if not self._has_drifted(state):
+        if not _has_drifted(state):
             return self.warnings
         message = (
             f"The inputs have drifted in a way that new proportions do not explain, so the stream corrects at only "
@@ -126,75 +134,101 @@ class Stepper:
         target_prior: Mapping[str, float] | None = None,
         costs: Costs | None = None,
     ) -> tuple[list[str], np.ndarray, dict[str, float]]:
-        """Labels, probabilities, and the prior. Of the state it needs only the `outlook`."""
+        """Labels, probabilities, and the prior. This needs only the state's `outlook`."""
         matrix = self._cost_matrix if costs is None else cost_matrix(costs, self.classes)
         prior = state["target_prior"] if target_prior is None else prior_vector(target_prior, self.classes)
         if "head" in state and target_prior is None:
-            logits = head_inputs(rows.fold_logits, rows.representation[:, : self._width]) @ state["head"]
+            logits = head_inputs(rows.fold_logits, rows.representation[:, : self._head_width]) @ state["head"]
         else:
             logits = rows.logits + log_weights(prior, self._model_prior)
         probabilities = softmax(logits, axis=1)
         labels = [self.classes[k] for k in decide(probabilities, matrix).tolist()]
-        return labels, probabilities, dict(zip(self.classes, prior.tolist(), strict=True))
+        return labels, probabilities, self._manifest.by_class(prior)
 
     def sets(
         self, rows: ScoredRows, prior: Mapping[str, float], coverage: float | None, state: State
     ) -> tuple[Sets | None, list[Notice]]:
-        """For the `prior` that `predict` gave. The default coverage is the model's."""
-        if (coverage := self._coverage if coverage is None else coverage) is None:
+        """Prediction sets for the `prior` that `predict` gave. The default coverage is the model's."""
+        if coverage is None:
+            coverage = self._manifest.coverage
+        if coverage is None:
             return None, []
-        members = self._sets.members(rows.fold_logits.mean(axis=0), self._sets.vector(prior), coverage)
-        return self._sets.named(members), [SETS_MAY_MISS] if self._has_drifted(state) else self._sets.warnings
+        members = self._sets.members(rows.fold_logits.mean(axis=0), self._manifest.in_class_order(prior), coverage)
+        warnings = [SETS_MAY_MISS] if _has_drifted(state) else self._sets.warnings
+        return self._sets.named(members), warnings
 
     def reading(self, state: State) -> Reading:
-        """For rules. It is the filter's, whatever the method. Under drift the interval also holds the weakened
-        prior."""
+        """What the rules are held against. It is the filter's estimate, whatever the method.
+
+        Under drift it is the weakened prior, and the filter's interval is widened to hold that.
+        """
         trust = self._watch.trust(self.completed(state)) if self._watch else None
-        bounds = self._errors.intervals(state, trust)
-        has_drifted = self._has_drifted(state)
+        margins = self._errors.margins(state, trust)
+        low = (state["estimate"] - margins).clip(0, 1)
+        high = (state["estimate"] + margins).clip(0, 1)
+        has_drifted = _has_drifted(state)
         shares = state["target_prior"] if has_drifted else state["estimate"]
-        bounds = np.c_[np.minimum(bounds[:, 0], shares), np.maximum(bounds[:, 1], shares)]
         return Reading(
-            target_prior=dict(zip(self.classes, shares.tolist(), strict=True)),
-            target_prior_interval=dict(zip(self.classes, bounds.tolist(), strict=True)),
+            target_prior=self._manifest.by_class(shares),
+            target_prior_interval=self._manifest.by_class(interval_around(shares, low, high)),
             verdict="other_shift" if has_drifted else None,
         )
 
-    def _has_drifted(self, state: State) -> bool:
-        return float(state.get("strength", 1)) <= 0.9
+    def _check_step_rows(self) -> None:
+        most = MOST_WAITING_CELLS // (len(self.classes) + self._learned_width)
+        if self.options.step_rows and self.options.step_rows > most:
+            message = f"With this model step_rows can be {most:,} at most. A larger step needs one request."
+            raise TooLargeError("limit_exceeded", message)
 
-    def _watched(self, state: State, representation: np.ndarray) -> State:
-        """Add rows to the open step's totals."""
-        if self._watch is None:
-            return state
-        watched = representation.take(self._watch.features, axis=1, mode="clip")
-        return state | {"open_totals": state["open_totals"] + watched.sum(axis=0, dtype=float)}
+    def _start_state(self) -> State:
+        state = {
+            "target_prior": self._start_prior,
+            "waiting_logits": np.empty((0, 0, 0), np.float32),
+            "waiting_inputs": np.empty((0, 0), np.float32),
+        }
+        return self.completed(self._filter.start() | self._method.start() | history.start(self._start_prior) | state)
+
+    def _with_watched_rows(self, state: State, representation: np.ndarray) -> State:
+        return state | self._watch.add_rows(state, representation) if self._watch else state
 
     def _step(self, state: State, fold_logits: np.ndarray, inputs: np.ndarray) -> State:
         number = step_of(state) + 1
-        old = state["target_prior"]
-        cap = self.options.max_move
+        old_prior = state["target_prior"]
+        max_move = self.options.max_move
         # The filter runs beside every method. It finds the change points, and is the prior of those that keep none.
         likelihoods = self._source.likelihoods(fold_logits)
-        filtered, surprise = self._filter.step(state, likelihoods, number)
+        filtered, log_likelihood_ratio = self._filter.step(state, likelihoods, number)
         state = state | filtered
-        state |= history.watch(state, surprise, number)
-        # A head follows q̂, so that is where its cap must hold.
-        estimate = _towards(old, state["estimate"], cap) if cap and "head" in state else None
+        state |= history.detect_change(state, log_likelihood_ratio, number)
+
+        # A head follows q̂ and not the prior, so that is where `max_move` must hold it.
+        estimate = _towards(old_prior, state["estimate"], max_move) if max_move and "head" in state else None
         state |= self._method.step(state, Step(number, self._source, fold_logits, inputs, estimate))
         prior = state.get("prior", state["estimate"])
         if self._watch:
             state |= self._watch.step(state, likelihoods)
-            if (strength := float(state["strength"])) < 1:
-                prior = normalised(prior**strength * state["anchor"].clip(LEAST_PRIOR) ** (1 - strength))
-        state["target_prior"] = _towards(old, prior, cap)
+            prior = _weakened(prior, state["anchor"], float(state["strength"]))
+        state["target_prior"] = _towards(old_prior, prior, max_move)
         return state | history.record(state, number, len(inputs))
 
 
-def _towards(old: np.ndarray, new: np.ndarray, cap: float | None) -> np.ndarray:
-    if cap is None or (move := np.abs(new - old).sum() / 2) <= cap:
+def _has_drifted(state: State) -> bool:
+    return float(state.get("strength", 1)) <= DRIFTED_STRENGTH
+
+
+def _weakened(prior: np.ndarray, anchor: np.ndarray, strength: float) -> np.ndarray:
+    """The geometric mean of the prior and the anchor, in which the prior has the weight `strength`."""
+    if strength >= 1:
+        return prior
+    return normalised(prior**strength * anchor.clip(LEAST_PRIOR) ** (1 - strength))
+
+
+def _towards(old: np.ndarray, new: np.ndarray, max_move: float | None) -> np.ndarray:
+    """Go from one prior to another, but no further than `max_move` in total variation."""
+    if max_move is None:
         return new
-    return old + (new - old) * (cap / move)
+    move = np.abs(new - old).sum() / 2
+    return new if move <= max_move else old + (new - old) * (max_move / move)
 
 
 def _warnings(manifest: Manifest, reference: Reference, options: StreamOptions) -> list[Notice]:

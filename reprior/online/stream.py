@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from reprior.artifact.model import Model, Prediction
 from reprior.core.answers import History
 from reprior.core.errors import InvalidInputError
-from reprior.core.keywords import options_from, refusing_unknown
+from reprior.core.keywords import options_from, takes_fields
 from reprior.core.options import Costs
 from reprior.core.series import Alert, Rule, Rules
-from reprior.core.stream_options import HintName, StreamMethodName, StreamOptions
+from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.online.history import history_of
 from reprior.online.state import damaged, from_bytes, step_of, to_bytes
 from reprior.online.stepping import Stepper
@@ -34,23 +34,6 @@ class Stream:
 
     One thread at a time may use it. `copy.copy` takes a snapshot, which later steps leave as it is.
 
-    Parameters
-    ----------
-    model : Model
-        It must have kept its reference.
-    method : str
-        `auto`, or a published one: `fix`, `fth`, `ftfwh`, `rogd`, `flh-ftl`, `uogd`, `atlas`, `atlas-ada`, `accous`.
-    horizon : int, optional
-        The steps expected. It sets the step sizes of `rogd`, `uogd` and `atlas`.
-    hint : {"current", "window", "period", "kmeans"}, optional
-        For `atlas-ada`.
-    step_rows : int, optional
-        A step closes after this many rows. By default, each call is a step.
-    max_move : float, optional
-        The most that one step may move the proportions, in total variation.
-    target_prior, costs : dict, optional
-        Where to start, and what the labels minimise. The defaults are the model's.
-
     Examples
     --------
     >>> stream = reprior.Stream(model)
@@ -59,29 +42,34 @@ class Stream:
     (1, 0.05)
     """
 
-    @refusing_unknown("invalid_options")
-    def __init__(
-        self,
-        model: Model,
-        method: StreamMethodName = "auto",
-        *,
-        horizon: int | None = None,
-        hint: HintName | None = None,
-        step_rows: int | None = None,
-        max_move: float | None = None,
-        target_prior: Mapping[str, float] | None = None,
-        costs: Costs | None = None,
-    ) -> None:
-        self.model, self.options = model, options_from(locals(), StreamOptions)
+    @takes_fields(StreamOptions)
+    def __init__(self, model: Model, method: StreamMethodName = "auto", **options: Any) -> None:
+        """Start a stream. The other keywords are the options of the route that opens one.
+
+        Parameters
+        ----------
+        model : Model
+            It must have kept its reference.
+        method : str
+            `auto`, or a published method: `fix`, `fth`, `ftfwh`, `rogd`, `flh-ftl`, `uogd`, `atlas`, `atlas-ada` or
+            `accous`.
+        """
+        self.model = model
+        self.options = options_from(options | {"method": method}, StreamOptions)
         self._stepper = Stepper(model.manifest, model.reference, self.options)
         self._state = self._stepper.start
         self.rules: list[Rule] = []
         self.alerts: list[Alert] = []
 
     def set_rules(self, rules: Sequence[Mapping[str, Any]]) -> None:
-        """Such as `[{"class": "fraud", "above": 0.03}]`. From the next step on, one that is broken adds to `alerts`."""
-        check_stream_rules(checked := options_from(locals(), Rules).rules, self.model.classes)
-        self.rules, self.alerts = checked, without_rules_gone(self.alerts, checked)
+        """Replace the rules, such as `[{"class": "fraud", "above": 0.03}]`.
+
+        From the next step on, a rule that is broken adds to `alerts`.
+        """
+        checked = options_from({"rules": rules}, Rules).rules
+        check_stream_rules(checked, self.model.classes)
+        self.rules = checked
+        self.alerts = without_rules_gone(self.alerts, checked)
 
     @property
     def step(self) -> int:
@@ -91,7 +79,7 @@ class Stream:
     @property
     def target_prior(self) -> dict[str, float]:
         """The proportions that the next predictions assume, by class."""
-        return dict(zip(self.model.classes, self._state["target_prior"].tolist(), strict=True))
+        return self.model.manifest.by_class(self._state["target_prior"])
 
     def predict(
         self,
@@ -109,7 +97,7 @@ class Stream:
         rows, target_prior, costs, coverage
             As for `Model.predict`.
         learn : bool
-            False only predicts.
+            With False, the stream only predicts.
 
         Returns
         -------
@@ -119,14 +107,13 @@ class Stream:
         scored = self.model.outputs(rows)
         state = self._stepper.learn(self._state, scored) if learn else self._state
         labels, probabilities, prior = self._stepper.predict(state, scored, target_prior, costs)
-        sets, doubts = self._stepper.sets(scored, prior, coverage, state)
+        sets, set_warnings = self._stepper.sets(scored, prior, coverage, state)
         if self.rules and step_of(state) > self.step:
-            firing, past = (
-                [alert for alert in self.alerts if (alert.state == "firing") == wanted] for wanted in (True, False)
-            )
+            firing = [alert for alert in self.alerts if alert.state == "firing"]
+            past = [alert for alert in self.alerts if alert.state != "firing"]
             self.alerts = past + review_step(self.rules, self._stepper.reading(state), firing, step_of(state))
         self._state = state
-        warnings = scored.warnings + self._stepper.warnings_at(state) + doubts
+        warnings = scored.warnings + self._stepper.warnings_at(state) + set_warnings
         return StreamPrediction(self.model.classes, labels, probabilities, warnings, self.step, prior, sets=sets)
 
     def history(self) -> History:
@@ -138,8 +125,7 @@ class Stream:
         return self.model.revised(self._state["target_prior"], self._state.get("head"), costs=self._stepper.costs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the options and the state, but not the model or the rules. A crash meanwhile leaves the earlier file
-        whole."""
+        """Write the options and the state, but not the model or the rules. A crash leaves the earlier file whole."""
         options = np.frombuffer(self.options.model_dump_json().encode(), np.uint8)
         draft = Path(f"{path}.partial")
         draft.write_bytes(to_bytes(self._state | {"options": options, "model": _fingerprint(self.model)}))
@@ -165,5 +151,5 @@ class Stream:
 
 
 def _fingerprint(model: Model) -> np.ndarray:
-    prior = np.array([model.manifest.prior[name] for name in model.classes])
+    prior = model.manifest.in_class_order(model.manifest.prior)
     return np.array(zlib.crc32(model.reference.logits.tobytes() + prior.tobytes()))
