@@ -63,7 +63,7 @@ class Series:
 
     def __init__(self, name: str = "series", rules: Sequence[Mapping[str, Any]] = ()) -> None:
         self.name = name
-        self.classes = list[str]()
+        self.classes: list[str] = []
         self.rules: list[Rule] = []
         self.alerts: list[Alert] = []
         self._figures: dict[str, Figures] = {}
@@ -86,33 +86,32 @@ class Series:
         )
 
     def set_rules(self, rules: Sequence[Mapping[str, Any]]) -> None:
-        """Each is a `class` with `above` or `below`, a `verdict`, or `mean_above` or `mean_below`."""
-        checked = options_from(locals(), Rules).rules
+        """Each rule is a `class` with `above` or `below`, a `verdict`, or `mean_above` or `mean_below`."""
+        checked = options_from({"rules": rules}, Rules).rules
         if self.classes:
             check_rules(checked, self.classes, label_kind_of(self._figures))
-        self.rules, self.alerts = checked, review_series(checked, self._figures, self.alerts, None)
+        self.rules = checked
+        self.alerts = review_series(checked, self._figures, self.alerts, changed=None)
 
     def add(self, period: str, adapted: Adaptation | Result, audit: Audit | None = None) -> None:
         """Add a period, or replace it. Periods sort as text. An `audit` of it replaces its estimate."""
         figures = _figures(adapted, audit)
-        require_same_classes(
-            figures.classes,
-            self.classes or figures.classes,
-            "its series",
-            (figures.label_kind, label_kind_of(self._figures)),
-        )
+        if self.classes:
+            kinds = (figures.label_kind, label_kind_of(self._figures))
+            require_same_classes(figures.classes, self.classes, "its series", kinds)
         check_rules(self.rules, figures.classes, figures.label_kind)
         self.classes = figures.classes
         self._figures[str(period)] = figures
-        self.alerts = review_series(self.rules, self._figures, self.alerts, str(period))
+        self.alerts = review_series(self.rules, self._figures, self.alerts, changed=str(period))
 
     def add_periods(self, model: Model, rows: Any, date_column: str, every: Every = "month", **options: Any) -> None:
         """Split rows into days, weeks or months, and estimate each. `options` are those of `reprior.adapt`."""
         if every not in PERIOD_NAMES:
             raise InvalidInputError("invalid_options", "`every` must be day, week or month.")
-        whole = model.read(rows, options_from(options, ReadOptions), options.pop("metadata", None))
-        for period, own in period_rows(whole, date_column, every).items():
-            self.add(period, adapt(model, period_part(whole, own), **options))
+        metadata = options.pop("metadata", None)
+        whole = model.read(rows, options_from(options, ReadOptions), metadata)
+        for period, positions in period_rows(whole, date_column, every).items():
+            self.add(period, adapt(model, period_part(whole, positions), **options))
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each period and class."""
@@ -124,4 +123,5 @@ class Series:
 
 
 def _figures(adapted: Adaptation | Result, audit: Audit | None = None) -> Figures:
-    return figures_of(adapted if isinstance(adapted, Result) else adapted.result, audit.estimate if audit else None)
+    result = adapted if isinstance(adapted, Result) else adapted.result
+    return figures_of(result, audit.estimate if audit else None)
