@@ -9,23 +9,36 @@ MISSING = "–"
 def percent(share: float | None) -> str:
     if share is None:
         return MISSING
+    if 0 < share < 0.0001:
+        return "<0.01%"
     if 0 < share < 0.01:
-        return "<0.01%" if share < 0.0001 else f"{share:.2%}"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-9 else f"{share:.1%}"
+        return f"{share:.2%}"
+    if 0.9995 <= share < 1 - 1e-9:
+        return ">99.9%"
+    return f"{share:.1%}"
 
 
 def number(value: float | None) -> str:
     if value is None:
         return MISSING
-    return count(value) if abs(value) >= 100 else f"{value:.2f}" if abs(value) >= 0.1 or not value else f"{value:.2g}"
+    if abs(value) >= 100:
+        return count(value)
+    if abs(value) >= 0.1 or value == 0:
+        return f"{value:.2f}"
+    return f"{value:.2g}"
 
 
 def amount(value: float | None, spread: float = 0) -> str:
     """A label's value: to four digits, or as many more as it takes to show a `spread`."""
     if value is None:
         return MISSING
-    size = min(abs(value) or 1, 10 * spread or math.inf)
-    return f"{value:,.{max(3 - math.floor(math.log10(size)), 0)}f}" if size > 1e-6 else f"{value:.4g}"
+    size = abs(value) or 1
+    if spread:
+        size = min(size, 10 * spread)
+    if size > 1e-6:
+        decimals = max(3 - math.floor(math.log10(size)), 0)
+        return f"{value:,.{decimals}f}"
+    return f"{value:.4g}"
 
 
 def count(value: float) -> str:
@@ -42,7 +55,8 @@ def span(bounds: Sequence[float], write: Callable[[float], str] = percent) -> st
 
 def points(change: float) -> str:
     """A change of a share, in percentage points."""
-    return f"{100 * change:+.{2 if abs(change) < 0.01 else 1}f}".replace("-", "−")
+    decimals = 2 if abs(change) < 0.01 else 1
+    return f"{100 * change:+.{decimals}f}".replace("-", "−")
 
 
 def amount_span(bounds: Sequence[float], spread: float = 0) -> str:

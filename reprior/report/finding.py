@@ -10,8 +10,9 @@ from reprior.core.results import Advice, Priors, Result, Segment
 from reprior.report.figures import amount, amount_span, count, number, percent, span
 
 FEW_CLASSES = 20
-# An interval is too wide to act on from this width: of a share, and of a mean in the source's standard deviations.
+# A share's interval is too wide to act on beyond this width.
 UNKNOWN_SHARE = 0.3
+# So is a mean's beyond this many of the source's standard deviations.
 UNKNOWN_MEAN = 1
 # A correction that rounds to 100% is called full.
 FULL_STRENGTH = 0.995
@@ -43,24 +44,29 @@ class Finding:
 def finding_of(result: Result) -> Finding:
     is_number = result.label_kind == "number"
     quality = _value_errors(result) if is_number else _accuracy(result)
-    rest = [*_evidence(result), *_segments(result), quality, *(_cost(result) if result.costs else [])]
+    details = [*_evidence(result), *_segments(result), quality, *_cost(result)]
     if is_unknown(result):
         subject = "mean is" if is_number else "class proportions are"
-        ranges = [*_mean_range(result), *([] if is_number else [_share_range(result)])]
-        sentences = [*ranges, *_advice(result.advice), _verdict(result), *_doubt(result), *rest]
+        ranges = _mean_range(result)
+        if not is_number:
+            ranges.append(_share_range(result))
+        sentences = [*ranges, *_advice(result.advice), _verdict(result), *_caveats(result), *details]
         return Finding(f"The target's {subject} unknown: the data allow too wide a range to act on.", sentences)
-    shares = _doubt(result) if is_number else _proportions(result)
-    return Finding(_verdict(result), [*_mean(result), *shares, *rest, *([] if is_number else _advice(result.advice))])
+    if is_number:
+        return Finding(_verdict(result), [*_mean(result), *_caveats(result), *details])
+    return Finding(_verdict(result), [*_mean(result), *_proportions(result), *details, *_advice(result.advice)])
 
 
 def is_unknown(result: Result) -> bool:
     """An interval is so wide that a point estimate would mislead."""
+    if result.label_kind != "number":
+        return any(high - low > UNKNOWN_SHARE for low, high in (result.target_prior_interval or {}).values())
     source = result.source_distribution
     target = result.target_distribution
-    if result.label_kind == "number":
-        low, high = (target and target.mean_interval) or (0, 0)
-        return source is not None and high - low > UNKNOWN_MEAN * source.standard_deviation
-    return any(high - low > UNKNOWN_SHARE for low, high in (result.target_prior_interval or {}).values())
+    if not (source and target and target.mean_interval):
+        return False
+    low, high = target.mean_interval
+    return high - low > UNKNOWN_MEAN * source.standard_deviation
 
 
 def next_step(result: Result) -> str | None:
@@ -68,10 +74,6 @@ def next_step(result: Result) -> str | None:
     if result.diagnosis is None or (is_unknown(result) and result.diagnosis.verdict in ("no_shift", "label_shift")):
         return None
     return result.diagnosis.advice
-
-
-def mean_name(scale: LabelScale | None) -> str:
-    return "mean" if scale is None or scale.is_number or scale.grade_values else "mean rank, from 0,"
 
 
 def is_given(priors: Priors) -> bool:
@@ -101,9 +103,10 @@ def most_changed(priors: Priors, most: int) -> list[str]:
     """A few classes keep their own order, as do grades and bins. Of many, the reader needs the largest changes."""
     if len(priors.classes) <= min(most, FEW_CLASSES):
         return priors.classes
-    ranked = sorted(priors.classes, key=lambda name: -abs(priors.target_prior[name] - priors.source_prior[name]))
+    changes = {name: abs(priors.target_prior[name] - priors.source_prior[name]) for name in priors.classes}
+    largest = sorted(changes, key=lambda name: -changes[name])[:most]
     is_ordered = getattr(priors, "target_distribution", None) is not None
-    return [name for name in priors.classes if name in ranked[:most]] if is_ordered else ranked[:most]
+    return [name for name in priors.classes if name in largest] if is_ordered else largest
 
 
 def furthest_off(trial: DomainTrial) -> str:
@@ -124,14 +127,17 @@ def _verdict(result: Result) -> str:
 
 def _share_range(result: Result) -> str:
     intervals = result.target_prior_interval or {}
+    widths = {name: round(high - low, 2) for name, (low, high) in intervals.items()}
     # Of two classes both are equally unknown, and the one that was rare is the one that people ask about.
-    name = max(
-        intervals, key=lambda name: (round(intervals[name][1] - intervals[name][0], 2), -result.source_prior[name])
-    )
+    name = max(widths, key=lambda name: (widths[name], -result.source_prior[name]))
     return (
         f"Class {quoted([name])} was {percent(result.source_prior[name])} of the source, and may be anywhere from "
         f"{span(intervals[name])} of the target."
     )
+
+
+def _mean_name(scale: LabelScale | None) -> str:
+    return "mean" if scale is None or scale.is_number or scale.grade_values else "mean rank, from 0,"
 
 
 def _mean_range(result: Result) -> list[str]:
@@ -141,8 +147,8 @@ def _mean_range(result: Result) -> list[str]:
         return []
     spread = source.standard_deviation
     return [
-        f"The {mean_name(result.label_scale)} is {amount(source.mean, spread)} in the source, and may be anywhere from "
-        f"{amount_span(target.mean_interval, spread)} in the target."
+        f"The {_mean_name(result.label_scale)} is {amount(source.mean, spread)} in the source, and may be anywhere "
+        f"from {amount_span(target.mean_interval, spread)} in the target."
     ]
 
 
@@ -160,26 +166,28 @@ def _mean(result: Result) -> list[str]:
     target = result.target_distribution
     if source is None or target is None:
         return []
-    subject = mean_name(result.label_scale)
     spread = source.standard_deviation
-    interval = f" (95% interval {amount_span(target.mean_interval, spread)})" if target.mean_interval else ""
-    if not (interval or is_given(result) or result.label_kind == "number"):
+    mean = amount(target.mean, spread)
+    if target.mean_interval:
+        in_target = f"an estimated {mean} in the target (95% interval {amount_span(target.mean_interval, spread)})"
+    elif is_given(result):
+        in_target = f"{mean} in the target"
+    elif result.label_kind == "number":
+        in_target = f"an uncorrected {mean} in the target"
+    else:
         return []
-    basis = "an estimated " if interval else "" if is_given(result) else "an uncorrected "
-    return [
-        f"The {subject} is {amount(source.mean, spread)} in the source, and {basis}{amount(target.mean, spread)} "
-        f"in the target{interval}."
-    ]
+    return [f"The {_mean_name(result.label_scale)} is {amount(source.mean, spread)} in the source, and {in_target}."]
 
 
-def _doubt(result: Result) -> list[str]:
+def _caveats(result: Result) -> list[str]:
     if transfer := result.transfer:
         return [
             f"The values are fitted to {count(transfer.labeled_rows)} labelled target rows, mostly by the model "
             f"{quoted([transfer.chosen])}. The interval takes those rows to be typical of the target."
         ]
-    is_assumed = is_doubtful(result) and is_estimated(result)
-    return ["The estimate assumes that only one kind of shift took place, so it may be wrong."] * is_assumed
+    if is_doubtful(result) and is_estimated(result):
+        return ["The estimate assumes that only one kind of shift took place, so it may be wrong."]
+    return []
 
 
 def _value_errors(result: Result) -> str:
@@ -208,30 +216,47 @@ def _proportions(result: Result) -> list[str]:
     if result.diagnosis and result.diagnosis.verdict == "no_shift":
         return []
     sentences = _changes(result) or ["No class's share differs from the source's by more than its uncertainty."]
-    doubt = "The estimated proportions and their intervals assume that nothing else changed, so they may be wrong."
+    if not is_doubtful(result):
+        return sentences
+    caveat = "The estimated proportions and their intervals assume that nothing else changed, so they may be wrong."
     if result.correction and result.correction.basis == "assumed" and result.correction.strength == 0:
-        doubt = "The estimate assumes that only the inputs changed, so it may be wrong."
-    return [doubt, *sentences] if is_doubtful(result) else sentences
+        caveat = "The estimate assumes that only the inputs changed, so it may be wrong."
+    return [caveat, *sentences]
 
 
 def _changes(result: Result) -> list[str]:
-    source = result.source_prior
-    target = result.target_prior
-    intervals = result.target_prior_interval
-    clear = [
-        name for name in result.classes if not (intervals and intervals[name][0] <= source[name] <= intervals[name][1])
-    ]
+    """The largest rise and the largest fall, among the classes whose intervals leave out the source's share."""
+    changes = {
+        name: result.target_prior[name] - result.source_prior[name]
+        for name in result.classes
+        if _has_clearly_changed(result, name)
+    }
+    if not changes:
+        return []
     sentences = []
+    risen = max(changes, key=lambda name: changes[name])
+    if changes[risen] > 0:
+        sentences.append(_class_change(result, risen, "up"))
+    fallen = min(changes, key=lambda name: changes[name])
     # With two classes, the fall only repeats the rise.
-    for sign, word in ((1, "up"), (-1, "down"))[: len(result.classes) - 1]:
-        if changes := {name: change for name in clear if (change := sign * (target[name] - source[name])) > 0}:
-            name = max(changes, key=changes.__getitem__)
-            interval = f" (95% interval {span(intervals[name])})" if intervals else ""
-            sentences.append(
-                f"Class {quoted([name])} is {word} from {percent(source[name])} of the source "
-                f"to an estimated {percent(target[name])} of the target{interval}."
-            )
+    if changes[fallen] < 0 and len(result.classes) > 2:
+        sentences.append(_class_change(result, fallen, "down"))
     return sentences
+
+
+def _has_clearly_changed(result: Result, name: str) -> bool:
+    if not result.target_prior_interval:
+        return True
+    low, high = result.target_prior_interval[name]
+    return not low <= result.source_prior[name] <= high
+
+
+def _class_change(result: Result, name: str, direction: str) -> str:
+    interval = f" (95% interval {span(result.target_prior_interval[name])})" if result.target_prior_interval else ""
+    return (
+        f"Class {quoted([name])} is {direction} from {percent(result.source_prior[name])} of the source "
+        f"to an estimated {percent(result.target_prior[name])} of the target{interval}."
+    )
 
 
 def _evidence(result: Result) -> list[str]:
@@ -267,8 +292,8 @@ def _segments(result: Result) -> list[str]:
         return []
     verdicts = Counter(segment.diagnosis.verdict for segment in result.segments.values())
     parts = [
-        f"{VERDICTS.get(verdict, verdict)} in {count(many)} of {count(len(result.segments))}"
-        for verdict, many in verdicts.most_common()
+        f"{VERDICTS.get(verdict, verdict)} in {count(segments)} of {count(len(result.segments))}"
+        for verdict, segments in verdicts.most_common()
     ]
     return [f"Segment by segment, the diagnosis is: {', '.join(parts)}."]
 
@@ -279,7 +304,8 @@ def _accuracy(result: Result) -> str:
             f"Measured on {count(truth.rows)} labelled target rows, "
             f"accuracy is {percent(truth.unadapted_accuracy)} before adaptation and {percent(truth.accuracy)} after."
         )
-    if is_doubtful(result) or not (estimate := result.estimated_accuracy):
+    estimate = result.estimated_accuracy
+    if estimate is None or is_doubtful(result):
         return "Accuracy on this target cannot be known without labelling some of it."
     condition = "Allowing for drift" if allows_for_drift(result) else "If only the proportions changed"
     interval = f" (95% interval {span(estimate.interval)})" if estimate.interval else ""
@@ -290,8 +316,11 @@ def _accuracy(result: Result) -> str:
 
 
 def _cost(result: Result) -> list[str]:
+    if not result.costs:
+        return []
     sentences = ["The labels minimise the given costs, which can lower accuracy."]
-    if (performance := result.estimated_performance) and not is_doubtful(result):
+    performance = result.estimated_performance
+    if performance and not is_doubtful(result):
         sentences.append(
             f"The expected cost of a row is {number(performance.unadapted_expected_cost)} before "
             f"and {number(performance.expected_cost)} after."

@@ -33,10 +33,12 @@ from reprior.report.finding import (
 from reprior.report.plots import Axis, Timeline, confusions, trend_of
 
 STYLE = files("reprior.report").joinpath("templates/report.css").read_text(encoding="utf-8")
-STYLE_HASH = f"'sha256-{base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()}'"
+_STYLE_DIGEST = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
+STYLE_HASH = f"'sha256-{_STYLE_DIGEST}'"
 CONTENT_SECURITY_POLICY = f"default-src 'none'; style-src {STYLE_HASH}; base-uri 'none'; form-action 'none'"
 MOST_CLASSES = 120
-HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters, and the marks that turn the text around them back to front.
+INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def render_report(
@@ -46,39 +48,46 @@ def render_report(
     heading: Heading | None = None,
 ) -> str:
     """A page with no script, that loads nothing."""
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            result=result,
-            options=options,
-            audit=audit,
-            heading=heading,
-            finding=finding_of(result),
-            classes=most_changed(result, MOST_CLASSES),
-            detailed=most_changed(result, FEW_CLASSES),
-            given=is_given(result),
-            estimated=is_estimated(result),
-            next_step=next_step(result),
-            unknown=is_unknown(result),
-            in_part=is_corrected_in_part(result),
-            doubtful=is_doubtful(result),
-        )
+    template = _templates().get_template("report.html")
+    return template.render(
+        result=result,
+        options=options,
+        audit=audit,
+        heading=heading,
+        finding=finding_of(result),
+        classes=most_changed(result, MOST_CLASSES),
+        detailed=most_changed(result, FEW_CLASSES),
+        given=is_given(result),
+        estimated=is_estimated(result),
+        next_step=next_step(result),
+        unknown=is_unknown(result),
+        in_part=is_corrected_in_part(result),
+        doubtful=is_doubtful(result),
     )
 
 
 def render_series(series: SeriesFigures) -> str:
-    """Classes with a rule come first, and of very many, those that moved most."""
-    ruled = {rule.class_name for rule in series.rules}
+    template = _templates().get_template("series.html")
+    return template.render(series=series, classes=_charted_classes(series)[:MOST_CLASSES], date=datetime.now(UTC))
 
-    def moved(name: str) -> float:
-        shares = [period.target_prior.get(name, 0) for period in series.periods] or [0]
-        return max(shares) - min(shares) if len(series.classes) > FEW_CLASSES else 0
 
-    shown = sorted(series.classes, key=lambda name: (name not in ruled, -moved(name)))[:MOST_CLASSES]
-    if series.label_kind != "class":  # A number's mean stands in for its bins.
-        shown = [name for name in series.classes if series.label_kind == "ordinal" or name in ruled][:MOST_CLASSES]
-    return _templates().get_template("series.html").render(series=series, classes=shown, date=datetime.now(UTC))
+def _charted_classes(series: SeriesFigures) -> list[str]:
+    """Grades keep their order. Classes with a rule come first, and then, of very many, those that moved most."""
+    if series.label_kind == "ordinal":
+        return series.classes
+    with_rule = {rule.class_name for rule in series.rules}
+    if series.label_kind == "number":
+        # The chart of the mean stands in for the bins.
+        return [name for name in series.classes if name in with_rule]
+    classes = series.classes
+    if len(classes) > FEW_CLASSES:
+        classes = sorted(classes, key=lambda name: -_share_range(series, name))
+    return sorted(classes, key=lambda name: name not in with_rule)
+
+
+def _share_range(series: SeriesFigures, name: str) -> float:
+    shares = [period.target_prior.get(name, 0) for period in series.periods]
+    return max(shares, default=0) - min(shares, default=0)
 
 
 @cache
@@ -119,6 +128,7 @@ def _templates() -> Environment:
 
 
 def _visible(value: object) -> object:
-    """Users' text may hold control characters, and marks that turn the text around them back to front."""
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return HIDDEN.sub(lambda match: ascii(match[0])[1:-1], str(value)) if is_text else value
+    """Write the invisible characters in users' text as escapes, such as \\x00."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(value))

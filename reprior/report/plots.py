@@ -19,10 +19,11 @@ class Axis:
 
     @classmethod
     def linear(cls, values: Iterable[float | None], style: str = "{:,g}", factor: float = 1) -> Self:
+        """From 0 to the largest value. A label shows its value times `factor`."""
         largest = max((value for value in values if value), default=1)
-        unit = 10 ** math.floor(math.log10(largest / 5))
-        step = next(size * unit for size in (1, 2, 5, 10) if largest / (size * unit) <= 5 + 1e-9)
-        return cls({k * step: style.format(k * step * factor) for k in range(math.ceil(largest / step - 1e-9) + 1)})
+        step = _round_step(largest, most_steps=5)
+        ticks = [k * step for k in range(math.ceil(largest / step - 1e-9) + 1)]
+        return cls({tick: style.format(tick * factor) for tick in ticks})
 
     @classmethod
     def of_shares(cls, values: Iterable[float]) -> Self:
@@ -33,11 +34,10 @@ class Axis:
         """For a label's values, which may lie far from 0."""
         values = list(values)
         low = min(values)
-        width = max(values) - min(values) or 1
-        unit = 10 ** math.floor(math.log10(width / 3))
-        step = next(size * unit for size in (1, 2, 5, 10) if width / (size * unit) <= 3 + 1e-9)
-        steps = range(math.floor(low / step), math.ceil((low + width) / step) + 1)
-        return cls({k * step: f"{k * step:,.10g}" for k in steps})
+        width = (max(values) - low) or 1
+        step = _round_step(width, most_steps=3)
+        ticks = [k * step for k in range(math.floor(low / step), math.ceil((low + width) / step) + 1)]
+        return cls({tick: f"{tick:,.10g}" for tick in ticks})
 
     @classmethod
     def of_weights(cls, values: Iterable[float]) -> Self:
@@ -48,11 +48,18 @@ class Axis:
         return cls(ticks, is_logarithmic=True)
 
     def at(self, value: float) -> str:
+        """The position of a value. One beyond an end stops there."""
         low = min(self.ticks)
         high = max(self.ticks)
         value = min(max(value, low), high)
         position = math.log(value / low, high / low) if self.is_logarithmic else (value - low) / (high - low)
         return f"{position:.2%}"
+
+
+def _round_step(length: float, most_steps: int) -> float:
+    """The least of 1, 2 or 5 times a power of ten that covers the length in so many steps."""
+    unit = 10 ** math.floor(math.log10(length / most_steps))
+    return next(size * unit for size in (1, 2, 5, 10) if length / (size * unit) <= most_steps + 1e-9)
 
 
 @dataclass(frozen=True)
@@ -68,12 +75,11 @@ class Confusion:
 
 def confusions(matrix: list[list[float]]) -> list[Confusion]:
     """The cells that are not empty."""
-    return [
-        Confusion(true, predicted, cell / total)
-        for true, (row, total) in enumerate(zip(matrix, map(sum, matrix), strict=True))
-        for predicted, cell in enumerate(row)
-        if cell > 0
-    ]
+    cells = []
+    for true, row in enumerate(matrix):
+        total = sum(row)
+        cells += [Confusion(true, predicted, cell / total) for predicted, cell in enumerate(row) if cell > 0]
+    return cells
 
 
 @dataclass(frozen=True)
@@ -108,11 +114,12 @@ def trend_of(series: SeriesFigures, name: str | None) -> tuple[list[TrendPoint],
     """A class's share in each period, or with None the mean, and the limits that rules set to it."""
     points = []
     for period in series.periods:
+        distribution = period.target_distribution
         if name is not None:
-            figures = period.target_prior.get(name, 0), *period.target_prior_interval.get(name, (0, 0))
-            points.append(TrendPoint(period, *figures, (period.change or {}).get(name)))
-        elif (own := period.target_distribution) and own.mean_interval:
-            points.append(TrendPoint(period, own.mean, *own.mean_interval, period.mean_change))
-    return points, [
-        limit for rule in series.rules if rule.class_name == name for limit in rule.limits if limit is not None
-    ]
+            low, high = period.target_prior_interval.get(name, (0, 0))
+            change = period.change.get(name) if period.change else None
+            points.append(TrendPoint(period, period.target_prior.get(name, 0), low, high, change))
+        elif distribution and distribution.mean_interval:
+            points.append(TrendPoint(period, distribution.mean, *distribution.mean_interval, period.mean_change))
+    rules = [rule for rule in series.rules if rule.class_name == name]
+    return points, [limit for rule in rules for limit in rule.limits if limit is not None]
