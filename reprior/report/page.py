@@ -15,6 +15,7 @@ from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
 from reprior.core.series import SeriesFigures
+from reprior.io.cells.ordered_labels import grade_scale
 from reprior.report import figures
 from reprior.report.finding import (
     FEW_CLASSES,
@@ -67,8 +68,14 @@ def render_report(
 
 
 def render_series(series: SeriesFigures) -> str:
+    counts_by_rank = series.label_kind == "ordinal" and not grade_scale(series.classes, series.classes).grade_values
     template = _templates().get_template("series.html")
-    return template.render(series=series, classes=_charted_classes(series)[:MOST_CLASSES], date=datetime.now(UTC))
+    return template.render(
+        series=series,
+        classes=_charted_classes(series)[:MOST_CLASSES],
+        counts_by_rank=counts_by_rank,
+        date=datetime.now(UTC),
+    )
 
 
 def _charted_classes(series: SeriesFigures) -> list[str]:

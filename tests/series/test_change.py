@@ -47,6 +47,14 @@ def test_one_file_becomes_a_series_with_its_alerts(model):
     assert series.to_frame().shape == (10, 13) and series.report().count('class="timeline"') == 2
 
 
+@pytest.mark.parametrize(("grades", "heading"), [(["1", "5"], "The mean"), (["low", "high"], "The mean rank, from 0")])
+def test_a_series_of_grades_has_a_report(grades, heading):
+    rows = SOURCE.with_columns(pl.col("label").replace(["fine", "fraud"], grades))
+    series = reprior.Series()
+    series.add("2026-01", reprior.adapt(rows, rows, label_kind="ordinal", class_order=grades, **QUICK))
+    assert f"<h2>{heading}</h2>" in series.report()
+
+
 def test_an_audit_replaces_the_estimate_and_other_classes_are_refused(model):
     series = reprior.Series()
     drifted = MONTHS["2026-02"].with_columns(pl.col("amount") + 2)
