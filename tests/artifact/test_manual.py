@@ -25,11 +25,12 @@ def table(labels, rng):
 
 
 def pictures(labels, rng):
-    return (rng.integers(200, size=(len(labels), 12, 9)) + 50 * (np.arange(9) // 3 == labels[:, None, None])).astype(
-        "u1"
-    )
+    noise = rng.integers(200, size=(len(labels), 12, 9))
+    is_stripe = np.arange(9) // 3 == labels[:, None, None]
+    return (noise + 50 * is_stripe).astype(np.uint8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [array, table, pictures])
 def test_the_manuals_code_and_load_both_repeat_the_job(make, tmp_path):
     rng = np.random.default_rng(0)

@@ -43,6 +43,7 @@ def test_a_bad_prior_is_refused(saved, prior):
         reprior.load(saved).predict([[1]], prior)
 
 
+@pytest.mark.slow
 def test_loading_and_predicting_leave_torch_unloaded(saved):
     code = "import sys, reprior; print(reprior.load(sys.argv[1]).predict([[1]]).labels, 'torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, saved], text=True).strip() == "['dog'] False"

@@ -119,6 +119,7 @@ def test_the_unpacked_size_is_limited(saved):
         reprior.load(file, Settings(max_artifact_bytes=10**5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_a_changed_byte_or_a_cut_gives_a_refusal_or_the_same_answer(saved, compression):
     whole = repacked(saved, {}, compression=compression).getvalue()

@@ -24,16 +24,16 @@ def answers_in(folder):
     return json.loads((folder / "answers.json").read_text(encoding="utf-8"))
 
 
-def assert_holds(found, expected):
+def assert_holds(actual, expected):
     """An answer may gain fields."""
     if isinstance(expected, dict):
         for name in expected:
-            assert_holds(found[name], expected[name])
+            assert_holds(actual[name], expected[name])
     elif isinstance(expected, list):
-        for pair in zip(found, expected, strict=True):
+        for pair in zip(actual, expected, strict=True):
             assert_holds(*pair)
     else:
-        assert found == (pytest.approx(expected, abs=1e-3) if isinstance(expected, float) else expected)
+        assert actual == (pytest.approx(expected, abs=1e-3) if isinstance(expected, float) else expected)
 
 
 def test_a_data_folder_gives_the_same_answers_and_its_streams_go_on(folder, tmp_path):

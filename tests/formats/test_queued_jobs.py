@@ -9,6 +9,7 @@ from reprior import Client
 from tests.support.installation import Installation
 
 
+@pytest.mark.slow
 def test_jobs_that_release_1_queued_are_finished(tmp_path):
     with zipfile.ZipFile(Path(__file__).with_name("1-queued.zip")) as archive:
         archive.extractall(tmp_path / "data")

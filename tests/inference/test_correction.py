@@ -10,6 +10,7 @@ from tests.estimators.simulation import holds
 from tests.real_shifts.sites import COLUMNS, GAP, adapt, codes, site
 
 SOURCE = site(0.3, 1500, 0)
+SHIFTED = site(0.7, 1500, 1)
 # The proportions are the source's. The columns moved, some of them the way that sick patients' lie.
 DRIFTED = site(0.3, 1500, 1, np.array([0.8, -0.6, 0.5, -0.6, 0.8, 0]))
 
@@ -20,9 +21,8 @@ def drifted():
 
 
 def test_label_shift_is_corrected_nearly_in_full():
-    target = site(0.7, 1500, 1)
-    result = adapt(SOURCE, target).result
-    assumed = adapt(SOURCE, target, assume="label_shift").result
+    result = adapt(SOURCE, SHIFTED).result
+    assumed = adapt(SOURCE, SHIFTED, assume="label_shift").result
     assert result.correction.strength > 0.9 and result.correction.basis == "diagnosis"
     assert np.ptp(assumed.target_prior_interval["sick"]) < np.ptp(result.target_prior_interval["sick"]) < 0.4
     assert result.target_prior["sick"] == pytest.approx(0.7, abs=0.05)
@@ -33,10 +33,10 @@ def test_label_shift_is_corrected_nearly_in_full():
 def test_drift_weakens_the_correction_and_widens_the_intervals(drifted):
     result = drifted.result
     full = adapt(SOURCE, DRIFTED, assume="label_shift").result
-    ends = result.correction
-    assert ends.basis == "diagnosis" and 0 < ends.strength < 1 and "other_shift" in codes(result)
-    assert ends.label_shift_prior == full.target_prior and full.correction.basis == "assumed"
-    assert 0.3 < ends.unadapted_prior["sick"] < result.target_prior["sick"] < full.target_prior["sick"]
+    correction = result.correction
+    assert correction.basis == "diagnosis" and 0 < correction.strength < 1 and "other_shift" in codes(result)
+    assert correction.label_shift_prior == full.target_prior and full.correction.basis == "assumed"
+    assert 0.3 < correction.unadapted_prior["sick"] < result.target_prior["sick"] < full.target_prior["sick"]
     assert result.target_prior_interval["sick"][0] < 0.3 < full.target_prior_interval["sick"][0]
     low, high = result.estimated_accuracy.interval
     assert low < result.evaluation.accuracy < high
@@ -52,13 +52,14 @@ def test_the_model_predicts_what_the_job_did_and_a_job_from_it_agrees(drifted):
     assert again.model.predict(DRIFTED).probabilities == pytest.approx(probabilities, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "posthoc", "reweight", "als"])
 def test_covariate_shift_is_the_mean_of_the_unadapted_probabilities(method):
     # Rows are chosen by a column, so that a row's chance of being sick stays what it was.
     target = site(0.3, 6000, 2).filter(pl.col("a") > 11)
     adapted = adapt(SOURCE, target, method=method, assume="covariate_shift")
     result = adapted.result
-    truth = adapted.result.evaluation.true_prior["sick"]
+    truth = result.evaluation.true_prior["sick"]
     assert result.correction.strength == 0
     assert result.target_prior == pytest.approx(result.correction.unadapted_prior)
     assert result.target_prior_interval["sick"][0] < truth < result.target_prior_interval["sick"][1]
@@ -71,6 +72,7 @@ def test_the_method_covariate_reports_its_mean_probabilities():
     assert adapted.result.target_prior["sick"] > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"estimator": "auto"}, {"estimator": "bbse"}, {"method": "posthoc"}, {"method": "als"}]
 )
@@ -88,6 +90,7 @@ def test_a_random_labelled_sample_narrows_the_wide_intervals(drifted):
     assert np.ptp(result.target_prior_interval["sick"]) < np.ptp(drifted.result.target_prior_interval["sick"]) / 2
 
 
+@pytest.mark.slow
 def test_a_little_more_noise_in_a_column_makes_a_small_change_in_every_figure(drifted):
     target = site(0.5, 1500, 1)
     figures = []
@@ -99,8 +102,12 @@ def test_a_little_more_noise_in_a_column_makes_a_small_change_in_every_figure(dr
 
 
 def test_scores_get_the_same_answer_with_a_job_and_without():
-    source, target = (expit((rows.select(COLUMNS).to_numpy() - 10) @ GAP - 2.3) for rows in (SOURCE, DRIFTED))
-    source, target = (np.c_[chance, 1 - chance] for chance in (source, target))
+    def scores_of(rows):
+        sick = expit((rows.select(COLUMNS).to_numpy() - 10) @ GAP - 2.3)
+        return np.c_[sick, 1 - sick]
+
+    source = scores_of(SOURCE)
+    target = scores_of(DRIFTED)
     direct = reprior.estimate(source, SOURCE["label"], target)
     job = reprior.adapt((source, SOURCE["label"].to_numpy()), target, kind="scores").result
     assert direct.target_prior == pytest.approx(job.target_prior, abs=0.02)
@@ -111,14 +118,15 @@ def test_scores_get_the_same_answer_with_a_job_and_without():
 
 def test_accuracy_precision_and_recall_agree_and_hold_the_truth(drifted):
     result = drifted.result
-    is_right = drifted.predictions["predicted_label"] == DRIFTED["label"]
+    predicted = drifted.predictions["predicted_label"]
+    is_right = predicted == DRIFTED["label"]
     of_class = result.estimated_performance.per_class
     assert 1 - result.estimated_performance.expected_cost == pytest.approx(result.estimated_accuracy.adapted)
     recalled = sum(of_class[name].recall * share for name, share in result.target_prior.items())
     assert recalled == pytest.approx(result.estimated_accuracy.adapted, abs=0.005)
-    for name, found in of_class.items():
-        assert holds(found.precision_interval, is_right.filter(drifted.predictions["predicted_label"] == name).mean())
-        assert holds(found.recall_interval, is_right.filter(DRIFTED["label"] == name).mean())
+    for name, figures in of_class.items():
+        assert holds(figures.precision_interval, is_right.filter(predicted == name).mean())
+        assert holds(figures.recall_interval, is_right.filter(DRIFTED["label"] == name).mean())
 
 
 def test_each_segment_gets_its_own_strength():
@@ -131,7 +139,7 @@ def test_each_segment_gets_its_own_strength():
 def test_a_stream_stops_correcting_under_drift_and_says_so():
     model = adapt(SOURCE, None, target_prior={"sick": 0.3, "well": 0.7}).model
     answers = {}
-    for name, rows in {"drift": DRIFTED, "label shift": site(0.7, 1500, 1)}.items():
+    for name, rows in {"drift": DRIFTED, "label shift": SHIFTED}.items():
         stream = reprior.Stream(model, step_rows=50)
         answers[name] = stream.predict(rows[np.random.default_rng(0).permutation(len(rows))])
     assert answers["drift"].target_prior["sick"] == pytest.approx(0.3, abs=0.05)

@@ -1,6 +1,7 @@
 """Where only the proportions change, and the truth is known."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -15,26 +16,39 @@ from tests.estimators.simulation import holds, posterior, simulate
 
 
 def segments_of(whole, rows):
-    found = posterior(whole)
-    return list(infer_segments(found, [found.evidence.of_target_rows(own) for own in rows]))
+    overall = posterior(whole)
+    return list(infer_segments(overall, [overall.evidence.of_target_rows(own) for own in rows]))
 
 
-@pytest.mark.parametrize(("name", "assume"), [*((name, "label_shift") for name in ESTIMATORS), ("auto", "auto")])
-def test_intervals_cover_without_being_useless(name, assume):
+@cache
+def random_tasks():
+    """The scores of each, with the shares among its target's rows and in their population."""
     rng = np.random.default_rng(0)
+    tasks = []
+    for seed in range(40):
+        population = rng.dirichlet([1] * 4)
+        counts = rng.multinomial(500, population)
+        source_counts = rng.multinomial(400, rng.dirichlet([4] * 4)) + 5
+        scores = simulate(source_counts, counts, rng.uniform(1.5, 3.5), seed)
+        tasks.append((scores, counts / 500, population))
+    return tasks
+
+
+@pytest.mark.parametrize(
+    ("name", "assume"),
+    [("auto", "auto"), *(pytest.param(name, "label_shift", marks=pytest.mark.slow) for name in ESTIMATORS)],
+)
+def test_intervals_cover_without_being_useless(name, assume):
     among_rows = []
     in_population = []
     widths = []
     misses = []
-    for seed in range(40):
-        population = rng.dirichlet([1] * 4)
-        counts = rng.multinomial(500, population)
-        scores = simulate(rng.multinomial(400, rng.dirichlet([4] * 4)) + 5, counts, rng.uniform(1.5, 3.5), seed)
-        found = posterior(scores, name, assume)
-        among_rows.append(holds(found.shares.interval, counts / 500))
-        in_population.append(holds(found.population.interval, population))
-        widths.append(np.diff(found.shares.interval))
-        misses.append(np.abs(found.estimate - counts / 500))
+    for scores, shares, population in random_tasks():
+        inferred = posterior(scores, name, assume)
+        among_rows.append(holds(inferred.shares.interval, shares))
+        in_population.append(holds(inferred.population.interval, population))
+        widths.append(np.diff(inferred.shares.interval))
+        misses.append(np.abs(inferred.estimate - shares))
     assert np.mean(among_rows) >= 0.92
     assert np.mean(in_population) >= 0.92
     # An exact Gaussian interval is 4.9 mean misses wide. These also allow for the noise of training, or for drift.
@@ -42,7 +56,8 @@ def test_intervals_cover_without_being_useless(name, assume):
 
 
 def test_a_small_source_widens_the_interval_however_large_the_target():
-    small, large = (posterior(simulate([n, n], [5000, 15000], gap=1.5), "bbse").shares for n in (100, 10_000))
+    small = posterior(simulate([100, 100], [5000, 15000], gap=1.5), "bbse").shares
+    large = posterior(simulate([10_000, 10_000], [5000, 15000], gap=1.5), "bbse").shares
     assert np.ptp(small.interval[0]) > 5 * np.ptp(large.interval[0])
 
 
@@ -54,8 +69,8 @@ def test_counts_and_weights_follow_from_the_shares():
     assert report.importance_weights_interval["c1"] == pytest.approx(bounds / 0.25)
     assert report.target_counts_interval["c1"] == pytest.approx(bounds * 1000)
     # The scores are perfect, so the population's interval is that of counting 1000 rows.
-    reach = 1.96 * np.sqrt(0.3 * 0.7 / 1000)
-    assert report.population_prior_interval["c1"] == pytest.approx((0.7 - reach, 0.7 + reach), abs=0.004)
+    margin = 1.96 * np.sqrt(0.3 * 0.7 / 1000)
+    assert report.population_prior_interval["c1"] == pytest.approx((0.7 - margin, 0.7 + margin), abs=0.004)
 
 
 def test_draws_give_the_shares_that_each_recalibration_gives_by_itself():
@@ -70,7 +85,8 @@ def test_a_wide_shift_over_many_classes_is_not_shrunk():
     rng = np.random.default_rng(0)
     misses = []
     for seed in range(5):
-        source, counts = (rng.multinomial(rows, rng.dirichlet([1] * 25)) for rows in (1500, 3000))
+        source = rng.multinomial(1500, rng.dirichlet([1] * 25))
+        counts = rng.multinomial(3000, rng.dirichlet([1] * 25))
         scores = simulate(source + 5, counts, 3, seed)
         priors = posterior(scores).estimate, ESTIMATORS["auto"](scores).prior
         misses.append([np.abs(prior - counts / 3000).sum() for prior in priors])

@@ -15,7 +15,7 @@ def judged(share, rows, accuracy, rng):
 
 
 def result_of(rows, is_labelled, **options):
-    """Also the true share of `bad` among the rows without a label."""
+    """The job's result, and the true share of `bad` among the rows without a label."""
     dataset = rows.with_columns(pl.when(pl.Series(is_labelled)).then("label"))
     result = reprior.adapt(dataset=dataset, kind="scores", score_type="label", score_columns="answer", **options).result
     return result, (rows["label"].filter(~is_labelled) == "bad").mean()
@@ -51,7 +51,8 @@ def test_a_segments_own_labels_count():
     # The judge is right about three teams, and calls nearly all of the fourth's rows good.
     usual = [judged(0.2, 600, 0.92, rng).with_columns(team=pl.lit(name)) for name in "abc"]
     odd = judged(0.64, 600, 0.92, rng).with_columns(answer=judged(0, 600, 0.9, rng)["answer"], team=pl.lit("odd"))
-    segments = result_of(pl.concat([*usual, odd]), np.arange(2400) % 10 == 0, by="team")[0].segments
+    result, _ = result_of(pl.concat([*usual, odd]), np.arange(2400) % 10 == 0, by="team")
+    segments = result.segments
     assert segments["odd"].target_prior["bad"] == pytest.approx(0.64, abs=0.12)
     assert holds(segments["odd"].target_prior_interval["bad"], 0.64)
     assert [segments[name].target_prior["bad"] for name in "abc"] == pytest.approx([0.2] * 3, abs=0.07)

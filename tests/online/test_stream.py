@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,12 +8,39 @@ import reprior
 from reprior.online.hints import HINTS
 from reprior.online.state import to_bytes
 from reprior.online.stepping import METHODS
+from tests.methods.conftest import CENTRES
 from tests.real_shifts.sites import adapt, site
 
 MOSTLY_0 = [0.9, 0.05, 0.05]
 MOSTLY_2 = [0.05, 0.05, 0.9]
 ADAPTING = [{"method": name} for name in METHODS if name not in ("fix", "accous", "atlas-ada")]
 ADAPTING += [{"method": "atlas-ada", "hint": hint} for hint in HINTS]
+
+
+def draw_batch(rng, prior, rows=10):
+    labels = rng.choice(3, rows, p=prior)
+    return CENTRES[labels] + rng.standard_normal((rows, 2)), labels.astype(str)
+
+
+@pytest.fixture
+def draw():
+    return partial(draw_batch, np.random.default_rng(1))
+
+
+@pytest.fixture(scope="module")
+def shifted_batches():
+    rng = np.random.default_rng(1)
+    return [draw_batch(rng, MOSTLY_2) for _ in range(200)]
+
+
+@pytest.fixture(scope="module")
+def halfway_error(model, shifted_batches):
+    """Halfway between the model's error as it is, and its error with the true prior."""
+    true_prior = dict(zip("012", MOSTLY_2, strict=True))
+    unadapted = error_rate(model.predict, shifted_batches)
+    oracle = error_rate(partial(model.predict, target_prior=true_prior), shifted_batches)
+    assert oracle < unadapted - 0.05
+    return (unadapted + oracle) / 2
 
 
 def error_rate(predict, batches):
@@ -24,12 +52,13 @@ def shares(stream):
 
 
 @pytest.mark.parametrize("options", ADAPTING, ids=str)
-def test_every_method_closes_half_the_gap_to_the_true_prior(model, draw, options):
-    batches = [draw(MOSTLY_2) for _ in range(200)]
-    fixed = error_rate(model.predict, batches)
-    told = error_rate(lambda rows: model.predict(rows, dict(zip("012", MOSTLY_2, strict=True))), batches)
-    assert told < fixed - 0.05
-    assert error_rate(reprior.Stream(model, **options).predict, batches) < (fixed + told) / 2
+def test_every_method_closes_half_the_gap_to_the_true_prior(model, shifted_batches, halfway_error, options):
+    assert error_rate(reprior.Stream(model, **options).predict, shifted_batches) < halfway_error
+
+
+def test_an_option_that_streams_do_not_have_is_refused(model):
+    with pytest.raises(reprior.InvalidInputError, match="no option 'window'"):
+        reprior.Stream(model, window=10)
 
 
 def test_fix_is_the_model(model, draw):
@@ -49,9 +78,9 @@ def test_auto_finds_a_jump_and_nothing_else(model, draw):
     assert shares(stream) == pytest.approx(MOSTLY_0, abs=0.06)
 
 
-def test_a_stream_of_release_1_goes_on_from_where_it_stood():
+def test_a_state_stored_without_a_drift_watch_goes_on_from_where_it_stood():
     model = adapt(site(0.3, 1500, 0), None, target_prior={"sick": 0.3, "well": 0.7}).model
-    # The columns that tell the classes apart have drifted, which release 1 did not watch for.
+    # The columns that tell the classes apart have drifted.
     rows = site(0.8, 3000, 1, np.array([0.6, -0.9, 0.6, -0.6, 0, 0])).sample(fraction=1, shuffle=True, seed=0)
     stream = reprior.Stream(model, step_rows=100)
     stream.predict(rows[:1000])
@@ -73,7 +102,8 @@ def test_one_step_moves_the_prior_by_the_cap_at_most(model, draw):
 
 def test_with_step_rows_the_batching_does_not_matter(model, draw):
     rows, _ = draw(MOSTLY_0, 110)
-    whole, in_parts = (reprior.Stream(model, step_rows=25) for _ in range(2))
+    whole = reprior.Stream(model, step_rows=25)
+    in_parts = reprior.Stream(model, step_rows=25)
     whole.predict(rows)
     assert [in_parts.predict(part).step for part in np.split(rows, [7, 24, 25, 90])] == [0, 0, 1, 3, 4]
     assert shares(in_parts) == pytest.approx(shares(whole), abs=1e-5)
@@ -81,7 +111,7 @@ def test_with_step_rows_the_batching_does_not_matter(model, draw):
 
 def test_a_refused_or_unlearned_request_changes_nothing(model, draw):
     stream = reprior.Stream(model)
-    (rows, _) = draw(MOSTLY_0, 100)
+    rows, _ = draw(MOSTLY_0, 100)
     stream.predict(rows, learn=False)
     with pytest.raises(reprior.RepriorError):
         stream.predict(rows, target_prior={"0": 1})
@@ -91,7 +121,7 @@ def test_a_refused_or_unlearned_request_changes_nothing(model, draw):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_saved_a_copied_and_a_frozen_stream_predict_alike(model, draw, method, tmp_path):
     stream = reprior.Stream(model, method)
-    (rows, _) = draw(MOSTLY_0, 50)
+    rows, _ = draw(MOSTLY_0, 50)
     for _ in range(20):
         stream.predict(draw(MOSTLY_2)[0])
     stream.save(tmp_path / "stream")
@@ -105,7 +135,8 @@ def test_a_saved_a_copied_and_a_frozen_stream_predict_alike(model, draw, method,
 
 
 def test_a_damaged_file_or_another_model_is_refused(model, tmp_path):
-    reprior.Stream(model).save(path := tmp_path / "stream")
+    path = tmp_path / "stream"
+    reprior.Stream(model).save(path)
     with pytest.raises(reprior.RepriorError, match="another model"):
         reprior.Stream.load(path, model.revised(np.array(MOSTLY_0)))
     path.write_bytes(path.read_bytes()[:-9])
@@ -113,6 +144,7 @@ def test_a_damaged_file_or_another_model_is_refused(model, tmp_path):
         reprior.Stream.load(path, model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "ftfwh", "flh-ftl"])
 def test_the_state_stops_growing(model, draw, method):
     stream = reprior.Stream(model, method, step_rows=1)

@@ -25,11 +25,11 @@ def diagnosis(verdict="label_shift"):
     )
 
 
-def full_result(classes=("cat", "dog"), source=(0.75, 0.25), target=(0.2, 0.8), reach=0.03, **changes):
+def full_result(classes=("cat", "dog"), source=(0.75, 0.25), target=(0.2, 0.8), margin=0.03, **changes):
     classes = list(classes)
     source = np.array(source)
     target = np.array(target)
-    bounds = (target[:, None] + [-reach, reach]).clip(0, 1)
+    bounds = (target[:, None] + [-margin, margin]).clip(0, 1)
     arrays = {
         "source_prior": source,
         "target_prior": target,
@@ -94,4 +94,4 @@ def full_result(classes=("cat", "dog"), source=(0.75, 0.25), target=(0.2, 0.8), 
 
 def many_classes(count, **changes):
     source, target = np.random.default_rng(0).dirichlet(np.full(count, 2), 2)
-    return full_result([f"class {k}" for k in range(count)], source, target, reach=0.3 / count, **changes)
+    return full_result([f"class {k}" for k in range(count)], source, target, margin=0.3 / count, **changes)

@@ -35,12 +35,12 @@ def test_the_finding_names_the_change_and_the_measured_accuracy():
 
 
 def test_a_change_within_its_interval_is_not_called_one():
-    result = full_result(target=(0.7, 0.3), reach=0.1, diagnosis=diagnosis("inconclusive"))
+    result = full_result(target=(0.7, 0.3), margin=0.1, diagnosis=diagnosis("inconclusive"))
     assert "is up" not in words(result) and "by more than its uncertainty" in words(result)
 
 
 def test_an_answer_that_is_too_wide_to_act_on_leads_with_that_and_with_the_advice():
-    result = full_result(target=(0.3, 0.7), reach=0.25, segments=None)
+    result = full_result(target=(0.3, 0.7), margin=0.25, segments=None)
     result.advice = Advice(labels=240, width=0.1)
     finding = finding_of(result)
     assert "unknown" in finding.headline and "anywhere from 45.0% to 95.0%" in finding.sentences[0]
@@ -130,9 +130,4 @@ def test_axes_end_on_round_numbers():
     assert list(Axis.of_shares([0.83]).ticks.values()) == ["0%", "20%", "40%", "60%", "80%", "100%"]
     assert list(Axis.of_shares([0.03]).ticks.values()) == ["0%", "1%", "2%", "3%"]
     weights = Axis.of_weights([0.3, 3])
-    assert [weights.at(weight) for weight in (0, 0.5, 1, 4)] == [
-        "0.00%",
-        "25.00%",
-        "50.00%",
-        "100.00%",
-    ]
+    assert [weights.at(weight) for weight in (0, 0.5, 1, 4)] == ["0.00%", "25.00%", "50.00%", "100.00%"]

@@ -16,6 +16,5 @@ def payments(share, rows=1000, seed=0, gap=4):
 SOURCE = payments(0.3, 600, 100)
 SHARES = {"2026-01": 0.05, "2026-02": 0.2, "2026-03": 0.2, "2026-04": 0.04, "2026-05": 0.3}
 MONTHS = {name: payments(share, seed=seed) for seed, (name, share) in enumerate(SHARES.items())}
-YEAR = pl.concat(rows.with_columns(paid=pl.lit(f"{name}-15")) for name, rows in MONTHS.items()).sample(
-    fraction=1, shuffle=True, seed=0
-)
+DATED = [rows.with_columns(paid=pl.lit(f"{name}-15")) for name, rows in MONTHS.items()]
+YEAR = pl.concat(DATED).sample(fraction=1, shuffle=True, seed=0)

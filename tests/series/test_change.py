@@ -19,9 +19,11 @@ def model():
     return reprior.adapt(SOURCE, SOURCE, **QUICK).model
 
 
+@pytest.mark.slow
 def test_a_change_is_seen_through_errors_that_both_share_and_chance_is_not():
     def drawn(share, seed):
-        return payments(np.random.default_rng(seed + 999).binomial(5000, share) / 5000, 5000, seed, gap=2)
+        frauds = np.random.default_rng(seed + 999).binomial(5000, share)
+        return payments(frauds / 5000, 5000, seed, gap=2)
 
     # A source this small cannot show that the two targets have not drifted.
     pure = {"assume": "label_shift"}
@@ -34,8 +36,8 @@ def test_a_change_is_seen_through_errors_that_both_share_and_chance_is_not():
     change = reprior.compare(higher, usual[0]).change
     assert (change["fraud"].direction, change["fine"].direction) == ("up", "down")
     assert change["fraud"].interval[0] < 0.07 < change["fraud"].interval[1]
-    stranger = reprior.adapt(payments(0.3, 100, 101, gap=2), drawn(0.5, 0), **QUICK, **pure)
-    assert np.ptp(reprior.compare(higher, stranger).change["fraud"].interval) > 2 * np.ptp(change["fraud"].interval)
+    unrelated = reprior.adapt(payments(0.3, 100, 101, gap=2), drawn(0.5, 0), **QUICK, **pure)
+    assert np.ptp(reprior.compare(higher, unrelated).change["fraud"].interval) > 2 * np.ptp(change["fraud"].interval)
 
 
 def test_one_file_becomes_a_series_with_its_alerts(model):
@@ -58,7 +60,8 @@ def test_a_series_of_grades_has_a_report(grades, heading):
 def test_an_audit_replaces_the_estimate_and_other_classes_are_refused(model):
     series = reprior.Series()
     drifted = MONTHS["2026-02"].with_columns(pl.col("amount") + 2)
-    audit = (adapted := reprior.adapt(model, drifted)).audit(rows=1000)
+    adapted = reprior.adapt(model, drifted)
+    audit = adapted.audit(rows=1000)
     audit.label({item.row: drifted["label"][item.row] for item in audit.items})
     series.add("2026-02", adapted, audit)
     assert series.periods[0].target_prior["fraud"] == pytest.approx(0.2) != adapted.result.target_prior["fraud"]

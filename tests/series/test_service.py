@@ -12,12 +12,19 @@ from tests.series.months import MONTHS, QUICK, SHARES, SOURCE, YEAR, payments
 from tests.support.receiver import receiving
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 RULES = [{"class": "fraud", "above": 0.1}]
 
 
 @pytest.fixture(scope="module")
 def model(client):
     return client.adapt(SOURCE, SOURCE, progress=False, **QUICK).result.model_id
+
+
+def finished_periods(client, series, dataset, model):
+    jobs = client.series.add_periods(series, dataset, "paid", model=model)
+    return [client.jobs.wait(job, progress=False) for job in jobs]
 
 
 def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, backend):
@@ -30,9 +37,7 @@ def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, ba
         first = client.adapt(SOURCE, MONTHS["2026-01"], series="fraud, EU", period="2026-01", progress=False, **QUICK)
         model = first.result.model_id
         year = client.datasets.upload(YEAR, name="year.csv")
-        jobs = [
-            client.jobs.wait(job, False) for job in client.series.add_periods("fraud, EU", year, "paid", model=model)
-        ]
+        jobs = finished_periods(client, "fraud, EU", year, model)
         wait_until(lambda: [a.webhook_state for a in client.series.get("fraud, EU").alerts] == ["delivered"] * 2)
         worker.kill_all()
         stream = client.streams.set_rules(client.streams.create(model), RULES, receiver.url)
@@ -40,7 +45,8 @@ def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, ba
             client.streams.predict(stream, MONTHS["2026-05"])
         api.kill_all()
         site.start_worker()
-        client = reprior.Client(url := site.start_api().url)
+        url = site.start_api().url
+        client = reprior.Client(url)
         client.streams.predict(stream, MONTHS["2026-05"])
         wait_until(lambda: [alert.webhook_state for alert in client.streams.get(stream).alerts] == ["delivered"])
     events = [json.loads(call.body) for call in receiver.calls]
@@ -68,10 +74,7 @@ def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, ba
 
 def test_a_periods_audit_counts_while_it_is_there(service, client, model):
     drifted = YEAR.with_columns(pl.col("amount") + 2).filter(pl.col("paid") < "2026-03")
-    _, job = (
-        client.jobs.wait(j, False)
-        for j in client.series.add_periods("=audited", client.datasets.upload(drifted), "paid", model=model)
-    )
+    _, job = finished_periods(client, "=audited", client.datasets.upload(drifted), model)
     audit = client.audits.create(job, rows=1000)
     client.audits.label(audit, {item.row: drifted["label"][item.row] for item in audit.items})
     period = client.series.get("=audited").periods[-1]
@@ -90,9 +93,8 @@ def test_a_periods_audit_counts_while_it_is_there(service, client, model):
 
 def test_mistakes_are_named(client, model):
     job = client.adapt(target=MONTHS["2026-01"], model=model, series="checked", period="1", progress=False)
-    other = client.adapt(
-        renamed := SOURCE.with_columns(pl.col("label").replace("fraud", "theft")), SOURCE, progress=False, **QUICK
-    )
+    renamed = SOURCE.with_columns(pl.col("label").replace("fraud", "theft"))
+    other = client.adapt(renamed, SOURCE, progress=False, **QUICK)
     undated = client.datasets.upload(YEAR.with_columns(YEAR["paid"].clone().scatter(4, None)))
     for call, words in [
         (lambda: client.series.set_rules("checked", [{"class": "theft", "above": 0.1}]), "'theft'.*'fine', 'fraud'"),
@@ -115,15 +117,14 @@ def test_names_and_tags_are_inherited_changed_and_found(client):
     job = client.jobs.wait(client.jobs.submit(source, source, name="März\0 Run", tags=["q1", "q10"], **QUICK), False)
     stream = client.streams.create(job.result.model_id, name="ÜBER", tags=["live"])
 
-    def found(collection, **filters):
+    def listed(collection, **filters):
         return [item.id for item in collection.list(**filters)]
 
     assert unnamed.name is None and unnamed.title == "Größe 100%.csv → june.csv"
-    assert found(client.jobs, q="GRÖSSE 100%") == [unnamed.id] and found(client.datasets, tag="a,b") == [source.id]
-    assert found(client.jobs, q="z%run") == found(client.jobs, q="mä_z") == found(client.jobs, tag="q") == []
-    assert found(client.models, q="märz", tag="q10") == [job.result.model_id] and found(client.streams, q="über") == [
-        stream.id
-    ]
+    assert listed(client.jobs, q="GRÖSSE 100%") == [unnamed.id] and listed(client.datasets, tag="a,b") == [source.id]
+    assert listed(client.jobs, q="z%run") == listed(client.jobs, q="mä_z") == listed(client.jobs, tag="q") == []
+    assert listed(client.models, q="märz", tag="q10") == [job.result.model_id]
+    assert listed(client.streams, q="über") == [stream.id]
     (brief,) = client.jobs.list(tag="q1", view="brief")
     assert (brief.id, brief.result, brief.verdict) == (job.id, None, "no_shift")
     assert next(client.models.list(view="brief")).manifest == {}
@@ -136,7 +137,7 @@ def test_names_and_tags_are_inherited_changed_and_found(client):
         before = collection.get(item)
         assert collection.update(item, name="Renamed").tags == before.tags
         assert collection.update(item, tags=["new"]).name == "Renamed"
-        assert found(collection, q="renamed", tag="new") == [before.id]
+        assert listed(collection, q="renamed", tag="new") == [before.id]
     report = client.jobs.report(unnamed)
     assert all(words in report for words in ("Größe 100%.csv", "june.csv", f"{unnamed.created_at:%Y-%m-%d}"))
     assert "Renamed" not in [name.name for name in client.names.list()]
@@ -146,23 +147,15 @@ def test_names_and_tags_are_inherited_changed_and_found(client):
 def test_the_command_line(service, tmp_path, remote):
     YEAR.write_csv(tmp_path / "year.csv")
     SOURCE.write_csv(tmp_path / "source.csv")
-    where = ["--url", service.url] * remote
+    where = ["--url", service.url] if remote else []
     quick = ["--method", "posthoc", "--learner", "linear"]
     for name in "2026-01", "2026-02":
         MONTHS[name].write_csv(tmp_path / "month.csv")
-        assert (
-            command(
-                "adapt", "source.csv", "month.csv", *quick, "--name", "A month", "--out", name, *where, cwd=tmp_path
-            ).returncode
-            == 0
-        )
+        flags = [*quick, "--name", "A month", "--out", name, *where]
+        assert command("adapt", "source.csv", "month.csv", *flags, cwd=tmp_path).returncode == 0
     assert "A month" in (tmp_path / "2026-01/report.html").read_text(encoding="utf-8")
-    assert (
-        json.loads(command("compare", "2026-02", "2026-01", "--json", cwd=tmp_path).stdout)["change"]["fraud"][
-            "direction"
-        ]
-        == "up"
-    )
+    comparison = json.loads(command("compare", "2026-02", "2026-01", "--json", cwd=tmp_path).stdout)
+    assert comparison["change"]["fraud"]["direction"] == "up"
     flags = ["--date-column", "paid", "--rules", json.dumps(RULES), "--strict", *where]
     done = command("series", "2026-01/model.zip", "year.csv", *flags, cwd=tmp_path)
     assert done.returncode == 4 and "Alert, firing: In 2026-05" in done.stderr
