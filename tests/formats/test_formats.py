@@ -36,6 +36,7 @@ def assert_holds(actual, expected):
         assert actual == (pytest.approx(expected, abs=1e-3) if isinstance(expected, float) else expected)
 
 
+@pytest.mark.slow
 def test_a_data_folder_gives_the_same_answers_and_its_streams_go_on(folder, tmp_path):
     answers = answers_in(folder)
     with zipfile.ZipFile(folder / "data.zip") as archive:

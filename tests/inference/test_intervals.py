@@ -81,6 +81,7 @@ def test_draws_give_the_shares_that_each_recalibration_gives_by_itself():
         np.testing.assert_allclose(shares, softmax(logits, axis=1).mean(axis=0), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_wide_shift_over_many_classes_is_not_shrunk():
     rng = np.random.default_rng(0)
     misses = []
@@ -106,12 +107,14 @@ def test_segments_with_wide_shifts_are_not_pulled_together():
     assert np.abs(together - truth).sum() < 1.1 * np.abs(plain - truth).sum()
 
 
+@pytest.mark.slow
 def test_a_rare_class_that_the_scores_cannot_tell_from_zero_is_not_put_at_zero():
     shares = [posterior(simulate([1500, 500], [19_960, 40], 1.5, seed)).estimate[1] for seed in range(12)]
     assert min(shares) > 0.002 / 4
     assert np.median(shares) < 0.002 * 3
 
 
+@pytest.mark.slow
 def test_one_week_that_rises_is_not_pulled_back_to_the_others():
     sick = np.array([10] * 11 + [60])
     whole = simulate([3000, 1000], [24_000, sick.sum()], 1.6)

@@ -13,6 +13,7 @@ SOURCE = site(0.3, 600, 0)
 
 
 @pytest.mark.parametrize("assume", ["auto", "label_shift"])
+@pytest.mark.slow
 def test_copies_of_rows_add_no_certainty(assume):
     source = site(0.3, 200, 0)
     target = site(0.6, 100, 1)
@@ -32,6 +33,7 @@ def test_rows_that_are_equal_by_chance_are_no_copies():
     assert groups.tolist() == [*range(50)] * 3
 
 
+@pytest.mark.slow
 def test_one_mistyped_label_gets_next_to_none_of_the_target():
     for seed in range(3):
         source = site(0.3, 300, seed)

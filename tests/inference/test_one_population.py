@@ -21,6 +21,7 @@ def result_of(rows, is_labelled, **options):
     return result, (rows["label"].filter(~is_labelled) == "bad").mean()
 
 
+@pytest.mark.slow
 def test_a_weak_judge_is_no_worse_than_counting_the_labels():
     misses = []
     widths = []
@@ -34,6 +35,7 @@ def test_a_weak_judge_is_no_worse_than_counting_the_labels():
     assert np.median(widths) < 1.3 * 2 * 1.96 * np.sqrt(0.3 * 0.7 / 200)
 
 
+@pytest.mark.slow
 def test_labels_that_were_picked_by_the_judges_answer_bias_nothing():
     misses = []
     covered = []
