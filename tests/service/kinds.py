@@ -44,7 +44,8 @@ def text(labels):
 
 
 def array(labels, rows=points):
-    np.savez(file := io.BytesIO(), x=rows(labels), y=np.array(labels))
+    file = io.BytesIO()
+    np.savez(file, x=rows(labels), y=np.array(labels))
     return Sample(file.getvalue(), rows(labels).tolist())
 
 
@@ -54,9 +55,11 @@ def pixel_array(labels):
 
 def pictures(labels):
     instances = []
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for row, (label, picture) in enumerate(zip(labels, pixels(labels), strict=True)):
-            Image.fromarray(picture).save(png := io.BytesIO(), "PNG")
+            png = io.BytesIO()
+            Image.fromarray(picture).save(png, "PNG")
             archive.writestr(f"{label}/{row:03}.png", png.getvalue())
             instances.append({"b64": base64.b64encode(png.getvalue()).decode()})
     return Sample(file.getvalue(), instances)
@@ -65,5 +68,6 @@ def pictures(labels):
 def scores(labels):
     dog = 1 / (1 + np.exp(5 - points(labels)[:, 0]))
     rows = pl.DataFrame({"dog": dog, "cat": 1 - dog})
-    rows.with_columns(label=pl.Series(labels)).write_parquet(file := io.BytesIO())
+    file = io.BytesIO()
+    rows.with_columns(label=pl.Series(labels)).write_parquet(file)
     return Sample(file.getvalue(), rows.to_dicts(), {"kind": "scores"})

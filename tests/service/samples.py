@@ -37,12 +37,14 @@ def artifact(logits=lambda graph, features: features):
         read_options=ReadOptions(),
         derives_from_single_rows=False,
     )
-    write_artifact(Artifact(manifest, graph.finish(logits=output)), file := io.BytesIO())
+    file = io.BytesIO()
+    write_artifact(Artifact(manifest, graph.finish(logits=output)), file)
     return file.getvalue()
 
 
 def npy(array):
-    np.save(file := io.BytesIO(), array)
+    file = io.BytesIO()
+    np.save(file, array)
     return file.getvalue()
 
 

@@ -48,7 +48,8 @@ def linear(schema=PAIR, weights=((1, 0), (0, 1)), classes=("a", "b"), before=lam
 
 
 def serve(store, artifact, workspace="default", imported=False):
-    write_artifact(artifact, file := io.BytesIO())
+    file = io.BytesIO()
+    write_artifact(artifact, file)
     with store.blobs.scratch() as folder:
         (folder / "model").write_bytes(file.getvalue())
         return store.models.create(workspace, folder / "model", artifact.manifest, imported=imported)

@@ -3,13 +3,11 @@ import asyncio
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from reprior.core.audits import AuditItem, AuditState
-from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import InvalidInputError
-from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior_service.access import PUBLIC_FOLDERS, PUBLIC_PATHS, check_exposure, read_keys
-from tests.service.samples import created, refusal, submit, upload
+from tests.service.objects import one_of_each
+from tests.service.samples import refusal, upload
 from tests.service.served import linear, serve, store_of
 
 KEYS = "red:red-key, blue:blue-key,red:second:key"
@@ -21,9 +19,9 @@ def use_key(api, key):
 
 
 def routes(api):
-    found = [(method, route.path) for route in iter_route_contexts(api.app.routes) for method in route.methods or ()]
-    assert ("POST", "/v1/models/{model_id}/predict") in found
-    return found
+    pairs = [(method, route.path) for route in iter_route_contexts(api.app.routes) for method in route.methods or ()]
+    assert ("POST", "/v1/models/{model_id}/predict") in pairs
+    return pairs
 
 
 def test_every_route_but_the_probes_the_docs_and_the_page_needs_a_key(open_api):
@@ -40,16 +38,9 @@ def test_every_route_but_the_probes_the_docs_and_the_page_needs_a_key(open_api):
 
 def test_another_workspace_finds_nothing_on_any_route(open_api):
     api = use_key(open_api(api_keys=KEYS), "red-key")
-    model = serve(store_of(api), linear(), "red").id
-    api.put("/v1/names/pets", json={"model": model}).raise_for_status()
-    stream = created(api.post("/v1/streams", json={"model": "pets"}))
-    ids = {"dataset_id": upload(api), "job_id": submit(api), "stream_id": stream, "name": "pets", "version": "1"}
-    ids["snapshot_id"] = created(api.post(f"/v1/streams/{stream}/snapshots"))
-    state = AuditState(classes=["a", "b"], target_rows=1, focus=[], seed=0, items=[AuditItem(row=0, id="0", chance=1)])
-    audit = store_of(api).audits.create(store_of(api).jobs.get("red", ids["job_id"]), ReadOptions(), state)
-    classifier = store_of(api).classifiers.create("red", ClassifierDescription(hub="a/b"), None)
-    api.put("/v1/series/pets/rules", json={"rules": []}).raise_for_status()
-    ids |= {"audit_id": audit.id, "row": 0, "classifier_id": classifier.id, "period": "2026-03"}
+    ids = one_of_each(api, "red")
+    model = ids.pop("model_id")
+    stream = ids["stream_id"]
     with_id = {
         (method, path.format(**ids, model_id=id_or_name))
         for method, path in routes(api)
@@ -66,17 +57,23 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
     use_key(api, "blue-key")
     for method, path in with_id:
         assert refusal(request(method, path)) == (404, "not_found"), (method, path)
-    for collection in ("datasets", "jobs", "audits", "models", "names", "streams", "series", "classifiers"):
-        assert api.get(f"/v1/{collection}").json() == {"items": [], "next_cursor": None}
+    for plural in ("names", "series", *(collection.table.name for collection in store_of(api).collections)):
+        assert api.get(f"/v1/{plural}").json() == {"items": [], "next_cursor": None}
     own = upload(api)
-    for role in ("source", "target", "target_labeled"):
-        job = {"source": own, "target": own, role: ids["dataset_id"]}
+    roles = {
+        "source": "dataset",
+        "target": "dataset",
+        "target_labeled": "dataset",
+        "audit": "audit",
+        "classifier": "classifier",
+    }
+    for role, noun in roles.items():
+        job = {"source": own, "target": own, role: ids[f"{noun}_id"]}
         assert refusal(api.post("/v1/jobs", json=job)) == (404, "not_found")
     assert refusal(api.post("/v1/audits", json={"job": ids["job_id"]})) == (404, "not_found")
-    assert refusal(api.post("/v1/jobs", json={"source": own, "target": own, "audit": audit.id})) == (404, "not_found")
     assert refusal(api.post("/v1/jobs", json={"dataset": ids["dataset_id"]})) == (404, "not_found")
-    assert refusal(api.post("/v1/jobs", json={"source": own, "target": own, "classifier": classifier.id}))[0] == 404
-    assert stream not in api.get("/metrics").text and stream in use_key(api, "red-key").get("/metrics").text
+    assert stream not in api.get("/metrics").text
+    assert stream in use_key(api, "red-key").get("/metrics").text
     use_key(api, "blue-key")
     for foreign in ({"model": model}, {"model": "pets"}):
         assert refusal(api.post("/v1/jobs", json=foreign | {"target": own})) == (404, "not_found")
@@ -124,9 +121,11 @@ def test_without_keys_a_foreign_host_or_origin_is_refused(api):
 
 
 def test_the_page_needs_no_key_but_is_held_to_the_host_check(open_api):
+    with_keys = open_api(api_keys=KEYS)
+    without_keys = open_api()
     for path in ("/", "/static/index.html"):
-        assert open_api(api_keys=KEYS).get(path).status_code == 200
-        assert refusal(open_api().get(path, headers={"Host": "example.test"})) == (403, "foreign_host")
+        assert with_keys.get(path).status_code == 200
+        assert refusal(without_keys.get(path, headers={"Host": "example.test"})) == (403, "foreign_host")
 
 
 def test_with_keys_any_host_name_will_do(open_api):

@@ -26,10 +26,10 @@ WRITERS = {
 @pytest.mark.parametrize("writer", WRITERS)
 def test_it_is_read_as_the_frame_is(tmp_path, writer):
     WRITERS[writer](tmp_path / "rows")
-    found = read_dataset(tmp_path / "rows")
+    dataset = read_dataset(tmp_path / "rows")
     expected = read_dataset(FRAME)
-    assert found.summary.columns == expected.summary.columns
-    assert [found.content.column(name).to_list() for name in FRAME.columns] == [cells.to_list() for cells in FRAME]
+    assert dataset.summary.columns == expected.summary.columns
+    assert [dataset.content.column(name).to_list() for name in FRAME.columns] == [cells.to_list() for cells in FRAME]
 
 
 LONG = "x" * 10**5
@@ -55,7 +55,8 @@ def test_a_small_file_cannot_unpack_past_the_limit(tmp_path, write):
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_file_cut_short_is_refused(tmp_path, writer):
-    WRITERS[writer](path := tmp_path / "rows")
+    path = tmp_path / "rows"
+    WRITERS[writer](path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InvalidInputError):
         read_dataset(path)

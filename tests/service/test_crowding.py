@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from unittest.mock import Mock
 
 import anyio
 import numpy as np
@@ -19,6 +20,11 @@ from reprior_service import job_events, long_work
 from tests.io.samples import saved
 from tests.service.served import linear, serve, store_of
 from tests.support.jobs import submit
+
+
+@pytest.fixture
+def api(shared_api):
+    return shared_api
 
 
 def parquet(batch, times):
@@ -48,7 +54,8 @@ def cell_in_the_far_corner():
 
 @pytest.mark.parametrize("make", [long_text_in_every_row, constant_rows, cell_in_the_far_corner])
 def test_a_small_file_that_unpacks_to_gigabytes_is_refused(api, make):
-    assert len(content := make()) < 200_000
+    content = make()
+    assert len(content) < 200_000
     assert api.post("/v1/datasets", files={"file": content}).json()["code"] == "limit_exceeded"
 
 
@@ -71,6 +78,9 @@ def test_long_work_makes_way_and_ends_with_its_client(monkeypatch):
             time.sleep(0.01)
 
     class Client:
+        def __init__(self):
+            self.gone = anyio.Event()
+
         async def receive(self):
             await self.gone.wait()
             return {"type": "http.disconnect"}
@@ -81,7 +91,7 @@ def test_long_work_makes_way_and_ends_with_its_client(monkeypatch):
         ended.append(True)
 
     async def main():
-        (client := Client()).gone = anyio.Event()
+        client = Client()
         with anyio.fail_after(60):
             async with anyio.create_task_group() as tasks:
                 for _ in range(8):
@@ -96,16 +106,15 @@ def test_long_work_makes_way_and_ends_with_its_client(monkeypatch):
 
 def test_listeners_share_one_reading_of_a_job(api, monkeypatch):
     store = store_of(api)
-    reads = []
-    heard = []
+    received = []
     job = submit(store)
     events = job_events.JobEvents(store)
-    get = store.jobs.get
     cancelled = store.jobs.cancel("default", job.id)
-    monkeypatch.setattr(store.jobs, "get", lambda *names: reads.append(names) or get(*names))
+    get = Mock(wraps=store.jobs.get)
+    monkeypatch.setattr(store.jobs, "get", get)
 
     async def listen():
-        heard.append([json.loads(event[6:])["state"] async for event in events.follow(job, False)])
+        received.append([json.loads(event[6:])["state"] async for event in events.follow(job, False)])
 
     async def main():
         async with anyio.create_task_group() as tasks:
@@ -113,7 +122,8 @@ def test_listeners_share_one_reading_of_a_job(api, monkeypatch):
                 tasks.start_soon(listen)
 
     anyio.run(main)
-    assert heard == [["queued", cancelled.state]] * 100 and len(reads) == 1
+    assert received == [["queued", cancelled.state]] * 100
+    assert get.call_count == 1
 
 
 def test_a_stream_learns_under_no_lock_and_again_if_it_has_changed(api, monkeypatch):
@@ -133,7 +143,8 @@ def test_a_stream_learns_under_no_lock_and_again_if_it_has_changed(api, monkeypa
 
 @pytest.mark.parametrize("imported", [False, True])
 def test_a_damaged_artifact_is_the_servers_fault(api, imported):
-    model = serve(store := store_of(api), linear(), imported=imported)
+    store = store_of(api)
+    model = serve(store, linear(), imported=imported)
     with store.blobs.local_copy(keys.artifact(model.id)) as path:
         path.write_bytes(path.read_bytes()[:-40])
     route = f"/v1/models/{model.id}"

@@ -18,6 +18,7 @@ from tests.support.installation import Installation
 from tests.support.receiver import receiving
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
 KEY = "s3cret-key"
 QUICK = {"learner": {"name": "linear"}, "effort": 0.05, "folds": 2}
 
@@ -36,10 +37,18 @@ def server(tmp_path_factory, receiver):
         yield site.start_api()
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client(server):
     with httpx.Client(base_url=server.url, headers={"Authorization": f"Bearer {KEY}"}, timeout=300) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def job(client, receiver):
+    """It has labelled target rows, and a webhook whose first call fails."""
+    receiver.statuses = [503]
+    labeled = upload(client, kinds.array(["cat"] * 2 + ["dog"] * 8).file)
+    return run_job(client, kinds.array, target_labeled=labeled, target_labeled_sampling="random", webhook=receiver.url)
 
 
 def run_job(client, kind, **options):
@@ -64,7 +73,8 @@ def output(client, job, name):
     "kind", [kinds.table, kinds.text, kinds.array, kinds.pixel_array, kinds.pictures, kinds.scores]
 )
 def test_the_served_model_gives_the_jobs_own_answers_here_and_elsewhere(client, api, kind):
-    job = run_job(client, kind, **({"learner": "auto"} if kind is kinds.scores else {}))
+    options = {"learner": "auto"} if kind is kinds.scores else {}
+    job = run_job(client, kind, **options)
     target = kind(kinds.TARGET)
     assert job["result"]["target_prior"] == pytest.approx({"cat": 0.2, "dog": 0.8}, abs=0.05)
     own = output(client, job, "predictions")
@@ -103,10 +113,8 @@ def test_the_files_keep_row_order_and_only_csv_guards_formulas(client):
     assert refusal(client.post(f"/v1/jobs/{job['id']}/cancel")) == (409, "job_finished")
 
 
-def test_labelled_target_rows_reach_the_job_and_its_work_shows_in_the_metrics(client, server):
-    labeled = upload(client, kinds.array(["cat"] * 2 + ["dog"] * 8).file)
-    job = run_job(client, kinds.array, target_labeled=labeled, target_labeled_sampling="random")
-    assert job["target_labeled"] == labeled
+def test_labelled_target_rows_reach_the_job_and_its_work_shows_in_the_metrics(client, server, job):
+    assert client.get(f"/v1/datasets/{job['target_labeled']}").json()["class_counts"] == {"cat": 2, "dog": 8}
     answer = client.post(f"/v1/models/{job['result']['model_id']}/predict", json={"instances": [[10, 10]]})
     assert answer.json()["labels"] == ["dog"]
 
@@ -153,9 +161,7 @@ def test_an_archives_metadata_reaches_the_job(client):
     assert {name: segment["rows"] for name, segment in job["result"]["segments"].items()} == {"north": 20, "south": 30}
 
 
-def test_the_webhook_is_called_until_it_takes_the_news(client, receiver):
-    receiver.statuses = [503]
-    job = run_job(client, kinds.array, webhook=receiver.url)
+def test_the_webhook_is_called_until_it_succeeds(client, receiver, job):
     wait_until(lambda: client.get(f"/v1/jobs/{job['id']}").json()["webhook_state"] == "delivered", "the webhook")
     data = {"id": job["id"], "workspace": "red", "state": "succeeded", "error": None}
     expected = {"type": "job.succeeded", "data": data | {"model_id": job["result"]["model_id"]}}

@@ -5,6 +5,11 @@ import pytest
 from tests.service.samples import ESTIMATE, refusal
 
 
+@pytest.fixture
+def api(shared_api):
+    return shared_api
+
+
 def test_the_known_proportions_come_back(api):
     # As `curl -d` sends it.
     headers = {"Content-Type": "application/x-www-form-urlencoded"}

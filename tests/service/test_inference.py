@@ -35,12 +35,10 @@ def client(site):
 
 
 def infer(client, model, tensors, binary=True, **options):
-    inputs = [
-        triton.InferInput(name, list(values.shape), np_to_triton_dtype(values.dtype)).set_data_from_numpy(
-            values, binary
-        )
-        for name, values in tensors.items()
-    ]
+    inputs = []
+    for name, values in tensors.items():
+        tensor = triton.InferInput(name, list(values.shape), np_to_triton_dtype(values.dtype))
+        inputs.append(tensor.set_data_from_numpy(values, binary))
     return client.infer(model, inputs, headers=dict(KEY), **options)  # The client writes to its headers.
 
 
@@ -49,7 +47,8 @@ def texts(*values):
 
 
 def png(brightness):
-    Image.new("L", (5, 3), brightness).save(file := io.BytesIO(), "PNG")
+    file = io.BytesIO()
+    Image.new("L", (5, 3), brightness).save(file, "PNG")
     return file.getvalue()
 
 
@@ -82,20 +81,19 @@ def test_an_array_is_one_input(site, client, binary, dtype):
     assert (answer["id"], answer["model_name"], json.loads(answer["parameters"]["classes"])) == ("7", model, ["ü", "b"])
 
 
-@pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.parametrize("imported", [False, True])
-def test_a_table_has_one_input_a_column_and_agrees_with_predict(site, client, binary, imported):
+@pytest.mark.parametrize("imported", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_table_has_one_input_a_column_and_agrees_with_predict(site, client, imported):
     model = serve(site.store, linear(PEOPLE, PEOPLE_WEIGHTS), imported=imported).id
     assert inputs_of(client, model) == [("age", "FP64", [-1]), ("city", "BYTES", [-1])]
     columns = {"city": texts(["Łódź"], ["Oslo"], ["Lima"]), "age": np.array([40, 30, np.nan]), "id": np.arange(3)}
-    result = infer(client, model, columns, binary)
-    np.testing.assert_allclose(result.as_numpy("probabilities")[:, 1], [0.75, 1 / (1 + np.e), 0.5], atol=1e-6)
-
     rows = [{"age": 40, "city": "Łódź"}, {"age": 30, "city": "Oslo"}, {"age": None, "city": "Lima"}]
     answer = httpx.post(f"{site.url}/v1/models/{model}/predict", json={"instances": rows}, headers=KEY).json()
-    assert result.as_numpy("probabilities").tolist() == answer["probabilities"]
-    assert json.loads(result.get_response()["parameters"]["warnings"]) == answer["warnings"]
     assert [warning["code"] for warning in answer["warnings"]] == ["new_missing_values", "unseen_categories"]
+    for binary in (True, False):
+        result = infer(client, model, columns, binary)
+        np.testing.assert_allclose(result.as_numpy("probabilities")[:, 1], [0.75, 1 / (1 + np.e), 0.5], atol=1e-6)
+        assert result.as_numpy("probabilities").tolist() == answer["probabilities"]
+        assert json.loads(result.get_response()["parameters"]["warnings"]) == answer["warnings"]
 
 
 def test_text_is_bytes(site, client):

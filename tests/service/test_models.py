@@ -14,6 +14,8 @@ from tests.service.samples import artifact, created, import_model, npy, refusal
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, PICTURES, REFERENCE, linear, serve, store_of
 
 ROWS = [[np.log(3), 0], [0, np.log(9)]]
+# An imported model starts a process.
+IMPORTED = [False, pytest.param(True, marks=pytest.mark.slow)]
 
 
 def model_processes():
@@ -34,6 +36,7 @@ def filled(graph, features, shape):
     return graph.op("Expand", graph.op("ReduceSum", features, keepdims=0), shape)
 
 
+@pytest.mark.slow
 def test_an_imported_model_predicts_is_downloaded_and_is_deleted(open_api):
     api = open_api(max_predict_rows=2)
     response = api.post("/v1/models", files={"file": ("m.zip", artifact())}, data={"name": '"\r\nü'})
@@ -67,6 +70,7 @@ def test_an_imported_model_predicts_is_downloaded_and_is_deleted(open_api):
     assert not model_processes()
 
 
+@pytest.mark.slow
 def test_model_processes_are_bounded_hold_no_secrets_and_are_started_again(open_api, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "s3cret")
     api = open_api(loaded_models=1)
@@ -81,9 +85,11 @@ def test_model_processes_are_bounded_hold_no_secrets_and_are_started_again(open_
     assert predict(api, second).json()["labels"] == ["b", "a"]
 
 
+@pytest.mark.slow
 def test_an_artifact_that_cannot_be_served_is_refused(open_api):
     api = open_api(max_artifact_bytes=100_000)
-    with zipfile.ZipFile(swollen := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    swollen = io.BytesIO()
+    with zipfile.ZipFile(swollen, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("model.onnx", bytes(200_000))
     for content, expected in [
         (b"not a zip", (422, "bad_artifact")),
@@ -97,6 +103,7 @@ def test_an_artifact_that_cannot_be_served_is_refused(open_api):
     assert not model_processes()
 
 
+@pytest.mark.slow
 def test_a_model_is_held_to_its_memory(open_api):
     def needing(size):
         def logits(graph, x):
@@ -109,6 +116,7 @@ def test_a_model_is_held_to_its_memory(open_api):
     assert refusal(api.post("/v1/models", files={"file": needing(2**30)})) == (422, "model_failed")
 
 
+@pytest.mark.slow
 def test_a_model_is_held_to_its_time(open_api):
     def takes_minutes(graph, x):
         matrix = filled(graph, x, np.array([3000, 3000]))
@@ -140,7 +148,7 @@ def test_the_metadata_of_pictures_gives_their_segments(api):
     assert dict(zip(answer["ids"], answer["labels"], strict=True)) == {"cat/000.png": "a", "dog/001.png": "b"}
 
 
-@pytest.mark.parametrize("imported", [False, True])
+@pytest.mark.parametrize("imported", IMPORTED)
 def test_odd_json_is_read_or_refused_alike_in_and_out_of_the_sandbox(api, imported):
     url = f"/v1/models/{serve(store_of(api), linear(PEOPLE, PEOPLE_WEIGHTS), imported=imported).id}/predict"
 
@@ -156,7 +164,7 @@ def test_odd_json_is_read_or_refused_alike_in_and_out_of_the_sandbox(api, import
     assert refusal(api.post(f"{url}?costs=1", json={"instances": []})) == (422, "invalid_request")
 
 
-@pytest.mark.parametrize("imported", [False, True])
+@pytest.mark.parametrize("imported", IMPORTED)
 def test_a_served_model_gives_its_scores_its_reference_and_a_revision(api, imported, tmp_path):
     served = api.app.state.installation.served
     model = serve(store_of(api), linear(), imported=imported)

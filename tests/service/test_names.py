@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reprior.core.errors import ConflictError, NotFoundError
+from reprior.core.naming import Naming
 from reprior.core.settings import Settings
 from reprior.features.schema import ArraySchema, TableSchema
 from reprior.store import Store
@@ -133,6 +134,7 @@ def test_a_request_outlives_the_model_that_its_name_had(api, old, new):
     assert (model.id, answer.labels) == (new, ["b"])
 
 
+@pytest.mark.slow
 def test_names_on_postgresql(postgres, tmp_path):
     store = Store(Settings(data_dir=tmp_path, database_url=postgres.new_database()))
     store.migrate()
@@ -146,5 +148,6 @@ def test_names_on_postgresql(postgres, tmp_path):
         store.names.point("red", "pets", foreign.id)
     with pytest.raises(ConflictError):
         store.models.delete("red", new.id)
+    assert store.models.rename("red", "pets", Naming(name="May")).id == new.id
     store.models.delete("red", old.id)
     store.close()

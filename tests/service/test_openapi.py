@@ -9,13 +9,10 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
-from reprior.core.audits import AuditItem, AuditState
-from reprior.core.classifiers import ClassifierDescription
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior_service.app import create_app
-from tests.service.samples import created, submit, upload
-from tests.service.served import linear, serve, store_of
+from tests.service.objects import one_of_each
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 HEADERS = {"Authorization": "Bearer key"}
@@ -32,24 +29,16 @@ def client(tmp_path_factory):
 @pytest.fixture(scope="module")
 def real_ids(client):
     """By the parameter or field that takes each."""
-    dataset = upload(client, b"x,y,label\n" + b"1.5,2,a\n2.5,1,b\n" * 3)
-    job = submit(client)
-    model = serve(store_of(client), linear(), "red").id
-    client.post(f"/v1/jobs/{job}/cancel")  # Else its events would never end.
-    client.put("/v1/names/live", json={"model": model}).raise_for_status()
-    ids = {"dataset_id": dataset, "job_id": job, "model_id": model, "name": "live", "version": "1", "row": 0}
-    state = AuditState(classes=["a", "b"], target_rows=6, focus=[], seed=0, items=[AuditItem(row=0, id="0", chance=1)])
-    ids["audit_id"] = store_of(client).audits.create(store_of(client).jobs.get("red", job), ReadOptions(), state).id
-    ids["stream_id"] = stream = created(client.post("/v1/streams", json={"model": model}))
-    ids["snapshot_id"] = created(client.post(f"/v1/streams/{stream}/snapshots"))
-    ids["classifier_id"] = store_of(client).classifiers.create("red", ClassifierDescription(hub="a/b"), None).id
-    return ids | {"period": "2026-03", "source": dataset, "target": dataset, "model": model}
+    ids = one_of_each(client, "red")
+    client.post(f"/v1/jobs/{ids['job_id']}/cancel")  # Its events would otherwise never end.
+    return ids | {"source": ids["dataset_id"], "target": ids["dataset_id"], "model": ids["model_id"]}
 
 
+@pytest.mark.slow
 def test_generated_requests_get_documented_answers_and_no_5xx(client, real_ids, subtests):
     schema = schemathesis.openapi.from_asgi("/openapi.json", client.app)
     schema.config.generation.update(with_security_parameters=False)
-    operations = [found.ok() for found in schema.get_all_operations()]
+    operations = [result.ok() for result in schema.get_all_operations()]
     assert len(operations) > 40
     for operation in operations:
         with subtests.test(operation.label):
@@ -58,23 +47,31 @@ def test_generated_requests_get_documented_answers_and_no_5xx(client, real_ids, 
 
 def try_requests(operation, real_ids):
     modes = GenerationMode if operation.body or operation.query else [GenerationMode.POSITIVE]
+    already_sent = set()
+
+    def send_once(case):
+        request = repr((case.path_parameters, case.query, case.headers, case.media_type, case.body))
+        if request not in already_sent:
+            assert case.call_and_validate(headers=HEADERS, checks=CHECKS).status_code != 401
+            already_sent.add(request)
 
     @given(one_of(operation.as_strategy(mode) for mode in modes))
     @settings(derandomize=True, deadline=None, database=None, **QUICK)
     def send(case):
-        assert case.call_and_validate(headers=HEADERS, checks=CHECKS).status_code != 401
+        send_once(case)
         if case.method != "DELETE":
             case.path_parameters = {name: real_ids[name] for name in case.path_parameters or ()}
             if isinstance(case.body, dict) and case.media_type == "application/json":
                 case.body |= {name: real_ids[name] for name in ("source", "target", "model") if name in case.body}
-            case.call_and_validate(headers=HEADERS, checks=CHECKS)
+            send_once(case)
 
     send()
 
 
-def test_every_route_has_an_example(client):
+def test_every_route_has_a_description_and_an_example(client):
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items():
+            assert operation.get("description"), (method, path)
             ((status, answer),) = [item for item in operation["responses"].items() if item[0].startswith("2")]
             if status == "204":
                 assert all(parameter["schema"]["examples"] for parameter in operation["parameters"]), (method, path)

@@ -1,4 +1,11 @@
+import pytest
+
 from tests.service.samples import refusal
+
+
+@pytest.fixture
+def api(shared_api):
+    return shared_api
 
 
 def test_routing_faults_are_problems(api):

@@ -5,12 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
+from reprior.core.settings import Settings
+from reprior_service.app import create_app
 from tests.service.samples import created, import_model, npy, refusal
 from tests.service.served import linear, serve, store_of
 
 SURELY_B = {"instances": [[0, 6]] * 10}
 UNDECIDED = {"instances": [[0.1, 0]], "learn": False}
+
+
+@pytest.fixture
+def api(shared_api):
+    return shared_api
 
 
 @pytest.fixture
@@ -71,8 +79,9 @@ def test_a_flood_cannot_push_out_the_snapshots_from_before_it(api, open_stream):
     assert step(api, stream, key="flood 9") == flood[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "atlas"])
-def test_a_frozen_stream_is_a_model_that_can_travel(api, open_stream, method):
+def test_a_frozen_stream_is_a_model_that_can_be_imported(api, open_stream, method):
     stream = open_stream(method=method, costs={"a": {"b": 9}})
     for _ in range(5):
         step(api, stream)
@@ -93,6 +102,7 @@ def test_a_streams_model_is_deleted_only_after_it(api, open_stream):
     assert refusal(api.post(f"{stream}/predict", json=SURELY_B)) == (404, "not_found")
 
 
+@pytest.mark.slow
 def test_replicas_count_each_request_once_and_a_kill_loses_nothing(install, backend):
     site = install(**backend)
     model = serve(site.store, linear()).id
@@ -107,9 +117,9 @@ def test_replicas_count_each_request_once_and_a_kill_loses_nothing(install, back
         assert answers[::2] == answers[1::2]
         assert sorted(answer["step"] for answer in answers[::2]) == list(range(1, 41))
 
-        site.kill_everything()
-        stream = site.start_api().url + stream
+    site.kill_everything()
+    with TestClient(create_app(Settings(**site.settings)), base_url="http://localhost") as restarted:
         last = max(answers, key=lambda answer: answer["step"])
-        assert client.get(stream).json()["target_prior"] == last["target_prior"]
-        assert step(client, stream, key="request 0") == answers[0]
-        assert step(client, stream)["step"] == 41
+        assert restarted.get(stream).json()["target_prior"] == last["target_prior"]
+        assert step(restarted, stream, key="request 0") == answers[0]
+        assert step(restarted, stream)["step"] == 41

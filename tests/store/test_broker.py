@@ -22,6 +22,7 @@ class SecureRedis(Redis):
         return [find_program("redis-server"), "--bind", "127.0.0.1", *options.split()]
 
 
+@pytest.mark.slow
 def test_a_certificate_is_verified_unless_the_url_says_otherwise():
     with SecureRedis() as server:
         url = f"rediss://127.0.0.1:{server.port}/0"

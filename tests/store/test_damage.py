@@ -36,7 +36,8 @@ def test_every_way_of_reading_finds_damage(store):
 
 
 def test_verify_names_what_is_damaged_or_missing(store):
-    whole, cut, gone, old, old_and_cut = datasets = [upload(store) for _ in range(5)]
+    datasets = [upload(store) for _ in range(5)]
+    whole, cut, gone, old, old_and_cut = datasets
     for dataset in old, old_and_cut:
         store.blobs.discard(keys.upload(dataset.id) + SUFFIX)
     for dataset in cut, old_and_cut:
@@ -61,10 +62,11 @@ def test_a_moved_data_folder_is_not_made_again(tmp_path):
     assert rows_of(Store(Settings(data_dir=tmp_path / "new")), dataset) == 120
 
 
+@pytest.mark.slow
 def test_s3_tells_a_failed_delete_and_keeps_no_parts_of_a_failed_upload(tmp_path, s3, monkeypatch):
     blobs = Store(Settings(data_dir=tmp_path, storage_url=s3.new_storage())).blobs
     files = blobs._files
-    (bucket, key, _) = blobs._files.split_path(blobs._path("a/large"))
+    bucket, key, _ = files.split_path(blobs._path("a/large"))
     blobs.write_bytes("a/kept", b"kept")
 
     def refuse(*arguments):

@@ -48,7 +48,8 @@ def test_only_settled_files_that_no_record_names_are_removed(open_store, tmp_pat
     expire_leases(store)
     publish(store, store.attempts.claim("w").job)
     submit(store)
-    store_files(store, running := store.attempts.claim("w").job)
+    running = store.attempts.claim("w").job
+    store_files(store, running)
     import_model(store, WORKSPACE, tmp_path)
     cache = f"{keys.dataset_cache(running.target, running.source)}/rows"
     for key in (keys.checkpoint(running.id, 1, "fold"), cache, "datasets/notes.txt", "someone-elses/file"):
