@@ -71,9 +71,12 @@ def adapt(
     dataset : the same kinds of data, optional
         In place of `source` and `target`: its rows with a label are the source, and the others the target.
     classifier : estimator, torch module, path of an ONNX graph, or name of a hub's model, optional
-        Your own, in place of `learner`. An estimator or a module is cloned and cross-fitted.
+        Your own, in place of `learner`. An estimator or a module is cloned and cross-fitted. A file reaches it as a
+        pandas frame. A module takes arrays of any shape, and trains with AdamW for 20 epochs times `effort`. For an
+        archive of pictures, export the module and give the graph.
     prefit : bool
-        Use the estimator or the module as it is. The source must then be rows that it was not trained on.
+        Use the estimator or the module as it is, but for calibration: one rising function of each probability, and a
+        bias for each class. The source must then be rows that it was not trained on.
     classes : list, optional
         The labels that a fitted classifier's outputs stand for, in order. By default its own, or else sorted.
     pixel_mean, pixel_std : list of float, optional

@@ -22,8 +22,13 @@ def commands_page() -> Iterator[str]:
 
 def _command(command: Any) -> Iterator[str]:
     yield command.help
-    if command.params:
-        yield table(["argument or flag", "default", "meaning"], map(_row, command.params))
+    # A flag in a panel of its own is derived from an option, which is described once for all commands.
+    own = [each for each in command.params if not each.rich_help_panel]
+    derived = [flag for each in command.params if each.rich_help_panel for flag in each.opts]
+    if own:
+        yield table(["argument or flag", "default", "meaning"], map(_row, own))
+    if derived:
+        yield f"These flags give the [options](options.md) of the same names: {', '.join(map(code, derived))}."
     yield command.epilog or ""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from generator.tables import code, default_of, fields_table, table, type_of
 from reprior.core.audits import AuditOptions
 from reprior.core.classifiers import ClassifierOptions
-from reprior.core.options import JobOptions
+from reprior.core.options import JobOptions, PredictOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.core.stream_options import StreamOptions
@@ -14,6 +14,7 @@ OPTIONS = {
     "Job options": JobOptions,
     "Upload fields": ReadOptions,
     "Classifier fields": ClassifierOptions,
+    "Prediction options": PredictOptions,
     "Stream options": StreamOptions,
     "Audit options": AuditOptions,
 }
@@ -22,12 +23,14 @@ OPTIONS = {
 def options_page() -> Iterator[str]:
     yield "# Options"
     yield (
-        "Each has the same name in a request and as a keyword in Python. On the command line, give one that has no "
-        "flag as `--set NAME=VALUE`. The [routes](routes.md) also take ids, names and tags."
+        "Each has the same name in a request and as a keyword in Python, and the [commands](commands.md) have a flag "
+        "for it or take it with `--set`. The [routes](routes.md) also take ids, names and tags."
     )
     for title, model in OPTIONS.items():
         yield f"## {title}"
-        yield fields_table(model.model_json_schema())
+        schema = model.model_json_schema()
+        yield schema.get("description", "")
+        yield fields_table(schema)
 
 
 def settings_page() -> Iterator[str]:

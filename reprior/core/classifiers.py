@@ -16,13 +16,24 @@ PerChannel = Annotated[
 
 
 class ClassifierOptions(BaseModel, extra="forbid", frozen=True):
+    """How to run an ONNX graph or a hub's model.
+
+    A graph with several inputs gets the columns of their names, so that `capital_gain` finds `capital-gain`. A single
+    input of numbers gets the feature columns in the file's order. Constant columns count among them, and an id or a
+    date only if the width needs it. An input of three or four dimensions gets resized pictures, with the channels first
+    or last. A missing number is NaN, and a missing text is `nan` or `None` if the graph knows that category, and
+    otherwise empty. A ZipMap is removed, and a fixed number of rows is respected. A hub's model gets pictures as its
+    processor says.
+    """
+
     classes: Names = Field(
         [],
-        description="In the order of its outputs: comma-separated, or a JSON list. Default: the names that it holds. "
-        "For a hub's model, some of its own names keep only those.",
+        description="The classes in the order of its outputs, with commas between them or as a JSON list. The default "
+        "is the names that it holds. A single output speaks for the second of two. For a hub's model, a list of some "
+        "of its own names keeps only those.",
     )
     score_type: Literal["probability", "logit"] | None = Field(
-        None, description="Default: probabilities, if all its scores for the source lie between 0 and 1."
+        None, description="The default is `probability` if all its scores for the source lie between 0 and 1."
     )
     pixel_mean: PerChannel = Field([], description="With it or `pixel_std`, a graph gets (pixel / 255 − mean) / std.")
     pixel_std: PerChannel = Field([], description="One number, or one for each channel.")

@@ -10,8 +10,17 @@ Factor = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class Correction(BaseModel):
+    """The two ends between which the estimate lies.
+
+    Drift moves the mean of the probabilities too, and that part needs no reweighting. So under a partial correction,
+    the model's `prior` lies between the source's and `target_prior`.
+    """
+
     strength: float = Field(description="Where the estimate lies, from 0 at `unadapted_prior` to 1 at the other end.")
-    basis: Basis = Field(description="What the estimate rests on.")
+    basis: Basis = Field(
+        description="What the estimate rests on: the option `assume`, the signs of drift, the source's domains, or an "
+        "audit's labels."
+    )
     label_shift_prior: dict[str, float] = Field(description="The estimate if only the proportions changed.")
     unadapted_prior: dict[str, float] = Field(
         description="The mean of the unadapted probabilities: the estimate if only the inputs changed."
@@ -31,7 +40,11 @@ class DomainTrial(BaseModel):
 
 
 class Backtest(BaseModel):
-    """The figures are means over the domains."""
+    """How the source's domains were estimated without their labels. The figures are means over the domains.
+
+    The domains are left out in up to five groups. Each one's estimate uses what the others taught about drift, but the
+    learners' weights are shared by all.
+    """
 
     domains: dict[str, DomainTrial]
     distance: float
@@ -50,7 +63,7 @@ class DomainLessons(BaseModel, frozen=True):
 
 
 class CorrectionRule(BaseModel, frozen=True, allow_inf_nan=False):
-    """What a backtest taught, as the artifacts of release 2 hold it."""
+    """What a backtest taught, in the form that older artifacts hold."""
 
     trust: float = Field(2, gt=0, le=1e6)
     least_strength: float = Field(0.45, ge=0, le=1)

@@ -105,8 +105,9 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         None,
         gt=0,
         le=1e7,
-        description="Seconds to aim for. The job times one fold, lowers its `effort` to fit, and records what it "
-        "chose. Uploads and the queue do not count, and neither an encoder nor your own `classifier` can be hurried.",
+        description="Seconds to aim for, which are not a limit. The job times one fold, lowers its `effort` to fit, "
+        "and records what it chose. It never raises `effort`. Uploads and the queue do not count, an encoder cannot "
+        "be hurried, and a job with your own `classifier` takes no budget.",
     )
     folds: int | None = Field(
         None,
@@ -128,7 +129,9 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         "labels inform the estimate. Otherwise they only train the model, since people mostly label flagged cases.",
     )
     target_prior: dict[str, float] | None = Field(
-        None, description='Known proportions in place of a target, such as `{"cat": 0.3, "dog": 0.7}`.'
+        None,
+        description='Known proportions in place of a target, such as `{"cat": 0.3, "dog": 0.7}`. It works with the '
+        "methods `auto` and `posthoc`, and with a model.",
     )
     costs: Costs | None = Field(None, description=COSTS_HELP)
     coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
@@ -140,7 +143,9 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         description="Keep the source's held-out scores in the artifact. Streams and jobs from a `model` need them.",
     )
     keep_inputs: bool = Field(
-        False, description="Also keep some prepared source rows in the artifact, for streams that train a head."
+        False,
+        description="Also keep about 5,000 prepared source rows in the artifact, for streams that train a head. With "
+        "a frozen encoder, they are kept anyway.",
     )
     gamma: float | None = Field(
         None,

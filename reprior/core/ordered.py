@@ -86,7 +86,13 @@ class ValueErrors(BaseModel):
 
 
 class Transfer(BaseModel):
-    """How a job learned from several domains and a few labelled target rows."""
+    """How a job learned from several domains and a few labelled target rows.
+
+    Beside `mechanism`, the method `auto` has three Gaussian processes on the labelled rows. `domain-slopes` starts from
+    a line with the slopes that hold within the source's domains, `source-model` from the regression on the whole
+    source, and `target-rows` from nothing. Each model gets a share by its leave-one-out error, since among so few rows
+    the least error is often luck.
+    """
 
     chosen: str = Field(description="The model with the largest share.")
     shares: dict[str, float] = Field(description="Of each model in the predicted values.")

@@ -14,7 +14,9 @@ class Order(Naming, frozen=True):
         None,
         min_length=1,
         max_length=500,
-        description="Several such ids in place of `source`, one for each site or period. Each is a domain.",
+        description="Several such ids in place of `source`, one for each site or period. Each is a domain. They need "
+        "the same feature columns, in any order or format. Each is named by its upload's `name`, or by its id if two "
+        "names are alike.",
     )
     dataset: str | None = Field(
         None,

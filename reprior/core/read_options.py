@@ -59,7 +59,9 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         "class", description="`class`, `ordinal` for grades, or `number` for a label such as a price."
     )
     class_order: Names = Field(
-        [], description="The grades from lowest to highest. It implies `ordinal`. Grades that are numbers need none."
+        [],
+        description="The grades from lowest to highest, up to 200. It must name every class, and implies `ordinal`. "
+        "Grades that are numbers need none.",
     )
     id_column: Name | None = Field(
         None,
@@ -105,7 +107,8 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     score_columns: Names = Field(
         [],
         description="The columns with your model's scores, in the sorted order of the classes. The default is the "
-        "columns that are named by the classes, such as `cat` or `p_cat`.",
+        "columns that are named by the classes, such as `cat` or `p_cat`. Other columns may stand beside them, but if "
+        "one could be a score too, this field must settle it.",
     )
     positive_class: Name | None = Field(
         None, description="The class that a single column of scores speaks for, unless the column is named by it."
@@ -113,7 +116,11 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     confidence_column: Name | None = Field(
         None, description="With `score_type=label`, the column with a number or a word for how sure the labeller was."
     )
-    missing_labels: Names = Field([], description="Labels that mean “not labelled”, such as -1.")
+    missing_labels: Names = Field(
+        [],
+        description="Labels that mean “not labelled”, such as -1. Where the label is a number, any other word among "
+        "the source's labels is refused.",
+    )
     first_index: int | None = Field(
         None,
         ge=0,

@@ -27,21 +27,25 @@ Intervals = dict[str, tuple[float, float]]
 class Advice(BaseModel):
     """The size of an audit that would narrow the answer."""
 
-    labels: int
+    labels: int = Field(description="How many labels the audit needs.")
     width: float = Field(description="About how wide the widest interval of a share would then be.")
 
 
 class Priors(BaseModel):
     classes: list[str]
     source_prior: PerClass = Field(description="The frequency of the uploaded labels.")
-    target_prior: PerClass
-    target_prior_interval: Intervals | None = Field(description="95%, class by class, among the uploaded target rows.")
-    population_prior_interval: Intervals | None = Field(description="95%, in the population that the rows came from.")
-    target_counts: PerClass | None = Field(description="In rows. Null for a job with no target.")
+    target_prior: PerClass = Field(description="The estimate of each class's share of the target.")
+    target_prior_interval: Intervals | None = Field(description="Each class's 95% interval among the uploaded rows.")
+    population_prior_interval: Intervals | None = Field(
+        description="Each class's 95% interval in the population that those rows were drawn from."
+    )
+    target_counts: PerClass | None = Field(description="The estimate in rows. Null for a job with no target.")
     target_counts_interval: Intervals | None
     importance_weights: PerClass = Field(description="`target_prior / source_prior`, for the source's classes.")
     importance_weights_interval: Intervals | None
-    advice: Advice | None = Field(None, description="Null where every interval is narrower than 0.1.")
+    advice: Advice | None = Field(
+        None, description="The size of an audit that would help. Null where every interval is narrower than 0.1."
+    )
     warnings: list[Notice]
 
     def to_frame(self) -> "pl.DataFrame":
@@ -191,30 +195,44 @@ class Answer(Priors):
 
     costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
     by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
-    label_scale: LabelScale | None = Field(None, description="For grades and numbers, as are the next two.")
-    source_distribution: Distribution | None = None
-    target_distribution: TargetDistribution | None = None
-    estimated_value_errors: ValueErrors | None = Field(None, description="For a number, if label shift holds.")
+    label_scale: LabelScale | None = Field(None, description="For grades and numbers: where each class lies.")
+    source_distribution: Distribution | None = Field(
+        None, description="For grades and numbers: the source's mean and quantiles."
+    )
+    target_distribution: TargetDistribution | None = Field(None, description="The same for the target, with intervals.")
+    estimated_value_errors: ValueErrors | None = Field(
+        None, description="For a number: the error to expect of its values, if label shift holds."
+    )
     transfer: Transfer | None = Field(None, description="For a number, with domains and a few labelled target rows.")
-    correction: Correction | None = Field(None, description="Null where no proportions were estimated.")
-    estimated_accuracy: EstimatedAccuracy | None = Field(None, description="Null for the methods for other shifts.")
-    estimated_performance: EstimatedPerformance | None = None
-    group_counts: GroupCounts | None = None
-    segments: dict[str, Segment] | None = None
+    correction: Correction | None = Field(
+        None, description="How strongly the estimate was corrected. Null where no proportions were estimated."
+    )
+    estimated_accuracy: EstimatedAccuracy | None = Field(
+        None, description="Before and after adapting. Null for the methods for other shifts."
+    )
+    estimated_performance: EstimatedPerformance | None = Field(
+        None, description="Each class's precision and recall, and the expected cost."
+    )
+    group_counts: GroupCounts | None = Field(None, description="With `group_column`: the estimate in groups.")
+    segments: dict[str, Segment] | None = Field(
+        None,
+        description="With `by`: an estimate for each of that column's values, which are spelled as categories are: "
+        "`3`, `007`, `true`, `2024-01-31`, or the empty name.",
+    )
     errors: ErrorParts | None = Field(None, description="For comparisons. Null where they take the intervals alone.")
 
 
 class Checks(BaseModel):
     """How far the answer can be trusted."""
 
-    diagnosis: Diagnosis | None = Field(None, description="Null for a job with no target, as is the next.")
-    novelty: Novelty | None = None
+    diagnosis: Diagnosis | None = Field(None, description="Whether it is label shift. Null for a job with no target.")
+    novelty: Novelty | None = Field(None, description="The share of target rows that belong to no known class.")
     backtest: Backtest | None = Field(None, description="For a source with three domains or more.")
     confusion_matrix: list[list[float]] | None = Field(
         None, description="Held-out source rows, by [true, predicted] class before adaptation. Null past 200 classes."
     )
     prediction_sets: PredictionSets | None = Field(None, description="With `coverage`, and a target.")
-    evaluation: Evaluation | None = None
+    evaluation: Evaluation | None = Field(None, description="How well the job did, if the target has labels.")
 
 
 class Training(BaseModel):
@@ -225,11 +243,13 @@ class Training(BaseModel):
     columns_left_out: dict[str, str] | None = Field(
         None, description="The reason for each column that is on another scale in the target. Null if none is."
     )
-    pseudo_labels: PseudoLabels | None = None
+    pseudo_labels: PseudoLabels | None = Field(
+        None, description="For a method that self-trains: the rows that it chose."
+    )
     intermediate: Intermediate | None = None
-    rounds: Rounds | None = None
-    row_weights: RowWeights | None = None
-    time_budget: TimeBudget | None = None
+    rounds: Rounds | None = Field(None, description="For `auto`: each round, which one was kept, and why.")
+    row_weights: RowWeights | None = Field(None, description="For the methods for other shifts.")
+    time_budget: TimeBudget | None = Field(None, description="With that option: the effort that the job chose.")
 
 
 class Result(Training, Checks, Answer):

@@ -65,6 +65,13 @@ class Change(BaseModel):
 
 
 class Comparison(BaseModel):
+    """The change from one target to another.
+
+    An interval adds each target's own error to what is left of the source's. Between jobs from one model, the source's
+    error cancels, except for a part that grows with the change. Between jobs that trained with one source, seed and
+    learner, three quarters of its variance cancel. Otherwise, and for an audit, it counts in full.
+    """
+
     change: dict[str, Change] = Field(description="This target less the other. Empty for a number with other bins.")
     mean_change: Change | None = Field(None, description="For grades and numbers.")
     warnings: list[Notice]

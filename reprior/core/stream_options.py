@@ -17,13 +17,20 @@ class StreamOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False)
         "`atlas-ada` or `accous`.",
     )
     horizon: int | None = Field(
-        None, ge=1, le=10**9, description="The steps expected. It sets the step sizes of `rogd`, `uogd` and `atlas`."
+        None,
+        ge=1,
+        le=10**9,
+        description="The number of steps expected, which sets the step sizes of `rogd`, `uogd` and `atlas`. Without "
+        "it, a guess doubles whenever the stream outlives it.",
     )
     hint: HintName | None = Field(
         None, description="How `atlas-ada` guesses the next step's proportions. The default is `kmeans`."
     )
     step_rows: int | None = Field(
-        None, ge=1, description="A step closes after this many rows. By default, each request is a step."
+        None,
+        ge=1,
+        description="A step closes after this many rows, however they were batched, and predictions use the last "
+        "closed step. By default, each request is a step.",
     )
     max_move: float | None = Field(
         None, gt=0, le=1, description="The most that one step may move the prior, in total variation."
