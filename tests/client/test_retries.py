@@ -2,12 +2,14 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from reprior.client import Client, transport
 from reprior.core.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError
+from tests.support.waiting import free_port
 
 HANG_UP = None
 JOB = {
@@ -27,11 +29,15 @@ class Scripted(BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         self.server.seen.append((self.headers.get("idempotency-key"), body))
-        if (reply := self.server.replies.pop(0)) is HANG_UP:
-            return
-        status, content = (reply, {"code": "scripted", "detail": "No."}) if isinstance(reply, int) else (200, reply)
+        reply = self.server.replies.pop(0)
+        if isinstance(reply, int):
+            self.respond(reply, "application/problem+json", {"code": "scripted", "detail": "No."})
+        elif reply is not HANG_UP:
+            self.respond(200, "application/json", reply)
+
+    def respond(self, status, content_type, content):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json" if status == 200 else "application/problem+json")
+        self.send_header("Content-Type", content_type)
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
@@ -43,7 +49,8 @@ def server(monkeypatch):
     monkeypatch.setattr(transport, "FIRST_PAUSE_SECONDS", 0)
     with HTTPServer(("127.0.0.1", 0), Scripted) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        server.seen, server.client = [], Client(f"http://127.0.0.1:{server.server_port}", retries=2)
+        server.seen = []
+        server.client = Client(f"http://127.0.0.1:{server.server_port}", retries=2)
         yield server
         server.shutdown()
 
@@ -79,6 +86,14 @@ def test_what_could_happen_twice_is_sent_once(server, call, reply):
     with pytest.raises(UnavailableError):
         call(server.client)
     assert len(server.seen) == 1
+
+
+def test_what_never_arrived_is_sent_again_after_pauses_that_double(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    with Client(f"http://127.0.0.1:{free_port()}", retries=8) as client, pytest.raises(UnavailableError) as caught:
+        client.streams.create("m")
+    assert (caught.value.code, pauses) == ("unreachable", [0.25, 0.5, 1, 2, 4, 8, 16, 30])
 
 
 def test_a_full_queue_is_raised_at_once(server):

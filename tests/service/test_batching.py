@@ -14,7 +14,7 @@ WARNED = [
     {"instances": [{"age": None, "city": "Oslo"}]},
     {"instances": [{"AGE": "41,5", "city": "Lima"}]},
 ]
-OWN_TERMS = [FINE[2] | {"target_prior": {"a": 0.1, "b": 0.9}}, FINE[2] | {"costs": {"b": {"a": 100}}}]
+OWN_PRIOR_OR_COSTS = [FINE[2] | {"target_prior": {"a": 0.1, "b": 0.9}}, FINE[2] | {"costs": {"b": {"a": 100}}}]
 REFUSED = [
     {"instances": [{"age": 40}]},
     {"instances": [{"age": -9000, "city": "Oslo"}]},
@@ -35,24 +35,25 @@ def at_once(api, url, bodies):
     return [response.json() for response in api.portal.call(send)]
 
 
-@pytest.mark.parametrize("imported", [False, True])
-def test_company_changes_no_answer_warning_or_refusal(api, imported):
+@pytest.mark.parametrize("imported", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_running_together_changes_no_answer_warning_or_refusal(api, imported):
     model = serve(store_of(api), linear(PEOPLE, PEOPLE_WEIGHTS, before=fails_on_the_very_young), imported=imported)
     url = f"/v1/models/{model.id}/predict"
-    bodies = FINE + WARNED + OWN_TERMS + REFUSED
+    bodies = FINE + WARNED + OWN_PRIOR_OR_COSTS + REFUSED
     alone = [api.post(url, json=body).json() for body in bodies]
     assert [answer["code"] for answer in alone[-4:]] == ["missing_column", "model_failed", "no_rows", "bad_prior"]
     assert [bool(answer["warnings"]) for answer in alone[:-4]] == [False] * 8 + [True] * 3 + [False] * 2
     assert alone[12]["labels"] != alone[2]["labels"]
 
-    fine = [*range(len(FINE))]
-    for picked in [fine, range(len(bodies)), *([*fine, odd] for odd in range(len(FINE), len(bodies)))]:
+    fine = list(range(len(FINE)))
+    fine_and_one_other = [[*fine, other] for other in range(len(FINE), len(bodies))]
+    for picked in [fine, range(len(bodies)), *fine_and_one_other]:
         for i, together in zip(picked, at_once(api, url, [bodies[i] for i in picked]), strict=True):
             np.testing.assert_allclose(together.get("probabilities", 0), alone[i].get("probabilities", 0), atol=1e-6)
             assert together | {"probabilities": 0} == alone[i] | {"probabilities": 0}
 
 
-def test_company_does_not_settle_a_decimal_mark(api):
+def test_another_request_does_not_settle_a_decimal_mark(api):
     url = f"/v1/models/{serve(store_of(api), linear(PEOPLE, PEOPLE_WEIGHTS)).id}/predict"
     clear, unclear = at_once(api, url, [{"instances": [{"age": age, "city": "Oslo"}]} for age in ("41,5", "41,500")])
     assert (clear["labels"], unclear["code"]) == (["b"], "ambiguous_number")
@@ -61,9 +62,12 @@ def test_company_does_not_settle_a_decimal_mark(api):
 def test_concurrent_requests_share_one_run_of_the_graph(api, monkeypatch):
     runs = []
     run = Model.predict_features
-    monkeypatch.setattr(
-        Model, "predict_features", lambda model, x, *terms: runs.append(len(x)) or run(model, x, *terms)
-    )
+
+    def counted(model, features, *arguments):
+        runs.append(len(features))
+        return run(model, features, *arguments)
+
+    monkeypatch.setattr(Model, "predict_features", counted)
     at_once(api, f"/v1/models/{serve(store_of(api), linear(PEOPLE, PEOPLE_WEIGHTS)).id}/predict", FINE)
     assert runs == [sum(len(body["instances"]) for body in FINE)]
 

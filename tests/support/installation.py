@@ -70,8 +70,11 @@ class Installation:
 
     def running_worker(self):
         """Tests share it, since a start takes seconds. It is replaced if a test has ended it."""
-        alive = (process for process in self.processes if "reprior_worker" in process.args and process.poll() is None)
-        return next(alive, None) or self.start_worker()
+        return self._running("reprior_worker") or self.start_worker()
+
+    def running_api(self):
+        """Tests share it, as they do the worker."""
+        return self._running("reprior_service") or self.start_api()
 
     def start_api(self, **settings):
         port = free_port()
@@ -85,16 +88,26 @@ class Installation:
         for process in self.processes:
             process.kill_all()
 
-    def _start(self, module, arguments, settings):
+    def _running(self, module):
+        for process in self.processes:
+            if module in process.args and process.poll() is None:
+                return process
+        return None
+
+    def _environment(self, settings):
+        """The developer's own REPRIOR_* variables play no part."""
         environment = {name: value for name, value in os.environ.items() if not name.startswith("REPRIOR_")}
-        environment |= {f"REPRIOR_{k.upper()}": str(v) for k, v in (self.settings | settings).items() if v is not None}
-        environment |= {
-            "PYTHONPATH": os.pathsep.join(str(ROOT / part) for part in ("", "service", "worker")),
-            **self.environment,
-        }
+        for name, value in (self.settings | settings).items():
+            if value is not None:
+                environment[f"REPRIOR_{name.upper()}"] = str(value)
+        environment["PYTHONPATH"] = os.pathsep.join(str(ROOT / part) for part in ("", "service", "worker"))
+        return environment | self.environment
+
+    def _start(self, module, arguments, settings):
+        command = [sys.executable, "-P", "-m", module, *arguments]
+        environment = self._environment(settings)
         log = self.folder / f"{module}-{len(self.processes)}.log"
         with log.open("wb") as file:
-            command = [sys.executable, "-P", "-m", module, *arguments]
             process = Process(command, env=environment, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
         process.log = log
         self.processes.append(process)

@@ -33,7 +33,9 @@ def upload(store, text=None, workspace=WORKSPACE, name=None):
 
 
 def submit(store, options=QUICK, workspace=WORKSPACE, **order):
-    source, target = (upload(store, text, workspace) for text in (two_classes(60, 60), two_classes(20, 80, seed=1)))
+    """Queue a job whose source is half dogs, and whose target is 80% dogs."""
+    source = upload(store, two_classes(60, 60), workspace)
+    target = upload(store, two_classes(20, 80, seed=1), workspace)
     return store.jobs.create(
         workspace, Order(source=source.id, target=target.id, **order), options, labels=Labels(["cat", "dog"])
     )
@@ -60,7 +62,7 @@ def finished(store, job):
 
 
 def assert_one_right_result(store, job):
-    """For a job from `submit`."""
+    """Wait for a job from `submit`, and check that it has exactly one result, which is right."""
     job = finished(store, job)
     assert (job.state, job.error) == ("succeeded", None)
     assert abs(job.result.target_prior["dog"] - 0.8) < 0.05

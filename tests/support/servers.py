@@ -20,7 +20,9 @@ def find_program(name):
     folders = [os.environ["PATH"], TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]
     if path := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return path
-    (pytest.fail if os.environ.get("REQUIRE_SERVERS") == "1" else pytest.skip)(f"{name} is not installed.")
+    if os.environ.get("REQUIRE_SERVERS") == "1":
+        pytest.fail(f"{name} is not installed.")
+    pytest.skip(f"{name} is not installed.")
 
 
 class Server:
@@ -155,8 +157,12 @@ class S3(Server):
     def _takes_a_file(self):
         import s3fs
 
-        names = {"key": "AWS_ACCESS_KEY_ID", "secret": "AWS_SECRET_ACCESS_KEY", "endpoint_url": "AWS_ENDPOINT_URL"}
-        files = s3fs.S3FileSystem(skip_instance_cache=True, **{k: self.environment[v] for k, v in names.items()})
+        files = s3fs.S3FileSystem(
+            key=self.environment["AWS_ACCESS_KEY_ID"],
+            secret=self.environment["AWS_SECRET_ACCESS_KEY"],
+            endpoint_url=self.environment["AWS_ENDPOINT_URL"],
+            skip_instance_cache=True,
+        )
         try:
             files.makedirs("reprior", exist_ok=True)
             files.pipe_file("reprior/ready", b"ready")

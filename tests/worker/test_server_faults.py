@@ -9,6 +9,7 @@ from tests.support.jobs import SEVERAL_STAGES, assert_one_right_result, row_of, 
 from tests.support.waiting import wait_until
 from tests.worker.interrupting import artifacts_of, assert_resumed, pause_midway
 
+pytestmark = pytest.mark.slow
 LEASE_SECONDS = 5
 
 
@@ -52,11 +53,12 @@ def test_postgres_restarted_during_a_job(site, postgres):
     job = submit(store, SEVERAL_STAGES)
     child, _ = pause_midway(store, job, worker)
     postgres.stop()
+    lease_ends = time.monotonic() + LEASE_SECONDS
     try:
         child.resume()
         assert store.readiness()["database"]
-        time.sleep(LEASE_SECONDS)
         wait_until(lambda: artifacts_of(store, job), "the result to wait for the database")
+        wait_until(lambda: time.monotonic() > lease_ends, "the lease to run out")
     finally:
         postgres.start()
     assert assert_one_right_result(store, job).attempt == 1

@@ -7,6 +7,7 @@ from contextlib import suppress
 from reprior.core.children import ChildProcess
 from reprior_worker.messages import REPORT, Assignment, Ready, Report
 
+JOB_MODULE = "reprior_worker.job_process"
 # A child that has closed its pipe gets this long to exit, so that its own status tells why it ended.
 EXIT_SECONDS = 5
 
@@ -15,7 +16,7 @@ class JobChild(ChildProcess):
     """A thread collects the child's reports, so that the worker can wait for one and still keep the job's lease."""
 
     def __init__(self) -> None:
-        super().__init__("reprior_worker.job_process")
+        super().__init__(JOB_MODULE)
         self.device: str | None = None  # It is None until the child is ready.
         self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()  # None marks the child's end.
         threading.Thread(target=self._collect_reports, daemon=True).start()
