@@ -1,7 +1,7 @@
 """MkDocs hooks that add the reference to the site. Its pages are generated at each build, and are never committed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from generator import commands, options, python_api, service, summaries
@@ -9,7 +9,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 # Each function yields the blocks of Markdown that make up its page.
-PAGES: dict[str, Callable] = {
+PAGES: dict[str, Callable[[], Iterator[str]]] = {
     "options": options.options_page,
     "methods": summaries.methods_page,
     "result": service.result_page,

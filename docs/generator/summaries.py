@@ -5,21 +5,20 @@ from collections.abc import Iterator
 from generator.python_api import docstring
 from generator.tables import code, table
 from reprior.core import catalogue, codes
-from reprior.online.stepping import METHODS as STREAM_METHODS
+
+SECTIONS = {
+    "Methods for label shift": catalogue.LABEL_SHIFT_METHODS,
+    "Methods for other shifts": catalogue.OTHER_SHIFT_METHODS,
+    "Estimators": catalogue.ESTIMATORS,
+    "Learners": catalogue.VECTOR_LEARNERS | catalogue.PIXEL_LEARNERS,
+}
 
 
 def methods_page() -> Iterator[str]:
-    sections = {
-        "Methods for label shift": catalogue.imported(catalogue.LABEL_SHIFT_METHODS),
-        "Methods for other shifts": catalogue.imported(catalogue.OTHER_SHIFT_METHODS),
-        "Estimators": catalogue.imported(catalogue.ESTIMATORS),
-        "Learners": catalogue.imported(catalogue.VECTOR_LEARNERS | catalogue.PIXEL_LEARNERS),
-        "Stream methods": STREAM_METHODS,
-    }
     yield "# Methods, estimators and learners"
-    for title, implementations in sections.items():
+    for title, entries in SECTIONS.items():
         yield f"## {title}"
-        for name, implementation in implementations.items():
+        for name, implementation in catalogue.imported(entries).items():
             yield f"### `{name}`"
             yield docstring(implementation)
 

@@ -116,7 +116,6 @@ ERRORS = {
         "idempotency_key_reused": "The `Idempotency-Key` was used before with another body.",
         "job_not_succeeded": "Only a job that has succeeded has what was asked for.",
         "job_finished": "The job has ended, so it cannot be cancelled.",
-        "model_in_use": "A stable name, a stream or a live job needs the model, so it cannot be deleted.",
         "incompatible_model": "A stable name's new model has other classes or inputs. `force` moves it all the same.",
         "webhook_not_allowed": "The URL is not among `REPRIOR_WEBHOOK_URLS`.",
     },

@@ -13,8 +13,13 @@ HintName = Literal["current", "window", "period", "kmeans"]
 class StreamOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     method: StreamMethodName = Field(
         "auto",
-        description="`auto`, or a published method: `fix`, `fth`, `ftfwh`, `rogd`, `flh-ftl`, `uogd`, `atlas`, "
-        "`atlas-ada` or `accous`.",
+        description="`auto` is a Bayesian filter, in which the proportions may jump nearby, anywhere, or back to an "
+        "earlier mix. The others are published methods. `fix` does not adapt. `fth` and `ftfwh` average the BBSE "
+        "estimates of all steps, or of the last 100. `flh-ftl` weighs running means by how well they predicted those "
+        "estimates. `rogd` takes gradient steps on the prior, and `uogd` on a linear head over the model's scores and "
+        "any features that the model keeps. `atlas` averages such heads with doubling step sizes, and `atlas-ada` "
+        "first follows a `hint`. `accous` is for covariate shift, and weights its head's training by an online "
+        "density ratio.",
     )
     horizon: int | None = Field(
         None,

@@ -1,7 +1,8 @@
 """core/codes.py against the codes that the source uses."""
 
 import ast
-from functools import cache
+
+import pytest
 
 from reprior.core.codes import ERRORS, WARNINGS
 from tests.support.installation import ROOT
@@ -11,39 +12,37 @@ def listed(topics):
     return {code for meanings in topics.values() for code in meanings}
 
 
-@cache
+def texts(nodes):
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+def calls(nodes, name):
+    return [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", None) == name]
+
+
+def notice_codes(nodes):
+    """The codes that a module gives to `Notice`, directly or through a function with a parameter `code`."""
+    arguments = [each.value for call in calls(nodes, "Notice") for each in call.keywords if each.arg == "code"]
+    for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
+        parameters = [each.arg for each in function.args.args]
+        if "code" in parameters and calls(ast.walk(function), "Notice"):
+            arguments += [call.args[parameters.index("code")] for call in calls(nodes, function.name)]
+    return texts(arguments)
+
+
+@pytest.fixture(scope="module")
 def modules():
+    """The nodes of each module's syntax tree."""
     paths = [path for package in ("reprior", "service", "worker") for path in (ROOT / package).rglob("*.py")]
-    return [ast.parse(path.read_bytes()) for path in paths if path != ROOT / "reprior/core/codes.py"]
+    paths.remove(ROOT / "reprior/core/codes.py")
+    return [list(ast.walk(ast.parse(path.read_bytes()))) for path in paths]
 
 
-def texts(node):
-    return {each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)}
+def test_the_listed_warnings_are_those_that_the_source_gives(modules):
+    """A notice is a warning, unless it is the reason why a job failed."""
+    used = {code for nodes in modules for code in notice_codes(nodes)}
+    assert used - listed(ERRORS) == listed(WARNINGS)
 
 
-def calls(node, name):
-    return [each for each in ast.walk(node) if isinstance(each, ast.Call) and getattr(each.func, "id", None) == name]
-
-
-def notice_codes(module):
-    """The codes that are given to `Notice`, or to a function that takes a `code` first and makes a notice of it."""
-    arguments = [
-        keyword.value for call in calls(module, "Notice") for keyword in call.keywords if keyword.arg == "code"
-    ]
-    for function in ast.walk(module):
-        takes_code = isinstance(function, ast.FunctionDef) and [each.arg for each in function.args.args[:1]] == ["code"]
-        if takes_code and calls(function, "Notice"):
-            arguments += [call.args[0] for call in calls(module, function.name)]
-    return {code for argument in arguments for code in texts(argument)}
-
-
-def test_every_notice_has_a_meaning():
-    """A notice is a warning, or the reason why a job failed."""
-    used = {code for module in modules() for code in notice_codes(module)}
-    assert {"other_shift", "empty_column", "worker_lost"} <= used
-    assert used - listed(WARNINGS) - listed(ERRORS) == set()
-
-
-def test_every_listed_code_is_in_the_source():
-    in_source = {text for module in modules() for text in texts(module)}
-    assert (listed(WARNINGS) | listed(ERRORS)) - in_source == set()
+def test_every_listed_error_is_in_the_source(modules):
+    assert listed(ERRORS) <= {text for nodes in modules for text in texts(nodes)}
