@@ -14,6 +14,8 @@ from reprior.artifact.graph import Graph, open_session
 from reprior.learners.views.plain import View
 
 Params = dict[str, np.ndarray]
+# An emitted graph scores this many rows at a time.
+GRAPH_BATCH_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class TrainingSet:
     x: np.ndarray
     labels: np.ndarray
     weights: np.ndarray  # with a mean of 1
-    classes: int  # some may have no rows
+    classes: int  # how many there are, though some may have no rows
     values: np.ndarray | None = None  # what a regressor is to predict
 
     def take(self, rows: np.ndarray, weights: np.ndarray | None = None) -> "TrainingSet":
@@ -47,21 +49,24 @@ class Fold:
 
 @dataclass(frozen=True)
 class Learner(ABC):
+    """A kind of model, with the view of the rows that it learns from and the device that it trains on."""
+
     view: View
     device: torch.device
     effort: float = 1
-    # For training only: every score that is reported comes from float32, as the artifact's do.
+    # This affects training only. Every reported score comes from float32, as the artifact's scores do.
     mixed_precision: bool = field(default=False, kw_only=True)
 
     name: ClassVar[str]
-    # False for a user's own scores or classifier, which never saw the source. Those are not cross-fitted.
+    # A user's own scores or fitted classifier never saw the source, so they do not train and are not cross-fitted.
     trains: ClassVar[bool] = True
     uses_torch: ClassVar[bool] = False
+    # Whether its parameters can show something of a single training row.
     reflects_single_rows: ClassVar[bool] = False
-    # Slow to score with. Such a learner has to earn its vote.
+    # Whether it is slow to score with. Such a learner stays in a pool only if it improves the pool.
     is_costly: ClassVar[bool] = False
-    # Whether, in a pool, one fit to all rows is served in place of the folds'. Learners that draw much at
-    # random gain more from their average.
+    # Whether a pool serves one fit to all rows in place of the folds' fits. A learner whose fits are very random does
+    # better with the folds' average.
     is_refitted: ClassVar[bool] = False
     # Whether `fit_folds` trains the folds as one model.
     batches_folds: ClassVar[bool] = False
@@ -70,12 +75,12 @@ class Learner(ABC):
 
     @property
     def fits_beside_others(self) -> bool:
-        """A GPU takes its fits in turn."""
+        """Whether it can be fitted in parallel on this device. A GPU takes one fit at a time."""
         return self.is_thread_safe and (self.device.type == "cpu" or not self.uses_torch)
 
     @abstractmethod
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        """A learner may go on from `start`, an earlier result of its own."""
+        """Train on the examples. A learner may continue from `start`, an earlier result of its own."""
 
     def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
         return (self.fit(fold.training_set(x, classes), fold.seed, fold.start) for fold in folds)
@@ -85,15 +90,28 @@ class Learner(ABC):
         """Add the nodes that turn the view's value `x` into logits."""
 
     def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
-        """(rows, classes). By default through the emitted graph, so that there is one definition."""
+        """The logits, as (rows, classes). By default the emitted graph computes them, so they are defined once."""
         return run_emitted(partial(self.emit, params), x)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        """The array on this learner's device, with doubles in single precision."""
+        if array.dtype == np.float64:
+            array = array.astype(np.float32)
         return torch.from_numpy(np.require(array, requirements=("C", "W"))).to(self.device)
 
     def scaled(self, amount: float) -> int:
+        """A number of steps, trees or rows, multiplied by the job's effort."""
         return max(round(amount * self.effort), 2)
+
+
+class LinearModel(Learner):
+    """A learner whose logits are x · weight + bias."""
+
+    def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
+        return x @ params["weight"] + params["bias"]
+
+    def emit(self, params: Params, graph: Graph, x: str) -> str:
+        return graph.op("Gemm", x, params["weight"], params["bias"])
 
 
 def stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -102,9 +120,12 @@ def stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def run_emitted(emit: Callable[[Graph, str], str], x: np.ndarray) -> np.ndarray:
+    """Run on `x` the nodes that `emit` adds to a graph."""
     graph = Graph()
-    session = open_session(graph.finish(z=emit(graph, graph.input("x", np.float32, x.shape[1:]))))
-    return np.concatenate([session.run(None, {"x": x[i : i + 8192]})[0] for i in range(0, len(x), 8192)])
+    output = emit(graph, graph.input("x", np.float32, x.shape[1:]))
+    session = open_session(graph.finish(z=output))
+    batches = (x[start : start + GRAPH_BATCH_ROWS] for start in range(0, len(x), GRAPH_BATCH_ROWS))
+    return np.concatenate([session.run(None, {"x": batch})[0] for batch in batches])
 
 
 def to_array(tensor: torch.Tensor) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Choose the device to train on. A GPU counts only once it has done some work."""
+"""Choose the device to train on. A GPU counts as usable only once it has passed a trial computation."""
 
 import logging
 from contextlib import AbstractContextManager
@@ -21,10 +21,11 @@ def choose_device(setting: str) -> torch.device:
     device = torch.device(setting)
     if device.type == "cpu":
         return device
-    wanted = [index for index in range(torch.cuda.device_count()) if device.index in (None, index)]
-    if usable := [index for index in wanted if fault_of(index) is None]:
+    candidates = [index for index in range(torch.cuda.device_count()) if device.index in (None, index)]
+    usable = [index for index in candidates if fault_of(index) is None]
+    if usable:
         return torch.device("cuda", usable[0])
-    cause = f"the GPU cannot be used: {fault_of(wanted[0])}" if wanted else "there is no such GPU"
+    cause = f"the GPU cannot be used: {fault_of(candidates[0])}" if candidates else "there is no such GPU"
     raise UnavailableError("no_gpu", f"REPRIOR_DEVICE is {setting}, but {cause}. Set it to auto.")
 
 
@@ -34,7 +35,7 @@ def usable_cards() -> list[int]:
 
 @cache
 def fault_of(index: int) -> str | None:
-    """torch counts a card whose driver is too old, or for which its build has no kernels."""
+    """Why a GPU cannot be used, or None. torch lists one even if its driver is too old or kernels are missing."""
     try:
         ones = torch.ones(1, 1, 4, 4, device=torch.device("cuda", index))
         total = functional.conv2d(ones @ ones, ones).item()

@@ -1,4 +1,4 @@
-"""Run a job's fits side by side, one on each core. Small fits gain little from several threads each."""
+"""Run a job's fits in parallel, one on each core. A small fit gains little from several threads of its own."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -11,30 +11,35 @@ from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-# Each fit under way holds a copy of its rows.
-MOST_LANES = 8
+# Each running fit holds a copy of its rows, so their number is limited.
+MOST_WORKERS = 8
 
 
 def side_by_side(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
-    """The tasks' results, as they end."""
+    """Run the tasks in parallel, and give their results in the order in which they end."""
     threads = torch.get_num_threads()
     if min(threads, len(tasks)) < 2:
         yield from (task() for task in tasks)
         return
-    # Three tasks end sooner by sharing two cores than by leaving one idle for the last.
-    lanes = min(len(tasks) if len(tasks) < 2 * threads else threads, MOST_LANES)
+    # Three tasks end sooner if they share two cores than if the last one runs alone.
+    workers = len(tasks) if len(tasks) < 2 * threads else threads
+    workers = min(workers, MOST_WORKERS)
+    threads_each = max(threads // workers, 1)
     with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(max(threads // lanes, 1), "blas"))
+        stack.enter_context(threadpool_limits(threads_each, "blas"))
         stack.callback(torch.set_num_threads, threads)
-        torch.set_num_threads(max(threads // lanes, 1))
-        pool = ThreadPoolExecutor(lanes)
+        torch.set_num_threads(threads_each)
+        pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)
-        yield from (future.result() for future in as_completed([pool.submit(task) for task in tasks]))
+        for future in as_completed([pool.submit(task) for task in tasks]):
+            yield future.result()
 
 
 def map_side_by_side(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    """Like `map`, but in parallel. The results are in the order of the items."""
+
     def numbered(number: int, item: Item) -> tuple[int, T]:
         return number, work(item)
 
-    results = dict(side_by_side([partial(numbered, *pair) for pair in enumerate(items)]))
+    results = dict(side_by_side([partial(numbered, number, item) for number, item in enumerate(items)]))
     return [results[number] for number in range(len(results))]

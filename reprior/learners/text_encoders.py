@@ -14,13 +14,15 @@ NO_ENCODER = Notice(
 
 
 def legible_encoder(names: list[str], sample: list[str]) -> str | None:
-    """The first that reads nearly all of the sample, or else the one that reads most, if that is enough."""
+    """The first encoder that reads nearly all of the sample, or else the one that reads most, if that is enough."""
+    first, *others = names
     if all(map(str.isascii, sample)):
-        return names[0]
-    shares = {names[0]: unreadable_share(load_tokenizer(names[0]), sample)}
-    for name in names[1:]:
-        if min(shares.values()) > SLIGHT:
-            with suppress(UnavailableError):
-                shares[name] = unreadable_share(load_tokenizer(name), sample)
-    best = min(shares, key=shares.__getitem__)
-    return best if shares[best] <= TOO_MUCH else None
+        return first
+    unreadable = {first: unreadable_share(load_tokenizer(first), sample)}
+    for name in others:
+        if min(unreadable.values()) <= SLIGHT:
+            break
+        with suppress(UnavailableError):
+            unreadable[name] = unreadable_share(load_tokenizer(name), sample)
+    best = min(unreadable, key=unreadable.__getitem__)
+    return best if unreadable[best] <= TOO_MUCH else None

@@ -1,14 +1,23 @@
-"""Write a torch network as ONNX nodes. For the few layers in use here this takes milliseconds; torch.onnx, seconds."""
+"""Write a torch network as ONNX.
 
+`emit_module` knows the few layers of our own networks, and takes milliseconds. `export_module` calls torch.onnx, which
+knows any layer but takes seconds.
+"""
+
+import logging
 import operator
+import warnings
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from torch import fx, nn
 
-from reprior.artifact.graph import Graph
+from reprior.artifact.graph import OPSETS, Graph
 from reprior.learners.base import to_array
+
+FUNCTIONS = {operator.add: "Add", torch.flatten: "Flatten", torch.sqrt: "Sqrt"}
 
 
 def emit_module(network: nn.Module, graph: Graph, x: str) -> str:
@@ -18,12 +27,23 @@ def emit_module(network: nn.Module, graph: Graph, x: str) -> str:
         if node.op == "call_module":
             x = _emit_layer(network.get_submodule(node.target), graph, operands[0])
         elif node.op == "call_function":
-            x = graph.op({operator.add: "Add", torch.flatten: "Flatten", torch.sqrt: "Sqrt"}[node.target], *operands)
+            x = graph.op(FUNCTIONS[node.target], *operands)
         values[node] = x
     return x
 
 
+def export_module(network: nn.Module, example: torch.Tensor, free_axes: tuple[int, ...] = (0,)) -> onnx.ModelProto:
+    """The exported model takes inputs like `example`, with any length along the `free_axes`."""
+    shapes = (dict.fromkeys(free_axes, torch.export.Dim.DYNAMIC),)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(network, (example,), dynamic_shapes=shapes, opset_version=OPSETS[""], verbose=False)
+        assert program is not None
+        return program.model_proto
+
+
 def channels_first(pixels: torch.Tensor) -> torch.Tensor:
+    """Bytes as (rows, height, width, channels) become numbers from 0 to 1 as (rows, channels, height, width)."""
     return pixels.permute(0, 3, 1, 2) / 255
 
 
@@ -60,5 +80,8 @@ def _emit_layer(layer: nn.Module, graph: Graph, x: str) -> str:
 
 
 def _window(layer: nn.Conv2d | nn.MaxPool2d | nn.AvgPool2d) -> dict[str, list[int]]:
-    kernel, stride, pad = (np.broadcast_to(v, 2).tolist() for v in (layer.kernel_size, layer.stride, layer.padding))
-    return {"kernel_shape": kernel, "strides": stride, "pads": pad * 2}
+    def per_axis(size: Any) -> list[int]:
+        return np.broadcast_to(size, 2).tolist()
+
+    pads = per_axis(layer.padding)  # ONNX lists those at the axes' starts, and then those at their ends.
+    return {"kernel_shape": per_axis(layer.kernel_size), "strides": per_axis(layer.stride), "pads": pads + pads}

@@ -1,5 +1,8 @@
 """Trees as flat arrays of nodes, and those as one ONNX operator.
 
+The arrays `tree`, `feature`, `threshold`, `left` and `right` have an entry for each node. A leaf's feature is −1.
+The arrays `leaf`, `target` and `value` have an entry for each value that a leaf adds to an output.
+
 The usual converters are too slow to run for every fold. For one fold's extra trees on 2,000 rows of 26 classes,
 skl2onnx takes 2.1 s and this 0.05 s; for its boosted trees, onnxmltools takes 0.10 s and this 0.04 s. They also need
 the library's own objects, which a checkpoint could only hold as a pickle.
@@ -14,23 +17,50 @@ from reprior.learners.base import Params
 
 
 def flatten_lightgbm_tree(node: dict[str, Any], tree: int, target: int, columns: dict[str, list[Any]]) -> int:
+    """Append a node of a dumped tree, and all below it, to the arrays in `columns`. Gives the node's position."""
     position = len(columns["tree"])
-    row = {"tree": tree, "feature": node.get("split_feature", -1), "threshold": node.get("threshold", 0.0)}
-    row |= {"left": 0, "right": 0}
-    if "leaf_value" in node:
+    is_leaf = "leaf_value" in node
+    feature = node.get("split_feature", -1)
+    row = {"tree": tree, "feature": feature, "threshold": node.get("threshold", 0.0), "left": 0, "right": 0}
+    if is_leaf:
         row |= {"leaf": position, "target": target, "value": float(node["leaf_value"])}
     for name, value in row.items():
         columns[name].append(value)
-    if "leaf_value" not in node:
+    if not is_leaf:
         for side in ("left", "right"):
             columns[side][position] = flatten_lightgbm_tree(node[f"{side}_child"], tree, target, columns)
     return position
 
 
+def flatten_forest(forest: Any) -> Params:
+    """The arrays of a scikit-learn forest, whose leaves add up to its probabilities. Negligible ones are left out."""
+    parts = []
+    root = 0
+    for number, estimator in enumerate(forest.estimators_):
+        tree = estimator.tree_
+        is_leaf = tree.children_left < 0
+        probabilities = tree.value[:, 0]
+        leaves, classes = np.nonzero(is_leaf[:, None] & (probabilities > 1e-3))
+        part = {
+            "tree": np.full(tree.node_count, number),
+            "feature": np.where(is_leaf, -1, tree.feature),
+            "threshold": tree.threshold,
+            "left": root + tree.children_left,
+            "right": root + tree.children_right,
+            "leaf": root + leaves,
+            "target": forest.classes_[classes],
+            "value": probabilities[leaves, classes] / len(forest.estimators_),
+        }
+        parts.append(part)
+        root += tree.node_count
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def emit_tree_sum(nodes: Params, graph: Graph, x: str) -> str:
     """The bias, plus the values of the leaves that a row reaches."""
-    first = np.searchsorted(nodes["tree"], nodes["tree"])
-    ids = np.arange(len(first)) - first
+    # ONNX numbers the nodes of each tree from its root.
+    roots = np.searchsorted(nodes["tree"], nodes["tree"])
+    ids = np.arange(len(roots)) - roots
     is_leaf = nodes["feature"] < 0
     # A threshold is rounded down, so that "x ≤ threshold" means the same for a float32 x.
     thresholds = nodes["threshold"].astype(np.float32)
@@ -42,8 +72,8 @@ def emit_tree_sum(nodes: Params, graph: Graph, x: str) -> str:
         nodes_featureids=nodes["feature"].clip(0),
         nodes_values=thresholds,
         nodes_modes=np.where(is_leaf, b"LEAF", b"BRANCH_LEQ"),
-        nodes_truenodeids=np.where(is_leaf, 0, nodes["left"] - first),
-        nodes_falsenodeids=np.where(is_leaf, 0, nodes["right"] - first),
+        nodes_truenodeids=np.where(is_leaf, 0, nodes["left"] - roots),
+        nodes_falsenodeids=np.where(is_leaf, 0, nodes["right"] - roots),
         target_treeids=nodes["tree"][nodes["leaf"]],
         target_nodeids=ids[nodes["leaf"]],
         target_ids=nodes["target"],

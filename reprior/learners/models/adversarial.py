@@ -9,24 +9,24 @@ from torch import nn
 from torch.nn import functional
 
 from reprior.learners.base import TrainingSet
-from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective, Objective
+from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective
+from reprior.learners.models.network import Generator, Objective
 
-# The width of the network that tells source from target.
-HIDDEN = 128
-# The most that the network learns at, and what the discriminator does.
-MOST_RATE = 0.0015
+DISCRIMINATOR_WIDTH = 128
+# The discriminator's learning rate, and the highest that the network itself may have.
 DISCRIMINATOR_RATE = 0.004
-# The class weights move this many times, by this share of the way. Early estimates reflect the gap between the sides
-# more than the classes, and weights that follow them at once keep that gap from closing.
-ESTIMATES = 20
-PACE = 0.1
-# Holds the class weights near their last values where classes are confused.
+MOST_RATE = 0.0015
+# The class weights are updated this many times, each time by this share of the way. Early estimates reflect the gap
+# between the domains more than the label shift, and weights that followed them at once would keep that gap open.
+UPDATES = 20
+UPDATE_SHARE = 0.1
+# This holds the class weights near their last values, the more so where classes are confused.
 RIDGE = 0.03
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Adversarial(CustomObjective):
-    """The source's side is weighted by class (Tachet des Combes et al., 2020).
+    """The source's rows are weighted by class (Tachet des Combes et al., 2020).
 
     Otherwise, under label shift, the only way to fool the discriminator is to pass one class off as another.
     """
@@ -37,65 +37,70 @@ class Adversarial(CustomObjective):
     name = "dann"
 
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
-        """With momentum or long steps the two players circle each other, and end by swapping classes."""
+        """With momentum or long steps, the network and the discriminator oscillate and end by swapping classes."""
         usual = self.plain.optimiser(network, examples).param_groups
         groups = [{"params": group["params"], "lr": min(group["lr"], MOST_RATE)} for group in usual]
         return torch.optim.AdamW(groups, betas=(0.0, 0.999), fused=True)
 
-    def objective(self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer) -> Objective:
-        x, labels, target = map(self.tensor, (examples.x, examples.labels, self.target))
+    def objective(
+        self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer, generator: Generator
+    ) -> Objective:
+        x = self.tensor(examples.x)
+        labels = self.tensor(examples.labels)
+        target = self.tensor(self.target)
+        # The features are the input of the last linear layer, which a hook keeps at each forward pass.
         head = [layer for layer in network.modules() if isinstance(layer, nn.Linear)][-1]
-        features: dict[nn.Module, torch.Tensor] = {}
-        head.register_forward_pre_hook(lambda layer, inputs: features.update({layer: inputs[0]}))
+        last_inputs: dict[nn.Module, torch.Tensor] = {}
+        head.register_forward_pre_hook(lambda layer, inputs: last_inputs.update({layer: inputs[0]}))
         discriminator = _discriminator(head.in_features).to(self.device)
         optimiser.add_param_group({"params": discriminator.parameters(), "lr": DISCRIMINATOR_RATE})
-        shift = ClassShift(examples.classes, self.device)
-        estimates = 1
+        class_weights = ClassWeights(examples.classes, self.device)
 
         def loss(rows: torch.Tensor, weights: torch.Tensor, done: float) -> torch.Tensor:
-            nonlocal estimates
-            if done * ESTIMATES >= estimates:
-                network.get_buffer(ROW_WEIGHTS).copy_(shift.estimate()[labels])
-                estimates += 1
-            others = torch.randint(len(target), rows.shape, device=self.device)
-            own, theirs = network(self.plain.perturb(self.prepare(torch.cat([x[rows], target[others]])))).chunk(2)
-            shift.count(own, labels[rows], theirs)
-            weights = weights * shift.weights[labels[rows]]
-            # The pull starts at 0, while the features and the discriminator are still noise.
-            sides = discriminator(reverse_gradient(features[head], self.strength * math.tanh(5 * done)))
-            as_source, as_target = sides.squeeze(1).chunk(2)
-            confusion = functional.softplus(as_source) @ weights + functional.softplus(-as_target).sum()
-            return self.losses(own, labels[rows]) @ weights + confusion / 2
+            if done * UPDATES >= class_weights.updates + 1:
+                class_weights.update()
+                network.get_buffer(ROW_WEIGHTS).copy_(class_weights.values[labels])
+            target_rows = torch.randint(len(target), rows.shape, device=self.device)
+            inputs = self.plain.augment(self.prepare(torch.cat([x[rows], target[target_rows]])))
+            source_logits, target_logits = network(inputs).chunk(2)
+            class_weights.observe(source_logits, labels[rows], target_logits)
+            weights = weights * class_weights.values[labels[rows]]
+            # The reversed gradient starts at 0, while the features and the discriminator are still noise.
+            features = reverse_gradient(last_inputs[head], self.strength * math.tanh(5 * done))
+            on_source, on_target = discriminator(features).squeeze(1).chunk(2)
+            domain_loss = functional.softplus(on_source) @ weights + functional.softplus(-on_target).sum()
+            return self.plain.losses(source_logits, labels[rows]) @ weights + domain_loss / 2
 
         return loss
 
 
-class ClassShift:
-    """BBSE on the batches since the last estimate. One made before training would rest on features that differ."""
+class ClassWeights:
+    """Importance weights by BBSE on the latest batches. Before training, the domains' features differ too much."""
 
     def __init__(self, classes: int, device: torch.device) -> None:
-        self.weights = torch.ones(classes, device=device)
-        self._joint = torch.zeros(classes, classes, device=device)  # [label, predicted]
-        self._target = torch.zeros(classes, device=device)
+        self.values = torch.ones(classes, device=device)
+        self.updates = 0
+        self._source_counts = torch.zeros(classes, classes, device=device)  # [label, predicted]
+        self._target_counts = torch.zeros(classes, device=device)
 
     @torch.no_grad()
-    def count(self, source_logits: torch.Tensor, labels: torch.Tensor, target_logits: torch.Tensor) -> None:
-        self._joint.index_add_(0, labels, source_logits.softmax(dim=1))
-        self._target += target_logits.softmax(dim=1).sum(dim=0)
+    def observe(self, source_logits: torch.Tensor, labels: torch.Tensor, target_logits: torch.Tensor) -> None:
+        self._source_counts.index_add_(0, labels, source_logits.softmax(dim=1))
+        self._target_counts += target_logits.softmax(dim=1).sum(dim=0)
 
-    def estimate(self) -> torch.Tensor:
-        """The ridge holds the weights near their last values, the more so where classes are confused."""
-        rows = self._joint.sum(dim=1) + 1
-        confusion = self._joint / rows[:, None]
-        prior = rows / rows.sum()
-        missed = self._target / self._target.sum() - (prior * self.weights) @ confusion
-        ridge = RIDGE * torch.eye(len(rows), device=rows.device)
-        move = torch.linalg.solve(confusion @ confusion.T + ridge, confusion @ missed) / prior
-        weights = (self.weights + PACE * move).clamp(0.05, 20)
-        self.weights = weights / (weights @ prior)
-        self._joint.zero_()
-        self._target.zero_()
-        return self.weights
+    def update(self) -> None:
+        """Move the weights towards what the batches since the last update suggest."""
+        class_rows = self._source_counts.sum(dim=1) + 1
+        confusion = self._source_counts / class_rows[:, None]
+        prior = class_rows / class_rows.sum()
+        residual = self._target_counts / self._target_counts.sum() - (prior * self.values) @ confusion
+        ridge = RIDGE * torch.eye(len(prior), device=prior.device)
+        step = torch.linalg.solve(confusion @ confusion.T + ridge, confusion @ residual) / prior
+        weights = (self.values + UPDATE_SHARE * step).clamp(0.05, 20)
+        self.values = weights / (weights @ prior)
+        self.updates += 1
+        self._source_counts.zero_()
+        self._target_counts.zero_()
 
 
 def reverse_gradient(x: torch.Tensor, scale: float) -> torch.Tensor:
@@ -104,6 +109,6 @@ def reverse_gradient(x: torch.Tensor, scale: float) -> torch.Tensor:
 
 
 def _discriminator(width: int) -> nn.Module:
-    # On one scale, so that the features cannot win by growing.
-    scaled = nn.LayerNorm(width, elementwise_affine=False)
-    return nn.Sequential(scaled, nn.Linear(width, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1))
+    # It normalises the features, so that they cannot fool it by growing.
+    normalise = nn.LayerNorm(width, elementwise_affine=False)
+    return nn.Sequential(normalise, nn.Linear(width, DISCRIMINATOR_WIDTH), nn.SiLU(), nn.Linear(DISCRIMINATOR_WIDTH, 1))

@@ -13,40 +13,49 @@ from torch.nn import functional
 
 
 class BatchedPerceptrons(nn.Module):
-    """The linear layers of like networks, with SiLU between them. Rows come as (networks, rows, width)."""
+    """Networks of one shape, which are linear layers with SiLU between them. Rows come as (networks, rows, width)."""
 
     def __init__(self, networks: Sequence[nn.Module]) -> None:
         super().__init__()
         self._layers = [[part for part in network.modules() if isinstance(part, nn.Linear)] for network in networks]
-        parts = []
-        for alike in zip(*self._layers, strict=True):
-            parts += [torch.stack([a.weight.T for a in alike]), torch.stack([a.bias[None] for a in alike])]
-        self.flat = nn.Parameter(torch.cat([part.detach().flatten() for part in parts]))
+        stacks = []
+        for layers in zip(*self._layers, strict=True):
+            stacks.append(torch.stack([layer.weight.T for layer in layers]))
+            stacks.append(torch.stack([layer.bias[None] for layer in layers]))
+        self.flat = nn.Parameter(torch.cat([stack.detach().flatten() for stack in stacks]))
         self.flat.grad = torch.zeros_like(self.flat)
 
-        def shaped(flat: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-            pieces = [a.view(b.shape) for a, b in zip(flat.split([p.numel() for p in parts]), parts, strict=True)]
-            return list(zip(pieces[::2], pieces[1::2], strict=True))
+        def weights_and_biases(flat: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
+            """Views of a flat tensor, as a stack of weights and a stack of biases for each layer."""
+            pieces = flat.split([stack.numel() for stack in stacks])
+            views = [piece.view(stack.shape) for piece, stack in zip(pieces, stacks, strict=True)]
+            return list(zip(views[::2], views[1::2], strict=True))
 
-        self._values, self._gradients = shaped(self.flat.detach()), shaped(self.flat.grad)
+        self._values = weights_and_biases(self.flat.detach())
+        self._gradients = weights_and_biases(self.flat.grad)
 
     def set_gradients(self, x: torch.Tensor, labels: torch.Tensor, smoothing: float) -> None:
-        """Of each network's mean cross-entropy."""
+        """Backpropagate each network's mean cross-entropy, with label smoothing."""
         inputs: list[torch.Tensor] = []
-        sums: list[torch.Tensor] = []
+        outputs: list[torch.Tensor] = []  # of each layer, before its SiLU
         for weight, bias in self._values:
-            inputs.append(functional.silu(sums[-1]) if sums else x)
-            sums.append(torch.baddbmm(bias, inputs[-1], weight))
-        errors = sums.pop().softmax(dim=2)
-        errors.scatter_add_(2, labels[..., None], errors.new_full((*labels.shape, 1), smoothing - 1))
-        errors.sub_(smoothing / errors.shape[2]).div_(errors.shape[1])
-        for (weight, _), (by_weight, by_bias) in zip(self._values[::-1], self._gradients[::-1], strict=True):
-            torch.bmm(inputs.pop().mT, errors, out=by_weight)
-            torch.sum(errors, dim=1, keepdim=True, out=by_bias)
-            if sums:
-                errors = torch.ops.aten.silu_backward(errors @ weight.mT, sums.pop())
+            inputs.append(functional.silu(outputs[-1]) if outputs else x)
+            outputs.append(torch.baddbmm(bias, inputs[-1], weight))
+        # The gradient of the logits is the probabilities less the smoothed labels, over the number of rows.
+        delta = outputs[-1].softmax(dim=2)
+        _, rows, classes = delta.shape
+        delta.scatter_add_(2, labels[..., None], delta.new_full((*labels.shape, 1), smoothing - 1))
+        delta.sub_(smoothing / classes).div_(rows)
+        for layer in reversed(range(len(inputs))):
+            weight_gradient, bias_gradient = self._gradients[layer]
+            torch.bmm(inputs[layer].mT, delta, out=weight_gradient)
+            torch.sum(delta, dim=1, keepdim=True, out=bias_gradient)
+            if layer > 0:
+                weight, _ = self._values[layer]
+                delta = torch.ops.aten.silu_backward(delta @ weight.mT, outputs[layer - 1])
 
     def write_back(self) -> None:
+        """Copy the trained values into the networks."""
         for position, layers in enumerate(self._layers):
             for layer, (weight, bias) in zip(layers, self._values, strict=True):
                 layer.weight.detach().copy_(weight[position].T)

@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from reprior.artifact.graph import Graph
 from reprior.learners.base import Learner, Params, TrainingSet, to_array
+from reprior.learners.models.linear import minimise
 
-# Ridge penalties. What a confidence means for one class alone is held closest to zero, as the fewest rows show it.
+# The ridge penalty of each coefficient. Those of the confidence for one class alone rest on the fewest rows.
 PENALTIES = {"bias": 0.01, "trust": 0.01, "confusion": 0.3, "slope": 0.3, "class_slope": 3.0, "class_hint": 3.0}
 
 
@@ -17,7 +18,9 @@ PENALTIES = {"bias": 0.01, "trust": 0.01, "confusion": 0.3, "slope": 0.3, "class
 class ConfidentLabels(Learner):
     """A logistic model in which a surer answer adds more to the class that it names.
 
-    A few hundred labels cannot fill a table of answer by confidence by class, so the classes share that slope.
+    A class's logit is its bias + answer · confusion + confidence · class_hint. If the answer names the class, it gains
+    trust + confidence · (slope + class_slope). A few hundred labels cannot fill a table of answer by confidence by
+    class, so the classes share `trust` and `slope`.
     """
 
     # For each class, its column among the answers. The confidence's columns start at `answer_width`.
@@ -25,42 +28,46 @@ class ConfidentLabels(Learner):
     answer_width: int
 
     name = "labels"
-    # One fit, as for bare labels. Each fold's few distinct scores would look like a shift beside another fold's.
+    # It is fitted once, as bare labels are. A fold's few distinct scores would look like a shift beside another fold's.
     trains = False
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
-        named = x[:, list(self.columns)]
-        answers = x[:, : self.answer_width]
-        sureness = x[:, self.answer_width :]
-        size = examples.classes
-        width = sureness.shape[1]
-        shapes = {"bias": (size,), "trust": (1,), "confusion": (self.answer_width, size), "slope": (width, 1)}
-        parts = {
-            name: torch.zeros(shapes.get(name, (width, size)), device=self.device, requires_grad=True)
-            for name in PENALTIES
+        x = self.tensor(examples.x)
+        labels = self.tensor(examples.labels)
+        weights = self.tensor(examples.weights)
+        is_named = x[:, list(self.columns)]
+        confidence = x[:, self.answer_width :]
+        classes = examples.classes
+        shapes = {
+            "bias": (classes,),
+            "trust": (1,),
+            "confusion": (self.answer_width, classes),
+            "slope": (confidence.shape[1], 1),
+            "class_slope": (confidence.shape[1], classes),
+            "class_hint": (confidence.shape[1], classes),
         }
-        optimiser = torch.optim.LBFGS(parts.values(), max_iter=100, line_search_fn="strong_wolfe")
+        theta = {name: torch.zeros(shape, device=self.device, requires_grad=True) for name, shape in shapes.items()}
 
-        def combined() -> tuple[torch.Tensor, torch.Tensor]:
-            return torch.cat([parts["confusion"], parts["class_hint"]]), parts["slope"] + parts["class_slope"]
+        def direct_and_slopes() -> tuple[torch.Tensor, torch.Tensor]:
+            return torch.cat([theta["confusion"], theta["class_hint"]]), theta["slope"] + theta["class_slope"]
 
         def loss() -> torch.Tensor:
-            optimiser.zero_grad()
-            direct, slopes = combined()
-            logits = x @ direct + parts["bias"] + named * (sureness @ slopes + parts["trust"])
-            penalty = sum(PENALTIES[name] * part.square().sum() for name, part in parts.items()) / 2
-            value = (functional.cross_entropy(logits, labels, reduction="none") @ weights + penalty) / len(x)
-            value.backward()
-            return value.detach()
+            direct, slopes = direct_and_slopes()
+            logits = x @ direct + theta["bias"] + is_named * (confidence @ slopes + theta["trust"])
+            penalty = sum(PENALTIES[name] * values.square().sum() for name, values in theta.items()) / 2
+            return (functional.cross_entropy(logits, labels, reduction="none") @ weights + penalty) / len(x)
 
-        optimiser.step(loss)
-        direct, slopes = map(to_array, combined())
-        slopes = np.r_[np.zeros((answers.shape[1], size), np.float32), slopes]
-        trust = np.repeat(to_array(parts["trust"]), size)
-        return {"direct": direct, "bias": to_array(parts["bias"]), "slopes": slopes, "trust": trust}
+        minimise(loss, list(theta.values()), max_iter=100)
+        direct, slopes = direct_and_slopes()
+        return {
+            "direct": to_array(direct),
+            "bias": to_array(theta["bias"]),
+            # The graph applies the slopes to all columns, so those of the answers get zeros.
+            "slopes": np.pad(to_array(slopes), [(self.answer_width, 0), (0, 0)]),
+            "trust": np.repeat(to_array(theta["trust"]), classes),
+        }
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
-        named = graph.op("Gather", x, list(self.columns), axis=1)
-        gain = graph.op("Mul", named, graph.op("Gemm", x, params["slopes"], params["trust"]))
+        is_named = graph.op("Gather", x, list(self.columns), axis=1)
+        gain = graph.op("Mul", is_named, graph.op("Gemm", x, params["slopes"], params["trust"]))
         return graph.op("Add", graph.op("Gemm", x, params["direct"], params["bias"]), gain)

@@ -1,4 +1,4 @@
-"""Convolutional networks, trained from scratch on small random changes of the pictures."""
+"""Convolutional networks, trained from scratch on pictures that are moved a little at random."""
 
 import numpy as np
 import torch
@@ -9,12 +9,12 @@ from reprior.artifact.graph import Graph
 from reprior.learners.base import Params, TrainingSet
 from reprior.learners.devices import training_precision
 from reprior.learners.export.networks import channels_first, emit_channels_first
-from reprior.learners.models.network import Draws, Network
+from reprior.learners.models.network import Generator, Network
 
-# The most that a picture is turned or sheared (radians), scaled, and moved (half-widths).
-TURN = 0.15
+# The ranges of the random affine maps: of rotation and shear in radians, of scale, and of translation in half-widths.
+ROTATION = 0.15
 ZOOM = 0.1
-MOVE = 0.1
+TRANSLATION = 0.1
 
 
 class Cnn(Network):
@@ -23,7 +23,7 @@ class Cnn(Network):
     is_thread_safe = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        """With random numbers of its own, and no dropout, so that the folds can train at the same time."""
+        """Training has a generator of its own and no dropout, so that the folds can train in parallel."""
         with self._seeded(seed):
             network = self._starting_network(examples, start)
         with training_precision():
@@ -31,21 +31,22 @@ class Cnn(Network):
         return self._params(network, examples)
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
-        def block(before: int, after: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
-            convolution = nn.Conv2d(before, after, size, stride, size // 2, bias=False)
-            return [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
-
         height, width, channels = shape
-        layers = [*block(channels, 24, 5, 2 if min(height, width) >= 20 else 1), *block(24, 48, 3, 2), *block(48, 64)]
-        layers += [nn.MaxPool2d(3, 2, 1), nn.Flatten()]
+        layers = [
+            *_convolution_block(channels, 24, size=5, stride=2 if min(height, width) >= 20 else 1),
+            *_convolution_block(24, 48, size=3, stride=2),
+            *_convolution_block(48, 64, size=3, stride=1),
+            nn.MaxPool2d(kernel_size=3, stride=2, padding=1),
+            nn.Flatten(),
+        ]
         with torch.no_grad():
             features = nn.Sequential(*layers).eval()(torch.zeros(1, channels, height, width)).shape[1]
         return nn.Sequential(*layers, nn.Linear(features, classes)).to(memory_format=torch.channels_last)
 
     def budget(self, examples: TrainingSet) -> tuple[int, int]:
-        return self.scaled(400 * np.clip(len(examples.x) / 2000, 1, 400) ** 0.35), 64 if len(
-            examples.x
-        ) < 20_000 else 128
+        rows = len(examples.x)
+        steps = self.scaled(400 * np.clip(rows / 2000, 1, 400) ** 0.35)
+        return steps, 64 if rows < 20_000 else 128
 
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.006, weight_decay=0.1, fused=True)
@@ -53,12 +54,12 @@ class Cnn(Network):
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
         return channels_first(x)
 
-    def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
-        """No mirroring: that would turn some classes into others. Some pictures get almost no change."""
-        ranges = torch.tensor([[ZOOM, TURN, MOVE], [TURN, ZOOM, MOVE]])
-        strength = (1.5 * torch.rand(len(x), 1, 1, generator=draws)) * ranges
-        moves = torch.eye(2, 3) + strength * (2 * torch.rand(strength.shape, generator=draws) - 1)
-        grid = functional.affine_grid(moves.to(x.device), list(x.shape), align_corners=False)
+    def augment(self, x: torch.Tensor, generator: Generator = None) -> torch.Tensor:
+        """A random affine map, which for some pictures is slight. Mirroring would turn some classes into others."""
+        ranges = torch.tensor([[ZOOM, ROTATION, TRANSLATION], [ROTATION, ZOOM, TRANSLATION]])
+        limits = (1.5 * torch.rand(len(x), 1, 1, generator=generator)) * ranges
+        maps = torch.eye(2, 3) + limits * (2 * torch.rand(limits.shape, generator=generator) - 1)
+        grid = functional.affine_grid(maps.to(x.device), list(x.shape), align_corners=False)
         moved = functional.grid_sample(x, grid, padding_mode="border", align_corners=False)
         return moved.contiguous(memory_format=torch.channels_last)
 
@@ -73,7 +74,7 @@ class ResNet18(Cnn):
         from torchvision.models import resnet18  # It takes seconds to import.
 
         network = resnet18(num_classes=classes, zero_init_residual=True)
-        network.conv1 = nn.Conv2d(shape[2], 64, 7, 2, 3, bias=False)
+        network.conv1 = nn.Conv2d(shape[2], 64, kernel_size=7, stride=2, padding=3, bias=False)
         return network.to(memory_format=torch.channels_last)
 
     def budget(self, examples: TrainingSet) -> tuple[int, int]:
@@ -81,3 +82,8 @@ class ResNet18(Cnn):
 
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.003, weight_decay=0.1, fused=True)
+
+
+def _convolution_block(inputs: int, outputs: int, size: int, stride: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]

@@ -1,11 +1,11 @@
-"""A Student-t density for each class. It needs few rows, and does not lean on the class proportions."""
+"""A Student-t density for each class. It needs few rows, and does not depend on the class proportions."""
 
 import numpy as np
 
 from reprior.artifact.graph import Graph
 from reprior.learners.base import Learner, Params, TrainingSet
 
-# Tails heavier than a Gaussian's, so that an outlier is not given to one class with certainty.
+# The tails are heavier than a Gaussian's, so that an outlier is not given to one class with certainty.
 DEGREES_OF_FREEDOM = 8
 
 
@@ -13,29 +13,33 @@ class Discriminant(Learner):
     name = "discriminant"
     # A class with one row has that row as its mean.
     reflects_single_rows = True
-    is_thread_safe = is_refitted = True
+    is_thread_safe = True
+    is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         width = examples.x.shape[1]
-        groups = [examples.x[examples.labels == k].astype(float) for k in range(examples.classes)]
-        means = np.array([rows.mean(axis=0) if len(rows) else np.zeros(width) for rows in groups])
-        scatters = np.array([(rows - mean).T @ (rows - mean) for rows, mean in zip(groups, means, strict=True)])
+        class_rows = [examples.x[examples.labels == k].astype(float) for k in range(examples.classes)]
+        counts = np.array([len(rows) for rows in class_rows])
+        means = np.array([rows.mean(axis=0) if len(rows) else np.zeros(width) for rows in class_rows])
+        scatters = np.array([(rows - mean).T @ (rows - mean) for rows, mean in zip(class_rows, means, strict=True)])
         pooled = scatters.sum(axis=0) / len(examples.x)
         pooled += np.diag(1e-3 * np.diag(pooled) + 1e-4)
-        # Each class borrows as many rows' worth of the pooled covariance as there are columns.
-        counts = np.array([len(rows) for rows in groups])
-        roots = np.linalg.cholesky((scatters + width * pooled) / (counts + width)[:, None, None])
+        # Each class's covariance shrinks towards the pooled one, which counts as one row for each column.
+        covariances = (scatters + width * pooled) / (counts + width)[:, None, None]
+        roots = np.linalg.cholesky(covariances)
         whitening = np.linalg.inv(roots)
-        shares = np.bincount(examples.labels, examples.weights, examples.classes) + 0.1
+        half_log_determinants = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+        class_weights = np.bincount(examples.labels, examples.weights, examples.classes) + 0.1
         return {
             "whitening": whitening.reshape(-1, width).T.astype(np.float32, order="C"),
             "offset": -np.einsum("kij,kj->ki", whitening, means).ravel().astype(np.float32),
-            "bias": (np.log(shares) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)).astype(np.float32),
+            "bias": (np.log(class_weights) - half_log_determinants).astype(np.float32),
         }
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
+        """bias − (ν + width) / 2 · log(1 + d² / ν), for a Mahalanobis distance d and ν degrees of freedom."""
         width = len(params["whitening"])
         whitened = graph.op("Reshape", graph.op("Gemm", x, params["whitening"], params["offset"]), [0, -1, width])
-        distances = graph.op("ReduceSumSquare", whitened, [2], keepdims=0)
-        tails = graph.op("Log", graph.op("Add", graph.op("Mul", distances, 1 / DEGREES_OF_FREEDOM), 1.0))
-        return graph.op("Add", graph.op("Mul", tails, -(DEGREES_OF_FREEDOM + width) / 2), params["bias"])
+        squared_distances = graph.op("ReduceSumSquare", whitened, [2], keepdims=0)
+        logs = graph.op("Log", graph.op("Add", graph.op("Mul", squared_distances, 1 / DEGREES_OF_FREEDOM), 1.0))
+        return graph.op("Add", graph.op("Mul", logs, -(DEGREES_OF_FREEDOM + width) / 2), params["bias"])

@@ -7,63 +7,72 @@ from torch import nn
 from torch.nn import functional
 
 from reprior.learners.base import TrainingSet
-from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective, Objective
+from reprior.learners.models.custom_objective import ROW_WEIGHTS, CustomObjective
+from reprior.learners.models.network import Generator, Objective
 
-# Keeps one row from taking over its batch.
+# This keeps one row from taking over its batch.
 MOST_WEIGHT = 50
-# In deviations of the losses.
+# The kernel's bandwidth, in standard deviations of the losses.
 BANDWIDTH = 0.1
 # Stopping early keeps the weights smooth.
 MATCHING_STEPS = 5
-# As a share of training, where one epoch would take longer.
+# Rows are not weighted in the first epoch, or in this share of training if that is shorter.
 LONGEST_WARM_UP = 0.2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DynamicallyWeighted(CustomObjective):
-    # Labelled target rows. They are not trained on, which would take their losses to 0.
+    # Labelled target rows: the paper's validation set. Training on them would take their losses to 0.
     guide: TrainingSet
 
     name = "diw"
 
-    def objective(self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer) -> Objective:
-        x, labels, guide_x, guide_labels = map(
-            self.tensor, (examples.x, examples.labels, self.guide.x, self.guide.labels)
-        )
-        (steps, size) = self.budget(examples)
-        means = network.get_buffer(ROW_WEIGHTS)
-        visits = torch.zeros_like(means)
-        first_epoch = min(len(x) / size / steps, LONGEST_WARM_UP)
+    def objective(
+        self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer, generator: Generator
+    ) -> Objective:
+        x = self.tensor(examples.x)
+        labels = self.tensor(examples.labels)
+        target_x = self.tensor(self.guide.x)
+        target_labels = self.tensor(self.guide.labels)
+        steps, batch_rows = self.budget(examples)
+        warm_up = min(len(x) / batch_rows / steps, LONGEST_WARM_UP)
+        mean_weights = network.get_buffer(ROW_WEIGHTS)
+        visits = torch.zeros_like(mean_weights)
 
         @torch.no_grad()
-        def weigh(rows: torch.Tensor) -> torch.Tensor:
-            guides = torch.randperm(len(guide_x), device=self.device)[:size]
-            logits = network.eval()(self.prepare(torch.cat([x[rows], guide_x[guides]])))
-            self.plain.start_training(network)
-            losses = functional.cross_entropy(logits, torch.cat([labels[rows], guide_labels[guides]]), reduction="none")
+        def importance_weights(rows: torch.Tensor) -> torch.Tensor:
+            target_rows = torch.randperm(len(target_x), device=self.device)[:batch_rows]
+            network.eval()
+            logits = network(self.prepare(torch.cat([x[rows], target_x[target_rows]])))
+            self.start_training(network)
+            both_labels = torch.cat([labels[rows], target_labels[target_rows]])
+            losses = functional.cross_entropy(logits, both_labels, reduction="none")
             weights = match_losses(losses[: len(rows)], losses[len(rows) :])
             visits[rows] += 1
-            means[rows] = means[rows].lerp(weights, 1 / visits[rows])
+            mean_weights[rows] = mean_weights[rows].lerp(weights, 1 / visits[rows])
             return weights
 
         def loss(rows: torch.Tensor, weights: torch.Tensor, done: float) -> torch.Tensor:
-            if done >= first_epoch:
-                weights = weights * weigh(rows)
-            return self.losses(network(self.plain.perturb(self.prepare(x[rows]))), labels[rows]) @ weights
+            if done >= warm_up:
+                weights = weights * importance_weights(rows)
+            logits = network(self.plain.augment(self.prepare(x[rows])))
+            return self.plain.losses(logits, labels[rows]) @ weights
 
         return loss
 
 
-def match_losses(own: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    """KMM in one dimension: the weights, within their bounds, that make `own` most like a sample of `wanted`."""
-    both = torch.cat([own, wanted])
-    both = both / (BANDWIDTH * both.std() + 1e-6)
-    kernel = (-0.5 * (both[: len(own), None] - both).square()).clamp(min=-30).exp()
-    gram = kernel[:, : len(own)]
-    goal = len(own) * kernel[:, len(own) :].mean(dim=1)
-    # The row sums bound the curvature, so a step divided by them never overshoots. The first gives a ratio of KDEs.
-    weights = torch.ones_like(own)
-    sums = gram.sum(dim=1)
+def match_losses(source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    """Kernel mean matching in one dimension: bounded weights that make the source's losses most like the target's."""
+    count = len(source)
+    losses = torch.cat([source, target])
+    losses = losses / (BANDWIDTH * losses.std() + 1e-6)
+    kernel = (-0.5 * (losses[:count, None] - losses).square()).clamp(min=-30).exp()
+    gram = kernel[:, :count]
+    kappa = count * kernel[:, count:].mean(dim=1)
+    # The row sums bound the curvature, so a gradient step that is divided by them never overshoots. The first step
+    # gives the ratio of two kernel density estimates.
+    row_sums = gram.sum(dim=1)
+    weights = torch.ones_like(source)
     for _ in range(MATCHING_STEPS):
-        weights = weights.addcdiv(goal - gram @ weights, sums).clamp(0, MOST_WEIGHT)
+        weights = weights.addcdiv(kappa - gram @ weights, row_sums).clamp(0, MOST_WEIGHT)
     return weights

@@ -23,7 +23,9 @@ class FineTuned(Network):
     scoring_rows = ENCODER_BATCH_ROWS
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
-        encoder = copy.deepcopy(self.encoder, {id(self.encoder.__dict__.get("graph")): None})
+        # The encoder may have cached its exported graph, which is large. The memo keeps that from being copied.
+        cached_graph = vars(self.encoder).get("graph")
+        encoder = copy.deepcopy(self.encoder, memo={id(cached_graph): None})
         parameters = list(encoder.parameters())
         for parameter in parameters[-max(len(parameters) // 4, 1) :]:
             parameter.requires_grad_(True)
@@ -35,18 +37,21 @@ class FineTuned(Network):
         return self.scaled(max(60, 3 * len(examples.x) / ENCODER_BATCH_ROWS)), ENCODER_BATCH_ROWS
 
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
-        encoder, head = ([p for p in part.parameters() if p.requires_grad] for part in network.children())
-        return torch.optim.AdamW([{"params": encoder, "lr": 1e-4}, {"params": head, "lr": 0.02}])
+        encoder, head = network.children()
+        unfrozen = [parameter for parameter in encoder.parameters() if parameter.requires_grad]
+        return torch.optim.AdamW([{"params": unfrozen, "lr": 1e-4}, {"params": head.parameters(), "lr": 0.02}])
 
     def start_training(self, network: nn.Module) -> None:
-        """The encoder's own statistics and dropout stay as they were pretrained."""
+        """The encoder keeps its pretrained batch statistics, and its dropout stays off."""
         network.eval()
 
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
-        if isinstance(self.view, Tokens):
-            used = (x != self.view.padding).any(dim=0).nonzero()
-            return x[:, : int(used.max()) + 1 if len(used) else 1]
-        return x
+        """Cut off the padding that no text of the batch needs."""
+        if not isinstance(self.view, Tokens):
+            return x
+        used = (x != self.view.padding).any(dim=0).nonzero()
+        length = int(used.max()) + 1 if len(used) else 1
+        return x[:, :length]
 
     def trained_state(self, network: nn.Module) -> dict[str, torch.Tensor]:
         return {name: value for name, value in network.named_parameters() if value.requires_grad}

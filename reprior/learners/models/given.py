@@ -25,6 +25,8 @@ class GivenScores(Learner):
 
 
 class GivenLabels(Learner):
+    """A predicted label counts as its log likelihood under each class."""
+
     name = "labels"
     trains = False
 

@@ -1,44 +1,46 @@
 """Multinomial logistic regression."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch.nn import functional
 
-from reprior.artifact.graph import Graph
-from reprior.learners.base import Learner, Params, TrainingSet, to_array
+from reprior.learners.base import LinearModel, Params, TrainingSet, to_array
 
 
-class Linear(Learner):
+class Linear(LinearModel):
     name = "linear"
-    uses_torch = is_thread_safe = is_refitted = True
+    uses_torch = True
+    is_thread_safe = True
+    is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        x, labels, weights = map(self.tensor, (examples.x, examples.labels, examples.weights))
+        x = self.tensor(examples.x)
+        labels = self.tensor(examples.labels)
+        row_weights = self.tensor(examples.weights)
         centre = x.mean(dim=0)
         x = x - centre
         weight = torch.zeros(x.shape[1], examples.classes, device=self.device, requires_grad=True)
         bias = torch.zeros(examples.classes, device=self.device, requires_grad=True)
-        optimiser = torch.optim.LBFGS(
-            [weight, bias],
-            max_iter=max(self.scaled(60), 30),
-            history_size=10,
-            tolerance_change=1e-6,
-            line_search_fn="strong_wolfe",
-        )
 
         def loss() -> torch.Tensor:
-            optimiser.zero_grad()
-            fit = functional.cross_entropy(x @ weight + bias, labels, reduction="none") @ weights
+            log_loss = functional.cross_entropy(x @ weight + bias, labels, reduction="none") @ row_weights
             # The bias's small penalty keeps it finite for a class with no rows.
-            value = (fit + weight.square().sum() / 2 + bias.square().sum() / 200) / len(x)
-            value.backward()
-            return value.detach()
+            return (log_loss + weight.square().sum() / 2 + bias.square().sum() / 200) / len(x)
 
-        optimiser.step(loss)
+        minimise(loss, [weight, bias], max_iter=max(self.scaled(60), 30), history_size=10, tolerance_change=1e-6)
         return {"weight": to_array(weight), "bias": to_array(bias - centre @ weight)}
 
-    def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
-        return x @ params["weight"] + params["bias"]
 
-    def emit(self, params: Params, graph: Graph, x: str) -> str:
-        return graph.op("Gemm", x, params["weight"], params["bias"])
+def minimise(loss: Callable[[], torch.Tensor], parameters: list[torch.Tensor], **options: Any) -> None:
+    """Change the parameters in place, by L-BFGS with these options."""
+    optimiser = torch.optim.LBFGS(parameters, line_search_fn="strong_wolfe", **options)
+
+    def evaluate() -> torch.Tensor:
+        optimiser.zero_grad()
+        value = loss()
+        value.backward()
+        return value.detach()
+
+    optimiser.step(evaluate)

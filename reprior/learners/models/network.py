@@ -2,15 +2,17 @@
 
 import threading
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR
 
 from reprior.artifact.graph import Graph
 from reprior.core.errors import InvalidInputError
@@ -19,13 +21,18 @@ from reprior.learners.devices import training_precision
 from reprior.learners.export.networks import emit_module
 from reprior.learners.memory import in_batches, with_batch_that_fits
 
-Batch = tuple[torch.Tensor, torch.Tensor]  # rows, and their loss weights
-# A fit's own random numbers, on the CPU. None is torch's random state, which all threads share: hence the lock.
-Draws = torch.Generator | None
-_DRAWING = threading.RLock()
+Batch = tuple[torch.Tensor, torch.Tensor]  # the rows' positions, and their weights in the loss
+# It takes a batch and the share of training that is done, and gives the sum of the batch's losses.
+Objective = Callable[[torch.Tensor, torch.Tensor, float], torch.Tensor]
+# A fit's own source of random numbers, on the CPU. None stands for torch's random state.
+Generator = torch.Generator | None
+# All threads share torch's random state, so a fit holds this lock while it draws from that.
+_RANDOM_STATE_LOCK = threading.RLock()
 
 
 class Network(Learner):
+    """A subclass defines the architecture, the budget and the optimiser, and may change any other step."""
+
     uses_torch = True
     label_smoothing: ClassVar[float] = 0.01
     scoring_rows: ClassVar[int] = 256
@@ -36,39 +43,59 @@ class Network(Learner):
 
     @abstractmethod
     def budget(self, examples: TrainingSet) -> tuple[int, int]:
-        """Steps, and rows a step."""
+        """The number of steps, and of rows in a batch."""
 
     @abstractmethod
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer: ...
 
-    def rate(self, done: float) -> float:
-        """The share of the full learning rate: a short warm-up, then a straight line to zero."""
+    def learning_rate_share(self, done: float) -> float:
+        """A short warm-up, and later a straight line to zero. `done` is the share of training that is done."""
         return min(0.1 + done / 0.1, 1, (1 - done) / 0.8)
 
     def start_training(self, network: nn.Module) -> None:
         network.train()
 
     def prepare(self, x: torch.Tensor) -> torch.Tensor:
+        """Turn rows of the view into the network's input."""
         return x
 
-    def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
+    def augment(self, x: torch.Tensor, generator: Generator = None) -> torch.Tensor:
+        """Change the network's input at random, for training."""
         return x
 
     def wanted(self, examples: TrainingSet) -> np.ndarray:
+        """The targets that `losses` compares the outputs with."""
         return examples.labels
 
     def losses(self, outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
         return functional.cross_entropy(outputs, wanted, reduction="none", label_smoothing=self.label_smoothing)
 
-    def batches(self, weights: torch.Tensor, size: int, draws: Draws = None) -> Iterator[Batch]:
-        """Rows are drawn by weight, evenly. A loss weight does little once a network fits its training set."""
-        bounds = (weights / weights.sum()).cumsum(0)
+    def batches(self, weights: torch.Tensor, size: int, generator: Generator = None) -> Iterator[Batch]:
+        """Rows are drawn by weight, by systematic sampling. A weight in the loss does little once a network fits."""
+        cumulative = (weights / weights.sum()).cumsum(0)
         ones = weights.new_ones(size)
         count = max(len(weights) // size, 1) * size
         while True:
-            points = ((torch.randperm(count, generator=draws) + torch.rand(1, generator=draws)) / count).to(self.device)
-            for rows in torch.searchsorted(bounds, points).clamp_(max=len(weights) - 1).split(size):
+            levels = (torch.randperm(count, generator=generator) + torch.rand(1, generator=generator)) / count
+            epoch = torch.searchsorted(cumulative, levels.to(self.device)).clamp_(max=len(weights) - 1)
+            for rows in epoch.split(size):
                 yield rows, ones
+
+    def objective(
+        self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer, generator: Generator
+    ) -> Objective:
+        """What training minimises. An objective that has parameters of its own adds them to the optimiser."""
+        x = self.tensor(examples.x)
+        targets = self.tensor(self.wanted(examples))
+
+        def loss(rows: torch.Tensor, weights: torch.Tensor, done: float) -> torch.Tensor:
+            inputs = self.augment(self.prepare(x[rows]), generator)
+            # bfloat16 has float32's range, so it needs no loss scaling.
+            with torch.autocast(self.device.type, torch.bfloat16) if self.mixed_precision else nullcontext():
+                outputs = network(inputs)
+            return self.losses(outputs.float(), targets[rows]) @ weights
+
+        return loss
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         with self._seeded(seed), training_precision():
@@ -76,42 +103,26 @@ class Network(Learner):
             self.train(network, examples)
         return self._params(network, examples)
 
-    def _starting_network(self, examples: TrainingSet, start: Params | None) -> nn.Module:
-        return self.restore(start) if start else self.build(examples.x.shape[1:], examples.classes).to(self.device)
-
-    def _params(self, network: nn.Module, examples: TrainingSet) -> Params:
-        params = {name: to_array(value) for name, value in self.trained_state(network).items()}
-        if not all(np.isfinite(value).all() for value in params.values()):
-            raise InvalidInputError("diverged", f"Training `{self.name}` diverged. Use the learner `auto`.")
-        return params | {"shape": np.array([*examples.x.shape[1:], examples.classes])}
-
-    def _schedule(self, optimiser: torch.optim.Optimizer, steps: int) -> Iterator[int]:
-        full_rates = [group["lr"] for group in optimiser.param_groups]
-        for step in range(steps):
-            for group, full in zip(optimiser.param_groups, full_rates, strict=True):
-                group["lr"] = full * self.rate(step / steps)
-            yield step
-
-    def train(self, network: nn.Module, examples: TrainingSet, draws: Draws = None) -> None:
-        x, labels, weights = map(self.tensor, (examples.x, self.wanted(examples), examples.weights))
-        (steps, size) = self.budget(examples)
+    def train(self, network: nn.Module, examples: TrainingSet, generator: Generator = None) -> None:
+        steps, batch_rows = self.budget(examples)
         optimiser = self.optimiser(network, examples)
+        objective = self.objective(network, examples, optimiser, generator)
+        schedule = self._schedule(optimiser, steps)
         self.start_training(network)
 
-        def set_gradients(rows: torch.Tensor, loss_weights: torch.Tensor, at_once: int) -> int:
+        def set_gradients(rows: torch.Tensor, weights: torch.Tensor, done: float, rows_at_once: int) -> int:
+            """A batch that does not fit in the device's memory has its gradient summed in parts."""
             optimiser.zero_grad()
-            for part, part_weights in zip(rows.split(at_once), loss_weights.split(at_once), strict=True):
-                batch = self.perturb(self.prepare(x[part]), draws)
-                # bfloat16 has float32's range, so it needs no loss scaling.
-                with torch.autocast(self.device.type, torch.bfloat16) if self.mixed_precision else nullcontext():
-                    logits = network(batch)
-                (self.losses(logits.float(), labels[part]) @ part_weights / len(rows)).backward()
-            return at_once
+            for part, part_weights in zip(rows.split(rows_at_once), weights.split(rows_at_once), strict=True):
+                (objective(part, part_weights, done) / len(rows)).backward()
+            return rows_at_once
 
-        at_once = size
-        for _, batch in zip(self._schedule(optimiser, steps), self.batches(weights, size, draws), strict=False):
-            at_once = with_batch_that_fits(partial(set_gradients, *batch), at_once)
+        batches = self.batches(self.tensor(examples.weights), batch_rows, generator)
+        rows_at_once = batch_rows
+        for step, (rows, weights) in enumerate(islice(batches, steps)):
+            rows_at_once = with_batch_that_fits(partial(set_gradients, rows, weights, step / steps), rows_at_once)
             optimiser.step()
+            schedule.step()
 
     def trained_state(self, network: nn.Module) -> dict[str, torch.Tensor]:
         return network.state_dict()
@@ -127,18 +138,30 @@ class Network(Learner):
         network = self.restore(params)
 
         @torch.no_grad()
-        def score(size: int) -> torch.Tensor:
-            return in_batches(lambda rows: network(self.prepare(self.tensor(x[rows]))), len(x), size)
+        def score(batch_rows: int) -> torch.Tensor:
+            return in_batches(lambda rows: network(self.prepare(self.tensor(x[rows]))), len(x), batch_rows)
 
         return to_array(with_batch_that_fits(score, self.scoring_rows))
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return emit_module(self.restore(params), graph, x)
 
+    def _starting_network(self, examples: TrainingSet, start: Params | None) -> nn.Module:
+        return self.restore(start) if start else self.build(examples.x.shape[1:], examples.classes).to(self.device)
+
+    def _params(self, network: nn.Module, examples: TrainingSet) -> Params:
+        params = {name: to_array(value) for name, value in self.trained_state(network).items()}
+        if not all(np.isfinite(value).all() for value in params.values()):
+            raise InvalidInputError("diverged", f"Training `{self.name}` diverged. Use the learner `auto`.")
+        return params | {"shape": np.array([*examples.x.shape[1:], examples.classes])}
+
+    def _schedule(self, optimiser: torch.optim.Optimizer, steps: int) -> LambdaLR:
+        return LambdaLR(optimiser, lambda step: self.learning_rate_share(step / steps))
+
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:
-        """The caller's own random state is left as it was."""
+        """Seed torch's random state, and afterwards put back the caller's."""
         gpus = [self.device] if self.device.type == "cuda" else []
-        with _DRAWING, torch.random.fork_rng(gpus):
+        with _RANDOM_STATE_LOCK, torch.random.fork_rng(gpus):
             torch.manual_seed(seed)
             yield

@@ -9,24 +9,25 @@ from torch import nn
 
 from reprior.learners.base import Fold, Params, TrainingSet
 from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
-from reprior.learners.models.network import Batch, Draws, Network
+from reprior.learners.models.network import Batch, Generator, Network
 
 # Rows with more columns than this get dropout, and others get noise.
 WIDE = 200
 DROPOUT = 0.2
 NOISE = 0.15
-# Random numbers that are drawn once, and read from another place at each step.
-BANK = 2**18
+# Drawing a batch's noise would cost more than its step, so each step reads a bank of noise from one of these offsets.
+BANK_OFFSETS = 2**18
 
 
 class Mlp(Network):
     name = "mlp"
-    batches_folds = is_thread_safe = True
+    batches_folds = True
+    is_thread_safe = True
     scoring_rows = 4096
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         width = 256 if classes > 50 else 128
-        # Wide rows are redundant, and dropping some of their columns keeps a network from leaning on a few.
+        # Wide rows are redundant, and dropping some of their columns keeps a network from relying on a few.
         dropout = nn.Dropout(DROPOUT if shape[0] > WIDE else 0)
         return nn.Sequential(
             dropout,
@@ -39,12 +40,13 @@ class Mlp(Network):
 
     def budget(self, examples: TrainingSet) -> tuple[int, int]:
         rows = len(examples.x)
-        return self.scaled(450 * np.clip(rows / 2000, 1, 200) ** 0.5), 128 if rows < 20_000 else 512
+        steps = self.scaled(450 * np.clip(rows / 2000, 1, 200) ** 0.5)
+        return steps, 128 if rows < 20_000 else 512
 
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1, fused=True)
 
-    def perturb(self, x: torch.Tensor, draws: Draws = None) -> torch.Tensor:
+    def augment(self, x: torch.Tensor, generator: Generator = None) -> torch.Tensor:
         return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
 
     def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
@@ -57,25 +59,28 @@ class Mlp(Network):
     def _train_together(
         self, stack: BatchedPerceptrons, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
     ) -> None:
-        (steps, size) = self.budget(first)
+        steps, batch_rows = self.budget(first)
         optimiser = self.optimiser(stack, first)
+        schedule = self._schedule(optimiser, steps)
         width = x.shape[1]
+        all_x = self.tensor(x)
+        # The folds' rows are listed one fold after another.
         rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
         labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
-        starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
-        draws = zip(*(self.batches(self.tensor(fold.weights), size) for fold in folds), strict=False)
-        # Drawing random numbers would cost more than the step. Each step reads a bank of them from another place.
-        every_row = self.tensor(x)
-        bank = torch.empty(BANK + len(folds) * size * width, device=self.device)
-        bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if width > WIDE else bank.normal_(std=NOISE)
-        places = torch.randint(BANK, [steps]).tolist()
-        for step, batches in zip(self._schedule(optimiser, steps), draws, strict=False):
-            chosen = torch.stack([batch for batch, _ in batches]) + starts
-            batch = every_row.index_select(0, rows[chosen].flatten()).view(len(folds), size, width)
-            change = bank[places[step] : places[step] + batch.numel()].view_as(batch)
-            batch = batch.mul_(change) if width > WIDE else batch.add_(change)
-            stack.set_gradients(batch, labels[chosen], self.label_smoothing)
+        fold_starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
+        samplers = [self.batches(self.tensor(fold.weights), batch_rows) for fold in folds]
+
+        uses_dropout = width > WIDE
+        bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * width, device=self.device)
+        bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if uses_dropout else bank.normal_(std=NOISE)
+        for offset in torch.randint(BANK_OFFSETS, [steps]).tolist():
+            drawn = torch.stack([next(sampler)[0] for sampler in samplers]) + fold_starts
+            batch = all_x.index_select(0, rows[drawn].flatten()).view(len(folds), batch_rows, width)
+            noise = bank[offset : offset + batch.numel()].view_as(batch)
+            batch = batch.mul_(noise) if uses_dropout else batch.add_(noise)
+            stack.set_gradients(batch, labels[drawn], self.label_smoothing)
             optimiser.step()
+            schedule.step()
         stack.write_back()
 
 
@@ -95,11 +100,11 @@ class PaperMlp(Network):
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
         return torch.optim.SGD(network.parameters(), 0.01, momentum=0.5, weight_decay=5e-4, fused=True)
 
-    def rate(self, done: float) -> float:
+    def learning_rate_share(self, done: float) -> float:
         return 1
 
-    def batches(self, weights: torch.Tensor, size: int, draws: Draws = None) -> Iterator[Batch]:
-        """Plain epochs, with the weights in the loss (Eq. 5)."""
+    def batches(self, weights: torch.Tensor, size: int, generator: Generator = None) -> Iterator[Batch]:
+        """Plain epochs, with the weights in the loss, as in the paper's Eq. 5."""
         while True:
-            for rows in torch.randperm(len(weights), generator=draws).to(self.device).split(size):
+            for rows in torch.randperm(len(weights), generator=generator).to(self.device).split(size):
                 yield rows, weights[rows]

@@ -10,18 +10,20 @@ from scipy.special import log_softmax
 
 from reprior.artifact.graph import Graph
 from reprior.features.tensors import Tensors
-from reprior.learners.base import Learner, Params, TrainingSet
-from reprior.learners.views.plain import Tick, View
+from reprior.learners.base import LinearModel, Params, TrainingSet
+from reprior.learners.views.plain import OnProgress, View
 
-# A column whose largest value is past this many times the usual one's is scaled down, as an age among 0/1 columns is.
+# A column is scaled down if its largest value is over this many times the median column's, like an age among flags.
 LARGEST_RATIO = 3
-# The mean length of a row, as for an embedding.
+# The rows are scaled to this root-mean-square norm, which is also an embedding's.
 LENGTH = 4
 
 
 @dataclass(frozen=True)
 class SparseRows(View):
-    def compute(self, tensors: Tensors, tick: Tick) -> Any:
+    """A sparse matrix. The graph takes the columns and the values of each row's entries."""
+
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> Any:
         return tensors.sparse_rows
 
     def emit(self, graph: Graph) -> str:
@@ -29,40 +31,44 @@ class SparseRows(View):
         return graph.input("values", np.float32, ["entries"])
 
 
-class SparseLinear(Learner):
+class SparseLinear(LinearModel):
     name = "linear"
-    # A column that one row holds has a weight only for that row's sake.
+    # The weight of a column that only one row holds shows that row.
     reflects_single_rows = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        whole = sparse.csr_array(examples.x)
-        largest = abs(whole).max(axis=0).toarray().ravel()
-        used = np.flatnonzero(largest)
-        scales = np.minimum(1, LARGEST_RATIO * np.median(largest[used] if len(used) else 1) / largest[used])
-        x = whole[:, used] @ sparse.diags_array(scales)
-        length = np.sqrt(np.square(x.data).sum() / x.shape[0]) / LENGTH or 1
-        x, rows = sparse.csr_array(x / length, dtype=np.float32), np.arange(x.shape[0])
+        x = sparse.csr_array(examples.x)
+        weight = np.zeros((x.shape[1], examples.classes), np.float32)
+        maxima = abs(x).max(axis=0).toarray().ravel()
+        used = np.flatnonzero(maxima)
+        usual_maximum = np.median(maxima[used] if len(used) else 1)
+        scales = np.minimum(1, LARGEST_RATIO * usual_maximum / maxima[used])
+        x = x[:, used] @ sparse.diags_array(scales)
+        divisor = np.sqrt(np.square(x.data).sum() / x.shape[0]) / LENGTH or 1
+        coefficients = self._minimise(sparse.csr_array(x / divisor, dtype=np.float32), examples)
+        weight[used] = coefficients[:-1] * (scales / divisor)[:, None]
+        return {"weight": weight, "bias": coefficients[-1].astype(np.float32)}
 
-        def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+    def _minimise(self, x: sparse.csr_array, examples: TrainingSet) -> np.ndarray:
+        """The coefficients of the scaled rows `x`, as (columns + 1, classes). The bias comes last."""
+        rows = np.arange(x.shape[0])
+
+        def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
             weight, bias = np.split(values.reshape(-1, examples.classes).astype(np.float32), [-1])
-            logs = log_softmax(x @ weight + bias, axis=1)
-            errors = np.exp(logs)
-            errors[rows, examples.labels] -= 1
-            errors *= examples.weights[:, None]
-            fit = -np.dot(logs[rows, examples.labels].astype(float), examples.weights)
+            log_probabilities = log_softmax(x @ weight + bias, axis=1)
+            log_loss = -np.dot(log_probabilities[rows, examples.labels].astype(float), examples.weights)
             # The bias's small penalty keeps it finite for a class with no rows.
-            value = fit + np.square(weight).sum(dtype=float) / 2 + np.square(bias).sum() / 200
-            return value, np.r_[x.T @ errors + weight, errors.sum(axis=0) + bias / 100].ravel().astype(float)
+            loss = log_loss + np.square(weight).sum(dtype=float) / 2 + np.square(bias).sum() / 200
+            residuals = np.exp(log_probabilities)
+            residuals[rows, examples.labels] -= 1
+            residuals *= examples.weights[:, None]
+            gradient = np.r_[x.T @ residuals + weight, residuals.sum(axis=0) + bias / 100]
+            return loss, gradient.ravel().astype(float)
 
         options = {"maxiter": max(self.scaled(60), 30), "maxcor": 5, "ftol": 1e-6}
-        zeros = np.zeros((len(used) + 1) * examples.classes)
-        fitted = minimize(loss, zeros, jac=True, method="L-BFGS-B", options=options).x.reshape(-1, examples.classes)
-        weight = np.zeros((whole.shape[1], examples.classes), np.float32)
-        weight[used] = fitted[:-1] * (scales / length)[:, None]
-        return {"weight": weight, "bias": fitted[-1].astype(np.float32)}
-
-    def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
-        return x @ params["weight"] + params["bias"]
+        zeros = np.zeros((x.shape[1] + 1) * examples.classes)
+        fitted = minimize(loss_and_gradient, zeros, jac=True, method="L-BFGS-B", options=options)
+        return fitted.x.reshape(-1, examples.classes)
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         products = graph.op("MatMul", graph.op("Unsqueeze", x, [1]), graph.op("Gather", params["weight"], "columns"))

@@ -14,12 +14,13 @@ from sklearn.ensemble import ExtraTreesClassifier
 from reprior.artifact.graph import Graph
 from reprior.core.errors import Notice, UnavailableError
 from reprior.learners.base import Learner, Params, TrainingSet
-from reprior.learners.export.trees import emit_tree_sum, flatten_lightgbm_tree
+from reprior.learners.export.trees import emit_tree_sum, flatten_forest, flatten_lightgbm_tree
 
-# It bounds an artifact's size on a large source.
-FOREST_LEAVES = 40_000
-
-
+# On a source of more than `UNPRUNED_ROWS`, an extra tree has at most this many leaves, to bound the artifact's size.
+MOST_LEAVES = 800
+UNPRUNED_ROWS = 4000
+# On a larger source than this, each extra tree is grown on a sample of this size.
+MOST_TREE_ROWS = 50_000
 NO_LIGHTGBM = Notice(
     code="no_lightgbm",
     message="LightGBM cannot load, so boosted trees are not used. It needs OpenMP: `brew install libomp` on macOS, "
@@ -43,8 +44,11 @@ def import_lightgbm() -> ModuleType:
 
 
 def tree_settings(examples: TrainingSet, seed: int) -> dict[str, Any]:
-    """All of LightGBM's but the objective and the learning rate."""
+    """All of LightGBM's settings but the objective and the learning rate."""
     rows = len(examples.x)
+    # On a small table, threads cost more than they save. On macOS, LightGBM and torch each have a copy of OpenMP, and
+    # the two crash when both start threads.
+    threads = 1 if examples.x.size < 1e6 or sys.platform == "darwin" else torch.get_num_threads()
     return {
         "num_leaves": int(np.clip(np.sqrt(rows) / 5, 8, 63)),
         "min_data_in_leaf": int(np.clip(rows / 100, 2, 10)),
@@ -59,35 +63,40 @@ def tree_settings(examples: TrainingSet, seed: int) -> dict[str, Any]:
         "seed": seed,
         "deterministic": True,
         "force_col_wise": True,
-        # On small tables, threads cost more than they give.
-        # On macOS, its OpenMP and torch's are two copies, which crash when both start threads.
-        "num_threads": 1 if examples.x.size < 1e6 or sys.platform == "darwin" else torch.get_num_threads(),
+        "num_threads": threads,
         "verbosity": -1,
     }
 
 
 class BoostedTrees(Learner):
     name = "trees"
-    reflects_single_rows = is_costly = is_thread_safe = is_refitted = True
+    reflects_single_rows = True
+    is_costly = True
+    is_thread_safe = True
+    is_refitted = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         lightgbm = import_lightgbm()
         rows = len(examples.x)
         classes = examples.classes
-        # A round grows a tree for each class, so many classes get fewer and longer steps.
+        is_binary = classes == 2
+        # A round grows a tree for each class, so many classes get fewer rounds and a higher learning rate.
         rounds = self.scaled(np.clip(400 / classes, 12, 100) * np.clip(rows / 3000, 1, 9) ** 0.5)
         settings = tree_settings(examples, seed) | {
-            "objective": "binary" if classes == 2 else "multiclass",
-            "num_class": 1 if classes == 2 else classes,
+            "objective": "binary" if is_binary else "multiclass",
+            "num_class": 1 if is_binary else classes,
             "learning_rate": float(np.clip(7 / rounds, 0.07 / max(self.effort, 1), 0.3)),
         }
-        shares = np.bincount(examples.labels, examples.weights, classes) + 0.1
-        bias = np.log(shares / shares[0])
-        begin = np.full(rows, bias[1]) if classes == 2 else np.tile(bias, (rows, 1))
-        data = lightgbm.Dataset(examples.x, examples.labels, weight=examples.weights, init_score=begin)
+        # Boosting starts from each class's log-odds against the first.
+        class_weights = np.bincount(examples.labels, examples.weights, classes) + 0.1
+        bias = np.log(class_weights / class_weights[0])
+        first_scores = np.full(rows, bias[1]) if is_binary else np.tile(bias, (rows, 1))
+        data = lightgbm.Dataset(examples.x, examples.labels, weight=examples.weights, init_score=first_scores)
+        booster = lightgbm.train(settings, data, rounds)
         columns: dict[str, list[Any]] = defaultdict(list)
-        for number, tree in enumerate(lightgbm.train(settings, data, rounds).dump_model()["tree_info"]):
-            flatten_lightgbm_tree(tree["tree_structure"], number, 1 if classes == 2 else number % classes, columns)
+        for number, tree in enumerate(booster.dump_model()["tree_info"]):
+            target = 1 if is_binary else number % classes
+            flatten_lightgbm_tree(tree["tree_structure"], number, target, columns)
         return {name: np.array(values) for name, values in columns.items()} | {"bias": bias}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
@@ -96,41 +105,24 @@ class BoostedTrees(Learner):
 
 class ExtraTrees(Learner):
     name = "extra-trees"
-    reflects_single_rows = is_costly = is_thread_safe = True
+    reflects_single_rows = True
+    is_costly = True
+    is_thread_safe = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        count = self.scaled(50)
-        (rows, width) = examples.x.shape
+        rows, width = examples.x.shape
         forest = ExtraTreesClassifier(
-            count,
+            n_estimators=self.scaled(50),
             max_features=min(max(width // 2, 1), int(4 * np.sqrt(width))),
-            max_leaf_nodes=FOREST_LEAVES // 50 if rows > 4000 else None,
-            bootstrap=rows > 50_000,
-            max_samples=50_000 if rows > 50_000 else None,
+            max_leaf_nodes=MOST_LEAVES if rows > UNPRUNED_ROWS else None,
+            bootstrap=rows > MOST_TREE_ROWS,
+            max_samples=MOST_TREE_ROWS if rows > MOST_TREE_ROWS else None,
             random_state=seed,
             n_jobs=torch.get_num_threads(),
-        ).fit(examples.x, examples.labels, examples.weights)
-        parts = []
-        first = 0
-        for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
-            is_leaf = tree.children_left < 0
-            shares = tree.value[:, 0]
-            leaves, classes = np.nonzero(is_leaf[:, None] & (shares > 1e-3))
-            parts.append(
-                {
-                    "tree": np.full(tree.node_count, number),
-                    "feature": np.where(is_leaf, -1, tree.feature),
-                    "threshold": tree.threshold,
-                    "left": tree.children_left + first,
-                    "right": tree.children_right + first,
-                    "leaf": leaves + first,
-                    "target": forest.classes_[classes],
-                    "value": shares[leaves, classes] / count,
-                }
-            )
-            first += tree.node_count
-        nodes = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return nodes | {"bias": np.full(examples.classes, 0.1 / examples.classes)}
+        )
+        forest.fit(examples.x, examples.labels, examples.weights)
+        # The bias keeps every probability above 0, so that its logarithm is finite.
+        return flatten_forest(forest) | {"bias": np.full(examples.classes, 0.1 / examples.classes)}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op("Log", emit_tree_sum(params, graph, x))

@@ -16,16 +16,17 @@ BATCH_ROWS = 256
 
 
 class Flow(nn.Module):
-    """From rows to their independent components. Linear maps alternate with couplings, and it starts as a rotation."""
+    """A map from rows to their independent components, in which linear maps alternate with affine couplings."""
 
-    def __init__(self, width: int, draws: torch.Generator) -> None:
+    def __init__(self, width: int, generator: torch.Generator) -> None:
         super().__init__()
         self.split = width // 2
-        rotations = torch.linalg.qr(torch.randn(DEPTH + 1, width, width, generator=draws))[0]
-        # Fixed. Without it, a component that the columns barely show would take most of the steps to find.
+        rotations, _ = torch.linalg.qr(torch.randn(DEPTH + 1, width, width, generator=generator))
+        # The whitening is not trained. Without it, a component that the columns barely show is slow to be found.
         self.whitening = nn.Buffer(torch.eye(width))
         self.mixings = nn.Parameter(rotations.contiguous())
-        self.inner = nn.Parameter(torch.randn(DEPTH, self.split + 1, HIDDEN, generator=draws) / self.split**0.5)
+        # Each coupling is a small network. Its outer layer starts at 0, so the flow starts as a rotation.
+        self.inner = nn.Parameter(torch.randn(DEPTH, self.split + 1, HIDDEN, generator=generator) / self.split**0.5)
         self.outer = nn.Parameter(torch.zeros(DEPTH, HIDDEN, 2 * (width - self.split)))
 
     @classmethod
@@ -58,33 +59,41 @@ class Flow(nn.Module):
 
 
 def train_flows(rows: np.ndarray, domains: np.ndarray, decay: float, steps: list[int], seed: int) -> Iterator[Params]:
-    """The network after each of these numbers of steps. A sum of one small function for each component must tell a row
-    with its own domain from the row with another."""
-    draws = torch.Generator().manual_seed(seed)
-    (count, width) = rows.shape
-    size = int(domains.max()) + 1
-    flow = Flow(width, draws)
+    """Train a flow, and give its parameters after each of these numbers of steps.
+
+    A classifier, which is a sum of one small function of each component, must tell a row paired with its own domain
+    from the row paired with another. It does best when the components are independent within each domain.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    width = rows.shape[1]
+    domain_count = int(domains.max()) + 1
     x = torch.tensor(rows, dtype=torch.float32)
-    own = torch.tensor(domains)
+    row_domains = torch.tensor(domains)
+    flow = Flow(width, generator)
     variances, axes = torch.linalg.eigh(x.T.cov())
     flow.whitening.copy_(axes / (variances + 1e-3 * variances.mean()).sqrt())
-    slopes, biases = (nn.Parameter(torch.randn(width, HIDDEN, generator=draws)) for _ in range(2))
-    readout = nn.Parameter(torch.zeros(width * HIDDEN, size))
-    levels = nn.Parameter(torch.zeros(size))
+    hidden_weight = nn.Parameter(torch.randn(width, HIDDEN, generator=generator))
+    hidden_bias = nn.Parameter(torch.randn(width, HIDDEN, generator=generator))
+    output_weight = nn.Parameter(torch.zeros(width * HIDDEN, domain_count))
+    output_bias = nn.Parameter(torch.zeros(domain_count))
     groups: list[dict[str, Any]] = [
         {"params": [flow.inner, flow.outer], "weight_decay": decay},
-        {"params": [flow.mixings, slopes, biases, readout, levels]},
+        {"params": [flow.mixings, hidden_weight, hidden_bias, output_weight, output_bias]},
     ]
     optimiser = torch.optim.Adam(groups, 0.02, fused=True)
+
+    def loss(batch: torch.Tensor) -> torch.Tensor:
+        hidden = (flow(x[batch])[:, :, None] * hidden_weight + hidden_bias).relu()
+        logits = torch.addmm(output_bias, hidden.flatten(1), output_weight)
+        # The paper draws one other domain at random. Here all the others share that one's weight.
+        is_own = functional.one_hot(row_domains[batch], domain_count).float()
+        weights = is_own + (1 - is_own) / (domain_count - 1)
+        return domain_count * functional.binary_cross_entropy_with_logits(logits, is_own, weights)
+
     for step in range(1, max(steps) + 1):
-        batch = torch.randint(count, [BATCH_ROWS], generator=draws)
+        optimiser.zero_grad()
         with torch.enable_grad():
-            scores = torch.addmm(levels, (flow(x[batch])[:, :, None] * slopes + biases).relu().flatten(1), readout)
-            # All the other domains at once, in place of one drawn at random.
-            is_own = functional.one_hot(own[batch], size).float()
-            losses = functional.binary_cross_entropy_with_logits(scores, is_own, is_own + (1 - is_own) / (size - 1))
-            optimiser.zero_grad()
-            (size * losses).backward()
+            loss(torch.randint(len(x), [BATCH_ROWS], generator=generator)).backward()
         optimiser.step()
         if step in steps:
             yield {name: to_array(value).copy() for name, value in flow.state_dict().items()}

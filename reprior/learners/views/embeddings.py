@@ -1,6 +1,7 @@
 """Embeddings from a frozen encoder."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,18 +13,20 @@ from reprior.features.tensors import Tensors
 from reprior.learners.base import to_array
 from reprior.learners.memory import in_batches, with_batch_that_fits
 from reprior.learners.views.encoders import MOST_TOKENS, Encoder
-from reprior.learners.views.plain import Pixels, Tick, View
+from reprior.learners.views.plain import OnProgress, Pixels, View
 
-# Small enough for a CPU's memory with any allowed encoder.
+# This is small enough for a CPU's memory with any allowed encoder.
 ENCODER_BATCH_ROWS = 32
 
 
 @dataclass(frozen=True)
 class Tokens(View):
+    """The token ids of one column of text, all padded to the same length."""
+
     name: str
     padding: int
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
         tokens = tensors.tokens(tensors.texts[self.name])
         return np.pad(tokens, [(0, 0), (0, MOST_TOKENS - tokens.shape[1])], constant_values=self.padding)
 
@@ -33,31 +36,38 @@ class Tokens(View):
 
 @dataclass(frozen=True)
 class Embedding(View):
+    """An encoder's vector for each picture or text. A dataset keeps it in its cache."""
+
     encoder: Encoder
     raw: Pixels | Tokens
 
     cost = 20
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
         texts = tensors.texts[self.raw.name] if isinstance(self.raw, Tokens) else []
         key = f"{self.encoder.fingerprint}-{hashlib.sha256(repr(texts).encode()).hexdigest()[:16]}"
-        if (cached := tensors.dataset.cache.get(key)) is not None:
+        cached = tensors.dataset.cache.get(key)
+        if cached is not None:
             return safetensors.numpy.load(cached)["embedding"]
-        rows = len(tensors.dataset)
-        # Texts of like length share a batch, which then needs little padding.
-        order = np.argsort([len(text) for text in texts], kind="stable") if texts else np.arange(rows)
-        ordered = [texts[row] for row in order] if texts else []
-
-        @torch.no_grad()
-        def embed(part: slice) -> torch.Tensor:
-            tick(part.start / rows)
-            batch = tensors.tokens(ordered[part]) if texts else tensors.take(range(rows)[part])["pixels"]
-            return self.encoder(torch.tensor(batch, device=self.encoder.model.device)).cpu()
-
-        in_order = with_batch_that_fits(lambda size: in_batches(embed, rows, size), ENCODER_BATCH_ROWS)
-        embedding = to_array(in_order)[np.argsort(order)]
+        if texts:
+            # Texts of about the same length share a batch, which then needs little padding.
+            order = np.argsort([len(text) for text in texts], kind="stable")
+            by_length = [texts[row] for row in order]
+            embedding = self._embed(lambda part: tensors.tokens(by_length[part]), len(texts), on_progress)
+            embedding = embedding[np.argsort(order)]
+        else:
+            rows = range(len(tensors.dataset))
+            embedding = self._embed(lambda part: tensors.take(rows[part])["pixels"], len(rows), on_progress)
         tensors.dataset.cache[key] = safetensors.numpy.save({"embedding": embedding})
         return embedding
+
+    def _embed(self, read: Callable[[slice], np.ndarray], rows: int, on_progress: OnProgress) -> np.ndarray:
+        @torch.no_grad()
+        def embed_batch(part: slice) -> torch.Tensor:
+            on_progress(part.start / rows)
+            return self.encoder(torch.tensor(read(part), device=self.encoder.model.device)).cpu()
+
+        return to_array(with_batch_that_fits(lambda size: in_batches(embed_batch, rows, size), ENCODER_BATCH_ROWS))
 
     def emit(self, graph: Graph) -> str:
         return graph.inline(self.encoder.graph, self.raw.emit(graph))

@@ -1,10 +1,8 @@
 """Load a pretrained encoder of pictures or text, and export it."""
 
 import hashlib
-import logging
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -15,27 +13,24 @@ from tokenizers import Tokenizer
 from torch import nn
 from torch.nn import functional
 
-from reprior.artifact.graph import OPSETS
 from reprior.artifact.screening import screen_model
 from reprior.core.errors import UnavailableError
 from reprior.io.hub import model_folder
 from reprior.learners.base import to_array
-from reprior.learners.export.networks import channels_first
+from reprior.learners.export.networks import channels_first, export_module
 from reprior.learners.views.pooling import POOLINGS, pooling_of, trained_length
 
-# Longer texts are cut, since attention's cost grows with the square.
+# Longer texts are cut, since the cost of attention grows with the square of the length.
 MOST_TOKENS = 256
-# An embedding's length, beside standardised columns whose deviation is 1 each.
+# The norm of an embedding. It sets the embedding's weight beside standardised columns, whose deviation is 1 each.
 LENGTH = 4
-# These say nothing about the encoder, and another attempt may pass.
-OUT_OF_MEMORY = (MemoryError, torch.OutOfMemoryError)
 
 
 class Encoder(nn.Module):
-    """Raw input in, one vector a row out."""
+    """A frozen pretrained model that gives a vector for each picture or text."""
 
-    example: torch.Tensor
-    loader = "AutoModel"
+    example: torch.Tensor  # a small batch of input
+    loader = "AutoModel"  # the class of transformers that loads it
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -43,7 +38,7 @@ class Encoder(nn.Module):
 
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
-        with _needing(name):
+        with _loading(name):
             self.folder = model_folder(name)
             # Neither a pickle nor a repository's own code is ever loaded.
             self.model = getattr(transformers, self.loader).from_pretrained(
@@ -54,10 +49,10 @@ class Encoder(nn.Module):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of what it computes, so that a cached embedding cannot outlive a change of weights."""
-        with torch.no_grad(), _fitting(self.name):
-            answer = self(self.example.to(self.model.device))
-        return hashlib.sha256(f"{self.example.shape}".encode() + to_array(answer).tobytes()).hexdigest()[:24]
+        """A hash of its output for the example, so that no cached embedding outlives a change of weights."""
+        with torch.no_grad(), _running(self.name):
+            output = self(self.example.to(self.model.device))
+        return hashlib.sha256(f"{self.example.shape}".encode() + to_array(output).tobytes()).hexdigest()[:24]
 
     @cached_property
     def graph(self) -> onnx.GraphProto:
@@ -65,15 +60,10 @@ class Encoder(nn.Module):
 
     def export(self, network: nn.Module) -> onnx.GraphProto:
         """`network` takes what this encoder takes, in any number of rows and of tokens."""
-        free = dict.fromkeys((0, 1) if self.example.ndim == 2 else (0,), torch.export.Dim.DYNAMIC)
+        takes_tokens = self.example.ndim == 2
         example = self.example.to(self.model.device)
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"), _fitting(self.name):
-            program = torch.onnx.export(
-                network, (example,), dynamic_shapes=(free,), opset_version=OPSETS[""], verbose=False
-            )
-            assert program is not None
-            model = program.model_proto
+        with _running(self.name):
+            model = export_module(network, example, free_axes=(0, 1) if takes_tokens else (0,))
             # Otherwise the job would succeed, with an artifact that nothing loads.
             screen_model(model)
         return model.graph
@@ -84,21 +74,20 @@ class PictureEncoder(Encoder):
         super().__init__(name)
         from transformers import AutoImageProcessor
 
-        with _needing(name):
-            self.processor = processor = AutoImageProcessor.from_pretrained(self.folder, trust_remote_code=False)
-            config = getattr(processor, "data_config", None) or {
-                "mean": processor.image_mean,
-                "std": processor.image_std,
-            }
-        self.mean, self.std = (nn.Buffer(torch.tensor(config[key]).view(1, 3, 1, 1)) for key in ("mean", "std"))
+        with _loading(name):
+            self.processor = AutoImageProcessor.from_pretrained(self.folder, trust_remote_code=False)
+            config = getattr(self.processor, "data_config", None)  # Only timm's models have one.
+            config = config or {"mean": self.processor.image_mean, "std": self.processor.image_std}
+        self.mean = nn.Buffer(torch.tensor(config["mean"]).view(1, 3, 1, 1))
+        self.std = nn.Buffer(torch.tensor(config["std"]).view(1, 3, 1, 1))
         self.side = config["input_size"][-1] if "input_size" in config else self.chosen_side(small)
-        pattern = np.random.default_rng(0).integers(256, size=(2, self.side, self.side, 3), dtype=np.uint8)
-        self.example = torch.from_numpy(pattern)
+        noise = np.random.default_rng(0).integers(256, size=(2, self.side, self.side, 3), dtype=np.uint8)
+        self.example = torch.from_numpy(noise)
         self.has_class_token = any("cls_token" in key or "class_embedding" in key for key in self.model.state_dict())
 
     def chosen_side(self, small: bool) -> int:
         if self.model.config.model_type in ("dinov2", "resnet"):
-            # They take any size. Small pictures hold no detail for the usual one, which costs four times as much.
+            # These take any size. The usual one costs four times as much, and a small picture has no detail for it.
             return 112 if small else 224
         return getattr(self.model.config, "image_size", 224)
 
@@ -111,7 +100,8 @@ class PictureEncoder(Encoder):
     def pooled(self, states: torch.Tensor) -> torch.Tensor:
         if states.ndim == 4:
             # Convolutional networks put the channels first, and timm's Swin last.
-            pooled = states.mean(dim=(1, 2) if states.shape[1] == states.shape[2] != states.shape[3] else (2, 3))
+            has_channels_last = states.shape[1] == states.shape[2] != states.shape[3]
+            pooled = states.mean(dim=(1, 2) if has_channels_last else (2, 3))
         else:
             pooled = states[:, 0] if self.has_class_token else states.mean(dim=1)
         return LENGTH * functional.normalize(pooled)
@@ -122,7 +112,7 @@ class TextEncoder(Encoder):
         super().__init__(name)
         self.tokenizer = load_tokenizer(name, self.folder)
         self.padding = (self.tokenizer.padding or {})["pad_id"]
-        with _needing(name):
+        with _loading(name):
             self.pooling = pooling_of(self.folder)
         self.example = torch.tensor([row.ids for row in self.tokenizer.encode_batch(["one", "one and two more"])])
 
@@ -131,16 +121,15 @@ class TextEncoder(Encoder):
         return self.pooled(self.model(input_ids=tokens, attention_mask=mask).last_hidden_state, mask)
 
     def pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return LENGTH * functional.normalize(
-            torch.cat([POOLINGS[mode](states, mask[..., None]) for mode in self.pooling], dim=1)
-        )
+        parts = [POOLINGS[mode](states, mask[..., None]) for mode in self.pooling]
+        return LENGTH * functional.normalize(torch.cat(parts, dim=1))
 
 
 def load_tokenizer(name: str, folder: Path | None = None) -> Tokenizer:
     """With no `folder`, the model's weights are not fetched."""
     from transformers import AutoTokenizer
 
-    with _needing(name):
+    with _loading(name):
         folder = folder or model_folder(name, with_weights=False)
         wrapped = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         tokenizer = Tokenizer.from_str(wrapped.backend_tokenizer.to_str())
@@ -160,29 +149,28 @@ def text_encoder(name: str, device: torch.device) -> TextEncoder:
 
 
 @contextmanager
-def _fitting(name: str) -> Iterator[None]:
+def _as_unavailable(code: str, message: str) -> Iterator[None]:
+    """Each loader and architecture fails in its own way. The cause takes the place of `{cause}` in the message."""
     try:
         yield
-    except OUT_OF_MEMORY:
-        raise
-    except Exception as error:  # Each architecture fails in its own way.
-        raise UnavailableError(
-            "encoder_unsupported",
-            f"The encoder {name!r} cannot be run or exported as an encoder of this input ({str(error)[:200]}). "
-            "Use one built like DINOv2, ViT or ResNet for pictures, or like BERT for text.",
-        ) from error
+    except (MemoryError, torch.OutOfMemoryError):
+        raise  # These say nothing about the encoder, and another attempt may succeed.
+    except Exception as error:
+        raise UnavailableError(code, message.replace("{cause}", str(error)[:200])) from error
 
 
-@contextmanager
-def _needing(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OUT_OF_MEMORY:
-        raise
-    except Exception as error:  # The loaders raise many types.
-        raise UnavailableError(
-            "encoder_unavailable",
-            f"The encoder {name!r} cannot be loaded: {str(error)[:200]}. "
-            "The learners cnn and resnet18 (for pictures) and linear, mlp and trees need no hub. "
-            "Or set REPRIOR_IMAGE_ENCODERS or REPRIOR_TEXT_ENCODERS to a local folder.",
-        ) from error
+def _running(name: str) -> AbstractContextManager[None]:
+    return _as_unavailable(
+        "encoder_unsupported",
+        f"The encoder {name!r} cannot be run or exported as an encoder of this input ({{cause}}). "
+        "Use one built like DINOv2, ViT or ResNet for pictures, or like BERT for text.",
+    )
+
+
+def _loading(name: str) -> AbstractContextManager[None]:
+    return _as_unavailable(
+        "encoder_unavailable",
+        f"The encoder {name!r} cannot be loaded: {{cause}}. "
+        "The learners cnn and resnet18 (for pictures) and linear, mlp and trees need no hub. "
+        "Or set REPRIOR_IMAGE_ENCODERS or REPRIOR_TEXT_ENCODERS to a local folder.",
+    )

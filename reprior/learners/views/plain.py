@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import onnx
@@ -11,26 +12,28 @@ from reprior.artifact.graph import Graph
 from reprior.features.schema import ImageSchema
 from reprior.features.tensors import Tensors
 
-# Takes the share of the work that is done.
-Tick = Callable[[float], None]
+# It is called with the share of the work that is done.
+OnProgress = Callable[[float], None]
 
 
 class View(ABC):
-    # Roughly how much of a job computing it takes, for the progress figure.
+    # Its rough cost beside a job's other steps, for the progress figure.
     cost: float = 0.1
 
     @abstractmethod
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray: ...
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
+        """The view of every row of a dataset."""
 
     @abstractmethod
-    def emit(self, graph: Graph) -> str: ...
+    def emit(self, graph: Graph) -> str:
+        """Add the inputs and the nodes that compute the same in the served model."""
 
 
 @dataclass(frozen=True)
 class Features(View):
     width: int
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
         return tensors.features
 
     def emit(self, graph: Graph) -> str:
@@ -39,9 +42,9 @@ class Features(View):
 
 @dataclass(frozen=True)
 class Squashed(Features):
-    """Near the identity within two deviations and logarithmic beyond, so that heavy tails do not rule distances."""
+    """Features that are about linear within two deviations and logarithmic beyond, so that outliers count less."""
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
         return squashed(tensors.features)
 
     def emit(self, graph: Graph) -> str:
@@ -58,11 +61,11 @@ def emit_squashed(graph: Graph, x: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Pixels(View):
-    """uint8 [rows, height, width, channels]."""
+    """Bytes, as (rows, height, width, channels)."""
 
     schema: ImageSchema
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
         return tensors.take(range(len(tensors.dataset)))["pixels"]
 
     def emit(self, graph: Graph) -> str:
@@ -71,23 +74,22 @@ class Pixels(View):
 
 @dataclass(frozen=True, eq=False)
 class FlatPixels(Pixels):
-    """Pixels over 255, in one row."""
+    """Each picture as one vector of numbers from 0 to 1."""
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
-        return super().compute(tensors, tick).reshape(len(tensors.dataset), -1) / np.float32(255)
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
+        return super().compute(tensors, on_progress).reshape(len(tensors.dataset), -1) / np.float32(255)
 
     def emit(self, graph: Graph) -> str:
-        return graph.op(
-            "Div", graph.op("Flatten", graph.op("Cast", super().emit(graph), to=onnx.TensorProto.FLOAT)), 255.0
-        )
+        floats = graph.op("Cast", super().emit(graph), to=onnx.TensorProto.FLOAT)
+        return graph.op("Div", graph.op("Flatten", floats), 255.0)
 
 
 @dataclass(frozen=True, eq=False)
 class CentredPixels(FlatPixels):
-    """From −1 to 1. A photo's pixels all lie far from 0, which slows plain gradient descent severalfold."""
+    """Numbers from −1 to 1. A photo's pixels would all lie far from 0, which slows plain gradient descent."""
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
-        return 2 * super().compute(tensors, tick) - 1
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
+        return 2 * super().compute(tensors, on_progress) - 1
 
     def emit(self, graph: Graph) -> str:
         return graph.op("Sub", graph.op("Mul", super().emit(graph), 2.0), 1.0)
@@ -95,13 +97,16 @@ class CentredPixels(FlatPixels):
 
 @dataclass(frozen=True)
 class Joined(View):
+    """The columns of several views, side by side."""
+
     parts: tuple[View, ...]
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "cost", sum(part.cost for part in self.parts))
+    @cached_property
+    def cost(self) -> float:  # type: ignore[override]
+        return sum(part.cost for part in self.parts)
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
-        return np.hstack([part.compute(tensors, tick) for part in self.parts])
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
+        return np.hstack([part.compute(tensors, on_progress) for part in self.parts])
 
     def emit(self, graph: Graph) -> str:
         return graph.op("Concat", *(part.emit(graph) for part in self.parts), axis=1)

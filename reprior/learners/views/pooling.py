@@ -7,32 +7,38 @@ from typing import Any
 
 import torch
 
-# From the states (rows, tokens, width) and a mask (rows, tokens, 1). Only a vector's direction is used.
+
+def _last_token(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    is_last = mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True)
+    return (states * mask * is_last).sum(dim=1)
+
+
+# Each takes the states (rows, tokens, width) and a mask (rows, tokens, 1). Only the direction of its result is used.
 POOLINGS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
     "cls": lambda states, mask: states[:, 0],
     "max": lambda states, mask: (states - 1e4 * (1 - mask)).amax(dim=1),
     "mean": lambda states, mask: (states * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1),
     "weightedmean": lambda states, mask: (states * mask * mask.cumsum(dim=1)).sum(dim=1),
-    "lasttoken": lambda states, mask: (states * mask * (mask.cumsum(dim=1) == mask.sum(dim=1, keepdim=True))).sum(
-        dim=1
-    ),
+    "lasttoken": _last_token,
 }
 
 
 def pooling_of(folder: Path) -> list[str]:
-    """The mean, for a model that does not say."""
-    paths = [module["path"] for module in _read(folder / "modules.json") or () if "Pooling" in module["type"]]
-    config = _read(folder / next(iter(paths), "1_Pooling") / "config.json") or {}
-    # Such as "pooling_mode": "cls", or "pooling_mode_cls_token": true.
-    said = [key.removeprefix("pooling_mode_").partition("_")[0] for key, value in config.items() if value is True]
-    named = config.get("pooling_mode", [])
-    said += [named] if isinstance(named, str) else named
-    return [mode for mode in POOLINGS if mode in said] or ["mean"]
+    """The model's modes of pooling. It is the mean if the model names none."""
+    paths = [module["path"] for module in _read_json(folder / "modules.json") or () if "Pooling" in module["type"]]
+    config = _read_json(folder / (paths[0] if paths else "1_Pooling") / "config.json") or {}
+    # A configuration has either flags, as in "pooling_mode_cls_token": true, or names, as in "pooling_mode": "cls".
+    modes = [key.removeprefix("pooling_mode_").partition("_")[0] for key, value in config.items() if value is True]
+    names = config.get("pooling_mode", [])
+    modes += [names] if isinstance(names, str) else names
+    return [mode for mode in POOLINGS if mode in modes] or ["mean"]
 
 
 def trained_length(folder: Path) -> int | None:
-    return (_read(folder / "sentence_bert_config.json") or {}).get("max_seq_length")
+    """The most tokens that the model was trained on, if it says."""
+    config = _read_json(folder / "sentence_bert_config.json") or {}
+    return config.get("max_seq_length")
 
 
-def _read(path: Path) -> Any:
+def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.is_file() else None

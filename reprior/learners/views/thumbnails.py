@@ -1,4 +1,4 @@
-"""Pictures in brief, for the diagnosis of a job that has no learner of pictures."""
+"""Small versions of pictures, for the diagnosis of a job that has no learner of pictures."""
 
 from dataclasses import dataclass
 
@@ -7,18 +7,21 @@ import numpy as np
 from reprior.artifact.graph import Graph, open_session
 from reprior.features.tensors import Tensors
 from reprior.learners.export.networks import emit_channels_first
-from reprior.learners.views.plain import Pixels, Tick
+from reprior.learners.views.plain import OnProgress, Pixels
+
+BATCH_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Thumbnails(Pixels):
-    """The mean colours of about 8 by 8 blocks, over 255, in one row."""
+    """Each picture as one vector: the mean colours, from 0 to 1, of a grid of about 8 by 8 blocks."""
 
-    def compute(self, tensors: Tensors, tick: Tick) -> np.ndarray:
+    def compute(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
         graph = Graph()
         session = open_session(graph.finish(representation=self.emit(graph)))
         rows = range(len(tensors.dataset))
-        return np.concatenate([session.run(None, tensors.take(rows[start : start + 32]))[0] for start in rows[::32]])
+        batches = (tensors.take(rows[start : start + BATCH_ROWS]) for start in rows[::BATCH_ROWS])
+        return np.concatenate([session.run(None, batch)[0] for batch in batches])
 
     def emit(self, graph: Graph) -> str:
         block = [max(side // 8, 1) for side in (self.schema.height, self.schema.width)]
