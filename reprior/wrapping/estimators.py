@@ -1,6 +1,6 @@
 """Fit and score an estimator that follows scikit-learn's conventions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,28 +15,29 @@ from reprior.io.dataset import take_rows
 
 
 def fitted_clone(estimator: Any, rows: Any, labels: np.ndarray, weights: np.ndarray, seed: int, resample: bool) -> Any:
-    """An estimator that takes no weights gets rows drawn by them, with `resample`, and otherwise all rows once."""
+    """A clone of the estimator, fitted to the weighted rows.
+
+    If it takes no weights, it gets rows that are drawn by them with `resample`, and otherwise every row once.
+    """
     with _users_code(estimator), sklearn.config_context(enable_metadata_routing=False):
-        fresh = clone(estimator, safe=False)
-        parameters = fresh.get_params() if hasattr(fresh, "get_params") else {}
-        if unset := [name for name, value in parameters.items() if name.endswith("random_state") and value is None]:
-            fresh.set_params(**dict.fromkeys(unset, seed))
-        keyword = _weight_keyword(fresh)
-        keywords = {}
-        if keyword and np.ptp(weights):
-            keywords[keyword] = weights.astype(float)
-        elif resample and np.ptp(weights):
-            drawn = np.random.default_rng(seed).choice(len(labels), len(labels), p=weights / weights.sum(dtype=float))
-            # Every class keeps a row, so that the outputs stay the same.
-            drawn = np.r_[drawn, np.unique(labels, return_index=True)[1]]
-            rows = take_rows(rows, drawn)
-            labels = labels[drawn]
-        fresh.fit(rows, labels, **keywords)
-    return fresh
+        fitted = clone(estimator, safe=False)
+        unseeded = [name for name, value in _parameters(fitted) if name.endswith("random_state") and value is None]
+        if unseeded:
+            fitted.set_params(**dict.fromkeys(unseeded, seed))
+        are_weighted = np.ptp(weights) > 0
+        keyword = _weight_keyword(fitted)
+        if are_weighted and keyword:
+            fitted.fit(rows, labels, **{keyword: weights.astype(float)})
+        elif are_weighted and resample:
+            drawn = _draw_by_weight(labels, weights, seed)
+            fitted.fit(take_rows(rows, drawn), labels[drawn])
+        else:
+            fitted.fit(rows, labels)
+    return fitted
 
 
 def scores_of(estimator: Any, rows: Any) -> np.ndarray:
-    """Probabilities where it has them, else margins, else its labels as votes."""
+    """The estimator's probabilities if it has them, or else its margins, or else its labels as one-hot rows."""
     with _users_code(estimator):
         if hasattr(estimator, "predict_proba"):
             values = np.asarray(estimator.predict_proba(rows))
@@ -50,23 +51,38 @@ def scores_of(estimator: Any, rows: Any) -> np.ndarray:
 
 
 def label_values(classes: list[str], estimator: Any) -> np.ndarray | None:
-    """The classes as the user's `y` had them, for a `class_weight` that names them. XGBoost takes only positions."""
-    parts = [estimator, *(estimator.get_params().values() if hasattr(estimator, "get_params") else ())]
+    """The classes as the user's `y` had them, which a `class_weight` may name. None for XGBoost."""
+    parts = [estimator, *(value for _, value in _parameters(estimator))]
     if any(type(part).__module__.startswith("xgboost") for part in parts):
         return None
     if set(classes) == {"true", "false"}:
         return np.array(classes) == "true"
-    are_whole = all(
-        name.removeprefix("-").isdecimal() and str(int(name)) == name and len(name) < 19 for name in classes
-    )
-    return np.array(classes).astype(int if are_whole else object)
+    return np.array(classes).astype(int if all(map(_is_integer, classes)) else object)
+
+
+def _is_integer(name: str) -> bool:
+    """Whether the name is how Python writes an integer of 64 bits."""
+    return name.removeprefix("-").isdecimal() and str(int(name)) == name and len(name) < 19
+
+
+def _parameters(estimator: Any) -> Iterable[tuple[str, Any]]:
+    return estimator.get_params().items() if hasattr(estimator, "get_params") else ()
 
 
 def _weight_keyword(estimator: Any) -> str | None:
+    """The keyword by which `fit` takes weights, if it does. A pipeline passes them on to its last step."""
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
-        return (inner := _weight_keyword(last)) and f"{name}__{inner}"
+        keyword = _weight_keyword(last)
+        return f"{name}__{keyword}" if keyword else None
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def _draw_by_weight(labels: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
+    drawn = np.random.default_rng(seed).choice(len(labels), len(labels), p=weights / weights.sum(dtype=float))
+    # Every class keeps a row, so that the estimator keeps an output for it.
+    _, first_of_each_class = np.unique(labels, return_index=True)
+    return np.r_[drawn, first_of_each_class]
 
 
 @contextmanager

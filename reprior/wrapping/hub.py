@@ -22,35 +22,44 @@ def describe_hub(name: str, options: ClassifierOptions, settings: Settings) -> C
     if options.score_type or options.pixel_mean or options.pixel_std:
         raise InvalidInputError("invalid_options", "A hub's model has its own score_type, pixel_mean and pixel_std.")
     config = _configuration(name)
-    architecture = "".join(config.get("architectures") or ["ForImageClassification"] * ("pretrained_cfg" in config))
-    takes = next(
-        (
-            kind
-            for word, kind in (("ForSequenceClassification", "text"), ("ForImageClassification", "pictures"))
-            if word in architecture
-        ),
-        None,
-    )
+    takes = _input_kind(config)
     if takes is None or config.get("problem_type") in ("regression", "multi_label_classification"):
         raise InvalidInputError("bad_classifier", f"{name!r} does not give one class for a text or a picture.")
     labels = config.get("id2label") or {str(k): f"LABEL_{k}" for k in range(config.get("num_classes", 2))}
-    own = [labels[key] for key in sorted(labels, key=int)]
-    classes = options.classes or own
-    if len(set(classes)) < max(len(classes), 2) or not (set(classes) <= set(own) or len(classes) == len(own)):
-        raise InvalidInputError(
-            "output_mismatch",
-            f"The model's {len(own)} outputs are {quoted(own, 20)}, and `classes` is {quoted(classes, 20)}. Give each "
-            "output a name of its own, or list two or more of the model's names to keep only those.",
-        )
-    outputs = [own.index(name) for name in classes] if set(classes) <= set(own) else list(range(len(own)))
-    fields = {"name": name, "hub": name, "takes": takes, "classes": classes, "outputs": outputs}
-    return ClassifierDescription.model_validate(fields | {"score_type": "logit"})
+    output_names = [labels[key] for key in sorted(labels, key=int)]
+    classes = options.classes or output_names
+    outputs = _chosen_outputs(classes, output_names)
+    fields = {"name": name, "hub": name, "takes": takes, "classes": classes, "outputs": outputs, "score_type": "logit"}
+    return ClassifierDescription.model_validate(fields)
 
 
 def unavailable(name: str, cause: str) -> UnavailableError:
     return UnavailableError(
         "classifier_unavailable",
         f"The classifier {name!r} cannot be loaded: {cause}. REPRIOR_CLASSIFIERS also takes a local folder.",
+    )
+
+
+def _input_kind(config: dict) -> str | None:
+    architectures = "".join(config.get("architectures") or ())
+    if "ForSequenceClassification" in architectures:
+        return "text"
+    is_from_timm = not architectures and "pretrained_cfg" in config
+    return "pictures" if is_from_timm or "ForImageClassification" in architectures else None
+
+
+def _chosen_outputs(classes: list[str], output_names: list[str]) -> list[int]:
+    """The position of each class's output. The classes either pick some of the outputs, or rename them all."""
+    if len(set(classes)) == len(classes) >= 2:
+        if set(classes) <= set(output_names):
+            return [output_names.index(name) for name in classes]
+        if len(classes) == len(output_names):
+            return list(range(len(classes)))
+    raise InvalidInputError(
+        "output_mismatch",
+        f"The model's {len(output_names)} outputs are {quoted(output_names, 20)}, and `classes` is "
+        f"{quoted(classes, 20)}. Give each output a name of its own, or list two or more of the model's names to keep "
+        "only those.",
     )
 
 

@@ -1,8 +1,6 @@
 """A user's torch module, with the methods of a scikit-learn classifier."""
 
 import copy
-import logging
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,11 +10,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from reprior.artifact.graph import OPSETS
 from reprior.io.dataset import dense, take_rows
 from reprior.learners.base import to_array
+from reprior.learners.export.networks import export_module
 
 BATCH_ROWS = 64
+SCORING_ROWS = 256
 EPOCHS = 20
 FEWEST_STEPS = 500
 LEARNING_RATE = 3e-3
@@ -38,30 +37,27 @@ class NetworkClassifier:
         return copy.deepcopy(self)
 
     def get_params(self) -> dict[str, Any]:
-        return {"random_state": None}
+        return {"random_state": None}  # This asks to be given each fit's seed.
 
     def set_params(self, random_state: int) -> None:
         self.random_state = random_state
 
     def fit(self, rows: Any, labels: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        """From a new random start, since its weights may have learned the held-out rows. Frozen layers stay."""
+        """Train from a new random start, since the module may have learned the held-out rows. Frozen layers stay."""
         weights = np.ones(len(labels)) if sample_weight is None else sample_weight
         steps = max(round(self.effort * max(EPOCHS * len(labels) / BATCH_ROWS, FEWEST_STEPS)), 10)
-        draws = np.random.default_rng(self.random_state).choice(
-            len(labels), (steps, BATCH_ROWS), p=weights / weights.sum()
-        )
+        rng = np.random.default_rng(self.random_state)
+        batches = rng.choice(len(labels), (steps, BATCH_ROWS), p=weights / weights.sum())
+        *_, last_layer = self.module.modules()
         with torch.random.fork_rng():
             torch.manual_seed(self.random_state)
-            for layer in self.module.modules():
-                if hasattr(layer, "reset_parameters") and all(p.requires_grad for p in layer.parameters(recurse=False)):
-                    layer.reset_parameters()  # type: ignore[operator]
+            _reset_unfrozen_layers(self.module)
             optimiser = torch.optim.AdamW([p for p in self.module.parameters() if p.requires_grad])
             schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps)
             self.module.train()
-            for batch in draws:
-                logits = _as_logits(
-                    self._outputs(take_rows(rows, batch)), isinstance([*self.module.modules()][-1], nn.Sigmoid)
-                )
+            for batch in batches:
+                outputs = self._outputs(take_rows(rows, batch))
+                logits = _as_logits(outputs, ends_in_sigmoid=isinstance(last_layer, nn.Sigmoid))
                 optimiser.zero_grad()
                 functional.cross_entropy(logits, torch.tensor(labels[batch], device=logits.device)).backward()
                 optimiser.step()
@@ -72,19 +68,11 @@ class NetworkClassifier:
     @torch.no_grad()
     def decision_function(self, rows: Any) -> np.ndarray:
         """Whatever the module gives: logits, or probabilities."""
-        batches = np.array_split(np.arange(rows.shape[0]), 1 + rows.shape[0] // 256)
+        batches = np.array_split(np.arange(rows.shape[0]), 1 + rows.shape[0] // SCORING_ROWS)
         return np.concatenate([to_array(self._outputs(take_rows(rows, batch)).float()) for batch in batches])
 
     def to_onnx(self, rows: Any) -> onnx.ModelProto:
-        example = self._tensor(take_rows(rows, np.zeros(2, int)))
-        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-        with warnings.catch_warnings(action="ignore"):
-            free = ({0: torch.export.Dim.DYNAMIC},)
-            program = torch.onnx.export(
-                self.module, (example,), dynamic_shapes=free, opset_version=OPSETS[""], verbose=False
-            )
-        assert program is not None
-        return program.model_proto
+        return export_module(self.module, example=self._tensor(take_rows(rows, np.zeros(2, int))))
 
     def _outputs(self, rows: Any) -> torch.Tensor:
         outputs = self.module(self._tensor(rows))
@@ -93,11 +81,18 @@ class NetworkClassifier:
 
     def _tensor(self, rows: Any) -> torch.Tensor:
         values = dense(rows) if hasattr(rows, "toarray") else np.asarray(rows)
-        like = next(self.module.parameters(), torch.zeros(()))
-        are_tokens = values.dtype.kind in "iu" and any(isinstance(m, nn.Embedding) for m in self.module.modules())
-        return torch.tensor(values.astype(np.int64 if are_tokens else float)).to(
-            like.device, torch.int64 if are_tokens else like.dtype
-        )
+        # The tensor gets the device and the type of the module's parameters, unless it holds an embedding's tokens.
+        parameter = next(self.module.parameters(), torch.zeros(()))
+        if values.dtype.kind in "iu" and any(isinstance(layer, nn.Embedding) for layer in self.module.modules()):
+            return torch.tensor(values.astype(np.int64)).to(parameter.device)
+        return torch.tensor(values.astype(float)).to(parameter.device, parameter.dtype)
+
+
+def _reset_unfrozen_layers(module: nn.Module) -> None:
+    for layer in module.modules():
+        is_unfrozen = all(parameter.requires_grad for parameter in layer.parameters(recurse=False))
+        if is_unfrozen and hasattr(layer, "reset_parameters"):
+            layer.reset_parameters()  # type: ignore[operator]
 
 
 def _as_logits(outputs: torch.Tensor, ends_in_sigmoid: bool) -> torch.Tensor:

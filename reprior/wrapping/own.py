@@ -24,14 +24,16 @@ class OwnClassifier:
 
 def own_classifier(given: Any, prefit: bool, options: ClassifierOptions, settings: Settings) -> OwnClassifier:
     if isinstance(given, str | os.PathLike):
-        return _named(given, options, settings)
+        return _from_name(given, options, settings)
     if hasattr(given, "SerializeToString"):
         return _from_graph(given.SerializeToString(), options, "graph")
     return _from_estimator(given, prefit or type(given).__name__ == "FrozenEstimator", options)
 
 
-def _named(given: str | os.PathLike[str], options: ClassifierOptions, settings: Settings) -> OwnClassifier:
-    if (path := Path(given)).is_file():
+def _from_name(given: str | os.PathLike[str], options: ClassifierOptions, settings: Settings) -> OwnClassifier:
+    """The name is the path of an ONNX file, or else that of a hub's model."""
+    path = Path(given)
+    if path.is_file():
         settings.enforce("max_artifact_bytes", path.stat().st_size, "Bytes in the classifier")
         return _from_graph(path.read_bytes(), options, path.name)
     if path.suffix == ".onnx":
@@ -45,39 +47,47 @@ def _from_graph(data: bytes, options: ClassifierOptions, name: str) -> OwnClassi
 
 
 def _from_estimator(estimator: Any, prefit: bool, options: ClassifierOptions) -> OwnClassifier:
+    _require_usable(estimator, prefit)
+    if options.classes and not prefit:
+        message = "`classes` names the outputs of a fitted classifier. Set prefit=True."
+        raise InvalidInputError("invalid_options", message)
+    classes = []
+    columns = None
+    if prefit:
+        classes = options.classes or [cell_text(value) for value in getattr(estimator, "classes_", ())]
+        columns = _fitted_columns(estimator)
+    fields = {"name": type(estimator).__name__, "classes": classes, "columns": columns, "is_fitted": prefit}
+    return OwnClassifier(ClassifierDescription(**dict(options) | fields), estimator=estimator)
+
+
+def _require_usable(estimator: Any, prefit: bool) -> None:
+    # scikit-learn is slow to import, and a graph or a hub's model does without it.
     from sklearn.base import BaseEstimator, is_classifier
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
     name = type(estimator).__name__
     is_network = hasattr(estimator, "named_parameters")
+    is_sklearn = isinstance(estimator, BaseEstimator)
     can_score = any(hasattr(estimator, method) for method in ("predict_proba", "decision_function", "predict"))
-    is_other = isinstance(estimator, BaseEstimator) and not (
-        is_classifier(estimator) or hasattr(estimator, "predict_proba")
-    )
-    if isinstance(estimator, type) or is_other or not (is_network or can_score):
-        raise InvalidInputError(
-            "bad_classifier",
-            f"`classifier` is a {name}. Give a classifier or a pipeline, a torch module, or an ONNX file.",
-        )
+    does_not_classify = is_sklearn and not (is_classifier(estimator) or hasattr(estimator, "predict_proba"))
+    if isinstance(estimator, type) or does_not_classify or not (is_network or can_score):
+        message = f"`classifier` is a {name}. Give a classifier or a pipeline, a torch module, or an ONNX file."
+        raise InvalidInputError("bad_classifier", message)
     if not prefit and not (is_network or hasattr(estimator, "fit")):
-        raise InvalidInputError(
-            "bad_classifier", f"A {name} cannot be fitted again. To use it as it is, set prefit=True."
-        )
-    if prefit and isinstance(estimator, BaseEstimator):
+        message = f"A {name} cannot be fitted again. To use it as it is, set prefit=True."
+        raise InvalidInputError("bad_classifier", message)
+    if prefit and is_sklearn:
         try:
             check_is_fitted(estimator)
         except NotFittedError as error:
-            raise InvalidInputError(
-                "bad_classifier", f"The {name} is not fitted. Fit it, or leave prefit out."
-            ) from error
-    if not prefit and options.classes:
-        raise InvalidInputError(
-            "invalid_options", "`classes` names the outputs of a fitted classifier. Set prefit=True."
-        )
-    own = [cell_text(value) for value in getattr(estimator, "classes_", ())] if prefit else []
-    columns = getattr(estimator, "feature_names_in_", None) if prefit else None
+            message = f"The {name} is not fitted. Fit it, or leave prefit out."
+            raise InvalidInputError("bad_classifier", message) from error
+
+
+def _fitted_columns(estimator: Any) -> list[str] | None:
+    names = getattr(estimator, "feature_names_in_", None)
     # LightGBM makes names up when it is fitted on an array.
-    columns = None if columns is None or str(columns[0]) == "Column_0" else list(map(str, columns))
-    fields = {"name": name, "classes": options.classes or own, "columns": columns, "is_fitted": prefit}
-    return OwnClassifier(ClassifierDescription(**dict(options) | fields), estimator=estimator)
+    if names is None or str(names[0]) == "Column_0":
+        return None
+    return [str(name) for name in names]

@@ -1,12 +1,12 @@
 """The schema and the learners of a job that has a classifier of the user's own."""
 
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 
-from reprior.artifact.wrapped import WrappedGraphs
+from reprior.artifact.wrapped import Wrapped, WrappedGraphs
 from reprior.core.classifiers import ClassifierDescription
 from reprior.core.options import JobOptions
 from reprior.features.binding import bind_columns, match_classes, picture_schema
@@ -23,66 +23,73 @@ from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.plain import Pixels, Squashed, View
 from reprior.learners.views.thumbnails import Thumbnails
 from reprior.numerics.gram import at_most
-from reprior.wrapping.learners import FLOORS, Fitted, Refits, Refitted, WrappedScores
+from reprior.wrapping.learners import FLOORS, Clones, CrossFitted, Fitted, WrappedScores
 from reprior.wrapping.live import LiveEstimators
 from reprior.wrapping.networks import NetworkClassifier
 from reprior.wrapping.own import OwnClassifier
 from reprior.wrapping.pretrained import TextClassifier, hub_classifier
 from reprior.wrapping.row_forms import RowForm
 
-# Our own features only serve the diagnosis here, so a text's words share fewer columns than a learner's.
+# Our own features only serve the diagnosis here, so a text's words get fewer columns than for a learner.
 WORD_BUCKETS = 256
-# Of each dataset, for checking an export.
+# An export is checked on this many rows of each dataset.
 SAMPLE_ROWS = 250
 
 
 def plan_for(
     own: OwnClassifier, datasets: list[Dataset], classes: list[str], options: JobOptions, device: torch.device
 ) -> Plan:
-    """`datasets` begin with the source."""
+    """The first of the `datasets` is the source."""
     source = datasets[0]
-    described = own.description
-    columns = bind_columns(described, source.summary, options.by)
-    if described.is_fitted and not described.classes:  # A network or a booster, whose outputs are in sorted order.
-        described = described.model_copy(update={"classes": in_reading_order(classes)})
-    if described.hub:
-        return _hub_plan(described, columns, classes, device)
-    schema = _schema(described, source, columns, sum(map(len, datasets)))
-    features = (
-        Thumbnails(schema) if isinstance(schema, ImageSchema) else Squashed(schema.blank_row()["features"].shape[1])
-    )
-    plan = partial(Plan, schema, features=features, classifier=described.name or "graph")
-    if own.graph is not None and described.signature:
+    description = own.description
+    columns = bind_columns(description, source.summary, options.by)
+    if description.is_fitted and not description.classes:  # A network or a booster, whose outputs are in sorted order.
+        description = description.model_copy(update={"classes": in_reading_order(classes)})
+    if description.hub:
+        return _hub_plan(description, columns, classes, device)
+
+    schema = _schema(description, source, columns, sum(map(len, datasets)))
+    plan = partial(Plan, schema, features=_representation(schema), classifier=description.name or "graph")
+
+    def prefit_plan(wrapped: Wrapped) -> Plan:
+        pool = _prefit_pool(WrappedScores(wrapped), description, classes, device)
+        return plan(pool, single=pool[0], wrap=lambda fits: wrapped)
+
+    if own.graph is not None and description.signature:
         feed = Feed(
-            signature=described.signature,
+            signature=description.signature,
             columns=columns,
-            pixel_mean=described.pixel_mean,
-            pixel_std=described.pixel_std,
+            pixel_mean=description.pixel_mean,
+            pixel_std=description.pixel_std,
         )
-        graphs = WrappedGraphs(feed, {0: own.graph})
-        pool = _fitted(WrappedScores(graphs), described, classes, device)
-        return plan(pool, pool[0], wrap=lambda _: graphs)
+        return prefit_plan(WrappedGraphs(feed, {0: own.graph}))
+
     form = RowForm.of(source, columns, own.estimator)
     estimator = own.estimator
     if isinstance(estimator, torch.nn.Module):
         estimator = NetworkClassifier.of(estimator, device, options.effort)
-    sample = form.stacked([form.rows(part.take(at_most(np.arange(len(part)), SAMPLE_ROWS))) for part in datasets])
-    live = partial(LiveEstimators, str(described.name), form, schema, sample=sample)
-    if described.is_fitted:
-        pool = _fitted(WrappedScores(live({0: estimator})), described, classes, device)
-        return plan(pool, pool[0], wrap=lambda _: live({0: estimator}))
-    # `auto` calibrates its class weights away. For the methods that retrain, they are the whole point.
-    refits = Refits(estimator, form, classes, resample=options.method != "auto")
-    pool = [Refitted(view=refits, device=device, floor=floor) for floor in FLOORS]
+    samples = [dataset.take(at_most(np.arange(len(dataset)), SAMPLE_ROWS)) for dataset in datasets]
+    sample = form.stacked([form.rows(dataset) for dataset in samples])
+    live = partial(LiveEstimators, str(description.name), form, schema, sample=sample)
+    if description.is_fitted:
+        return prefit_plan(live({0: estimator}))
+
+    # The calibration of `auto` undoes class weights anyway. The methods that retrain depend on them.
+    clones = Clones(estimator, form, classes, resample=options.method != "auto")
+    pool: list[Learner] = [CrossFitted(view=clones, device=device, floor=floor) for floor in FLOORS]
     return plan(
-        pool, pool[0], pool, (PlannedRound(1, 1),), wrap=lambda fits: live({fit: refits.fits[fit] for fit in fits})
+        pool,
+        single=pool[0],
+        students=pool,
+        rounds=(PlannedRound(ratio=1, steps=1),),
+        wrap=lambda fits: live({fit: clones.fits[fit] for fit in fits}),
     )
 
 
 def _hub_plan(
-    described: ClassifierDescription, columns: list[str] | None, classes: list[str], device: torch.device
+    description: ClassifierDescription, columns: list[str] | None, classes: list[str], device: torch.device
 ) -> Plan:
-    encoder = hub_classifier(described.hub, described.takes, tuple(described.outputs or ()), device)
+    encoder = hub_classifier(description.hub, description.takes, tuple(description.outputs or ()), device)
     schema: Schema
     if isinstance(encoder, TextClassifier):
         schema = TableSchema(features=[], texts=columns or [])
@@ -92,37 +99,47 @@ def _hub_plan(
         schema = encoder.schema
         tokenizer = None
         view = Embedding(encoder, Pixels(encoder.schema))
-    pool = _fitted(view, described, classes, device)
-    return Plan(schema, pool, pool[0], tokenizer=tokenizer, classifier=described.name)
+    pool = _prefit_pool(view, description, classes, device)
+    return Plan(schema, pool, single=pool[0], tokenizer=tokenizer, classifier=description.name)
 
 
-def _fitted(view: View, described: ClassifierDescription, classes: list[str], device: torch.device) -> list[Learner]:
-    fields: dict[str, Any] = {
-        "columns": tuple(match_classes(described.classes, classes)),
-        "outputs": len(described.classes),
-        "score_type": described.score_type,
-        "is_whole_view": isinstance(view, WrappedScores),
-    }
-    return [Fitted(view, device, floor=floor, **fields) for floor in FLOORS]
+def _prefit_pool(
+    view: View, description: ClassifierDescription, classes: list[str], device: torch.device
+) -> list[Learner]:
+    learner = partial(
+        Fitted,
+        columns=tuple(match_classes(description.classes, classes)),
+        outputs=len(description.classes),
+        score_type=description.score_type,
+        is_whole_view=isinstance(view, WrappedScores),
+    )
+    return [learner(view, device, floor=floor) for floor in FLOORS]
 
 
-def _schema(described: ClassifierDescription, source: Dataset, columns: list[str] | None, rows: int) -> Schema:
-    content = source.content
-    summary = source.summary
-    if isinstance(content, Table) and columns:
-        used = [
-            column
-            for column in with_parts(summary.columns or ())
-            if column.name in columns and column.type in FEATURE_TYPES
-        ]
-        schema = table_schema(content, used or [Column(name=name, type="text") for name in columns], with_encoder=False)
-        schema.features = [
-            f.model_copy(update={"width": WORD_BUCKETS}) if f.type == "words" else f for f in schema.features
-        ]
-        schema.passed = [name for name in dict.fromkeys(columns) if name not in schema.columns]
+def _schema(description: ClassifierDescription, source: Dataset, columns: list[str] | None, rows: int) -> Schema:
+    if isinstance(source.content, Table) and columns:
+        return _table_schema(source.content, with_parts(source.summary.columns or ()), columns)
+    shape = source.summary.shape
+    if description.signature and shape and is_pictures(shape):
+        schema = picture_schema(description.signature.inputs[0], shape)
+        assert schema is not None
         return schema
-    if described.signature and summary.shape and is_pictures(summary.shape):
-        pictures = picture_schema(described.signature.inputs[0], summary.shape)
-        assert pictures is not None
-        return pictures
-    return vector_schema(content, rows)
+    return vector_schema(source.content, rows)
+
+
+def _table_schema(table: Table, columns: Iterable[Column], names: list[str]) -> TableSchema:
+    """`names` are the columns that the classifier takes. Those that make no feature of ours are only passed on."""
+    used = [column for column in columns if column.name in names and column.type in FEATURE_TYPES]
+    schema = table_schema(table, used or [Column(name=name, type="text") for name in names], with_encoder=False)
+    schema.features = [
+        feature.model_copy(update={"width": WORD_BUCKETS}) if feature.type == "words" else feature
+        for feature in schema.features
+    ]
+    schema.passed = [name for name in dict.fromkeys(names) if name not in schema.columns]
+    return schema
+
+
+def _representation(schema: Schema) -> View:
+    if isinstance(schema, ImageSchema):
+        return Thumbnails(schema)
+    return Squashed(schema.blank_row()["features"].shape[1])

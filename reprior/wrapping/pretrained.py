@@ -1,6 +1,7 @@
 """A hub's classifier as an encoder, whose vector is the logits and then the embedding that they come from."""
 
 from functools import lru_cache
+from typing import Any
 
 import torch
 
@@ -11,6 +12,7 @@ from reprior.wrapping.hub import unavailable
 
 # Few classifiers of text take more, and some count their special tokens' positions as well.
 MOST_TOKENS = 512
+# Pillow's number for it, and timm's name.
 BILINEAR = (2, "bilinear")
 
 
@@ -20,12 +22,13 @@ class TextClassifier(TextEncoder):
     def __init__(self, name: str, outputs: tuple[int, ...]) -> None:
         super().__init__(name)
         self.outputs = list(outputs)
-        self.tokenizer.enable_truncation(min(getattr(self.model.config, "max_position_embeddings", 512), MOST_TOKENS))
+        positions = getattr(self.model.config, "max_position_embeddings", MOST_TOKENS)
+        self.tokenizer.enable_truncation(min(positions, MOST_TOKENS))
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         mask = (tokens != self.padding).long()
-        found = self.model(input_ids=tokens, attention_mask=mask, output_hidden_states=True)
-        return torch.cat([found.logits[:, self.outputs], self.pooled(found.hidden_states[-1], mask)], dim=1)
+        output = self.model(input_ids=tokens, attention_mask=mask, output_hidden_states=True)
+        return torch.cat([output.logits[:, self.outputs], self.pooled(output.hidden_states[-1], mask)], dim=1)
 
 
 class PictureClassifier(PictureEncoder):
@@ -36,34 +39,44 @@ class PictureClassifier(PictureEncoder):
         self.outputs = list(outputs)
 
     def chosen_side(self, small: bool) -> int:
-        """The one that it was trained at."""
-        own = self.processor.to_dict()
-        size = dict((own.get("do_center_crop") and own.get("crop_size")) or own["size"])
-        return size.get("shortest_edge") or size["height"]
+        """The side that it was trained at."""
+        config = self.processor.to_dict()
+        is_cropped = config.get("do_center_crop") and config.get("crop_size")
+        return _side(config["crop_size"] if is_cropped else config["size"])
 
     @property
     def schema(self) -> ImageSchema:
-        """Resized and cropped as its own processor does it."""
-        own = getattr(self.processor, "data_config", None) or self.processor.to_dict()
-        crop = own.get("crop_pct")
-        if own.get("do_center_crop") and not crop:
-            size = dict(own["size"])
-            crop = self.side / (size.get("shortest_edge") or size["height"])
-        is_bilinear = own.get("interpolation", own.get("resample")) in BILINEAR
-        resample = "bilinear" if is_bilinear else "bicubic"
-        fields = {"height": self.side, "width": self.side, "channels": 3, "crop": crop and min(crop, 1)}
-        return ImageSchema.model_validate(fields | {"resample": resample})
+        """Pictures are resized and cropped as the model's own processor does it."""
+        config = getattr(self.processor, "data_config", None) or self.processor.to_dict()
+        crop = config.get("crop_pct")
+        if config.get("do_center_crop") and not crop:
+            crop = self.side / _side(config["size"])
+        is_bilinear = config.get("interpolation", config.get("resample")) in BILINEAR
+        return ImageSchema(
+            height=self.side,
+            width=self.side,
+            channels=3,
+            crop=min(crop, 1) if crop else crop,
+            resample="bilinear" if is_bilinear else "bicubic",
+        )
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        found = self.model(pixel_values=self.normalised(pixels), output_hidden_states=True)
-        return torch.cat([found.logits[:, self.outputs], self.pooled(found.hidden_states[-1])], dim=1)
+        output = self.model(pixel_values=self.normalised(pixels), output_hidden_states=True)
+        return torch.cat([output.logits[:, self.outputs], self.pooled(output.hidden_states[-1])], dim=1)
+
+
+def _side(size: Any) -> int:
+    """The side in pixels of a processor's `size` or `crop_size`."""
+    size = dict(size)
+    return size.get("shortest_edge") or size["height"]
 
 
 @lru_cache(maxsize=1)
 def hub_classifier(
     name: str, takes: str, outputs: tuple[int, ...], device: torch.device
 ) -> TextClassifier | PictureClassifier:
+    kind = TextClassifier if takes == "text" else PictureClassifier
     try:
-        return (TextClassifier if takes == "text" else PictureClassifier)(name, outputs).to(device).eval()
+        return kind(name, outputs).to(device).eval()
     except UnavailableError as error:
         raise unavailable(name, str(error.__cause__)[:200]) from error

@@ -23,38 +23,34 @@ class RowForm:
     # For a table: its columns, and an empty frame with the user's own names and types for them.
     columns: list[str] | None = None
     template: pd.DataFrame | None = None
-    # For an array: one row's.
+    # For an array: the shape of one row.
     shape: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, source: Dataset, columns: list[str] | None, estimator: Any) -> Self:
-        given = source.given
         table = source.content
         if not isinstance(table, Table) or columns is None:
             assert source.summary.shape
-            shape = tuple(source.summary.shape if given is None else given.shape[1:])
-            return cls("sparse" if sparse.issparse(table) else "array", shape=shape)
-        table, given = with_vector_parts(table, columns), given if all(map(table.find, columns)) else None
+            shape = source.summary.shape if source.given is None else source.given.shape[1:]
+            return cls("sparse" if sparse.issparse(table) else "array", shape=tuple(shape))
+        table, given = _table_and_given(source, columns)
         if len(columns) == 1 and (getattr(given, "ndim", 0) == 1 or hasattr(first_step(estimator), "build_analyzer")):
             return cls("texts", columns)
-        if isinstance(given, pd.DataFrame | pl.DataFrame):
-            empty = _selected(given, table, columns).head(0)
-            is_polars = isinstance(empty, pl.DataFrame)
-            return cls("polars" if is_polars else "pandas", columns, empty.to_pandas() if is_polars else empty)
+        if isinstance(given, pd.DataFrame):
+            return cls("pandas", columns, _selected(given, table, columns).head(0))
+        if isinstance(given, pl.DataFrame):
+            return cls("polars", columns, _selected(given, table, columns).head(0).to_pandas())
         types = {column.name: column.type for column in with_parts(source.summary.columns or ())}
         empty = {name: np.empty(0, float if _holds_numbers(table, name, types[name]) else object) for name in columns}
-        knows_no_names = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
-        return cls("array" if knows_no_names else "pandas", columns, pd.DataFrame(empty))
+        was_fitted_on_array = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
+        return cls("array" if was_fitted_on_array else "pandas", columns, pd.DataFrame(empty))
 
     def rows(self, dataset: Dataset) -> Any:
-        table = dataset.content
-        given = dataset.given
         if self.columns is None:
             x = vectors_of(dataset, int(np.prod(self.shape)))
             return sparse.csr_matrix(x) if self.kind == "sparse" else dense(x).reshape(-1, *self.shape)
-        assert isinstance(table, Table)
-        table, given = with_vector_parts(table, self.columns), given if all(map(table.find, self.columns)) else None
-        if self.template is None:
+        table, given = _table_and_given(dataset, self.columns)
+        if self.template is None:  # The rows are texts.
             return table.column(self.columns[0]).cast(pl.String).fill_null("").to_numpy()
         if isinstance(given, pd.DataFrame) and self.kind == "pandas":
             return _selected(given, table, self.columns).set_axis(self.template.columns, axis=1)
@@ -76,34 +72,43 @@ class RowForm:
 
 
 def first_step(estimator: Any) -> Any:
+    """The estimator that meets the rows first, inside any pipelines and searches."""
     inner = estimator.steps[0][1] if hasattr(estimator, "steps") else getattr(estimator, "best_estimator_", None)
     return estimator if inner is None else first_step(inner)
 
 
+def _table_and_given(dataset: Dataset, columns: list[str]) -> tuple[Table, Any]:
+    """The dataset's table, with any parts of vectors among `columns`, and the user's own object if it has them all."""
+    table = dataset.content
+    assert isinstance(table, Table)
+    given = dataset.given if all(map(table.find, columns)) else None
+    return with_vector_parts(table, columns), given
+
+
 def _selected(frame: Any, table: Table, columns: list[str]) -> Any:
-    """By position, since a frame's own names need not be text."""
+    """These columns of the frame. They are taken by position, since a frame's own names need not be text."""
     positions = [table.names.index(table.require(name, "which the classifier needs")) for name in columns]
     return frame.iloc[:, positions] if isinstance(frame, pd.DataFrame) else frame[:, positions]
 
 
-def _holds_numbers(table: Table, name: str, kind: str) -> bool:
+def _holds_numbers(table: Table, name: str, column_type: str) -> bool:
+    if column_type != "ignored":
+        return column_type == "number"
     cells = as_text(table.column(name))
-    return kind == "number" or (kind == "ignored" and cells.cast(pl.Float64, strict=False).count() == cells.count())
+    return cells.cast(pl.Float64, strict=False).count() == cells.count()
 
 
 def _column(table: Table, name: str, dtype: Any) -> pd.Series:
-    """From a file or a request, with the type that the estimator saw. Missing values can only be floats."""
-    inner = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
-    if inner.kind in "iuf":
-        values = pd.Series(read_values(table, [name], "number")[0][:, 0])
-        values = values.astype(inner) if (values == values.round()).all() else values
-    else:
-        cells = table.column(name)
-        texts = pd.Series(cells.cast(pl.String).to_list(), dtype=object).mask(
-            as_text(cells).is_null().to_numpy(), np.nan
-        )
-        if inner.kind == "b":
-            values = texts.str.lower().map({"true": True, "1": True, "false": False, "0": False})
-        else:
-            values = pd.to_datetime(texts, format="ISO8601") if inner.kind == "M" else texts
-    return values.astype("category") if isinstance(dtype, pd.CategoricalDtype) else values
+    """A column of a file or a request, with the type that the estimator saw."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _column(table, name, dtype.categories.dtype).astype("category")
+    if dtype.kind in "iuf":
+        numbers = pd.Series(read_values(table, [name], "number")[0][:, 0])
+        # A fraction or a missing value can only be a float.
+        return numbers.astype(dtype) if (numbers == numbers.round()).all() else numbers
+    cells = table.column(name)
+    is_missing = as_text(cells).is_null().to_numpy()
+    texts = pd.Series(cells.cast(pl.String).to_list(), dtype=object).mask(is_missing, np.nan)
+    if dtype.kind == "b":
+        return texts.str.lower().map({"true": True, "1": True, "false": False, "0": False})
+    return pd.to_datetime(texts, format="ISO8601") if dtype.kind == "M" else texts
