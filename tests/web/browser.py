@@ -1,9 +1,11 @@
 """Real Chromium, which asks nothing of the network."""
 
+import csv
 import os
 from contextlib import contextmanager
 
 from selenium import webdriver
+from selenium.webdriver.support.select import Select
 
 from tests.support.servers import find_program
 from tests.support.waiting import wait_until
@@ -27,8 +29,10 @@ FLAGS = [
 def chromium(downloads):
     options = webdriver.ChromeOptions()
     options.binary_location = find_program("chromium")
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+    for flag in FLAGS:
         options.add_argument(flag)
+    if os.geteuid() == 0:  # Chromium refuses to start as root with its sandbox.
+        options.add_argument("--no-sandbox")
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     with webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver"))) as browser:
@@ -52,3 +56,27 @@ def find(browser, selector, text=""):
         )
 
     return wait_until(probe, f"{selector} with {text!r}", float(os.environ.get("PAGE_WAIT_SECONDS", 180)))
+
+
+def click(browser, text, selector="button"):
+    find(browser, selector, text).click()
+
+
+def choose(browser, selector, value):
+    Select(find(browser, selector)).select_by_value(value)
+
+
+def give_key(browser, key):
+    find(browser, "dialog[open] input").send_keys(f"{key}\n")
+
+
+def download(browser, button, path):
+    """Click the button, and wait for the file that it saves."""
+    path.unlink(missing_ok=True)
+    click(browser, button)
+    wait_until(lambda: path.exists() and path.stat().st_size, path.name)
+    return path
+
+
+def download_rows(browser, button, path):
+    return list(csv.DictReader(download(browser, button, path).read_text().splitlines()))

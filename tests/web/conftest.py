@@ -9,7 +9,7 @@ def downloads(tmp_path_factory):
     return tmp_path_factory.mktemp("downloads")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def running_browser(downloads):
     with chromium(downloads) as browser:
         yield browser

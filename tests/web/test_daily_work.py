@@ -1,15 +1,15 @@
 """The page as someone uses it month after month, and makes mistakes."""
 
-import csv
-
 import polars as pl
 import pytest
-from selenium.webdriver.support.select import Select
 
 from tests.own_model.handmade import graph_of
 from tests.series.months import MONTHS, QUICK, SOURCE, YEAR, payments
 from tests.support.waiting import wait_until
-from tests.web.browser import find
+from tests.web.browser import choose, click, download_rows, find, give_key
+from tests.worker.in_process import run_next_job
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -19,24 +19,9 @@ def job(client):
     )
 
 
-def choose(browser, selector, value):
-    Select(find(browser, selector)).select_by_value(value)
-
-
-def click(browser, text, selector="button"):
-    find(browser, selector, text).click()
-
-
 def drop(browser, role, frame, path):
     frame.write_csv(path)
     find(browser, f"#{role} input").send_keys(str(path))
-
-
-def downloaded(browser, text, path):
-    path.unlink(missing_ok=True)
-    click(browser, text)
-    wait_until(lambda: path.exists() and path.stat().st_size, path.name)
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def test_the_form_stays_filled_in_and_drift_has_a_next_step(browser, service, client, tmp_path):
@@ -54,10 +39,8 @@ def test_the_form_stays_filled_in_and_drift_has_a_next_step(browser, service, cl
     find(browser, "h1", "February")
     first = browser.current_url
     browser.back()
-    assert (
-        find(browser, "#source .drop b").text == "source.csv"
-        and find(browser, "[name=learner]").get_property("value") == "linear"
-    )
+    assert find(browser, "#source .drop b").text == "source.csv"
+    assert find(browser, "[name=learner]").get_property("value") == "linear"
     browser.forward()
     click(browser, "Run again without hour")
     wait_until(lambda: browser.current_url != first)
@@ -94,7 +77,7 @@ def test_a_model_is_imported_and_applied_to_a_year_with_a_rule_and_a_comparison(
     YEAR.write_csv(tmp_path / "year.csv")
     find(browser, "input[type=file]").send_keys(str(tmp_path / "year.csv"))
     click(browser, "Predict the file")
-    assert len(downloaded(browser, "Download all", downloads / "predictions.csv")) == len(YEAR)
+    assert len(download_rows(browser, "Download all", downloads / "predictions.csv")) == len(YEAR)
     click(browser, "Apply to a new file", "a")
     find(browser, "#target input").send_keys(str(tmp_path / "year.csv"))
     find(browser, "#target td", "paid")
@@ -110,14 +93,10 @@ def test_a_model_is_imported_and_applied_to_a_year_with_a_rule_and_a_comparison(
     choose(browser, "[name=with]", "2026-01")
     click(browser, "Compare")
     assert "fraud up +2" in find(browser, "#comparison tbody").text
-    assert len(downloaded(browser, "Download as CSV", downloads / "series.csv")) == 10
+    assert len(download_rows(browser, "Download as CSV", downloads / "series.csv")) == 10
     browser.get(f"{service.url}/#/jobs/{job.id}")
-    assert [row["segment"] for row in downloaded(browser, "Segments", downloads / "segments.csv")] == [
-        "0",
-        "0",
-        "1",
-        "1",
-    ]
+    rows = download_rows(browser, "Segments", downloads / "segments.csv")
+    assert [row["segment"] for row in rows] == ["0", "0", "1", "1"]
 
 
 def test_the_job_list_is_live_and_searched_and_a_dead_link_leads_back(browser, service, client, job):
@@ -193,21 +172,22 @@ def test_on_postgresql_and_s3_back_does_not_show_the_earlier_keys_data(browser, 
     site = install(
         database_url=postgres.new_database(), storage_url=s3.new_storage(), api_keys="red:red-key,blue:blue-key"
     )
-    site.start_worker()
-    browser.get(url := site.start_api().url)
-    find(browser, "dialog[open] input").send_keys("red-key\n")
+    url = site.start_api().url
+    browser.get(url)
+    give_key(browser, "red-key")
     drop(browser, "source", SOURCE, tmp_path / "red-secret.csv")
     drop(browser, "target", MONTHS["2026-02"], tmp_path / "red-secret-2.csv")
     for name, value in QUICK.items():
         choose(browser, f"[name={name}]", value)
     click(browser, "Start")
+    run_next_job(site.store)
     find(browser, "iframe")
     click(browser, "Datasets", "nav a")
     find(browser, "td", "red-secret.csv")
     browser.get(f"{url}/healthz")
     browser.get(f"{url}/#/models")
     click(browser, "Forget the key")
-    find(browser, "dialog[open] input").send_keys("blue-key\n")
+    give_key(browser, "blue-key")
     find(browser, "p", "There are none yet")
     for selector, text in (
         ("body", "ok"),

@@ -1,10 +1,7 @@
-import csv
-
 import httpx
 import polars as pl
 import pytest
 from selenium.webdriver import Keys
-from selenium.webdriver.support.select import Select
 
 import reprior
 from tests.cli.commands import write_pets
@@ -12,8 +9,9 @@ from tests.cli.service import KEY
 from tests.real_shifts.sites import site
 from tests.report.results import HOSTILE
 from tests.support.waiting import wait_until
-from tests.web.browser import find
+from tests.web.browser import choose, click, download, download_rows, find, give_key
 
+pytestmark = pytest.mark.slow
 COLUMN = "<script>alert(2)</script>"
 QUICK = {"method": "posthoc", "learner": "linear", "effort": 0.2}
 
@@ -27,26 +25,22 @@ def pets(tmp_path_factory):
     return paths
 
 
-def choose(browser, selector, value):
-    Select(find(browser, selector)).select_by_value(value)
-
-
-def give_key(browser, key):
-    find(browser, "dialog[open] input").send_keys(f"{key}\n")
+@pytest.fixture(scope="module")
+def job(client, pets):
+    return client.adapt(*pets, label_column="pet", id_column="tag", progress=False, **QUICK)
 
 
 def assert_no_markup_came_through(browser):
     assert not browser.find_elements("css selector", "body script, main img, section img")
 
 
-@pytest.mark.parametrize("keyed", [False, True], ids=["open", "with-keys"])
-def test_from_two_files_to_a_prediction(browser, service, client, pets, downloads, keyed):
+def test_from_a_key_and_two_files_to_a_prediction(browser, service, client, pets, downloads):
+    """The other tests use the API that asks for no key."""
     earlier = {dataset.id for dataset in client.datasets.list()}
-    browser.get(service.keyed_url if keyed else service.url)
-    if keyed:
-        give_key(browser, "not-the-key")
-        find(browser, "#key-refused")
-        give_key(browser, KEY)
+    browser.get(service.keyed_url)
+    give_key(browser, "not-the-key")
+    find(browser, "#key-refused")
+    give_key(browser, KEY)
     find(browser, "#source input").send_keys(str(pets[0]))
     find(browser, "#target input").send_keys(str(pets[1]))
     find(browser, "#source td", COLUMN)
@@ -60,7 +54,7 @@ def test_from_two_files_to_a_prediction(browser, service, client, pets, download
 
     for name in "method", "learner":
         choose(browser, f"[name={name}]", QUICK[name])
-    find(browser, "button", "Start").click()
+    click(browser, "Start")
     browser.switch_to.frame(find(browser, "iframe"))
     finding = find(browser, "#finding")
     estimate = finding.text.partition(f"{HOSTILE}' is up from 25.0% of the source to an estimated ")[2]
@@ -70,23 +64,20 @@ def test_from_two_files_to_a_prediction(browser, service, client, pets, download
     browser.switch_to.default_content()
     wait_until(lambda: find(browser, "iframe").size["height"] > 1000, "the frame to fit the report")
 
-    for text, name in ("Download the model", "model.zip"), ("Predictions", "predictions.csv"):
-        (downloads / name).unlink(missing_ok=True)
-        find(browser, "button", text).click()
-        wait_until(lambda path=downloads / name: path.exists() and path.stat().st_size, name)
-    assert reprior.load(downloads / "model.zip").classes == [HOSTILE, "cat"]
-    rows = list(csv.DictReader((downloads / "predictions.csv").read_text().splitlines()))
+    model = download(browser, "Download the model", downloads / "model.zip")
+    assert reprior.load(model).classes == [HOSTILE, "cat"]
+    rows = download_rows(browser, "Predictions", downloads / "predictions.csv")
     assert (rows[-1]["id"], rows[-1]["predicted_label"]) == ("target-199", HOSTILE)
 
-    find(browser, "a", "Try a prediction").click()
+    click(browser, "Try a prediction", "a")
     size = find(browser, "label", COLUMN).find_element("tag name", "input")
     for value, label in ("10", HOSTILE), ("0", "cat"):
         size.clear()
         size.send_keys(value)
-        find(browser, "button.primary", "Predict").click()
+        click(browser, "Predict", "button.primary")
         find(browser, "#answer h3", label)
     find(browser, "input[type=file]").send_keys(str(pets[1]))
-    find(browser, "button", "Predict the file").click()
+    click(browser, "Predict the file")
     find(browser, "#answer", "The first 50 of 200 rows.")
     assert_no_markup_came_through(browser)
 
@@ -100,47 +91,32 @@ def test_a_refused_file_and_a_refused_job_give_their_reasons(browser, service, p
     find(browser, "#source input").send_keys(str(pets[0]))
     choose(browser, "#source [name=label_column]", "pet")
     find(browser, "#target input").send_keys(str(tmp_path / "other.csv"))
-    find(browser, "button", "Start").click()
+    click(browser, "Start")
     find(browser, ".error", COLUMN)
     assert_no_markup_came_through(browser)
-
-
-def test_a_job_shows_its_progress_and_can_be_cancelled(browser, service, client, pets):
-    source = client.datasets.upload(pets[0], label_column="pet")
-    target = client.datasets.upload(pets[1])
-    job = client.jobs.submit(source, target, method="als", learner="mlp", effort=20, folds=20)
-    try:
-        browser.get(f"{service.url}/#/jobs/{job.id}")
-        find(browser, "[role=status] progress")
-        find(browser, "button", "Cancel").click()
-        find(browser, ".state", "cancelled")
-        assert client.jobs.get(job).state == "cancelled"
-    finally:
-        client.jobs.delete(job)
 
 
 def test_a_list_turns_its_pages_and_deletes(browser, service, client, pets):
     made = [client.datasets.upload(pets[1], name=f"{HOSTILE} {number}.") for number in range(26)]
     browser.get(f"{service.url}/#/datasets")
-    find(browser, "button", "Show more").click()
+    click(browser, "Show more")
     row = find(browser, "tr", f"{HOSTILE} 0.")
     row.find_element("tag name", "button").click()
     browser.switch_to.alert.accept()
     wait_until(lambda: f"{HOSTILE} 0." not in browser.find_element("tag name", "main").text, "the list to lose the row")
     wait_until(lambda: made[0].id not in {dataset.id for dataset in client.datasets.list()}, "the deletion")
-    find(browser, "a", f"{HOSTILE} 1.").click()
+    click(browser, f"{HOSTILE} 1.", "a")
     find(browser, "p", "200 rows, 4 columns")
     assert_no_markup_came_through(browser)
     browser.get(f"{service.url}/#/datasets/{made[0].id}")
     find(browser, ".error")
 
 
-def test_a_stream_is_drawn_over_time(browser, service, client, pets):
-    job = client.adapt(*pets, label_column="pet", progress=False, **QUICK)
+def test_a_stream_is_drawn_over_time(browser, service, client, job):
     for kind, item in ("jobs", job.id), ("models", job.result.model_id):
         browser.get(f"{service.url}/#/{kind}")
         find(browser, f"a[href$='{item}']").click()
-    find(browser, "button", "Start a stream").click()
+    click(browser, "Start a stream")
     find(browser, "p", "Nothing is learned yet")
     stream = browser.current_url.rpartition("/")[2]
     for _ in range(3):
@@ -151,7 +127,7 @@ def test_a_stream_is_drawn_over_time(browser, service, client, pets):
     heights = [float(point.split(",")[1]) for point in line.get_dom_attribute("points").split()]
     assert len(heights) == 4 and heights[-1] > heights[0] + 50
     find(browser, "bdi", HOSTILE)
-    find(browser, "button", "Pause").click()
+    click(browser, "Pause")
     find(browser, ".state", "paused")
     assert_no_markup_came_through(browser)
 
@@ -172,23 +148,22 @@ def test_more_sources_give_a_backtest(browser, service, client, tmp_path):
     browser.get(service.url)
     choose(browser, "#source select", first.id)
     choose(browser, "#target select", target.id)
-    find(browser, "summary", "More sources").click()
+    click(browser, "More sources", "summary")
     for dataset in others:
         find(browser, f"[name=sources][value='{dataset.id}']").click()
-    find(browser, "summary", "More options").click()
+    click(browser, "More options", "summary")
     for name, value in {"method": "posthoc", "learner": "linear", "assume": "auto"}.items():
         choose(browser, f"[name={name}]", value)
-    find(browser, "button", "Start").click()
+    click(browser, "Start")
     browser.switch_to.frame(find(browser, "iframe"))
     assert "2.csv" in find(browser, "#backtest").text
     assert "the signs of drift and the backtest" in find(browser, "#correction").text
     browser.switch_to.default_content()
 
 
-def test_an_audit_is_labelled_by_keys_with_skip_and_undo(browser, service, client, pets):
-    job = client.adapt(*pets, label_column="pet", id_column="tag", progress=False, **QUICK)
+def test_an_audit_is_labelled_by_keys_with_skip_and_undo(browser, service, client, job):
     browser.get(f"{service.url}/#/jobs/{job.id}")
-    find(browser, "button", "Audit 100 rows").click()
+    click(browser, "Audit 100 rows")
     find(browser, "#item td", COLUMN)
     (audit,) = client.audits.list(job=job.id)
     assert "pet" not in find(browser, "#item").text
@@ -206,7 +181,21 @@ def test_an_audit_is_labelled_by_keys_with_skip_and_undo(browser, service, clien
         (HOSTILE, False),
         (None, False),
     ]
-    assert (
-        "2 of 100 labelled" in find(browser, "#estimate").text and "skipped" in find(browser, "#estimate .warning").text
-    )
+    assert "2 of 100 labelled" in find(browser, "#estimate").text
+    assert "skipped" in find(browser, "#estimate .warning").text
     assert_no_markup_came_through(browser)
+
+
+# This comes last, because a cancel ends the job process, and the next job would wait for a new one.
+def test_a_job_shows_its_progress_and_can_be_cancelled(browser, service, client, pets):
+    source = client.datasets.upload(pets[0], label_column="pet")
+    target = client.datasets.upload(pets[1])
+    job = client.jobs.submit(source, target, method="als", learner="mlp", effort=20, folds=20)
+    try:
+        browser.get(f"{service.url}/#/jobs/{job.id}")
+        find(browser, "[role=status] progress")
+        click(browser, "Cancel")
+        find(browser, ".state", "cancelled")
+        assert client.jobs.get(job).state == "cancelled"
+    finally:
+        client.jobs.delete(job)
