@@ -15,8 +15,8 @@ def install(folder, arguments, cwd):
     # A folder named in a .pth file does not have its own .pth files read, so the editable checkout stays hidden.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     python = folder / "bin/python"
-    offline = ["--no-index", "--no-build-isolation", "--quiet"]
-    subprocess.run([python, "-m", "pip", "install", *offline, *arguments], cwd=cwd, check=True)
+    flags = ["--no-index", "--no-build-isolation", "--no-compile", "--quiet"]
+    subprocess.run([python, "-m", "pip", "install", *flags, *arguments], cwd=cwd, check=True)
     home = subprocess.check_output([python, "-P", "-c", "import reprior; print(reprior.__file__)"], text=True)
     assert Path(home.strip()).is_relative_to(packages)
     return folder / "bin"

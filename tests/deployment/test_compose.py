@@ -15,7 +15,7 @@ import pytest
 from tests.cli.commands import QUICK, environment, reprior, started, write_pets
 from tests.deployment.installing import ROOT, install
 from tests.support.servers import Redis, find_program
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import free_port, is_listening, wait_until
 
 KEY = "a-key-for-tests"
 KEYS = f"REPRIOR_API_KEYS=team:{KEY}"
@@ -67,11 +67,15 @@ def test_the_gpu_file_shows_every_card_to_workers_that_share_their_locks(tmp_pat
 def images(tmp_path_factory):
     """The Dockerfile's COPY lines, and the install of Reprior in its slim images. Returns each one's bin folder."""
     folder = tmp_path_factory.mktemp("image")
-    (context := folder / "src").mkdir()
+    context = folder / "src"
+    context.mkdir()
     for *names, destination in map(str.split, re.findall(r"^COPY (?!--)(.*)", DOCKERFILE, re.MULTILINE)):
         for name in names:
             assert f"!{name}" in (ROOT / ".dockerignore").read_text().split()
-            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / destination)
+            if (ROOT / name).is_dir():
+                shutil.copytree(ROOT / name, context / destination, ignore=shutil.ignore_patterns("__pycache__"))
+            else:
+                shutil.copy(ROOT / name, context / destination)
     installs = dict(re.findall(r'AS (api|worker)\n(?:.+\n)*RUN uv pip install (".*)', DOCKERFILE))
     return {
         name: install(folder / name, ["-c", "requirements.lock", *shlex.split(line)], context)
@@ -111,6 +115,7 @@ class Container:
         return done.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("storage", "replicas"), [("volume", 1), ("s3", 2)])
 def test_the_stack_runs_a_job(tmp_path, request, images, postgres, storage, replicas):
     dotenv = [KEYS]
@@ -137,8 +142,10 @@ def test_the_stack_runs_a_job(tmp_path, request, images, postgres, storage, repl
 
         assert not api.is_healthy()
         stack.enter_context(api.start(tmp_path / "log"))
+        wait_until(lambda: is_listening(port), "the API")  # Each health check starts a process, so none is wasted.
         wait_until(api.is_healthy, "the API's health check")
-        assert not worker.is_healthy()
+        if storage == "volume":  # This check takes seconds, and asks only the database.
+            assert not worker.is_healthy()
         workers = [stack.enter_context(worker.start(tmp_path / "log")) for _ in range(replicas)]
         http = stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
         assert http.get("/v1/workers").status_code == 401

@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 
+from reprior.core.children import module_command
 from tests.cli.commands import environment
 from tests.deployment.installing import ROOT
 from tests.support.waiting import free_port
@@ -32,6 +33,7 @@ sys.meta_path.insert(0, Lacking())
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_library_needs_no_unix_signals_and_no_openmp(tmp_path):
     script = f"""
 import os, signal, torch
@@ -48,6 +50,7 @@ print([warning.code for warning in adapted.result.warnings], adapted.model.predi
     assert "no_lightgbm" in printed and "['1']" in printed
 
 
+@pytest.mark.slow
 def test_the_light_install_has_the_client_estimates_models_and_the_api(tmp_path):
     script = f"""{ADAPT}
 from fastapi.testclient import TestClient
@@ -67,22 +70,23 @@ except reprior.UnavailableError as error:
     assert run_without(heavy, script, tmp_path).split() == ["0.8", "201", "not_installed"]
 
 
+def requirements_of(folder):
+    """Those of the project in the folder, with all its extras."""
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    requirements = set(project["dependencies"])
+    for extra in project["optional-dependencies"].values():
+        requirements.update(extra)
+    return {requirement.replace("[standard]", "") for requirement in requirements}
+
+
 def test_the_light_install_asks_for_the_same_versions():
-    whole, light = (tomllib.loads((ROOT / path / "pyproject.toml").read_text())["project"] for path in ("", "light"))
-    wanted, offered = (
-        {
-            name.replace("[standard]", "")
-            for names in (own["dependencies"], *own["optional-dependencies"].values())
-            for name in names
-        }
-        for own in (light, whole)
-    )
-    assert wanted < offered
+    assert requirements_of(ROOT / "light") < requirements_of(ROOT)
 
 
-@pytest.mark.parametrize("command", [["reprior_service"], ["reprior_worker"]])
+@pytest.mark.slow
+@pytest.mark.parametrize("package", ["reprior_service", "reprior_worker"])
 @pytest.mark.parametrize("fault", ["folder", "driver", "server"])
-def test_a_start_that_cannot_work_says_why_in_one_line(tmp_path, command, fault):
+def test_a_start_that_cannot_work_says_why_in_one_line(tmp_path, package, fault):
     (tmp_path / "psycopg.py").write_text("raise ModuleNotFoundError(name='psycopg')")
     database = {"REPRIOR_DATABASE_URL": f"postgresql://me:secret@127.0.0.1:{free_port()}/db"}
     settings, cause = {
@@ -92,11 +96,9 @@ def test_a_start_that_cannot_work_says_why_in_one_line(tmp_path, command, fault)
         "server": (database, "does not answer"),
     }[fault]
     done = subprocess.run(
-        [sys.executable, "-P", "-m", *command],
-        cwd=tmp_path,
-        env=environment(**settings),
-        capture_output=True,
-        text=True,
+        module_command(package), cwd=tmp_path, env=environment(**settings), capture_output=True, text=True
     )
     (line,) = done.stderr.splitlines()
-    assert done.returncode and cause in line and "secret" not in line
+    assert done.returncode != 0
+    assert cause in line
+    assert "secret" not in line

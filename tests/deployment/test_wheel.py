@@ -4,19 +4,23 @@ import sys
 import zipfile
 
 import numpy as np
+import pytest
 
 from reprior.cli.demo import SOURCE_ROWS, TARGET_ROWS, write_digits
 from tests.cli.commands import environment
 from tests.deployment.installing import ROOT, install
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_built_wheel(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", ROOT], check=True)
-    programs = install(tmp_path / "venv", [*(tmp_path / "dist").glob("*.whl")], tmp_path)
-    with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
-        packages = {name.split("/")[0] for name in wheel.namelist() if ".dist-info/" not in name}
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    programs = install(tmp_path / "venv", ["--no-deps", wheel], tmp_path)  # The images' tests resolve the dependencies.
+    with zipfile.ZipFile(wheel) as archive:
+        packages = {name.split("/")[0] for name in archive.namelist() if ".dist-info/" not in name}
     assert packages == {"reprior", "reprior_service", "reprior_worker"}
-    (home := tmp_path / "home").mkdir()
+    home = tmp_path / "home"
+    home.mkdir()
     # The demo must keep away from the user's own installation, and clean up after itself.
     settings = environment(TMPDIR=str(home), REPRIOR_DATABASE_URL=f"sqlite:///{home}/real.db", REPRIOR_API_KEYS="a:b")
     done = subprocess.run(
