@@ -19,7 +19,7 @@ NO_CLASS = "Unlabeled"
 
 
 def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) -> None:
-    """A label column replaces the folders' labels."""
+    """A label column replaces the folders' labels, and a role's column the values that the dataset had."""
     paths = dataset.row_ids
     if dataset.kind == "images":
         rows, warnings = _row_of_each_picture(table, paths.to_list())
@@ -31,10 +31,12 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
         table = _with_one_hot_label(table, label)
     dataset.metadata = Table(table.names, len(paths), lambda position: table.load(position).gather(rows))
     described = dataset_from_table(dataset.metadata, dataset.options, source)
-    # A picture that the table gives no id keeps its path.
-    described.ids = dataset.ids if described.ids is None else described.ids.zip_with(described.ids != "", paths)
+    if described.ids is not None:
+        # A picture that the table gives no id keeps its path.
+        described.ids = described.ids.zip_with(described.ids != "", paths)
     for role in ROLES:
-        role.assign(dataset, role.values(described))
+        if role.values(described) is not None:
+            role.assign(dataset, role.values(described))
     if any(column.type == "label" for column in described.roles.values()):
         dataset.warnings = [notice for notice in dataset.warnings if notice.code not in FOLDER_WARNINGS]
         warnings += _disagreement_warnings(paths, dataset.labels, described.labels)

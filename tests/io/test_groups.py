@@ -34,6 +34,12 @@ def test_arrays_carry_groups(read, fields):
     assert read_dataset((X, Y, [5, None, 5])).groups.tolist() == [0, 1, 0]
 
 
+def test_an_npz_file_keeps_its_groups_beside_metadata(read):
+    dataset = read(saved(np.savez, x=X, groups=["q", "p", "q"]), metadata=pd.DataFrame({"label": Y}))
+    assert dataset.labels.to_list() == Y
+    assert dataset.groups.tolist() == [1, 0, 1]
+
+
 def test_fields_name_an_npz_files_arrays_and_a_target_inherits_them(read):
     file = saved(np.savez, x=X, kind=Y, herd=[5, 5, 6], tag=["01", "02", "03"])
     source = read(file, label_column="kind", group_column="herd", id_column="tag")
