@@ -14,8 +14,8 @@ from reprior.io.formats.headers import (
     count_filled,
     has_row_names,
     header_position,
-    holds_units,
-    is_second_header,
+    starts_with_second_header,
+    starts_with_units,
 )
 from reprior.io.table import Table, name_key, table_from_rows
 
@@ -34,10 +34,10 @@ def table_from_grid(grid: Iterable[Row], options: ReadOptions, settings: Setting
     names, below, warnings = _find_header(head, options, settings)
     if has_row_names(names, cells_of(below)):
         names = ["", *names]
-    if len(below) > 3 and holds_units(below[0][1], cells_of(below[1:])):
+    if len(below) > 3 and starts_with_units(cells_of(below)):
         warnings.append(_skipped(below.pop(0), "holds units or a rule below the header"))
     # Survey tools write the questions below the names, and some a third row of their own ids.
-    while options.header_row != 0 and len(below) > 10 and is_second_header(names, below[0][1], cells_of(below[2:])):
+    while options.header_row != 0 and len(below) > 10 and starts_with_second_header(names, cells_of(below)):
         warnings.append(_skipped(below.pop(0), "is a further header, unlike the rows below it"))
     table = table_from_rows(names, _data_rows(chain(below, rows), names, warnings, settings))
     table.warnings = warnings
@@ -57,7 +57,8 @@ def _find_header(
     if options.header_row == 0:
         numbered = [str(column) for column in range(len(names))]
         # pandas writes these very numbers above a frame that has no names.
-        return numbered, below if names == numbered else head, []
+        data = below if names == numbered else head
+        return numbered, data, []
     # A row that has the label column's name is a header, unless that name is a number.
     if is_guessed and (label not in map(name_key, names) or label.isdigit()):
         check_is_header(number, names, cells_of(below))
@@ -66,7 +67,8 @@ def _find_header(
 
 
 def _skipped(row: Row, reason: str) -> Notice:
-    return Notice(code="rows_skipped", message=f"Row {row[0]} {reason}, and was skipped.")
+    number, _ = row
+    return Notice(code="rows_skipped", message=f"Row {number} {reason}, and was skipped.")
 
 
 def _data_rows(

@@ -65,7 +65,9 @@ def check_is_header(number: int, names: list[str], below: list[list[str]]) -> No
         )
 
 
-def is_second_header(names: list[str], row: list[str], below: list[list[str]]) -> bool:
+def starts_with_second_header(names: list[str], rows: list[list[str]]) -> bool:
+    # The next row may be a third header, so it does not count as data.
+    row, _, *below = rows
     misfits = _count_misfits(row, below)
     has_questions_or_ids = any(cell.endswith("?") or cell.startswith('{"') for cell in row)
     repeats_the_names = all(name_key(name) in name_key(cell) for name, cell in zip(names, row, strict=False))
@@ -84,8 +86,9 @@ def has_row_names(names: list[str], below: list[list[str]]) -> bool:
     return len(row_names) == len(below) and not any(map(_MEASUREMENT.fullmatch, row_names))
 
 
-def holds_units(row: list[str], below: list[list[str]]) -> bool:
+def starts_with_units(rows: list[list[str]]) -> bool:
     """Whether words such as kg stand above the columns of numbers, and only dashes or brackets above the others."""
+    row, *below = rows
     are_numbers = [_are_numbers(column) for column in _columns(below)]
     if count_filled(row) < 2 or not any(are_numbers):
         return False
