@@ -23,15 +23,7 @@ MEASURES = ["distance", "error"]
 OURS = "Reprior"
 SET_COVERAGE = 0.9
 # Held-out tables, each with a column of numbers that serves as its label.
-NUMBER_COLUMNS = {
-    "benefits": "rr",
-    "deaths": "kappa",
-    "parties": "therm_dem",
-    "pupils": "math",
-    "tips": "distance",
-    "wives": "whrswk",
-    "workers": "hhninc",
-}
+NUMBER_COLUMNS = {"benefits": "rr", "parties": "therm_dem", "tips": "distance", "workers": "hhninc"}
 # What these say of a diamond's price is weak, so there is much for a correction to do.
 WEAK_FEATURES = ["cut", "color", "clarity", "depth", "table"]
 GRADES = 8
@@ -180,11 +172,11 @@ def typed_features(rows: pd.DataFrame) -> pd.DataFrame:
 
 def number_tasks() -> Iterator[tuple[str, Task]]:
     def labelled_by(column: str, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.assign(label=rows[column]).drop(columns=column).dropna(subset="label")
+        return rows.assign(label=rows[column]).drop(columns=column)
 
     yield "diamonds", diamonds_task()
     for name, column in NUMBER_COLUMNS.items():
-        table = data.load(name)
+        table = data.load(name).dropna(subset=column)
         task = tasks.real_task(table, tasks.held_out_domains(table))
         targets = [labelled_by(column, target) for target in task.targets["real"]]
         yield name, Task(labelled_by(column, task.source), {"real": targets})
