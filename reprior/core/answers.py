@@ -22,7 +22,9 @@ Item = TypeVar("Item", bound=BaseModel)
 
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
-    next_cursor: str | None = Field(description="Null on the last page.")
+    next_cursor: str | None = Field(
+        description="Send it as `cursor` to get the next page. It is null on the last page."
+    )
 
 
 class Stored(BaseModel):
@@ -59,13 +61,15 @@ class Progress(BaseModel):
 
 class Job(Named):
     name: str | None = None
-    title: str | None = Field(None, description="Its name, or else its files' names.")
-    files: dict[str, str] | None = Field(None, description="The names of its inputs by role, when it was submitted.")
-    verdict: str | None = Field(None, description="The diagnosis's, also in the brief view.")
+    title: str | None = Field(None, description="The job's name, or if it has none, the names of its files.")
+    files: dict[str, str] | None = Field(
+        None, description="The names that its inputs had when it was submitted, by role."
+    )
+    verdict: str | None = Field(None, description="The verdict of the diagnosis. The brief view has it too.")
     state: str
     progress: Progress
     error: Notice | None
-    warnings: list[Notice] = Field(description="About the wait. Those about the data are in `result`.")
+    warnings: list[Notice] = Field(description="Warnings about the wait. Those about the data are in `result`.")
     options: Any
     result: Result | None
 
@@ -77,12 +81,12 @@ class Audit(AuditState, Stored):
 class BriefModel(Named):
     size_bytes: int
     job_id: str | None = Field(
-        description="Null for an imported model or a frozen stream. The job may have been deleted."
+        description="The job that made it, which may have been deleted. It is null for an imported or a frozen model."
     )
     imported: bool
     classes: list[str]
     prior: PerClass = Field(description="The proportions that the probabilities assume.")
-    takes: str | None = Field(None, description="The kind of its input.")
+    takes: str | None = Field(None, description="The kind of input that it takes.")
 
 
 class StableName(BaseModel, frozen=True):
@@ -108,13 +112,13 @@ class Stream(Named):
     classes: list[str]
     paused: bool
     step: int
-    rows: int = Field(description="In the steps that have closed.")
-    pending_rows: int = Field(description="Waiting for `step_rows` to be reached.")
+    rows: int = Field(description="The number of rows in the steps that have closed.")
+    pending_rows: int = Field(description="The number of rows that wait for `step_rows` to be reached.")
     target_prior: PerClass
     warnings: list[Notice]
     rules: list[Rule] = []
     webhook: str | None = None
-    alerts: list[Alert] = Field([], description="Oldest first. The brief view leaves them out.")
+    alerts: list[Alert] = Field([], description="Its alerts, oldest first. The brief view leaves them out.")
 
 
 class Snapshot(Stored):
@@ -128,22 +132,30 @@ class Predictions(BaseModel):
     model_id: str = Field(description="The model that answered, also when it was asked for by name.")
     classes: list[str]
     labels: list[str]
-    probabilities: list[list[float]] = Field(description="A row an instance, in the order of `classes`.")
-    ids: list[str | None] = Field(description="A row's `id_column`, else its path in the archive, else its number.")
+    probabilities: list[list[float]] = Field(description="A row for each instance, in the order of `classes`.")
+    ids: list[str | None] = Field(
+        description="Each row's `id_column`, or else its path in the archive, or else its number."
+    )
     warnings: list[Notice]
-    sets: list[list[str]] | None = Field(None, description="With `coverage`: the classes that each row may have.")
-    values: list[float] | None = Field(None, description="For a label that is a number. `classes` are then its bins.")
+    sets: list[list[str]] | None = Field(
+        None, description="With `coverage`, these are the classes that each row may have."
+    )
+    values: list[float] | None = Field(
+        None, description="The predicted values of a label that is a number. `classes` are then its bins."
+    )
 
 
 class StreamPredictions(Predictions):
     step: int = Field(description="The last step that has closed. These rows were predicted as of then.")
     target_prior: PerClass = Field(description="The stream's estimate, unless the request gave its own.")
-    learned: bool = Field(description="False with `learn: false`, and while the stream is paused.")
+    learned: bool = Field(
+        description="Whether the rows were learned from. They are not with `learn: false`, or during a pause."
+    )
 
 
 class Point(BaseModel):
     step: int
-    rows: int = Field(description="Learned from, up to and in this step.")
+    rows: int = Field(description="The number of rows learned from, up to and including this step.")
     target_prior: PerClass
 
 
@@ -151,14 +163,16 @@ class ChangePoint(BaseModel):
     step: int = Field(description="The likeliest first step with the new proportions.")
     detected_at: int = Field(description="The step at which the evidence sufficed.")
     before: PerClass
-    after: PerClass = Field(description="As estimated on detection.")
+    after: PerClass = Field(description="The new proportions, as they were estimated when the change was detected.")
 
 
 class History(BaseModel):
     classes: list[str]
-    points: list[Point] = Field(description="From step 0 on. The latest steps are all there, and older ones thin out.")
-    change_points: list[ChangePoint] = Field(description="The latest ones, oldest first.")
-    times: list[datetime | None] | None = Field(None, description="When each point's step closed, on a service.")
+    points: list[Point] = Field(description="The steps from 0 on. The latest are all there, and older ones thin out.")
+    change_points: list[ChangePoint] = Field(description="The latest changes that were detected, oldest first.")
+    times: list[datetime | None] | None = Field(
+        None, description="When each point's step closed. Only a service records this."
+    )
 
     def to_frame(self) -> "pl.DataFrame":
         """A row for each point, with `step`, `rows`, and `p_<class>` for each class."""

@@ -72,14 +72,15 @@ class Collection(Generic[Item]):
             self._blobs.discard(f"{folder}/{deleted_id}")
         return deleted_id
 
-    def all_ids(self, unused_seconds: float | None = None) -> Sequence[tuple[str, str]]:
-        """The workspace and the id of every object, or of those that were last used at least so long ago."""
-        query = select(self.table.c.workspace, self.table.c.id).order_by(self.table.c.id)
-        if unused_seconds is not None:
-            if self.last_use_column is None:
-                return []
-            query = query.where(self.table.c[self.last_use_column] < self._database.now - unused_seconds)
+    def all_ids(self, *conditions: ColumnElement[bool]) -> Sequence[tuple[str, str]]:
+        """The workspace and the id of each object, over all workspaces."""
+        query = select(self.table.c.workspace, self.table.c.id).where(*conditions).order_by(self.table.c.id)
         return [(row["workspace"], row["id"]) for row in self._database.run(query)]
+
+    def expired_ids(self, retention_seconds: float) -> Sequence[tuple[str, str]]:
+        if self.last_use_column is None:
+            return []
+        return self.all_ids(self.table.c[self.last_use_column] < self._database.now - retention_seconds)
 
     def folders_in_use(self) -> set[str]:
         """The folders that the sweep for orphaned files must leave alone."""

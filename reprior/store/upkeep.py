@@ -20,7 +20,7 @@ def apply_retention(store: Store) -> int:
         return 0
     deleted = 0
     for collection in store.collections:
-        for workspace, object_id in collection.all_ids(unused_seconds=store.settings.retention_days * SECONDS_PER_DAY):
+        for workspace, object_id in collection.expired_ids(store.settings.retention_days * SECONDS_PER_DAY):
             try:
                 collection.delete(workspace, object_id)
             except (ConflictError, NotFoundError):

@@ -14,7 +14,7 @@ Fields = TypeVar("Fields", bound=BaseModel)
 # Listing more validation errors than this would take seconds, and gigabytes of memory.
 MOST_ERRORS = 10_000
 MAX_IDEMPOTENCY_KEY_LENGTH = 255
-METADATA_HELP = "A table of labels or groups: with a row for each path of an archive, or each row of an array."
+METADATA_HELP = "A table of labels or groups, with a row for each path of an archive or each row of an array."
 
 
 async def limited_chunks(request: Request, limit: str) -> AsyncIterator[bytes]:

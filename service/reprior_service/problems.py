@@ -45,8 +45,10 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str = Field(description="The cause and the remedy.")
-    code: str = Field(description="Stable, for programs.")
-    error: str | None = Field(None, description="Under /v2 only: `detail` again, where that protocol's clients look.")
+    code: str = Field(description="A name for the cause, for programs. It is stable across releases.")
+    error: str | None = Field(
+        None, description="Under /v2 this repeats `detail`, since that protocol's clients look here."
+    )
 
 
 def problem_responses(media_type: str) -> dict[int | str, dict[str, Any]]:

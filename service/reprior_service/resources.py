@@ -17,11 +17,14 @@ from reprior_service.examples import example_response
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
-View = Annotated[Literal["full", "brief"], Query(description="`brief` leaves out what is large.")]
+View = Annotated[Literal["full", "brief"], Query(description="`brief` leaves out the large fields of each item.")]
 NamePart = Annotated[
-    str | None, Query(max_length=MAX_NAME_LENGTH, description="A part of the name, in any letter case.")
+    str | None,
+    Query(max_length=MAX_NAME_LENGTH, description="List only those with this text in their name, in any letter case."),
 ]
-WantedTags = Annotated[list[str] | None, Query(max_length=20, description="Each must be among its tags.")]
+WantedTags = Annotated[
+    list[str] | None, Query(max_length=20, description="List only those with this tag. Give it once for each tag.")
+]
 
 
 class Renaming(Naming, frozen=True, extra="forbid"):

@@ -17,7 +17,7 @@ LEARN_HELP = "With false, the rows are only predicted."
 
 class StreamRequest(StreamOptions, Naming, frozen=True, extra="forbid"):
     model: str = Field(description="An id, or a stable name. The stream stays with the model that it names now.")
-    snapshot_every: int = Field(100, ge=1, le=10**9, description="The steps between automatic snapshots.")
+    snapshot_every: int = Field(100, ge=1, le=10**9, description="The number of steps between automatic snapshots.")
 
 
 class StepRequest(PredictRequest):

@@ -25,7 +25,7 @@ NO_WORKER = Notice(code="no_worker", message="No worker is running, so the job w
 
 
 class Dataset(Summary, answers.Dataset):
-    options: ReadOptions = Field(description="The upload's fields.")
+    options: ReadOptions = Field(description="The fields that the file was uploaded with.")
 
     @classmethod
     def of(cls, record: DatasetRecord) -> Self:
@@ -35,7 +35,9 @@ class Dataset(Summary, answers.Dataset):
 class Job(Order, answers.Job, frozen=True):
     state: JobState
     options: JobOptions
-    webhook_state: WebhookState | None = Field(description="`failed` once every try has failed.")
+    webhook_state: WebhookState | None = Field(
+        description="How the call of its `webhook` has gone. It is `failed` once every try has failed."
+    )
     attempt: int = Field(description="How many times a worker has taken the job.")
     started_at: datetime | None
     finished_at: datetime | None
@@ -62,8 +64,8 @@ class Model(BriefModel):
 
 
 class Classifier(ClassifierOptions, answers.Classifier, frozen=True):
-    takes: Literal["text", "pictures"] | None = Field(description="For a hub's model.")
-    inputs: list[GraphInput] | None = Field(description="For a graph.")
+    takes: Literal["text", "pictures"] | None = Field(description="What a hub's model takes. It is null for a graph.")
+    inputs: list[GraphInput] | None = Field(description="The inputs of a graph. It is null for a hub's model.")
 
     @classmethod
     def of(cls, record: ClassifierRecord) -> Self:

@@ -23,7 +23,7 @@ from reprior_service.views import Audit
 router = APIRouter(prefix="/v1/audits", tags=["audits"])
 
 Format = Annotated[Literal["csv", "label-studio"], Query(description="A CSV to fill in, or Label Studio's tasks.")]
-JobFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")]
+JobFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="List only the audits of this job.")]
 
 
 class AuditRequest(AuditOptions, frozen=True):
@@ -31,7 +31,7 @@ class AuditRequest(AuditOptions, frozen=True):
 
 
 class LabelsForm(BaseModel, extra="forbid"):
-    new_classes: Names = Field([], description="Names that are very like a known class's, and yet no slip.")
+    new_classes: Names = Field([], description="Labels that are very like a known class, but are meant as new classes.")
 
 
 class Labels(LabelsForm):
@@ -76,7 +76,7 @@ add_resource_routes(
         example=AUDIT,
         view=_view,
         list_query=_list_query,
-        list_note="`job` keeps only the audits of that job. In the brief view, each audit's `items` is empty.",
+        list_note="In the brief view, each audit's `items` is empty.",
         get_note="Its `estimate` is null until there is a label.",
         delete_note="Its labels are deleted with it. The answer is a 409 while a queued or running job needs it.",
     ),

@@ -22,8 +22,10 @@ router = APIRouter(prefix="/v1/classifiers", tags=["classifiers"])
 
 
 class ClassifierForm(ClassifierOptions, frozen=True):
-    hub: str | None = Field(None, description="In place of `file`: one of the names in REPRIOR_CLASSIFIERS.")
-    name: str | None = Field(None, max_length=MAX_NAME_LENGTH, description="For people. Default: the file's name.")
+    hub: str | None = Field(None, description="One of the names in REPRIOR_CLASSIFIERS, in place of `file`.")
+    name: str | None = Field(
+        None, max_length=MAX_NAME_LENGTH, description="A name for people. The default is the file's name."
+    )
 
 
 @router.post(

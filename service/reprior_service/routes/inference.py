@@ -53,7 +53,9 @@ class ModelMetadata(BaseModel):
     platform: str
     inputs: list[TensorMetadata]
     outputs: list[TensorMetadata]
-    parameters: dict[str, Any] = Field(description="`model_id`, and `classes` in the order of `probabilities`.")
+    parameters: dict[str, Any] = Field(
+        description="It holds `model_id`, and `classes` in the order of `probabilities`."
+    )
 
     @classmethod
     def of(cls, name: str, model_id: str, manifest: Manifest) -> Self:

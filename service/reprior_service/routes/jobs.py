@@ -22,7 +22,10 @@ from reprior_service.views import Job
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
-Format = Annotated[Literal["csv", "parquet"], Query(description="CSV guards against formulas. Parquet is verbatim.")]
+Format = Annotated[
+    Literal["csv", "parquet"],
+    Query(description="CSV guards text against being run as a formula. Parquet holds it verbatim."),
+]
 IdempotencyKey = Annotated[
     str | None,
     Header(

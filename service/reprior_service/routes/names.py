@@ -20,7 +20,7 @@ SCORE_FORM = {"score_type", "columns", "outputs"}
 
 
 class NameRequest(BaseModel, extra="forbid"):
-    model: str = Field(description="A model's id, or another name, whose present model is taken.")
+    model: str = Field(description="A model's id. For another stable name, the model that it points at now is taken.")
     force: bool = Field(False, description="Move the name even to a model that has other classes or needs other input.")
 
 
