@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pytest
@@ -42,3 +43,9 @@ def draw_blobs():
 @pytest.fixture(scope="session")
 def blobs():
     return Blobs.draw()
+
+
+@pytest.fixture(scope="session")
+def shared_job(blobs):
+    """`blobs.adapt`, run once for each set of options. A test must not change what it returns."""
+    return cache(blobs.adapt)

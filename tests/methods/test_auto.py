@@ -5,6 +5,7 @@ import pytest
 import reprior
 
 
+@pytest.mark.slow
 def test_shuffled_labels_stay_at_chance_through_a_round():
     """A teacher that had seen the held-out rows would pass their labels on, through their copies in the target."""
     rng = np.random.default_rng(0)
@@ -16,8 +17,9 @@ def test_shuffled_labels_stay_at_chance_through_a_round():
     assert result.estimated_accuracy.unadapted < 0.6
 
 
-def test_rounds_are_reported_with_the_reason_for_the_choice(blobs):
-    result = blobs.adapt(learner="auto", effort=0.1).result
+@pytest.mark.slow
+def test_rounds_are_reported_with_the_reason_for_the_choice(shared_job):
+    result = shared_job(learner="auto", effort=0.1).result
     first, second, *_ = result.rounds.tried
     assert first.pseudo_labels is None
     assert sum(stats.quota for stats in second.pseudo_labels.per_class.values()) == pytest.approx(900, abs=2)
@@ -26,11 +28,13 @@ def test_rounds_are_reported_with_the_reason_for_the_choice(blobs):
     assert f"{result.rounds.tried[-1].held_out_loss:.4f}" in result.rounds.reason
 
 
+@pytest.mark.slow
 def test_the_source_as_its_own_target_gives_weights_near_one(blobs):
     result = reprior.adapt(blobs.source, blobs.source, labels=blobs.labels, effort=0.2).result
     assert list(result.importance_weights.values()) == pytest.approx([1, 1, 1], abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_class_with_a_single_row_gets_a_finite_weight_and_a_warning(draw_blobs):
     result = draw_blobs((100, 100, 1), (100, 100, 20)).adapt(learner="auto", effort=0.1).result
     assert np.isfinite(list(result.importance_weights.values())).all()
@@ -46,6 +50,7 @@ def test_classes_that_look_the_same_are_named_and_get_wide_intervals(blobs):
     assert np.ptp(result.target_prior_interval["twin"]) > 0.2 > np.ptp(result.target_prior_interval["1"])
 
 
+@pytest.mark.slow
 def test_labelled_target_rows_teach_a_class_that_the_source_barely_has(draw_blobs):
     errors = []
     for seed in range(3):
@@ -53,8 +58,8 @@ def test_labelled_target_rows_teach_a_class_that_the_source_barely_has(draw_blob
         extra = draw_blobs((10, 30, 60), seed=seed + 10)
         labeled = {"target_labeled": (extra.source, extra.labels)}
         runs = [{}, labeled, labeled | {"target_labeled_sampling": "random"}]
-        found = [task.adapt(**options).result.evaluation for options in runs]
-        errors.append([(1 - each.accuracy, each.prior_distance) for each in found])
+        evaluations = [task.adapt(**options).result.evaluation for options in runs]
+        errors.append([(1 - each.accuracy, each.prior_distance) for each in evaluations])
     alone, unknown, random = np.mean(errors, axis=0)
     assert unknown[0] < alone[0]
     assert random[0] < alone[0]

@@ -14,8 +14,9 @@ def cost(truth, flagged):
     return np.mean(np.where(truth, 50 * ~flagged, flagged))
 
 
+@pytest.mark.slow
 def test_costs_beat_argmax_and_come_near_the_best_threshold():
-    found = []
+    costs = []
     covered = []
     for seed in range(8):
         rng = np.random.default_rng(seed)
@@ -29,11 +30,11 @@ def test_costs_beat_argmax_and_come_near_the_best_threshold():
         real = cost(truth, (adaptation.predictions["predicted_label"] == "sick").to_numpy())
         assert result.evaluation.cost == pytest.approx(real)
         argmax = cost(truth, (adaptation.predictions["p_sick"] > 0.5).to_numpy())
-        found.append([real, argmax, best, result.estimated_performance.expected_cost])
+        costs.append([real, argmax, best, result.estimated_performance.expected_cost])
         low, high = result.target_prior_interval["sick"]
         assert 0 <= low < high < 0.1
         covered.append(low <= truth.mean() <= high)
-    real, argmax, best, expected = np.mean(found, axis=0)
+    real, argmax, best, expected = np.mean(costs, axis=0)
     assert real < argmax
     assert real < 1.2 * best
     # It allows for drift, and here there is none.
@@ -48,12 +49,11 @@ def test_a_known_prior_needs_no_target_and_estimates_precision_and_recall():
     threshold = np.log(0.98 / (50 * 0.02)) / 3
     recall = norm.sf(threshold - 1.5)
     alarms = norm.sf(threshold + 1.5)
-    found = adaptation.result.estimated_performance
-    assert found.per_class["sick"].recall == pytest.approx(recall, abs=0.01)
-    assert found.per_class["sick"].precision == pytest.approx(
-        0.02 * recall / (0.02 * recall + 0.98 * alarms), abs=0.015
-    )
-    assert found.expected_cost == pytest.approx(50 * 0.02 * (1 - recall) + 0.98 * alarms, rel=0.06)
+    precision = 0.02 * recall / (0.02 * recall + 0.98 * alarms)
+    performance = adaptation.result.estimated_performance
+    assert performance.per_class["sick"].recall == pytest.approx(recall, abs=0.01)
+    assert performance.per_class["sick"].precision == pytest.approx(precision, abs=0.015)
+    assert performance.expected_cost == pytest.approx(50 * 0.02 * (1 - recall) + 0.98 * alarms, rel=0.06)
     assert adaptation.predictions is None
     assert adaptation.result.target_counts is adaptation.result.target_prior_interval is None
     assert adaptation.result.importance_weights["sick"] == pytest.approx(0.04, rel=0.02)

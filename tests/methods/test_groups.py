@@ -4,30 +4,34 @@ import pytest
 
 import reprior
 from reprior.training.folds import stratified_folds
-from tests.methods.screening import adapt, sample, scored
+from tests.methods.screening import adapt, covers, estimate, sample, scored
 
 
 def photographed(share, animals, rng):
     return sample(share, animals, rng, copies=5).assign(animal=np.repeat(np.arange(animals), 5))
 
 
+def coverage(priors, among_rows, in_population):
+    return (
+        covers(priors.target_prior_interval["sick"], among_rows),
+        covers(priors.population_prior_interval["sick"], in_population),
+    )
+
+
+@pytest.mark.slow
 def test_intervals_cover_repeated_rows_only_when_the_groups_are_named():
-    covered = []
+    grouped = []
+    ungrouped = []
     for seed in range(30):
         rng = np.random.default_rng(seed)
         share = rng.uniform(0.1, 0.9)
         source = photographed(0.4, 300, rng)
         target = photographed(share, 300, rng)
-        results = (
-            adapt(source, target, group_column="animal").result,
-            adapt(source, target, assume="label_shift").result,
-        )
         truth = np.mean(target["label"] == "sick")
-        bounds = [(r.target_prior_interval["sick"], r.population_prior_interval["sick"]) for r in results]
-        covered.append([[rows[0] <= truth <= rows[1], wider[0] <= share <= wider[1]] for rows, wider in bounds])
-    grouped, ungrouped = np.mean(covered, axis=0)
-    assert grouped.min() >= 0.9
-    assert ungrouped.max() < 0.85
+        grouped.append(coverage(adapt(source, target, group_column="animal").result, truth, share))
+        ungrouped.append(coverage(estimate(source, target, assume="label_shift"), truth, share))
+    assert np.mean(grouped, axis=0).min() >= 0.9
+    assert np.mean(ungrouped, axis=0).max() < 0.85
 
 
 def test_groups_are_counted_whatever_their_sizes():
@@ -46,6 +50,7 @@ def test_groups_are_counted_whatever_their_sizes():
     assert result.target_counts["sick"] == pytest.approx(450, abs=12)
 
 
+@pytest.mark.slow
 def test_near_copies_do_not_inflate_the_held_out_accuracy():
     rng = np.random.default_rng(0)
 

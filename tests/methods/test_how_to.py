@@ -19,6 +19,7 @@ def made_up(shares):
     return pd.DataFrame(rows, columns=list("abcd")).assign(label=[f"kind {k}" for k in labels])
 
 
+@pytest.mark.slow
 def test_the_how_tos(tmp_path, monkeypatch):
     for name, shares in {"drybean.parquet": [0.4, 0.3, 0.2, 0.1], "adult.parquet": [0.75, 0.25]}.items():
         (pd.read_parquet(PUBLIC / name) if (PUBLIC / name).exists() else made_up(shares)).to_parquet(tmp_path / name)

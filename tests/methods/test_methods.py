@@ -11,8 +11,8 @@ TRUE_PRIOR = {"0": 0.1, "1": 0.3, "2": 0.6}
 
 
 @pytest.mark.parametrize("method", ["auto", "reweight", "posthoc"])
-def test_adapting_finds_the_prior_and_nears_the_best_accuracy(blobs, method):
-    result = blobs.adapt(method=method).result
+def test_adapting_finds_the_prior_and_nears_the_best_accuracy(blobs, shared_job, method):
+    result = shared_job(method=method).result
     assert result.target_prior == pytest.approx(TRUE_PRIOR, abs=0.09)
     assert result.evaluation.accuracy > max(blobs.best_accuracy - 0.02, result.evaluation.unadapted_accuracy + 0.03)
     assert result.source_prior == pytest.approx({"0": 4 / 6, "1": 1 / 4, "2": 1 / 12})
@@ -24,6 +24,7 @@ def test_adapting_finds_the_prior_and_nears_the_best_accuracy(blobs, method):
     assert result.estimated_accuracy.unadapted == pytest.approx(result.evaluation.unadapted_accuracy, abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_estimator_works_inside_als(draw_blobs, estimator):
     task = draw_blobs((2400, 900, 300))
@@ -39,10 +40,12 @@ def test_als_warns_when_pseudo_labels_bias_its_estimate_and_its_interval_still_h
     assert all(low <= TRUE_PRIOR[name] <= high for name, (low, high) in result.target_prior_interval.items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "mechanism"])  # That is for numbers.
-def test_the_saved_model_predicts_what_the_job_did(blobs, method):
+def test_the_saved_model_predicts_what_the_job_did(draw_blobs, method):
+    blobs = draw_blobs((100, 40, 20), (20, 60, 120))
     labeled = (blobs.target[:50], blobs.truth[:50]) if method == "diw" else None
-    adaptation = blobs.adapt(method=method, learner="auto", effort=0.1, target_labeled=labeled)
+    adaptation = blobs.adapt(method=method, learner="auto", effort=0.05, folds=2, target_labeled=labeled)
     adaptation.model.save(file := io.BytesIO())
     prediction = reprior.load(file).predict(blobs.target)
     assert prediction.labels == adaptation.predictions["predicted_label"].to_list()
@@ -51,8 +54,8 @@ def test_the_saved_model_predicts_what_the_job_did(blobs, method):
 
 
 @pytest.mark.parametrize("method", ["none", "cbst"])
-def test_a_method_with_no_estimate_says_so(blobs, method):
-    result = blobs.adapt(method=method).result
+def test_a_method_with_no_estimate_says_so(shared_job, method):
+    result = shared_job(method=method).result
     assert result.importance_weights == {"0": 1, "1": 1, "2": 1}
     assert result.target_prior_interval is None
     assert "not_estimated" in [warning.code for warning in result.warnings]
@@ -60,7 +63,7 @@ def test_a_method_with_no_estimate_says_so(blobs, method):
 
 def test_als_with_no_pseudo_labels_is_reweight(blobs):
     als, plain = (
-        blobs.adapt(method=method, ratio=0, estimator="rlls", learner="mlp", effort=0.1)
+        blobs.adapt(method=method, ratio=0, estimator="rlls", learner="mlp", effort=0.05, folds=2)
         for method in ("als", "reweight")
     )
     assert als.result.target_prior == plain.result.target_prior
@@ -84,7 +87,7 @@ def test_als_reports_its_pseudo_labels(blobs):
         assert result.intermediate.importance_weights[name] == pytest.approx(result.target_prior[name] / share)
 
 
-def test_cbst_takes_the_same_share_of_each_predicted_class(blobs):
-    counts = dict(blobs.adapt(method="none").predictions["predicted_label"].value_counts().iter_rows())
+def test_cbst_takes_the_same_share_of_each_predicted_class(blobs, shared_job):
+    counts = dict(shared_job(method="none").predictions["predicted_label"].value_counts().iter_rows())
     per_class = blobs.adapt(method="cbst", ratio=0.2).result.pseudo_labels.per_class
     assert {name: stats.selected for name, stats in per_class.items()} == {k: round(0.2 * n) for k, n in counts.items()}

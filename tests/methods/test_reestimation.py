@@ -6,6 +6,7 @@ import pytest
 import reprior
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["posthoc", "auto", "als"])
 def test_a_saved_model_estimates_a_new_target(blobs, draw_blobs, method):
     # Names whose reading order is not the order in which they first appear.
@@ -22,15 +23,15 @@ def test_a_saved_model_estimates_a_new_target(blobs, draw_blobs, method):
     assert again.weights is None
 
 
-def test_the_same_target_gives_the_first_jobs_numbers(blobs):
-    first = blobs.adapt(method="posthoc")
+def test_the_same_target_gives_the_first_jobs_numbers(blobs, shared_job):
+    first = shared_job(method="posthoc")
     again = reprior.adapt(first.model, blobs.target).result
     assert again.target_prior == pytest.approx(first.result.target_prior, abs=1e-3)
     assert again.target_prior_interval["2"] == pytest.approx(first.result.target_prior_interval["2"], abs=1e-3)
 
 
-def test_a_model_takes_a_known_prior(blobs):
-    model = blobs.adapt().model
+def test_a_model_takes_a_known_prior(blobs, shared_job):
+    model = shared_job(method="auto").model
     prior = {"0": 0.8, "1": 0.2, "2": 0.0}
     expected = model.predict(blobs.target, target_prior=prior).probabilities
     moved = reprior.adapt(model, target_prior=prior).model
@@ -45,6 +46,7 @@ def test_a_model_without_a_reference_predicts_and_says_why_it_cannot_estimate(bl
         reprior.adapt(adaptation.model, blobs.target)
 
 
-def test_options_for_training_are_refused(blobs):
+def test_options_for_training_are_refused(blobs, shared_job):
+    model = shared_job(method="auto").model
     with pytest.raises(reprior.RepriorError, match=r"trains nothing.*'effort'"):
-        reprior.adapt(blobs.adapt().model, blobs.target, effort=2)
+        reprior.adapt(model, blobs.target, effort=2)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import reprior
-from tests.methods.screening import adapt, sample
+from tests.methods.screening import adapt, covers, estimate, sample
 
 SIZES = [15, 20, 30, 40, 60, 80, 100, 150, 200, 300, 400, 600]
 
@@ -23,7 +23,8 @@ def hospital():
     return source, target, adapt(source, target, by="site")
 
 
-def test_segments_beat_one_prior_and_are_as_close_as_separate_jobs():
+@pytest.mark.slow
+def test_segments_beat_one_prior_and_are_as_close_as_separate_estimates():
     errors = []
     distances = []
     covered = []
@@ -37,17 +38,15 @@ def test_segments_beat_one_prior_and_are_as_close_as_separate_jobs():
         for name, rows in target.groupby("site"):
             truth = np.mean(rows["label"] == "sick")
             segment = together.segments[name]
-            distances.append(
-                [abs(found.target_prior["sick"] - truth) for found in (segment, adapt(source, rows).result)]
-            )
-            covered.append(
-                segment.target_prior_interval["sick"][0] <= truth <= segment.target_prior_interval["sick"][1]
-            )
+            alone = estimate(source, rows)
+            distances.append([abs(priors.target_prior["sick"] - truth) for priors in (segment, alone)])
+            covered.append(covers(segment.target_prior_interval["sick"], truth))
     assert np.less(*np.mean(errors, axis=0))
     assert np.less_equal(*np.mean(distances, axis=0))
     assert np.mean(covered) >= 0.9
 
 
+@pytest.mark.slow
 def test_a_small_segment_leans_on_the_others_and_a_large_one_stands_alone():
     rng = np.random.default_rng(0)
     alike = [sample(0.2, 300, rng, gap=8).assign(site=f"usual {i}") for i in range(8)]
@@ -72,6 +71,7 @@ def test_the_saved_model_uses_a_rows_segment_or_else_the_overall_prior(hospital)
     assert own.probabilities == pytest.approx(expected.probabilities)
 
 
+@pytest.mark.slow
 def test_next_months_batch_keeps_its_segments_without_training(hospital):
     source, _, first = hospital
     batch = sites(np.random.default_rng(7))
@@ -82,6 +82,7 @@ def test_next_months_batch_keeps_its_segments_without_training(hospital):
     assert again.model.predict(batch).labels == again.predictions["predicted_label"].to_list()
 
 
+@pytest.mark.slow
 def test_the_segment_column_is_no_feature(blobs):
     def frame(x, sites):
         return pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "site": sites})

@@ -11,6 +11,8 @@ from tests.cli.commands import reprior as command
 from tests.ordered.houses import GRADES, NUMBER, SOURCE, TARGET, graded
 from tests.web.browser import chromium, console_errors, find
 
+pytestmark = pytest.mark.slow
+
 ROWS = [{"size": 180.0, "age": 0.0}, {"size": 260.0, "age": 0.0}]
 
 
@@ -74,12 +76,10 @@ def test_the_command_line_takes_numbers_and_grades(tmp_path, adapted):
     done = command("predict", "reprior-out/model.zip", "target.csv", "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["values"] == pytest.approx(adapted.predictions["predicted_value"], abs=0.01)
     assert command("audit", "reprior-out", "target.csv", "--rows", 30, cwd=tmp_path).returncode == 0
-    TARGET.with_row_index("row")[pl.read_csv(tmp_path / "reprior-out/items-30.csv")["row"]].write_csv(
-        tmp_path / "labels.csv"
-    )
-    assert (
-        "The mean is 21" in command("audit", "reprior-out", "target.csv", "--labels", "labels.csv", cwd=tmp_path).stdout
-    )
+    drawn = pl.read_csv(tmp_path / "reprior-out/items-30.csv")["row"]
+    TARGET.with_row_index("row")[drawn].write_csv(tmp_path / "labels.csv")
+    done = command("audit", "reprior-out", "target.csv", "--labels", "labels.csv", cwd=tmp_path)
+    assert "The mean is 21" in done.stdout
     flags = ["--class-order", ",".join(GRADES), "--learner", "linear", "--json", "--out", "grades"]
     assert json.loads(command("adapt", "graded.csv", "target.csv", *flags, cwd=tmp_path).stdout)["classes"] == GRADES
 

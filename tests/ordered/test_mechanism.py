@@ -34,27 +34,29 @@ FEW = OWN[:8]
 TARGET = OWN[8:]
 
 
+@pytest.mark.slow
 def test_the_network_finds_the_components_and_made_rows_mix_them():
     components, rows = map(np.concatenate, zip(*(site(seed, 60) for seed in range(20)), strict=True))
     (params,) = train_flows(rows, np.repeat(np.arange(20), 60), 0.1, [400], seed=0)
     flow = Flow.restored(params)
-    found = flow(torch.tensor(rows, dtype=torch.float32))
-    assert flow.inverse(found).numpy() == pytest.approx(rows, abs=1e-3)
-    assert np.abs(np.corrcoef(found.T, components.T)[:3, 3:]).max(axis=0).min() > 0.9
+    recovered = flow(torch.tensor(rows, dtype=torch.float32))
+    assert flow.inverse(recovered).numpy() == pytest.approx(rows, abs=1e-3)
+    assert np.abs(np.corrcoef(recovered.T, components.T)[:3, 3:]).max(axis=0).min() > 0.9
     (made,) = make_rows([flow], rows[:6], rows)
     assert len(made.rows) > 100
     assert flow(torch.tensor(made.rows).float()).numpy() == pytest.approx(
-        np.take_along_axis(found.numpy(), made.parents, 0), abs=1e-3
+        np.take_along_axis(recovered.numpy(), made.parents, 0), abs=1e-3
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["mechanism", "auto"])
 def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(method):
     adapted = reprior.adapt(SOURCE, TARGET, target_labeled=FEW, method=method, **QUICK)
     result = adapted.result
     truth = TARGET["label"]
     errors = result.evaluation.value_errors
-    (low, high) = result.target_distribution.mean_interval
+    low, high = result.target_distribution.mean_interval
     assert errors.adapted < min(0.3 * errors.unadapted, 0.7 * truth.std())
     assert low < truth.mean() < high < low + 2 * truth.std()
     assert len(result.transfer.shares) == (1 if method == "mechanism" else 4) and result.transfer.made_rows
@@ -65,6 +67,7 @@ def test_a_few_labelled_rows_carry_a_model_to_a_site_that_no_weight_reaches(meth
         reprior.adapt(adapted.model, TARGET)
 
 
+@pytest.mark.slow
 def test_a_second_attempt_goes_on_from_the_checkpoints_and_gives_the_same():
     reading = ReadOptions(label_kind="number", domain_column="site")
     saved = {}
@@ -83,6 +86,7 @@ def test_labelled_rows_may_be_negative_where_no_source_row_is():
     assert result.target_distribution.mean == pytest.approx(result.evaluation.true_mean, abs=0.5)
 
 
+@pytest.mark.slow
 def test_rows_that_were_picked_for_their_labels_are_pointed_out():
     source = houses(200, 300, 0).with_columns(site=pl.int_range(300) % 2)
     target = houses(200, 300, 1)
@@ -111,7 +115,6 @@ def test_labels_that_agree_by_luck_do_not_make_the_mean_certain():
     ],
 )
 def test_what_it_lacks_is_named(changes, words):
+    arguments = {"source": SOURCE, "target": TARGET, "target_labeled": FEW, "method": "mechanism"} | QUICK | changes
     with pytest.raises(reprior.InvalidInputError, match=words):
-        reprior.adapt(
-            **{"source": SOURCE, "target": TARGET, "target_labeled": FEW, "method": "mechanism"} | QUICK | changes
-        )
+        reprior.adapt(**arguments)

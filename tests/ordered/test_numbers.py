@@ -13,11 +13,17 @@ from tests.ordered.houses import NUMBER, SOURCE, TARGET, codes, houses
 def test_the_mean_the_quantiles_the_values_and_the_weights_are_the_known_ones(adapted):
     result = adapted.result
     truth = TARGET["label"]
-    found = result.target_distribution
+    estimated = result.target_distribution
     assert (result.diagnosis.verdict, codes(result)) == ("label_shift", set())
-    assert found.mean == pytest.approx(truth.mean(), abs=2)
-    assert found.mean - 10 < found.mean_interval[0] < truth.mean() < found.mean_interval[1] < found.mean + 10
-    for level, (low, high) in found.quantile_intervals.items():
+    assert estimated.mean == pytest.approx(truth.mean(), abs=2)
+    assert (
+        estimated.mean - 10
+        < estimated.mean_interval[0]
+        < truth.mean()
+        < estimated.mean_interval[1]
+        < estimated.mean + 10
+    )
+    for level, (low, high) in estimated.quantile_intervals.items():
         assert low <= truth.quantile(float(level)) <= high < low + 25
     assert np.abs(adapted.predictions["predicted_value"] - (216 + TARGET["size"]) / 2).mean() < 2
     errors = result.evaluation.value_errors
@@ -28,13 +34,15 @@ def test_the_mean_the_quantiles_the_values_and_the_weights_are_the_known_ones(ad
     assert np.median(np.abs(np.log(weights / exact))) < 0.15 and weights.mean() == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("assume", "most_reach"), [("label_shift", 4), ("auto", 8)])
-def test_intervals_of_the_mean_cover_without_being_vague(adapted, assume, most_reach):
+@pytest.mark.slow
+@pytest.mark.parametrize(("assume", "most_margin"), [("label_shift", 4), ("auto", 8)])
+def test_intervals_of_the_mean_cover_without_being_vague(adapted, assume, most_margin):
     targets = [houses(mean, 400, seed) for seed, mean in enumerate([185, 195, 200, 210] * 5, 10)]
-    found = [reprior.adapt(adapted.model, target, assume=assume).result.target_distribution for target in targets]
-    misses = np.array([own.mean - target["label"].mean() for own, target in zip(found, targets, strict=True)])
-    reaches = np.array([np.ptp(own.mean_interval) / 2 for own in found])
-    assert np.mean(np.abs(misses) < reaches) >= 0.85 and reaches.mean() < most_reach * np.abs(misses).mean()
+    estimated = [reprior.adapt(adapted.model, target, assume=assume).result.target_distribution for target in targets]
+    misses = np.array([own.mean - target["label"].mean() for own, target in zip(estimated, targets, strict=True)])
+    margins = np.array([np.ptp(own.mean_interval) / 2 for own in estimated])
+    assert np.mean(np.abs(misses) < margins) >= 0.85
+    assert margins.mean() < most_margin * np.abs(misses).mean()
 
 
 def test_the_verdict_sees_a_move_of_the_mean_that_no_bin_shows(adapted):
@@ -74,38 +82,41 @@ def test_a_label_in_other_units_gives_the_same_answer(adapted):
     assert np.abs(back - adapted.predictions["predicted_value"]).mean() < 1
 
 
+@pytest.mark.slow
 def test_the_default_pool_learns_a_curve_and_never_makes_a_count_negative():
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, (900, 2))
     y = np.maximum(x[:, 0] ** 2 * np.sign(x[:, 1]) + rng.normal(0, 0.1, 900), 0)
-    found = reprior.adapt(
+    job = reprior.adapt(
         x[:600], x[600:], labels=y[:600], target_labels=y[600:], label_kind="number", effort=0.3, folds=3
     )
-    assert found.result.evaluation.value_errors.adapted < 0.3 * y.std()
-    assert found.model.predict(x[600:]).values == pytest.approx(found.predictions["predicted_value"], abs=1e-3)
-    assert found.predictions["predicted_value"].min() == 0
+    assert job.result.evaluation.value_errors.adapted < 0.3 * y.std()
+    assert job.model.predict(x[600:]).values == pytest.approx(job.predictions["predicted_value"], abs=1e-3)
+    assert job.predictions["predicted_value"].min() == 0
 
 
+@pytest.mark.slow
 def test_pictures_get_values_too():
     rng = np.random.default_rng(0)
     light = rng.uniform(40, 200, 300)
     pictures = rng.normal(light[:, None, None], 15, (300, 8, 8)).clip(0, 255).astype(np.uint8)
-    found = reprior.adapt(pictures[:200], pictures[200:], labels=light[:200], label_kind="number", effort=0.05, folds=2)
-    assert np.abs(found.predictions["predicted_value"] - light[200:]).mean() < 10
-    assert found.model.predict(pictures[200:]).values == pytest.approx(found.predictions["predicted_value"], abs=0.05)
+    job = reprior.adapt(pictures[:200], pictures[200:], labels=light[:200], label_kind="number", effort=0.05, folds=2)
+    assert np.abs(job.predictions["predicted_value"] - light[200:]).mean() < 10
+    assert job.model.predict(pictures[200:]).values == pytest.approx(job.predictions["predicted_value"], abs=0.05)
 
 
 def test_each_segment_has_its_own_mean(adapted):
     target = pl.concat(
         houses(mean, 500, mean).with_columns(town=pl.lit(town)) for town, mean in {"a": 188, "b": 212}.items()
     )
-    found = reprior.adapt(adapted.model, target, by="town")
-    assert found.result.segments_frame().unique("segment").sort("segment")["mean"].to_list() == pytest.approx(
+    job = reprior.adapt(adapted.model, target, by="town")
+    assert job.result.segments_frame().unique("segment").sort("segment")["mean"].to_list() == pytest.approx(
         [188, 212], abs=4
     )
-    assert found.model.predict(target).values == pytest.approx(found.predictions["predicted_value"], abs=1e-3)
+    assert job.model.predict(target).values == pytest.approx(job.predictions["predicted_value"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_domains_show_how_far_off_the_mean_can_be():
     """Each site's measurements are off by their own amount, which reads as a shift of the label."""
     sites = {f"{off}": houses(200, 200, off + 50).with_columns(pl.col("size") + off) for off in (-12, -6, 0, 6, 12)}
@@ -126,6 +137,7 @@ def test_a_target_beyond_the_sources_range_is_named():
     assert result.target_distribution.mean_interval[1] > target["label"].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"estimator": "ulsif"}, {"estimator": "ulsif", "gamma": 0.5}, {"estimator": "rulsif", "alpha": 0.1}, {}],
@@ -136,13 +148,13 @@ def test_covariate_weights_bend_a_line_to_the_target_as_in_the_talk(options):
     target = rng.normal(2, 0.25, (300, 1))
     labels = np.sinc(source[:, 0]) + rng.normal(0, 0.1, 600)
     truth = np.sinc(target[:, 0])
-    found = reprior.adapt(source, target, labels=labels, method="covariate", **NUMBER, **options)
+    job = reprior.adapt(source, target, labels=labels, method="covariate", **NUMBER, **options)
     plain = np.polyval(np.polyfit(source[:, 0], labels, 1), target[:, 0])
-    weighted = np.polyval(np.polyfit(source[:, 0], labels, 1, w=found.weights["weight"] ** 0.5), target[:, 0])
-    values = found.model.predict(target).values
+    weighted = np.polyval(np.polyfit(source[:, 0], labels, 1, w=job.weights["weight"] ** 0.5), target[:, 0])
+    values = job.model.predict(target).values
     assert np.abs(values - weighted).mean() < 0.03
     assert np.mean((values - truth) ** 2) < 0.3 * np.mean((plain - truth) ** 2)
-    assert found.result.target_distribution.mean == pytest.approx(values.mean(), abs=1e-4)
+    assert job.result.target_distribution.mean == pytest.approx(values.mean(), abs=1e-4)
 
 
 def test_the_ridge_is_the_one_with_the_least_leave_one_out_error():

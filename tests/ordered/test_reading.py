@@ -102,7 +102,8 @@ def test_several_sources_share_one_kind_of_label_and_one_order():
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.lists(st.floats(-1e19, 1e19) | st.sampled_from([0.0, 1.0]), min_size=2, max_size=200))
 def test_no_bin_is_empty_and_each_has_its_own_name(values):
-    edges = bin_edges(values := np.array(values))
+    values = np.array(values)
+    edges = bin_edges(values)
     assert np.bincount(bin_of(values, edges), minlength=len(edges) + 1).min() > 0
     assert len(set(bin_names(edges))) == len(edges) + 1 >= min(len(np.unique(values)), 2)
 

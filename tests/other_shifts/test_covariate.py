@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -18,7 +20,11 @@ RATIO = norm.pdf(SOURCE[0][:, 0], 0.7, 0.35) / norm.pdf(SOURCE[0][:, 0], -0.2, 0
 
 
 def adapt(target=TARGET, **options):
-    return reprior.adapt(SOURCE, target, **{"method": "covariate", "learner": "linear"} | options)
+    return reprior.adapt(SOURCE, target, **{"method": "covariate", "learner": "linear", "folds": 2} | options)
+
+
+# Several tests look at the same job.
+shared_job = cache(adapt)
 
 
 def weights_of(adaptation):
@@ -33,7 +39,7 @@ def codes(adaptation):
     "options", [{}, *({"estimator": name} for name in ("kmm", "ulsif", "rulsif", "classifier")), {"method": "one-step"}]
 )
 def test_weighting_mends_a_model_that_is_too_simple(options):
-    adaptation = adapt(**options)
+    adaptation = shared_job(**options)
     result = adaptation.result
     weights = weights_of(adaptation)
     assert result.evaluation.accuracy > result.evaluation.unadapted_accuracy + 0.04
@@ -44,7 +50,9 @@ def test_weighting_mends_a_model_that_is_too_simple(options):
 
 
 def test_gamma_is_the_power_of_the_weights():
-    whole, half, flat = (weights_of(adapt(estimator="ulsif", gamma=gamma)) for gamma in (None, 0.5, 0))
+    whole = weights_of(shared_job(estimator="ulsif"))
+    half = weights_of(adapt(estimator="ulsif", gamma=0.5))
+    flat = weights_of(adapt(estimator="ulsif", gamma=0))
     np.testing.assert_allclose(half, np.sqrt(whole) / np.sqrt(whole).mean())
     np.testing.assert_allclose(flat, 1)
 
@@ -55,6 +63,7 @@ def test_alpha_bounds_the_relative_weights():
     assert np.abs(weights - relative / relative.mean()).mean() < 0.15
 
 
+@pytest.mark.slow
 def test_uneven_weights_are_flattened_by_default_and_otherwise_warned_of():
     narrow = draw(500, 1.3, 0.12, 1)
     default = adapt(narrow)
@@ -64,6 +73,7 @@ def test_uneven_weights_are_flattened_by_default_and_otherwise_warned_of():
     assert default.result.row_weights.effective_sample_size >= len(RATIO) / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"estimator": "kmm"}, {"method": "one-step"}])
 def test_a_target_outside_the_source_is_warned_of(options):
     assert "poor_overlap" in codes(adapt(draw(300, 8, 0.5, 1), **options))

@@ -18,6 +18,7 @@ def blobs(counts, seed):
     return CENTRES[labels] + rng.standard_normal((len(labels), 2)), labels
 
 
+@pytest.mark.slow
 def test_diw_finds_the_wrong_labels():
     x, labels = blobs([400] * 3, 0)
     is_wrong = (labels == 0) & (np.random.default_rng(0).random(len(x)) < 0.45)
@@ -49,6 +50,7 @@ def with_shortcut(counts, seed, offset):
     return np.c_[x, CENTRES[labels] + noise + offset], labels
 
 
+@pytest.mark.slow
 def test_dann_learns_to_do_without_columns_that_have_drifted():
     source = with_shortcut([300] * 3, 0, 0)
     target = with_shortcut([300] * 3, 1, [6, 0])
@@ -57,6 +59,7 @@ def test_dann_learns_to_do_without_columns_that_have_drifted():
     assert evaluation.accuracy > 0.88
 
 
+@pytest.mark.slow
 def test_label_shift_does_not_break_dann():
     adaptation = reprior.adapt(blobs([600, 200, 100], 0), blobs([100, 200, 600], 1), method="dann", learner="linear")
     assert adaptation.result.evaluation.accuracy > 0.95
@@ -66,11 +69,13 @@ def test_label_shift_does_not_break_dann():
 
 def test_reversal_keeps_the_values_and_turns_the_gradient():
     x = torch.tensor([1.0, 2.0], requires_grad=True)
-    (reversed_x := reverse_gradient(x, 0.5)).square().sum().backward()
+    reversed_x = reverse_gradient(x, 0.5)
+    reversed_x.square().sum().backward()
     assert reversed_x.tolist() == [1, 2]
     assert x.grad.tolist() == [-1, -2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Adversarial, DynamicallyWeighted])
 def test_no_tensor_strays_from_the_device(kind, monkeypatch):
     # The fused optimisers refuse meta tensors.

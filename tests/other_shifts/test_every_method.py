@@ -32,6 +32,7 @@ def adapt(method, draw, rows=(90, 60, 12), **options):
     return reprior.adapt(source, target[0], target_labeled=labeled, method=method, effort=0.05, folds=2, **options)
 
 
+@pytest.mark.slow
 @every_method
 @pytest.mark.parametrize(("draw", "learner"), [(vectors, "linear"), (vectors, "paper-mlp"), (pictures, "auto")])
 def test_the_saved_model_gives_the_predictions(method, draw, learner, tmp_path):
@@ -44,6 +45,7 @@ def test_the_saved_model_gives_the_predictions(method, draw, learner, tmp_path):
     assert weights.mean() == pytest.approx(1)
 
 
+@pytest.mark.slow
 @every_method
 def test_a_handful_of_rows_is_enough(method):
     adaptation = adapt(method, vectors, rows=(7, 1, 1))
@@ -51,10 +53,11 @@ def test_a_handful_of_rows_is_enough(method):
     assert adaptation.predictions.select("^p_.*$").sum_horizontal().item() == pytest.approx(1)
 
 
+@pytest.mark.slow
 @every_method
 def test_a_second_attempt_trains_nothing_and_gives_the_same(method, monkeypatch):
     source, target, labeled = (read_dataset(vectors(60, seed)) for seed in range(3))
-    options = JobOptions(method=method, learner="paper-mlp", effort=0.2)
+    options = JobOptions(method=method, learner="paper-mlp", effort=0.05, folds=2)
     saved = {}
     more = {"target_labeled": labeled if method == "diw" else None, "checkpoints": saved}
     first = run_job(source, target, options, Settings(), **more)

@@ -30,11 +30,13 @@ def test_a_new_class_gets_its_share_and_its_rows_score_high():
     assert sum(adapted.result.target_prior.values()) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_every_row_of_a_large_target_is_scored():
     target = pl.concat([site(0.5, 5400, 1), newcomers(600, 2)])
     assert roc_auc_score(target["label"] == "new", adapt(SOURCE, target).predictions["novelty"]) > 0.98
 
 
+@pytest.mark.slow
 def test_label_shift_repeated_rows_and_drift_are_no_new_class():
     for seed in range(5):
         assert adapt(site(0.05, 600, seed), site(0.8, 1000, 10 + seed)).result.novelty.share == 0
@@ -55,6 +57,7 @@ def test_a_class_that_only_target_labeled_holds_joins_the_classes():
     assert reprior.Stream(later.model).predict(newcomers(50, 7)).labels.count("new") > 45
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("factor", "words"), [(1000, "1000 times"), (0.01, "1/100 of"), (2.20462, "times")])
 def test_a_column_in_another_unit_is_left_out_and_named(factor, words):
     target = site(0.5, 1000, 1).with_columns(pl.col("a") * factor)
@@ -89,12 +92,14 @@ def test_a_column_that_is_nearly_always_zero_is_not_taken_for_another_unit():
     assert adapt(source, target).result.diagnosis.verdict == "no_shift"
 
 
+@pytest.mark.slow
 def test_no_shift_is_not_claimed_where_none_could_be_seen():
     blind = adapt(SOURCE.select("e", "f", "label"), site(0.3, 1000, 1)).result
     lone = adapt(pl.concat([SOURCE, newcomers(1, 3)]), site(0.3, 1000, 1)).result
     assert blind.diagnosis.verdict == lone.diagnosis.verdict == "inconclusive"
 
 
+@pytest.mark.slow
 def test_scores_of_a_models_own_training_rows_get_a_warning():
     x = SOURCE.select(COLUMNS).to_numpy()
     y = SOURCE["label"].to_numpy()
@@ -107,12 +112,14 @@ def test_scores_of_a_models_own_training_rows_get_a_warning():
         assert ("in_sample_scores" in codes(result)) == is_warned
 
 
+@pytest.mark.slow
 def test_source_rows_sent_as_target_labeled_get_a_warning():
     for labeled, is_warned in (SOURCE.sample(40, seed=0), True), (site(0.5, 40, 7), False):
         result = adapt(SOURCE, site(0.5, 300, 1), target_labeled=labeled).result
         assert ("repeated_source_rows" in codes(result)) == is_warned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("columns", "rows"), [(30, 200), (100, 500), (384, 1000)])
 def test_many_columns_beside_few_rows_make_no_new_class(columns, rows):
     rng = np.random.default_rng(0)

@@ -36,6 +36,7 @@ def test_domains_that_differ_only_in_proportions_leave_a_strong_correction(alike
     assert low < 0.8 < high < low + 0.25
 
 
+@pytest.mark.slow
 def test_domains_show_a_drift_that_passes_for_label_shift_and_the_model_keeps_that(tmp_path):
     target = site(0.3, 1500, 50, 0.45 * GAP)
     blind = adapt(MISCALIBRATED.drop("site"), target, assume="label_shift")
@@ -50,6 +51,7 @@ def test_domains_show_a_drift_that_passes_for_label_shift_and_the_model_keeps_th
     assert later.target_prior_interval["sick"] == pytest.approx(taught.result.target_prior_interval["sick"], abs=0.03)
 
 
+@pytest.mark.slow
 def test_several_files_are_the_domains_whatever_their_spelling(alike, tmp_path):
     parts = {name: rows.drop("site") for (name,), rows in ALIKE.partition_by("site", as_dict=True).items()}
     parts["s1"].select(reversed(parts["s1"].columns)).write_csv(tmp_path / "s1.csv", separator=";", decimal_comma=True)
@@ -59,6 +61,7 @@ def test_several_files_are_the_domains_whatever_their_spelling(alike, tmp_path):
     assert joined.result.backtest.domains.keys() == parts.keys()
 
 
+@pytest.mark.slow
 def test_arrays_take_domains_too(tmp_path):
     x = ALIKE.select(COLUMNS).to_numpy()
     y = ALIKE["label"].to_numpy().astype(str)
@@ -84,6 +87,7 @@ def test_sources_that_do_not_fit_together_are_refused(parts, code):
     assert caught.value.code == code
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("domains", "tried", "code"),
     [
@@ -105,6 +109,7 @@ def test_odd_domains_get_a_result_and_a_reason(domains, tried, code):
     assert result.target_prior["sick"] == pytest.approx(0.7, abs=0.12)
 
 
+@pytest.mark.slow
 def test_a_class_that_one_domain_holds_alone_is_still_learned():
     rare = site(1, 60, 9, 4 * np.eye(6)[5]).with_columns(label=pl.lit("rare"), site=pl.lit("s0"))
     target = pl.concat([site(0.3, 700, 50), site(1, 300, 51, 4 * np.eye(6)[5]).with_columns(label=pl.lit("rare"))])
@@ -112,6 +117,7 @@ def test_a_class_that_one_domain_holds_alone_is_still_learned():
     assert result.target_prior["rare"] == pytest.approx(0.3, abs=0.04)
 
 
+@pytest.mark.slow
 def test_the_target_may_hold_the_column_and_be_estimated_by_it():
     result = adapt(ALIKE, sites([0.2, 0.8], [0, 0], 1000), domain_column="site", by="site").result
     assert [part.target_prior["sick"] for part in result.segments.values()] == pytest.approx([0.2, 0.8], abs=0.07)

@@ -8,6 +8,8 @@ import reprior
 from tests.cli.commands import reprior as command
 from tests.real_shifts.sites import site
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["north.csv", "south.csv", "west.csv"]
 
 
@@ -43,7 +45,9 @@ def test_the_service_gives_what_the_library_does(service, files, local):
 @pytest.mark.parametrize("remote", [False, True])
 def test_the_command_line_takes_more_sources(service, files, local, tmp_path, remote):
     (first, *others), target = files
-    flags = [part for path in others for part in ("--source", path)] + ["--url", service.url] * remote
+    flags = [part for path in others for part in ("--source", path)]
+    if remote:
+        flags += ["--url", service.url]
     done = command(
         "adapt", first, target, *flags, "--learner", "linear", "--assume", "label_shift", "--json", cwd=tmp_path
     )
