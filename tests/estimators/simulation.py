@@ -17,9 +17,10 @@ def simulate(source_counts, target_counts, gap=2.5, seed=0, centres=None):
     rng = np.random.default_rng(seed)
     size = len(source_counts)
     centres = gap * np.eye(size) if centres is None else np.array(centres, float)
-    labels, hidden = (np.repeat(np.arange(size), counts) for counts in (source_counts, target_counts))
+    labels = np.repeat(np.arange(size), source_counts)
+    target_labels = np.repeat(np.arange(size), target_counts)
     source = logits_for(labels, centres, rng)
-    target = logits_for(hidden, centres, rng)
+    target = logits_for(target_labels, centres, rng)
     return Scores([f"c{k}" for k in range(size)], source, labels, np.ones(len(labels)), target[None])
 
 

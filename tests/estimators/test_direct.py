@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -10,7 +12,10 @@ from reprior.estimators import ESTIMATORS
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat([0, 1], [1500, 500])
-SOURCE, TARGET = (3 * (RNG.normal(size=2000) + 3 * y - 1.5) for y in (LABELS, np.repeat([0, 1], [600, 1400])))
+TARGET_LABELS = np.repeat([0, 1], [600, 1400])
+# The logits of the second class.
+SOURCE = 3 * (RNG.normal(size=2000) + 3 * LABELS - 1.5)
+TARGET = 3 * (RNG.normal(size=2000) + 3 * TARGET_LABELS - 1.5)
 SMALL = {
     "classes": ["cat", "dog"],
     "source_labels": ["cat", "dog"],
@@ -32,37 +37,39 @@ def answer(settings=None, **fields):
     return estimate_priors(EstimateRequest(**SMALL | fields), settings or Settings())
 
 
-def shifted(form="probabilities", classes=("cat", "dog"), **fields):
-    said, write = FORMS[form]
+@cache
+def shifted(form, classes=("cat", "dog"), **fields):
+    form_fields, write = FORMS[form]
     scores = {"source_scores": write(SOURCE).tolist(), "target_scores": write(TARGET).tolist()}
-    return answer(**{"classes": classes, "source_labels": [classes[k] for k in LABELS]} | scores | said | fields)
+    return answer(classes=classes, source_labels=[classes[k] for k in LABELS], **scores, **form_fields, **fields)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize("form", ["probabilities", "labels"])
 def test_the_shift_is_found(form, estimator):
-    found = shifted(form, estimator=estimator, assume="label_shift")
-    low, high = found.target_prior_interval["dog"]
-    assert found.source_prior == {"cat": 0.75, "dog": 0.25}
+    result = shifted(form, estimator=estimator, assume="label_shift")
+    low, high = result.target_prior_interval["dog"]
+    assert result.source_prior == {"cat": 0.75, "dog": 0.25}
     assert 0.64 < low < 0.7 < high < 0.76
-    assert found.importance_weights["dog"] == pytest.approx(found.target_prior["dog"] / 0.25)
-    assert found.target_counts["dog"] == pytest.approx(2000 * found.target_prior["dog"])
-    assert found.warnings == []
+    assert result.importance_weights["dog"] == pytest.approx(result.target_prior["dog"] / 0.25)
+    assert result.target_counts["dog"] == pytest.approx(2000 * result.target_prior["dog"])
+    assert result.warnings == []
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_by_default_every_estimator_allows_for_drift(estimator):
-    found = shifted(estimator=estimator)
-    assumed = shifted(estimator=estimator, assume="label_shift")
-    low, high = found.target_prior_interval["dog"]
-    assert low < 0.7 < high and found.target_prior["dog"] == pytest.approx(0.7, abs=0.03)
+    result = shifted("probabilities", estimator=estimator)
+    assumed = shifted("probabilities", estimator=estimator, assume="label_shift")
+    low, high = result.target_prior_interval["dog"]
+    assert low < 0.7 < high
+    assert result.target_prior["dog"] == pytest.approx(0.7, abs=0.03)
     assert np.ptp(assumed.target_prior_interval["dog"]) < high - low < 0.25
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_the_same_scores_gives_the_same_answer(form):
     options = {"estimator": "bbse", "assume": "label_shift"} if form == "labels" else {}
-    expected = shifted(**options).target_prior
+    expected = shifted("probabilities", **options).target_prior
     assert shifted(form, **options).target_prior == pytest.approx(expected, abs=1e-4)
 
 
@@ -76,8 +83,10 @@ def test_every_form_of_the_same_scores_gives_the_same_answer(form):
     ],
 )
 def test_the_classes_names_change_no_number(classes, names):
-    expected = shifted().target_prior
-    assert shifted(classes=classes).target_prior == pytest.approx(dict(zip(names, expected.values(), strict=True)))
+    expected = shifted("probabilities").target_prior
+    # The cache would take the classes (0.0, 1.0) and (False, True) for the same.
+    result = shifted.__wrapped__("probabilities", classes)
+    assert result.target_prior == pytest.approx(dict(zip(names, expected.values(), strict=True)))
 
 
 def test_integer_labels_match_classes_given_as_text():
@@ -142,8 +151,8 @@ def test_the_size_limit_names_its_setting():
 @pytest.mark.parametrize("size", [0, 1e-300, 1, 1e300])
 def test_two_rows_give_a_prior_with_wide_intervals_and_a_warning(estimator, size):
     scores = [[size, -size], [-size, size]]
-    found = answer(estimator=estimator, score_type="logit", source_scores=scores, target_scores=scores * 50)
-    low, high = found.target_prior_interval["dog"]
-    assert found.target_prior["dog"] == pytest.approx(0.5, abs=0.01)
+    result = answer(estimator=estimator, score_type="logit", source_scores=scores, target_scores=scores * 50)
+    low, high = result.target_prior_interval["dog"]
+    assert result.target_prior["dog"] == pytest.approx(0.5, abs=0.01)
     assert high - low > 0.5
-    assert "rare_classes" in [warning.code for warning in found.warnings]
+    assert "rare_classes" in [warning.code for warning in result.warnings]

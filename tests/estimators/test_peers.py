@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tests.estimators.simulation import posterior, simulate
 
+pytestmark = pytest.mark.slow
+
 CASES = {
     "two classes": ([700, 300], [200, 800], 1.5),
     "three classes": ([500, 300, 200], [150, 350, 500], 2),

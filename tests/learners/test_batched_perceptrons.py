@@ -22,5 +22,5 @@ def test_a_step_of_the_stack_is_each_networks_own_step_by_autograd():
     stack.write_back()
     for position, network in enumerate(alone):
         functional.cross_entropy(network(x[position]), labels[position], label_smoothing=0.1).backward()
-        for found, own in zip(networks[position].parameters(), network.parameters(), strict=True):
-            assert found.detach().numpy() == pytest.approx((own - own.grad).detach().numpy(), abs=1e-6)
+        for trained, own in zip(networks[position].parameters(), network.parameters(), strict=True):
+            assert trained.detach().numpy() == pytest.approx((own - own.grad).detach().numpy(), abs=1e-6)

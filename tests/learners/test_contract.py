@@ -48,7 +48,8 @@ LEARNERS = [*ON_VECTORS, BriefCnn, BriefResNet18]
 
 
 def each(kinds):
-    return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.name)
+    cases = [pytest.param(kind, marks=pytest.mark.slow) if kind is BriefResNet18 else kind for kind in kinds]
+    return pytest.mark.parametrize("kind", cases, ids=lambda kind: kind.name)
 
 
 def make(kind, device=CPU):
@@ -57,7 +58,7 @@ def make(kind, device=CPU):
     return kind(Features(4), device, effort=1 if kind is PaperMlp else 0.2)
 
 
-def lesson_for(kind, seed=0, gap=5.0, classes=3, rows=300):
+def examples_for(kind, seed=0, gap=5.0, classes=3, rows=300):
     """Class k is high in column k, or in colour channel k."""
     rng = np.random.default_rng(seed)
     labels = np.arange(rows) % classes
@@ -70,7 +71,7 @@ def lesson_for(kind, seed=0, gap=5.0, classes=3, rows=300):
 
 @cache
 def trained(kind):
-    return make(kind).fit(lesson_for(kind), seed=0)
+    return make(kind).fit(examples_for(kind), seed=0)
 
 
 def accuracy(learner, params, examples):
@@ -79,27 +80,27 @@ def accuracy(learner, params, examples):
 
 @each(LEARNERS)
 def test_it_learns_a_simple_problem(kind):
-    assert accuracy(make(kind), trained(kind), lesson_for(kind, seed=1)) > 0.9
+    assert accuracy(make(kind), trained(kind), examples_for(kind, seed=1)) > 0.9
 
 
 @each(ON_VECTORS)
 def test_it_learns_two_classes(kind):
-    params = make(kind).fit(lesson_for(kind, classes=2), seed=0)
-    assert accuracy(make(kind), params, lesson_for(kind, seed=1, classes=2)) > 0.9
+    params = make(kind).fit(examples_for(kind, classes=2), seed=0)
+    assert accuracy(make(kind), params, examples_for(kind, seed=1, classes=2)) > 0.9
 
 
 @each(LEARNERS)
 def test_the_same_seed_gives_the_same_parameters_and_leaves_the_callers_random_state(kind):
     first = trained(kind)
     state = torch.manual_seed(123).get_state()
-    np.testing.assert_equal(make(kind).fit(lesson_for(kind), seed=0), first)
+    np.testing.assert_equal(make(kind).fit(examples_for(kind), seed=0), first)
     assert torch.equal(torch.get_rng_state(), state)
 
 
 @each(LEARNERS)
 def test_weights_decide_between_rows_that_look_the_same(kind):
     learner = make(kind)
-    x = lesson_for(kind, gap=0, rows=100).x
+    x = examples_for(kind, gap=0, rows=100).x
     labels = np.repeat([0, 1], 100)
     for favoured in (0, 1):
         examples = TrainingSet(np.concatenate([x, x]), labels, np.where(labels == favoured, 1.9, 0.1), 2)
@@ -109,7 +110,7 @@ def test_weights_decide_between_rows_that_look_the_same(kind):
 @each(LEARNERS)
 def test_a_class_with_no_rows_has_a_finite_score_and_is_not_predicted(kind):
     learner = make(kind)
-    examples = lesson_for(kind)
+    examples = examples_for(kind)
     examples = replace(examples, labels=examples.labels + 1, classes=5)
     logits = learner.logits(learner.fit(examples, seed=0), examples.x)
     assert logits.shape == (300, 5)
@@ -117,10 +118,11 @@ def test_a_class_with_no_rows_has_a_finite_score_and_is_not_predicted(kind):
     assert np.mean(logits.argmax(axis=1) == examples.labels) > 0.9
 
 
+@pytest.mark.slow
 @each([*ON_VECTORS, BriefCnn])
 @pytest.mark.parametrize("labels", [[0], [0, 1], [1, 1, 1], [0, 1] * 40])
 def test_identical_rows_give_finite_scores(kind, labels):
-    x = lesson_for(kind).x
+    x = examples_for(kind).x
     examples = TrainingSet(x[[0] * len(labels)], np.array(labels), np.ones(len(labels)), 2)
     assert np.isfinite(make(kind).logits(make(kind).fit(examples, seed=0), x)).all()
 
@@ -128,7 +130,7 @@ def test_identical_rows_give_finite_scores(kind, labels):
 @each(LEARNERS)
 def test_the_emitted_graph_gives_the_same_logits_and_passes_screening(kind):
     learner = make(kind)
-    x = lesson_for(kind, seed=1).x
+    x = examples_for(kind, seed=1).x
     graph = Graph()
     data = graph.finish(logits=learner.emit(trained(kind), graph, learner.view.emit(graph)))
     screen_graph(data)
@@ -143,10 +145,10 @@ def test_the_emitted_graph_gives_the_same_logits_and_passes_screening(kind):
 @each([kind for kind in LEARNERS if kind.uses_torch])
 def test_a_gpu_learns_repeatably_and_scores_as_the_cpu_does(kind):
     on_gpu = make(kind, torch.device("cuda"))
-    fresh = lesson_for(kind, seed=1)
-    params = on_gpu.fit(lesson_for(kind), seed=0)
+    fresh = examples_for(kind, seed=1)
+    params = on_gpu.fit(examples_for(kind), seed=0)
     assert accuracy(on_gpu, params, fresh) > 0.9
-    np.testing.assert_equal(on_gpu.fit(lesson_for(kind), seed=0), params)
+    np.testing.assert_equal(on_gpu.fit(examples_for(kind), seed=0), params)
     np.testing.assert_allclose(on_gpu.logits(params, fresh.x), make(kind).logits(params, fresh.x), atol=0.02)
 
 

@@ -20,12 +20,12 @@ CPU = torch.device("cpu")
 ELSEWHERE = torch.device("meta")
 LABELS = np.arange(200) % 2
 VECTORS = (np.random.default_rng(0).normal(size=(200, 4)) + 3 * LABELS[:, None]).astype(np.float32)
-PICTURES = (np.random.default_rng(0).integers(100, size=(200, 8, 8, 3)) + 100 * LABELS[:, None, None, None]).astype(
-    "u1"
-)
+PICTURES = np.random.default_rng(0).integers(100, size=(200, 8, 8, 3)).astype(np.uint8)
+PICTURES[LABELS == 1] += 100
 
 
 def pair(kind, device=CPU, **fields):
+    """A learner, and examples that suit it."""
     is_convolutional = issubclass(kind, Cnn)
     view = Pixels(ImageSchema(height=8, width=8, channels=3)) if is_convolutional else Features(4)
     examples = TrainingSet(PICTURES if is_convolutional else VECTORS, LABELS, np.ones(200, np.float32), 2)
@@ -88,10 +88,10 @@ def cramped(most_rows):
 
 
 def test_too_little_memory_means_smaller_batches_and_the_same_model():
-    (small, examples) = cramped(20)
-    (large, _) = cramped(10**6)
-    found, expected = (learner.logits(learner.fit(examples, 0), examples.x) for learner in (small, large))
-    assert found == pytest.approx(expected, abs=1e-5)
+    small, examples = cramped(20)
+    large, _ = cramped(10**6)
+    expected = large.logits(large.fit(examples, 0), examples.x)
+    assert small.logits(small.fit(examples, 0), examples.x) == pytest.approx(expected, abs=1e-5)
 
 
 def test_no_memory_for_one_row_is_a_clear_error():
@@ -100,8 +100,10 @@ def test_no_memory_for_one_row_is_a_clear_error():
         learner.fit(examples, 0)
 
 
+@pytest.mark.slow
 def test_mixed_precision_learns_as_well_and_keeps_float32_weights():
-    (mixed, examples), (full, _) = (pair(Cnn, effort=0.05, mixed_precision=flag) for flag in (True, False))
+    mixed, examples = pair(Cnn, effort=0.05, mixed_precision=True)
+    full, _ = pair(Cnn, effort=0.05)
     params = mixed.fit(examples, 0)
     assert np.mean(mixed.logits(params, examples.x).argmax(axis=1) == LABELS) > 0.95
     assert params["0.weight"].dtype == np.float32

@@ -18,7 +18,7 @@ from reprior.core.settings import Settings
 from reprior.io.hub import model_folder
 from reprior.learners.text_encoders import legible_encoder
 from reprior.learners.views.encoders import LENGTH, PictureEncoder, TextEncoder
-from tests.learners.test_pretrained import QUICK, TINY, needs_hub
+from tests.learners.encoders import QUICK, needs_hub, save_bert
 
 TOPICS = {"food": ["面包", "好吃", "晚饭", "🍎"], "sport": ["足球", "比赛", "球队", "⚽"]}
 
@@ -29,16 +29,10 @@ def notes(food, sport):
     return pl.DataFrame({"note": ["".join(rng.choice(TOPICS[label], 6)) for label in labels], "label": labels})
 
 
-def bert(folder, words):
-    vocabulary = {word: i for i, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
-    transformers.BertModel(transformers.BertConfig(**TINY, vocab_size=len(vocabulary))).save_pretrained(folder)
-    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
-    return str(folder)
-
-
+@pytest.mark.slow
 def test_text_that_no_encoder_reads_is_hashed_by_its_characters_a_batch_at_a_time(tmp_path):
-    english = bert(tmp_path / "a", ["one"])
-    chinese = bert(tmp_path / "b", "面包好吃")
+    english = save_bert(tmp_path / "a", ["one"])
+    chinese = save_bert(tmp_path / "b", "面包好吃")
     assert legible_encoder([english, str(tmp_path), chinese], ["面包好吃"]) == chinese
     adapted = reprior.adapt(notes(60, 30), notes(10, 40), settings=Settings(text_encoders=[english]), **QUICK)
     assert adapted.result.evaluation.accuracy == 1
@@ -52,7 +46,8 @@ def test_text_that_no_encoder_reads_is_hashed_by_its_characters_a_batch_at_a_tim
 
 @needs_hub
 def test_the_default_encoders_are_chosen_by_script():
-    english, multilingual = names = Settings().text_encoders
+    names = Settings().text_encoders
+    english, multilingual = names
     assert legible_encoder(names, ["A naïve café owner’s “best” day, in plain English."]) == english
     for text in (
         "今天的晚饭非常好吃",
@@ -70,11 +65,12 @@ def test_the_default_encoders_are_chosen_by_script():
 def test_text_is_pooled_as_its_configuration_says(tmp_path, config):
     (tmp_path / "1_Pooling").mkdir()
     (tmp_path / "1_Pooling/config.json").write_text(json.dumps(config))
-    encoder = TextEncoder(bert(tmp_path, ["one", "two"])).eval()
+    encoder = TextEncoder(save_bert(tmp_path, ["one", "two"])).eval()
     first = encoder.model(encoder.example[1:]).last_hidden_state[0, 0]
     torch.testing.assert_close(encoder(encoder.example)[1], LENGTH * first / first.norm())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", ["transformers", "timm"])
 def test_a_swin_gives_its_own_pooled_vector(tmp_path, library):
     if library == "timm":
@@ -98,15 +94,19 @@ def test_a_hub_that_answers_503_is_asked_once(tmp_path, monkeypatch):
             asked.append(self.path)
             self.send_error(503)
 
-    (snapshot := tmp_path / "models--team--encoder/snapshots" / (commit := "a" * 40)).mkdir(parents=True)
+    commit = "a" * 40
+    snapshot = tmp_path / "models--team--encoder/snapshots" / commit
+    snapshot.mkdir(parents=True)
     for name in "config.json", "model.safetensors":
         (snapshot / name).touch()
     with ThreadingHTTPServer(("127.0.0.1", 0), Away) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         api = huggingface_hub.HfApi(f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr(huggingface_hub, "model_info", api.model_info)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-        assert model_folder(f"team/encoder@{commit}") == snapshot and len(asked) == 1 and commit in asked[0]
+        assert model_folder(f"team/encoder@{commit}") == snapshot
+        assert len(asked) == 1
+        assert commit in asked[0]
         with pytest.raises(UnavailableError, match="answers 503"):
             model_folder("team/other")
         server.shutdown()

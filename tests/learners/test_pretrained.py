@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 import zipfile
 
 import huggingface_hub
@@ -25,28 +24,24 @@ from reprior.learners.models.fine_tuned import FineTuned
 from reprior.learners.views.embeddings import Embedding, Tokens
 from reprior.learners.views.encoders import picture_encoder, text_encoder
 from reprior.learners.views.plain import Pixels
+from tests.learners.encoders import QUICK, TINY, needs_hub, save_bert
 
 CPU = torch.device("cpu")
-QUICK = {"effort": 0.05, "folds": 2}
-TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
 WORDS = {
     "food": ["bread", "soup", "cheese", "salad", "dinner", "apple"],
     "sport": ["goal", "team", "match", "coach", "league", "score"],
 }
-needs_hub = pytest.mark.skipif(os.environ.get("REQUIRE_HUB") != "1", reason="downloads a model: set REQUIRE_HUB=1")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
     pictures = tmp_path_factory.mktemp("pictures")
-    texts = tmp_path_factory.mktemp("texts")
     torch.manual_seed(0)
     transformers.Dinov2Model(transformers.Dinov2Config(**TINY, image_size=28)).save_pretrained(pictures)
     transformers.BitImageProcessor().save_pretrained(pictures)
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS["food"], *WORDS["sport"]]
-    transformers.BertModel(transformers.BertConfig(**TINY, vocab_size=len(words))).save_pretrained(texts)
-    transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(texts)
-    return Settings(image_encoders=[str(pictures)], text_encoders=[str(texts)], device="cpu")
+    texts = save_bert(tmp_path_factory.mktemp("texts"), WORDS["food"] + WORDS["sport"])
+    return Settings(image_encoders=[str(pictures)], text_encoders=[texts], device="cpu")
 
 
 def photos(path, red, blue):
@@ -92,7 +87,8 @@ def check_photos(tmp_path, settings, **fields):
 
 
 def check_texts(settings, columns=("note", "price"), **fields):
-    source, target = (notes(*counts).select(*columns, "label") for counts in ((40, 20), (10, 30)))
+    source = notes(40, 20).select(*columns, "label")
+    target = notes(10, 30).select(*columns, "label")
     adaptation = reprior.adapt(source, target, settings=settings, **QUICK | fields)
     assert adaptation.result.evaluation.accuracy > 0.85
     model = reloaded(adaptation)
@@ -105,9 +101,8 @@ def check_texts(settings, columns=("note", "price"), **fields):
 
 
 def test_colour_photos_get_the_encoder_and_the_artifact_takes_raw_pictures(tmp_path, settings):
-    assert check_photos(tmp_path, settings).model.manifest.input == ImageSchema(
-        height=112, width=112, channels=3, bits=8
-    )
+    adaptation = check_photos(tmp_path, settings)
+    assert adaptation.model.manifest.input == ImageSchema(height=112, width=112, channels=3, bits=8)
 
 
 def test_text_beside_other_columns_gets_the_encoder_and_the_artifact_takes_raw_text(settings):
@@ -142,9 +137,9 @@ def test_a_dataset_is_embedded_once_for_each_encoder(tmp_path, settings):
         schema = ImageSchema(height=encoder.side, width=encoder.side, channels=3)
         return Embedding(encoder, Pixels(schema)).compute(Tensors(schema, dataset), ticks.append), len(ticks)
 
-    (first, first_batches) = embed(True)
-    (again, again_batches) = embed(True)
-    (_, other_batches) = embed(False)
+    first, first_batches = embed(True)
+    again, again_batches = embed(True)
+    _, other_batches = embed(False)
     assert (first_batches, again_batches, other_batches) == (1, 0, 1)
     np.testing.assert_array_equal(again, first)
 

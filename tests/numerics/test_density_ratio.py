@@ -73,7 +73,8 @@ def test_a_target_apart_from_the_source_is_noticed(loss):
 )
 def test_degenerate_rows_get_finite_positive_weights(loss, sides):
     weights = fit_ratio(*sides, loss)(sides[0])
-    assert np.isfinite(weights).all() and weights.min() > 0
+    assert np.isfinite(weights).all()
+    assert weights.min() > 0
 
 
 def small_sample():
@@ -95,9 +96,9 @@ def test_the_dual_of_kmm_gives_the_weights_of_its_quadratic_program():
     sample = small_sample()
     loss = MeanMatching()
     ridge = 0.3
-    own = sample.features[:60, 1:]
-    wanted = sample.features[60:, 1:].mean(axis=0)
-    by_osqp = 60 * solve_on_simplex(own @ own.T + ridge * np.eye(60), own @ wanted)
+    source = sample.features[:60, 1:]
+    target_mean = sample.features[60:, 1:].mean(axis=0)
+    by_osqp = 60 * solve_on_simplex(source @ source.T + ridge * np.eye(60), source @ target_mean)
     assert (by_osqp < 1e-6).sum() > 5
     np.testing.assert_allclose(loss.weights(sample.features[:60] @ sample.solve(loss, ridge)[0]), by_osqp, atol=0.02)
 
@@ -121,6 +122,7 @@ def test_wide_rows_keep_their_distances():
     np.testing.assert_allclose(np.linalg.norm(reduced[1:] - reduced[0], axis=1), distances, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_large_inputs_need_no_matrix_of_all_pairs():
     source, target = gaussians(150_000, 80_000)
     tracemalloc.start()

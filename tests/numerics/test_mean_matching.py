@@ -78,14 +78,14 @@ def test_the_low_rank_form_gives_the_dense_weights(monkeypatch):
 
 
 def test_matching_in_parts_is_nearly_as_good_as_matching_at_once(monkeypatch):
-    (source, picked) = clouds(500, 2000)
+    source, picked = clouds(500, 2000)
     beta = 0.01 / 2000
     whole = match_means(source, picked, beta, BANDWIDTH)
     monkeypatch.setattr(mean_matching, "DENSE_ROWS", 0)
     monkeypatch.setattr(mean_matching, "PART_ROWS", 700)
     parts = match_means(source, picked, beta, BANDWIDTH)
     assert_feasible(parts.weights)
-    least, reached = (found.mmd_after**2 + beta * found.weights @ found.weights for found in (whole, parts))
+    least, reached = (match.mmd_after**2 + beta * match.weights @ match.weights for match in (whole, parts))
     assert least - 1e-5 < reached < 1.02 * least
     assert parts.mmd_before == pytest.approx(whole.mmd_before, abs=0.001)
 
@@ -118,6 +118,7 @@ def test_the_median_distance_leaves_out_repeats():
     assert median_distance(np.array([[0.0]] * 99 + [[3.0]])) == pytest.approx(3)
 
 
+@pytest.mark.slow
 def test_large_inputs_need_no_matrix_of_all_pairs():
     source, picked = clouds(150_000, 80_000)
     with LargestTensor() as largest:

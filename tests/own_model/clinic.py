@@ -1,5 +1,7 @@
 """Made-up patients, and a pipeline of the kind that a team has in production."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import skl2onnx
@@ -9,6 +11,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import reprior
 
 NUMBERS = ["temperature", "heart-rate"]
 
@@ -60,7 +64,13 @@ def reviews(good, bad, seed):
     ], labels
 
 
+def reloaded(model):
+    file = io.BytesIO()
+    model.save(file)
+    return reprior.load(file)
+
+
 def assert_same_but_for_calibration(ours, theirs):
-    """Of two classes: the rows come in the same order."""
+    """Both sets of probabilities, of two classes, put the rows in the same order."""
     assert np.diff(np.asarray(ours)[np.argsort(theirs[:, 0]), 0]).min() > -1e-4
     assert np.ptp(np.asarray(ours)[:, 0]) > 0.5

@@ -27,6 +27,7 @@ from tests.own_model.clinic import (
     assert_same_but_for_calibration,
     graph_by_column,
     pipeline,
+    reloaded,
     reviews,
 )
 from tests.own_model.handmade import graph_of
@@ -37,8 +38,8 @@ def adapt(graph, source=SOURCE, target=TARGET[0], **fields):
 
 
 def assert_is_its_model(adapted, rows, theirs):
-    adapted.model.save(file := io.BytesIO())
-    assert_same_but_for_calibration(reprior.load(file).predict(rows, adapted.result.source_prior).probabilities, theirs)
+    prediction = reloaded(adapted.model).predict(rows, adapted.result.source_prior)
+    assert_same_but_for_calibration(prediction.probabilities, theirs)
 
 
 def test_an_input_for_each_column_with_text_missing_values_and_a_zip_map():
@@ -51,7 +52,8 @@ def test_an_input_for_each_column_with_text_missing_values_and_a_zip_map():
 
 def test_one_input_takes_the_columns_in_the_files_order_with_a_constant_one_and_without_an_id():
     training, source, target = (rows[NUMBERS].assign(always=1) for rows, _ in (TRAINING, SOURCE, TARGET))
-    fitted = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1).fit(training.to_numpy(), 1 * (TRAINING[1] == "well"))
+    is_well = (TRAINING[1] == "well").astype(int)
+    fitted = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1).fit(training.to_numpy(), is_well)
     graph = onnxmltools.convert_lightgbm(fitted, initial_types=[("x", FloatTensorType([None, 3]))]).SerializeToString()
     source.insert(0, "patient_id", range(len(source)))
     adapted = adapt(graph, (source, SOURCE[1]), target.iloc[:, ::-1], classes=["sick", "well"])
@@ -59,8 +61,8 @@ def test_one_input_takes_the_columns_in_the_files_order_with_a_constant_one_and_
 
 
 def test_a_text_model():
-    (texts, labels) = reviews(30, 90, 0)
-    (later, _) = reviews(80, 20, 1)
+    texts, labels = reviews(30, 90, 0)
+    later, _ = reviews(80, 20, 1)
     fitted = make_pipeline(CountVectorizer(token_pattern="[a-z]+"), LogisticRegression()).fit(*reviews(50, 50, 2))
     graph = skl2onnx.convert_sklearn(fitted, initial_types=[("input", StringTensorType([None, 1]))]).SerializeToString()
     assert_is_its_model(adapt(graph, (texts, labels), later), later, fitted.predict_proba(later))
@@ -71,14 +73,14 @@ def test_a_network_of_pictures_with_one_output_that_takes_one_row_at_a_time(endi
     def pictures(bright, dark, seed):
         labels = np.repeat(["bright", "dark"], [bright, dark])
         means = np.where(labels == "bright", 135, 120)[:, None, None, None]
-        return np.random.default_rng(seed).normal(means, 30, (len(labels), 4, 4, 3)).clip(0, 255).astype(
-            np.uint8
-        ), labels
+        pixels = np.random.default_rng(seed).normal(means, 30, (len(labels), 4, 4, 3))
+        return pixels.clip(0, 255).astype(np.uint8), labels
 
     network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(48, 1, bias=False), ending).eval()
     network[1].weight.data = -torch.linspace(0.1, 0.5, 48)[None]
+    file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network, (torch.zeros(1, 3, 4, 4),), file := io.BytesIO(), dynamo=False)
+        torch.onnx.export(network, (torch.zeros(1, 3, 4, 4),), file, dynamo=False)
     target = pictures(150, 50, 1)[0]
     adapted = adapt(
         file.getvalue(), pictures(50, 150, 0), target, classes=["bright", "dark"], pixel_mean=[0.5], pixel_std=[0.25]
@@ -129,7 +131,8 @@ def branching(inner):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_graph_that_is_unsafe_or_does_not_fit_is_refused(graph, code, words, tmp_path):
-    (path := tmp_path / "model.onnx").write_bytes(graph)
+    path = tmp_path / "model.onnx"
+    path.write_bytes(graph)
     with pytest.raises(reprior.InvalidInputError, match=words) as raised:
         reprior.adapt(SOURCE, TARGET[0], classifier=path, classes=["sick", "well"])
     assert raised.value.code == code

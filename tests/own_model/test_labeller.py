@@ -6,6 +6,7 @@ import pytest
 
 import reprior
 from reprior.io.answers import Confidence
+from tests.estimators.simulation import holds
 
 CLASSES = np.array(["complaint", "praise", "question"])
 READING = {"kind": "scores", "score_type": "label"}
@@ -23,24 +24,28 @@ def answered(seed=0, shares=(0.1, 0.2, 0.7), labelled=300, others=1500):
     return pl.DataFrame({"answer": answers, "confidence": confidence, "label": labels})[order], CLASSES[truth][order]
 
 
+@pytest.mark.slow
 def test_a_confidence_narrows_the_intervals_and_they_still_cover():
-    widths = {None: [], "confidence": []}
-    covered = []
+    plain_intervals = []
+    intervals = []
+    true_shares = []
     for seed in range(12):
         file, truth = answered(seed)
-        for column, found in widths.items():
-            intervals = reprior.adapt(dataset=file, confidence_column=column, **READING).result.target_prior_interval
-            found.append(np.ptp([*intervals.values()], axis=1).mean())
-        covered += [
-            low <= np.mean(truth[file["label"].is_null()] == name) <= high for name, (low, high) in intervals.items()
-        ]
-    assert np.mean(widths["confidence"]) < 0.9 * np.mean(widths[None]) and np.mean(covered) >= 0.88
+        plain = reprior.adapt(dataset=file, **READING).result
+        confident = reprior.adapt(dataset=file, confidence_column="confidence", **READING).result
+        for name in CLASSES:
+            plain_intervals.append(plain.target_prior_interval[name])
+            intervals.append(confident.target_prior_interval[name])
+            true_shares.append(np.mean(truth[file["label"].is_null()] == name))
+    assert np.ptp(intervals, axis=1).mean() < 0.9 * np.ptp(plain_intervals, axis=1).mean()
+    assert holds(intervals, np.array(true_shares)).mean() >= 0.88
 
 
 def test_unsure_is_evidence_and_the_dressing_of_an_answer_is_not():
     file, _ = answered()
     plain = reprior.adapt(dataset=file, **READING)
-    assert plain.model.predict(["unsure"]).probabilities[0, 2] > 0.97 and not plain.result.warnings
+    assert plain.model.predict(["unsure"]).probabilities[0, 2] > 0.97
+    assert not plain.result.warnings
     dressed = file.with_columns(answer=pl.format("**{}.**", pl.col("answer").str.to_titlecase()))
     assert reprior.adapt(dataset=dressed, **READING).result.target_prior == pytest.approx(plain.result.target_prior)
     refused = plain.model.predict(["I cannot help with that."])
@@ -54,16 +59,19 @@ def test_words_say_as_much_as_numbers():
     by_number, by_word = (reprior.adapt(dataset=rows, confidence_column="confidence") for rows in (file, words))
     assert by_word.result.target_prior == pytest.approx(by_number.result.target_prior, abs=0.02)
     low, high = by_word.model.predict([["praise", "low"], ["praise", "high"]]).probabilities[:, 1]
-    assert low < 0.5 and high > 0.8
+    assert low < 0.5
+    assert high > 0.8
     assert [warning.code for warning in by_word.model.predict([["praise", 0.9]]).warnings] == ["unclear_confidence"]
 
 
 def test_a_number_is_the_same_however_it_is_written():
     confidence = Confidence.learn(pl.Series(np.linspace(0.5, 1, 20)))
     features, _ = confidence.read(pl.Series(["0.9", "0,9", "90%", "90 %", "90", "9/10", " .90 ", "0.6"]), "")
-    assert features[:-1] == pytest.approx(features[[0] * 7]) and features[-1].sum() < features[0].sum()
+    assert features[:-1] == pytest.approx(features[[0] * 7])
+    assert features[-1].sum() < features[0].sum()
 
 
+@pytest.mark.slow
 def test_the_service_splits_one_file_and_its_audit_counts_rows_in_that_file(service):
     file, truth = answered()
     with reprior.Client(service.url) as client:

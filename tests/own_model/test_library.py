@@ -1,4 +1,3 @@
-import io
 import pickle
 import subprocess
 import sys
@@ -21,12 +20,16 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 import reprior
-from tests.own_model.clinic import NUMBERS, SOURCE, TARGET, TRAINING, assert_same_but_for_calibration, pipeline, reviews
-
-
-def reloaded(model):
-    model.save(file := io.BytesIO())
-    return reprior.load(file)
+from tests.own_model.clinic import (
+    NUMBERS,
+    SOURCE,
+    TARGET,
+    TRAINING,
+    assert_same_but_for_calibration,
+    pipeline,
+    reloaded,
+    reviews,
+)
 
 
 def assert_saves(adapted, rows):
@@ -35,6 +38,7 @@ def assert_saves(adapted, rows):
     assert live == pytest.approx(adapted.predictions[:, 2:4].to_numpy(), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "last",
     [
@@ -49,9 +53,10 @@ def assert_saves(adapted, rows):
 )
 def test_a_pipeline_is_cross_fitted_goes_through_the_rounds_and_is_saved(last):
     given = pipeline(last)
-    adapted = reprior.adapt(SOURCE, TARGET[0], classifier=given, folds=3)
+    adapted = reprior.adapt(SOURCE, TARGET[0], classifier=given, folds=2)
     assert adapted.result.target_prior["sick"] == pytest.approx(0.4, abs=0.07)
-    assert len(adapted.result.rounds.tried) == 2 and not hasattr(given, "classes_")
+    assert len(adapted.result.rounds.tried) == 2
+    assert not hasattr(given, "classes_")
     assert_saves(adapted, TARGET[0])
 
 
@@ -60,14 +65,14 @@ def test_a_fitted_pipeline_is_used_as_it_is_on_frames_files_and_records(tmp_path
     weights = fitted[-1].coef_.copy()
     SOURCE[0].assign(note="-", label=SOURCE[1]).to_csv(tmp_path / "source.csv", index=False)
     adapted = reprior.adapt(tmp_path / "source.csv", TARGET[0].iloc[:, ::-1], classifier=fitted, prefit=True)
-    assert adapted.result.target_prior["sick"] == pytest.approx(0.4, abs=0.05) and not adapted.result.warnings
+    assert adapted.result.target_prior["sick"] == pytest.approx(0.4, abs=0.05)
+    assert not adapted.result.warnings
     assert np.array_equal(weights, fitted[-1].coef_)
     for model in adapted.model, reloaded(adapted.model), pickle.loads(pickle.dumps(adapted.model)):
         ours = model.predict(TARGET[0].to_dict("records"), adapted.result.source_prior).probabilities
         assert_same_but_for_calibration(ours, fitted.predict_proba(TARGET[0]))
-    assert reprior.adapt(reloaded(adapted.model), TRAINING[0]).result.target_prior["sick"] == pytest.approx(
-        0.15, abs=0.04
-    )
+    later = reprior.adapt(reloaded(adapted.model), TRAINING[0])
+    assert later.result.target_prior["sick"] == pytest.approx(0.15, abs=0.04)
     assert reprior.Stream(adapted.model).predict(TRAINING[0]).target_prior["sick"] == pytest.approx(0.15, abs=0.04)
 
 
@@ -88,6 +93,7 @@ class Picky(ClassifierMixin, BaseEstimator):
         return X if sparse.issparse(X) else np.asarray(X[NUMBERS], float) - [37, 70]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "accepts"),
     [
@@ -103,25 +109,28 @@ class Picky(ClassifierMixin, BaseEstimator):
 def test_it_gets_the_rows_as_they_were_given(form, accepts):
     wrapped = reprior.LabelShiftClassifier(classifier=Picky(accepts), folds=2)
     wrapped.fit(form(SOURCE[0]), SOURCE[1], X_target=form(TARGET[0]))
-    assert wrapped.target_prior_[0] == pytest.approx(0.4, abs=0.07) and wrapped.score(form(TARGET[0]), TARGET[1]) > 0.85
+    assert wrapped.target_prior_[0] == pytest.approx(0.4, abs=0.07)
+    assert wrapped.score(form(TARGET[0]), TARGET[1]) > 0.85
 
 
 def test_texts_stay_texts():
-    (texts, labels) = reviews(30, 90, 0)
-    (later, _) = reviews(80, 20, 1)
+    texts, labels = reviews(30, 90, 0)
+    later, _ = reviews(80, 20, 1)
     given = make_pipeline(TfidfVectorizer(), LogisticRegression())
     adapted = reprior.adapt(texts, later, labels=labels, classifier=given, folds=2)
     assert adapted.result.target_prior["positive"] == pytest.approx(0.8, abs=0.03)
     assert_saves(adapted, later)
 
 
+@pytest.mark.slow
 def test_a_torch_module_is_trained_afresh_or_used_as_it_is_on_tensors_of_any_shape():
     source, target = (((rows[NUMBERS].to_numpy() - [37, 70]) / [1, 10])[:, None, :] for rows in (SOURCE[0], TARGET[0]))
     module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(2, 2))
     module[1].weight.data = torch.tensor([[4.0, 1.5], [0, 0]])
-    trained = reprior.adapt(source, target, labels=SOURCE[1], classifier=module, folds=2, method="posthoc")
+    trained = reprior.adapt(source, target, labels=SOURCE[1], classifier=module, folds=2, method="posthoc", effort=0.5)
     fixed = reprior.adapt(source, target, labels=SOURCE[1], classifier=module, prefit=True)
-    assert module[1].weight[0, 0] == 4 and module.training
+    assert module[1].weight[0, 0] == 4
+    assert module.training
     for adapted in trained, fixed:
         assert adapted.result.target_prior["sick"] == pytest.approx(0.4, abs=0.07)
     assert_saves(fixed, target)
@@ -161,10 +170,12 @@ def test_what_cannot_be_exported_still_predicts_and_saving_says_why_and_leaves_t
             return sparse.csr_matrix((rows[NUMBERS] - [38, 80]).clip(upper=0))
 
     adapted = reprior.adapt((form(SOURCE[0]), SOURCE[1]), form(TARGET[0]), classifier=given, folds=2, ratio=0)
-    (path := tmp_path / "model.zip").write_text("earlier")
+    path = tmp_path / "model.zip"
+    path.write_text("earlier")
     with pytest.raises(reprior.InvalidInputError, match="cannot be saved as ONNX") as raised:
         adapted.model.save(path)
-    assert raised.value.code == "cannot_export" and path.read_text() == "earlier"
+    assert raised.value.code == "cannot_export"
+    assert path.read_text() == "earlier"
     assert ("predicts otherwise" in raised.value.message) == (how == "other predictions")
     assert np.mean(adapted.model.predict(form(TARGET[0])).labels == TARGET[1]) > 0.8
 
@@ -195,6 +206,7 @@ def test_the_published_method_retrains_one_that_takes_no_weights():
     assert result.evaluation.accuracy > result.evaluation.unadapted_accuracy + 0.01
 
 
+@pytest.mark.slow
 def test_estimate_gives_what_the_route_does_and_loads_no_torch(service):
     fitted = pipeline().fit(*TRAINING)
     source, target = (fitted.predict_proba(rows[0]) for rows in (SOURCE, TARGET))

@@ -1,5 +1,4 @@
 import json
-import os
 
 import httpx
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
 import reprior
-from reprior.core.settings import Settings
 from tests.cli.commands import reprior as command
 from tests.own_model.clinic import (
     SOURCE,
@@ -19,18 +17,20 @@ from tests.own_model.clinic import (
     assert_same_but_for_calibration,
     graph_by_column,
     pipeline,
-    reviews,
 )
 from tests.own_model.handmade import graph_of, greedy
 from tests.service.samples import refusal
 
-SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+pytestmark = pytest.mark.slow
+
+HUB_MODEL = "someone/model"
 FITTED = pipeline(imputes=False).fit(*TRAINING)
 
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
-    (path := tmp_path_factory.mktemp("graph") / "clinic.onnx").write_bytes(graph_by_column(FITTED))
+    path = tmp_path_factory.mktemp("graph") / "clinic.onnx"
+    path.write_bytes(graph_by_column(FITTED))
     return path
 
 
@@ -40,7 +40,8 @@ def test_an_uploaded_graph_is_adapted_and_serves_every_route(service, client, gr
     client.classifiers.delete(classifier)
     model = client.models.get(job.result.model_id)
     rows = TARGET[0]
-    assert job.result.target_prior["sick"] == pytest.approx(0.4, abs=0.05) and model.imported
+    assert job.result.target_prior["sick"] == pytest.approx(0.4, abs=0.05)
+    assert model.imported
     ours = client.models.predict(model, rows, target_prior=job.result.source_prior).probabilities
     assert_same_but_for_calibration(ours, FITTED.predict_proba(rows))
     stored = client.jobs.predictions(job)
@@ -51,19 +52,21 @@ def test_an_uploaded_graph_is_adapted_and_serves_every_route(service, client, gr
         {"name": name, "shape": [1], "datatype": "BYTES" if name == "ward" else "FP64", "data": [value]}
         for name, value in {"temperature": 40, "ward": "east", "heart-rate": 99}.items()
     ]
-    outputs = httpx.post(f"{service.url}/v2/models/{model.id}/infer", json={"inputs": inputs}, trust_env=False).json()[
-        "outputs"
-    ]
+    response = httpx.post(f"{service.url}/v2/models/{model.id}/infer", json={"inputs": inputs}, trust_env=False)
+    outputs = response.json()["outputs"]
     assert [output["data"] for output in outputs[1:]] == [["sick"], ['["sick"]']]
     stream = client.streams.create(model)
     step = client.streams.predict(stream, TRAINING[0], coverage=0.99)
-    assert step.target_prior["sick"] == pytest.approx(0.15, abs=0.04) and max(map(len, step.sets)) == 2
+    assert step.target_prior["sick"] == pytest.approx(0.15, abs=0.04)
+    assert max(map(len, step.sets)) == 2
     assert client.streams.freeze(stream).imported
     audit = client.audits.create(job, rows=60)
     estimate = client.audits.label(audit, {item.row: TARGET[1][item.row] for item in audit.items}).estimate
-    assert estimate.agrees_with_job and estimate.accuracy > 0.85
+    assert estimate.agrees_with_job
+    assert estimate.accuracy > 0.85
     later = client.adapt(target=TRAINING[0], model=model, progress=False).result
-    assert later.target_prior["sick"] == pytest.approx(0.15, abs=0.04) and later.prediction_sets.coverage == 0.9
+    assert later.target_prior["sick"] == pytest.approx(0.15, abs=0.04)
+    assert later.prediction_sets.coverage == 0.9
 
 
 def test_what_does_not_fit_is_refused_at_once(service, client, graph):
@@ -71,8 +74,8 @@ def test_what_does_not_fit_is_refused_at_once(service, client, graph):
         for request, code in [
             ({"files": {"file": graph_of(width=3)}, "data": {"classes": '["a", "b"]'}}, "output_mismatch"),
             ({"files": {"file": b"\x80\x04pickle"}}, "bad_classifier"),
-            ({"files": {"hub": (None, SST2)}}, "classifier_not_allowed"),
-            ({"data": {"hub": SST2}}, "classifier_not_allowed"),
+            ({"files": {"hub": (None, HUB_MODEL)}}, "classifier_not_allowed"),
+            ({"data": {"hub": HUB_MODEL}}, "classifier_not_allowed"),
             ({"json": {}}, "invalid_request"),
         ]:
             assert refusal(http.post("/v1/classifiers", **request)) == (422, code)
@@ -84,7 +87,9 @@ def test_what_does_not_fit_is_refused_at_once(service, client, graph):
 def test_the_command_line_takes_a_graph_and_one_file(service, graph, tmp_path, remote):
     whole = pl.concat([pl.from_pandas(SOURCE[0].assign(label=SOURCE[1])), pl.from_pandas(TARGET[0])], how="diagonal")
     whole.write_csv(tmp_path / "all.csv")
-    flags = ["--classifier", graph, "--classes", "sick,well", "--coverage", "0.9", *["--url", service.url] * remote]
+    flags = ["--classifier", graph, "--classes", "sick,well", "--coverage", "0.9"]
+    if remote:
+        flags += ["--url", service.url]
     done = command("adapt", "--dataset", "all.csv", *flags, "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["target_prior"]["sick"] == pytest.approx(0.4, abs=0.05), done.stderr
     assert pl.read_csv(tmp_path / "reprior-out/predictions.csv")["id"].to_list() == list(range(400, 1000))
@@ -102,7 +107,8 @@ def test_a_greedy_graph_fails_its_own_job_and_the_next_one_runs(install, tmp_pat
     with reprior.Client(site.start_api().url) as client:
 
         def run(graph):
-            (path := tmp_path / "graph.onnx").write_bytes(graph)
+            path = tmp_path / "graph.onnx"
+            path.write_bytes(graph)
             return client.adapt((x, y), x, classifier=path, classes=["a", "b"], progress=False)
 
         for graph, code in (greedy(40_000), "model_failed"), (greedy(4000, products=300), "model_timeout"):
@@ -112,30 +118,11 @@ def test_a_greedy_graph_fails_its_own_job_and_the_next_one_runs(install, tmp_pat
         assert run(graph_of()).result.target_prior["a"] == pytest.approx(0.5, abs=0.01)
 
 
-def test_a_hubs_classifier_of_text(tmp_path):
-    import transformers
-
-    try:
-        theirs = transformers.pipeline("text-classification", SST2, top_k=None, device="cpu")
-    except OSError:
-        if os.environ.get("REQUIRE_HUB"):
-            raise
-        pytest.skip("No model hub is in reach.")
-    (texts, labels) = reviews(15, 45, 0)
-    (later, _) = reviews(48, 12, 1)
-    adapted = reprior.adapt(texts, later, labels=labels, classifier=SST2, settings=Settings(classifiers=[SST2]))
-    assert adapted.result.target_prior["positive"] == pytest.approx(0.8, abs=0.07)
-    adapted.model.save(tmp_path / "model.zip")
-    negative = [[entry["score"] for entry in row if entry["label"] == "NEGATIVE"] for row in theirs(later)]
-    assert_same_but_for_calibration(
-        reprior.load(tmp_path / "model.zip").predict(later).probabilities, np.array(negative)
-    )
-
-
 def test_a_graph_of_many_classes_is_served(client, tmp_path):
     x, y = load_iris(return_X_y=True)
     x = x.astype(np.float32)
     fitted = LogisticRegression(max_iter=300).fit(x[::2], y[::2])
-    (path := tmp_path / "iris.onnx").write_bytes(skl2onnx.to_onnx(fitted, x[:1]).SerializeToString())
+    path = tmp_path / "iris.onnx"
+    path.write_bytes(skl2onnx.to_onnx(fitted, x[:1]).SerializeToString())
     job = client.adapt((x[1::2], y[1::2]), x[40:], classifier=path, progress=False)
     assert client.models.predict(job.result.model_id, x[[0, 60, 120]]).labels == ["0", "1", "2"]
