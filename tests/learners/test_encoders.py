@@ -3,6 +3,7 @@
 import json
 import threading
 import tracemalloc
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import huggingface_hub
@@ -17,7 +18,7 @@ from reprior.core.errors import UnavailableError
 from reprior.core.settings import Settings
 from reprior.io.hub import model_folder
 from reprior.learners.text_encoders import legible_encoder
-from reprior.learners.views.encoders import LENGTH, PictureEncoder, TextEncoder
+from reprior.learners.views.encoders import LENGTH, PictureEncoder, TextEncoder, load_tokenizer
 from tests.learners.encoders import QUICK, needs_hub, save_bert
 
 TOPICS = {"food": ["面包", "好吃", "晚饭", "🍎"], "sport": ["足球", "比赛", "球队", "⚽"]}
@@ -44,8 +45,11 @@ def test_text_that_no_encoder_reads_is_hashed_by_its_characters_a_batch_at_a_tim
     tracemalloc.stop()
 
 
+@pytest.mark.slow
 @needs_hub
-def test_the_default_encoders_are_chosen_by_script():
+def test_the_default_encoders_are_chosen_by_script(monkeypatch):
+    # The multilingual tokenizer takes seconds to load.
+    monkeypatch.setattr("reprior.learners.text_encoders.load_tokenizer", cache(load_tokenizer))
     names = Settings().text_encoders
     english, multilingual = names
     assert legible_encoder(names, ["A naïve café owner’s “best” day, in plain English."]) == english
