@@ -90,8 +90,8 @@ def test_a_tiny_drift_is_no_alarm_however_many_rows_show_it():
 
 @pytest.mark.slow
 def test_a_rare_class_that_doubles_matters():
-    source = draw([0.69, 0.3, 0.01, 0], 20_000, 0)
-    target = draw([0.68, 0.3, 0.02, 0], 20_000, 1)
+    source = draw([0.69, 0.3, 0.01, 0], 10_000, 0)
+    target = draw([0.68, 0.3, 0.02, 0], 10_000, 1)
     assert adapt(target, source).result.diagnosis.verdict == "label_shift"
 
 
