@@ -175,7 +175,7 @@ def _score_output(model: onnx.ModelProto, signature: Signature, classes: list[st
     """The output that has a number for each class. Two classes may share one number."""
     rows = min(signature.batch_rows or 2, 2)
     shapes = _float_output_shapes(model, signature, rows)
-    score_shapes = [(rows, len(classes)), (rows, None)]
+    score_shapes: list[Shape] = [(rows, len(classes)), (rows, None)]
     if len(classes) == 2:
         score_shapes += [(rows,), (rows, 1)]
     candidates = [output for output, shape in zip(model.graph.output, shapes, strict=True) if shape in score_shapes]
