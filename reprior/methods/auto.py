@@ -21,6 +21,20 @@ from reprior.training.trainer import Member
 
 
 def auto(run: TrainingRun) -> Outcome:
+    """Pool several learners, correct their scores, and self-train for up to two rounds while that helps.
+
+    Trees and kernel ridge are slow to score with, so each joins the pool only if the loss would rise without it, by
+    more than chance and by more than 0.2%. Where a fold has 2,000 rows, the first fold settles that. The model averages
+    the folds of networks, kernel ridge and extra trees, and fits the other learners once more to all rows.
+
+    Each fold makes its own pseudo-labels, because a shared teacher would carry held-out labels into its students. Each
+    also leaves out a part of the target, so that no row is counted by a score that its own pseudo-label fed. A round's
+    estimate is taken only if its error is smaller. Except for small pictures, the first round has 30% of the steps, so
+    that little is spent where pseudo-labels do not pay.
+
+    A row weighs one over the square root of its class's size, so that small classes are learned too. The rows of
+    `target_labeled` together weigh up to a third of the source.
+    """
     if not run.target_rows:
         return posthoc(run)
     ratio = run.options.chosen_ratio

@@ -30,6 +30,7 @@ def posthoc(run: TrainingRun) -> Outcome:
 
 
 def reweight(run: TrainingRun) -> Outcome:
+    """Estimate the importance weights, and train again with them."""
     run.expect_fits(cross_fits=1, single_fits=1)
     return estimate_and_retrain(run)
 

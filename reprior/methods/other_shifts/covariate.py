@@ -26,7 +26,13 @@ MOST_UNCOVERED = 0.25
 
 
 def covariate(run: TrainingRun) -> Outcome:
-    """Estimate the density ratio, then train with it as each row's weight (Shimodaira, 2000)."""
+    """Estimate the density ratio, then train with it as each row's weight (Shimodaira, 2000).
+
+    The ratio is the target's density over the source's. Its kernel models have at most 300 landmarks, so that memory
+    does not grow with source rows times target rows, and their bandwidth and ridge are cross-validated. As with the
+    other methods for other shifts, `target_prior` is the mean of the target's probabilities. For a number, the weights
+    go into a squared loss, and the mean is that of the predicted values.
+    """
     run.expect_fits(cross_fits=1, single_fits=1)
     options = run.options
     alpha = USUAL_ALPHA if options.alpha is None else options.alpha

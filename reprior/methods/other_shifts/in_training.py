@@ -42,7 +42,11 @@ def diw(run: TrainingRun) -> Outcome:
 
 
 def dann(run: TrainingRun) -> Outcome:
-    """For a target outside the source's support: learn features in which the two look alike."""
+    """For a target outside the source's support: learn features in which the two look alike.
+
+    The source is weighted by class, so that label shift does not break the alignment. Like `diw`, it needs a network,
+    and uses `mlp` if the learner is not one.
+    """
     run.expect_fits(cross_fits=1, single_fits=1)
     plain = as_network(run.plan.single)
     ensemble = run.first_ensemble

@@ -43,7 +43,13 @@ def _auto_chooses_transfer(run: TrainingRun) -> bool:
 
 
 def transfer(run: TrainingRun) -> Outcome:
-    """With `mechanism` this is mechanism transfer alone. `auto` averages it with simpler models."""
+    """Mechanism transfer (Teshima, Sato and Sugiyama, 2020). The method `auto` averages it with simpler models.
+
+    It takes every domain's rows to be one invertible function of independent components, and learns that function from
+    how the domains differ. It then mixes the labelled target rows' components into new rows, and fits kernel ridges to
+    those. It needs three domains, and takes up to 30 columns. Unlike the paper, it leaves a row out together with all
+    that were made from it, and averages its networks and settings.
+    """
     assert run.few_rows and run.scale and run.domains is not None and isinstance(run.plan.single, ValueLearner)
     regression = run.plan.single
     labels = run.values_of(run.source)
