@@ -43,8 +43,10 @@ class Reference:
     def assert_same(self, other):
         """It gives the same features as a target, and as a source of its own."""
         assert other.labels.to_list() == self.dataset.labels.to_list()
-        for fitted in (self.schema, schema(other)):
-            np.testing.assert_allclose(fitted.prepare(other)[0], self.features, atol=1e-4)
+        np.testing.assert_allclose(self.schema.prepare(other)[0], self.features, atol=1e-4)
+        own_schema = schema(other)
+        if own_schema != self.schema:
+            np.testing.assert_allclose(own_schema.prepare(other)[0], self.features, atol=1e-4)
 
 
 @pytest.fixture(scope="module")
@@ -174,9 +176,12 @@ def json_vectors(read):
 )
 def test_a_vector_in_a_cell_is_a_column_for_each_number(read, json_vectors, content):
     dataset = read(content)
-    assert types(dataset)["v"] == "vector"
+    assert [column.length for column in dataset.summary.columns if column.type == "vector"] == [12]
     json_vectors.assert_same(dataset)
-    fitted = schema(dataset)
+
+
+def test_a_request_may_send_a_vector_in_any_form(read, json_vectors):
+    fitted = schema(read(with_cells(VECTORS)))
     bare = VECTORS.tolist()
     for instances in (bare, [{"v": row} for row in bare], [{"v": str(row)} for row in VECTORS]):
         sent = read_instances(instances, fitted, SETTINGS)
@@ -192,7 +197,8 @@ def test_a_damaged_vector_is_named(read):
     assert types(read(with_cells(pd.cut(FRAME.age, [0, 40, 99])).to_csv(index=False)))["v"] == "category"
 
 
-GAPS = FRAME.assign(rate=FRAME.rate.mask(FRAME.index % 13 == 2))
+RATES = FRAME[["age", "rate", "label"]]
+GAPS = RATES.assign(rate=RATES.rate.mask(RATES.index % 13 == 2))
 
 
 @pytest.fixture(scope="module")
@@ -200,16 +206,21 @@ def with_gaps(read):
     return Reference(read(GAPS.to_csv(index=False)))
 
 
+@pytest.fixture(scope="module")
+def schema_without_gaps(read):
+    return schema(read(RATES))
+
+
 def array_features(dataset):
     return array_schema(dataset.content).prepare(dataset)[0]
 
 
 @pytest.mark.parametrize("marker", [-999, -9999.0, 99999, -9, 999.9, -32768, 9.969209968386869e36])
-def test_a_marker_is_a_missing_number(read, plain, with_gaps, marker):
+def test_a_marker_is_a_missing_number(read, schema_without_gaps, with_gaps, marker):
     marked = read(GAPS.fillna(marker).to_csv(index=False))
     with_gaps.assert_same(marked)
     assert "'rate'" in warned(marked)["missing_markers"]
-    assert [notice.code for notice in plain.schema.prepare(marked)[1]] == ["missing_markers"]
+    assert [notice.code for notice in schema_without_gaps.prepare(marked)[1]] == ["missing_markers"]
     numbers = GAPS[["age", "rate"]]
     marked_array = read(numbers.fillna(marker).to_numpy())
     assert "missing_markers" in warned(marked_array)
@@ -218,19 +229,19 @@ def test_a_marker_is_a_missing_number(read, plain, with_gaps, marker):
 
 @pytest.mark.parametrize("values", [range(60, 100), np.linspace(-999, 999, 40), [0, 1] * 19 + [1, 9], [9, 99] * 20])
 def test_nines_among_their_like_are_numbers(read, values):
-    assert "missing_markers" not in warned(read(FRAME.assign(rate=np.array(values) + 0.0).to_csv(index=False)))
+    assert "missing_markers" not in warned(read(RATES.assign(rate=np.array(values) + 0.0).to_csv(index=False)))
 
 
 def test_serial_dates_are_left_out_or_pointed_at(read):
     days = np.random.default_rng(0).integers(45000, 45365, 40)
-    dataset = read(FRAME.assign(opened=days, x=days).to_csv(index=False))
+    dataset = read(RATES.assign(opened=days, x=days).to_csv(index=False))
     assert types(dataset)["opened"] == "ignored"
     assert "'x'" in warned(dataset)["serial_dates"]
 
 
 def test_a_files_own_id_is_pointed_at(read):
-    assert "id_column=ID" in warned(read(FRAME.assign(ID=FRAME.index + 1).to_csv(index=False)))["own_id_column"]
-    assert "own_id_column" not in warned(read(FRAME.assign(id=FRAME.index).to_csv(index=False)))
+    assert "id_column=ID" in warned(read(RATES.assign(ID=FRAME.index + 1).to_csv(index=False)))["own_id_column"]
+    assert "own_id_column" not in warned(read(RATES.assign(id=FRAME.index).to_csv(index=False)))
 
 
 SPARSE = VECTORS.clip(0)

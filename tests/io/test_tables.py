@@ -84,10 +84,12 @@ def clean_schema_and_features():
 def assert_like_the_frame(dataset):
     clean_schema, expected = clean_schema_and_features()
     assert dataset.labels.to_list() == FRAME["label"].tolist()
-    np.testing.assert_allclose(schema_of(dataset).prepare(dataset)[0], expected, atol=1e-6)
     as_target, warnings = clean_schema.prepare(dataset)
     np.testing.assert_allclose(as_target, expected, atol=1e-6)
     assert warnings == []
+    own_schema = schema_of(dataset)
+    if own_schema != clean_schema:
+        np.testing.assert_allclose(own_schema.prepare(dataset)[0], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("form", FORMS)
