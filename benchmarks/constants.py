@@ -224,7 +224,7 @@ def sharpness_constants(targets: list[ScoredTarget], posteriors: list[Posterior]
         if target.kind != "real":
             continue
         is_known = target.truth < len(target.scores.classes)
-        rows = posterior.rows.alike(target.scores.target.mean(axis=0)[is_known], np.ones(is_known.sum()))
+        rows = posterior.rows.with_logits(target.scores.target.mean(axis=0)[is_known], np.ones(is_known.sum()))
         change, variance = true_sharpness(rows, target.truth[is_known])
         if variance < MOST_SHARPNESS_ERROR**2:
             moments.append((change, variance, posterior.chances @ posterior.mixture.hypotheses.concept))
@@ -238,7 +238,7 @@ def true_sharpness(rows: Rows, labels: np.ndarray) -> tuple[float, float]:
     recalibration = np.zeros(rows.logs.shape[1] + 1)
     for _ in range(15):
         covariance = np.linalg.inv(rows.information(recalibration) + 0.1 * np.eye(len(recalibration)))
-        step = covariance @ (rows.slope(recalibration, labels) - 0.1 * recalibration)
+        step = covariance @ (rows.gradient(recalibration, labels) - 0.1 * recalibration)
         recalibration += step / max(np.abs(step).max(), 1)
     return recalibration[-1], covariance[-1, -1]
 

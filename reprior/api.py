@@ -26,8 +26,8 @@ from reprior.io.reading import read_dataset
 from reprior.io.splitting import split_by_label
 from reprior.io.table import cell_text
 from reprior.pipeline.adaptation import Adaptation
-from reprior.pipeline.checks import check_one_dataset, check_one_source
 from reprior.pipeline.running import run_job
+from reprior.pipeline.validation import check_one_dataset, check_one_source
 from reprior.wrapping.own import OwnClassifier, own_classifier
 
 

@@ -36,7 +36,7 @@ def s3(s3_server, monkeypatch):
     return s3_server
 
 
-@pytest.fixture(params=["sqlite-folder", "postgres-s3"])
+@pytest.fixture(params=["sqlite-folder", pytest.param("postgres-s3", marks=pytest.mark.slow)])
 def backend(request):
     """Settings for each pair of database and storage."""
     if request.param == "sqlite-folder":

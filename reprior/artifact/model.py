@@ -175,8 +175,6 @@ class Model:
             offsets=outputs["offsets"][:, 0] if "offsets" in outputs else None,
         )
 
-    score = outputs  # Its earlier name.
-
     def read(self, rows: Any, options: ReadOptions | None = None, metadata: Any = None) -> Dataset:
         """The rows, read as the source was."""
         schema = self.manifest.input

@@ -155,7 +155,7 @@ class ShiftedSource:
         label = self.label
         weights = label.scores.weights
         if label.numbers:
-            rows = max(label.scores.draws, 1)
+            rows = max(label.scores.population_sample_size, 1)
             weights = weights * smooth_weights(label.labels, label.scale, self.prior, label.scores.source_prior, rows)
         return reweighted_to(self.prior, label.scores.labels, weights)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from reprior.assessment.priors import estimated_priors
 from reprior.core.errors import InvalidInputError, Notice, quoted
-from reprior.core.keywords import options_from, refusing_unknown
+from reprior.core.keywords import options_from, takes_fields
 from reprior.core.options import ASSUME_HELP, Assumption, EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
@@ -53,7 +53,7 @@ class EstimateRequest(BaseModel, extra="forbid", frozen=True):
     positive_class: Label | None = Field(None, description="With two classes: the one that a single score speaks for.")
 
 
-@refusing_unknown("invalid_options")
+@takes_fields()
 def estimate(
     source_scores: Any,
     source_labels: Any,

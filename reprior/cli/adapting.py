@@ -14,7 +14,7 @@ from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
 from reprior.core.errors import InvalidInputError, UnavailableError
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
-from reprior.core.terminal import ProgressCallback, progress_bar, say
+from reprior.core.terminal import ProgressCallback, print_message, progress_bar
 from reprior.io.dataset import Dataset
 from reprior.io.joining import join_sources
 from reprior.io.reading import read_dataset
@@ -47,7 +47,7 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
     else:
         show_result(result)
     show_warnings(result.warnings)
-    say(f"Wrote {', '.join(name for name in FILES if (out / name).exists())} to {out}")
+    print_message(f"Wrote {', '.join(name for name in FILES if (out / name).exists())} to {out}")
     return result
 
 
@@ -119,11 +119,11 @@ def _write_tables(folder: Path, predictions: pl.DataFrame | None, weights: pl.Da
 
 def _follow(client: Client, job: JobInfo, progress: ProgressCallback) -> FinishedJob:
     try:
-        say(f"Job {job.id}")
+        print_message(f"Job {job.id}")
         return client.jobs.wait(job, progress)
     except KeyboardInterrupt:
         client.jobs.cancel(job)
-        say(f"Cancelled job {job.id}.")
+        print_message(f"Cancelled job {job.id}.")
         raise
     except UnavailableError as error:
         raise UnavailableError(error.code, f"{error} The job goes on: ask for /v1/jobs/{job.id} later.") from error

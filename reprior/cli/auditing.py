@@ -12,7 +12,7 @@ from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
-from reprior.core.terminal import say
+from reprior.core.terminal import print_message
 from reprior.io.export import predictions_frame
 from reprior.io.splitting import split_by_label
 from reprior.pipeline.adaptation import Adaptation
@@ -55,7 +55,7 @@ def audit(
         show_audit(found.estimate)
     show_warnings(found.estimate.warnings if found.estimate else [])
     if waiting := len(found.items) - found.state.labeled:
-        say(f"{waiting} rows wait for a label. Fill in {items}, and run this again with --labels.")
+        print_message(f"{waiting} rows wait for a label. Fill in {items}, and run this again with --labels.")
 
 
 def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOptions) -> Adaptation:

@@ -14,7 +14,7 @@ from reprior.cli.processes import Children, first_ended, require_free_port, runn
 from reprior.client import Client
 from reprior.core.errors import RepriorError
 from reprior.core.settings import Settings
-from reprior.core.terminal import progress_bar, say
+from reprior.core.terminal import print_message, progress_bar
 
 HOST = "127.0.0.1"
 # Rows of each digit, from 0 to 9. What is rare in the source is common in the target.
@@ -28,16 +28,18 @@ def run_demo(report_path: Path | None) -> None:
         port = require_free_port(HOST, 0)
         url = f"http://{HOST}:{port}"
         log = folder / "log"
-        say(f"Starting the API and a worker at {url}, in a temporary folder.")
+        print_message(f"Starting the API and a worker at {url}, in a temporary folder.")
         with (
             log.open("wb") as file,
             running(HOST, port, _environment(folder), file) as children,
             Client(url, "") as client,
         ):
             source, target = write_digits(folder)
-            say(f"The source has {sum(SOURCE_ROWS)} labelled digits, mostly even ones.")
-            say(f"The target has {sum(TARGET_ROWS)} others, mostly odd ones. Its labels only score the result.")
-            say("Adapting with the default options.")
+            print_message(f"The source has {sum(SOURCE_ROWS)} labelled digits, mostly even ones.")
+            print_message(
+                f"The target has {sum(TARGET_ROWS)} others, mostly odd ones. Its labels only score the result."
+            )
+            print_message("Adapting with the default options.")
             with progress_bar() as bar:
 
                 def report(stage: str, fraction: float) -> None:
@@ -52,7 +54,9 @@ def run_demo(report_path: Path | None) -> None:
             show_warnings(job.result.warnings)
             if report_path:
                 report_path.write_text(client.jobs.report(job), encoding="utf-8")
-                say(f"The report is in {report_path}. For your own files: `reprior serve`, and open its page.")
+                print_message(
+                    f"The report is in {report_path}. For your own files: `reprior serve`, and open its page."
+                )
 
 
 def write_digits(folder: Path) -> tuple[Path, Path]:
@@ -84,5 +88,5 @@ def _answers(url: str) -> bool:
 def _require_alive(children: Children, log: Path) -> None:
     if ended := first_ended(children):
         for line in log.read_text(errors="replace").splitlines()[-30:]:
-            say(line)
+            print_message(line)
         raise RepriorError("process_ended", f"The {ended} ended. The last lines of the log are above.")

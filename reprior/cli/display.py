@@ -9,7 +9,7 @@ from reprior.core.audits import AuditEstimate
 from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.core.series import Change
-from reprior.core.terminal import plain_console, printable, say
+from reprior.core.terminal import plain_console, print_message, printable
 from reprior.report.figures import amount, amount_span, number, percent, points, span
 from reprior.report.finding import finding_of, is_estimated, is_given, is_unknown, most_changed, next_step
 
@@ -18,7 +18,7 @@ MOST_CLASSES = 20
 
 def show_warnings(warnings: Iterable[Notice]) -> None:
     for warning in warnings:
-        say(f"Warning: {warning.message}", "yellow")
+        print_message(f"Warning: {warning.message}", "yellow")
 
 
 def show_result(result: Result) -> None:

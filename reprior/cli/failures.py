@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from reprior.core.errors import InvalidInputError, QueueFullError, RepriorError, UnavailableError, describe_validation
-from reprior.core.terminal import say
+from reprior.core.terminal import print_message
 
 FAILED = 1
 BAD_INPUT = 2
@@ -39,5 +39,5 @@ def report_failure(error: Exception) -> int:
             code = FAILED
         case _:
             raise error
-    say(f"Error: {message}", "red")
+    print_message(f"Error: {message}", "red")
     return code

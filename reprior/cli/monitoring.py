@@ -14,7 +14,7 @@ from reprior.core.keywords import picked
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
 from reprior.core.series import Every, SeriesFigures
-from reprior.core.terminal import say
+from reprior.core.terminal import print_message
 from reprior.monitoring import Series, compare
 from reprior.report import render_series
 
@@ -55,7 +55,7 @@ def series(
         (folder / FIGURES).write_text(figures.model_dump_json(indent=2), encoding="utf-8")
         write_table(folder / TABLE, figures.to_frame())
     _show_latest(figures)
-    say(f"Wrote {', '.join(FILES)} to {out}")
+    print_message(f"Wrote {', '.join(FILES)} to {out}")
     return figures
 
 
@@ -64,7 +64,7 @@ def _show_latest(figures: SeriesFigures) -> None:
         before, latest = figures.periods[-2:]
         show_change(latest.change or {}, latest.mean_change, f"{before.period} to {latest.period}")
     for alert in figures.alerts:
-        say(f"Alert, {alert.state}: {alert.message}", "yellow")
+        print_message(f"Alert, {alert.state}: {alert.message}", "yellow")
 
 
 def compare_results(later: Path, earlier: Path, as_json: bool) -> None:

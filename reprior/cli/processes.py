@@ -20,7 +20,7 @@ from typing import IO, NoReturn
 from reprior.core.children import module_command
 from reprior.core.errors import UnavailableError
 from reprior.core.settings import Settings
-from reprior.core.terminal import say
+from reprior.core.terminal import print_message
 
 WORKER_COMMAND = module_command("reprior_worker")
 # How long the processes have to stop by themselves before they are killed.
@@ -62,7 +62,7 @@ def serve(host: str, port: int, data_dir: Path | None) -> int:
         while not (ended := first_ended(children)):
             time.sleep(0.1)
         code = children[ended].returncode
-        say(f"Error: The {ended} ended with status {code}, so the service stops.", "red")
+        print_message(f"Error: The {ended} ended with status {code}, so the service stops.", "red")
         return max(code, 1)
     return 0
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from reprior.core.errors import InvalidInputError
-from reprior.core.terminal import say
+from reprior.core.terminal import print_message
 
 # The mean temperature, vibration and noise of each condition, and how often a machine in it leaks.
 CONDITIONS = {"fine": (60, 2.0, 70, 0.05), "worn": (66, 3.1, 73, 0.2), "broken": (74, 3.4, 79, 0.6)}
@@ -41,7 +41,7 @@ def write_sample(folder: Path) -> None:
         if name == "later.csv":
             frame.select("label").write_csv(folder / LATER_LABELS)
         shares = (f"{(frame['label'] == condition).sum() / len(frame):.0%} {condition}" for condition in CONDITIONS)
-        say(f"{folder / name}: {len(frame):,} rows, {', '.join(shares)}")
+        print_message(f"{folder / name}: {len(frame):,} rows, {', '.join(shares)}")
 
 
 def _inspections(site: str, condition: str, rows: int, rng: np.random.Generator) -> pl.DataFrame:

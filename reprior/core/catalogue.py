@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 ESTIMATORS = {
-    "auto": "estimators.likelihood:steadied_mlls",
+    "auto": "estimators.likelihood:regularised_mlls",
     "bbse": "estimators.confusion:bbse",
     "bbse-soft": "estimators.confusion:bbse_soft",
     "rlls": "estimators.confusion:rlls",
@@ -27,8 +27,8 @@ LABEL_SHIFT_METHODS = {
 OTHER_SHIFT_METHODS = {
     "covariate": "methods.other_shifts.covariate:covariate",
     "one-step": "methods.other_shifts.covariate:one_step",
-    "diw": "methods.other_shifts.in_training:diw",
-    "dann": "methods.other_shifts.in_training:dann",
+    "diw": "methods.other_shifts.networks:diw",
+    "dann": "methods.other_shifts.networks:dann",
     "mechanism": "methods.other_shifts.transfer:transfer",
 }
 VECTOR_LEARNERS = {

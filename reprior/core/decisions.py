@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.ordered import LabelScale
@@ -52,8 +53,13 @@ def positions_of(scale: LabelScale | None) -> np.ndarray | None:
     return None if scale is None else np.array(scale.positions)
 
 
+def value_origin(positions: ArrayLike) -> float:
+    """Values are computed relative to it, because float32 cannot hold a small spread about a large mean."""
+    return float(np.median(np.asarray(positions)))
+
+
 def predicted_values(scale: LabelScale, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The mean over the bins, and each row's own offset from it. A label that was never negative is not made so."""
-    origin = np.median(scale.positions)
+    origin = value_origin(scale.positions)
     values = probabilities @ (np.array(scale.positions) - origin) + origin + offsets
     return values.clip(scale.floor)

@@ -83,10 +83,6 @@ def takes_fields(
     return decorate
 
 
-def refusing_unknown(code: str) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
-    return takes_fields(code=code)
-
-
 def _keywords(fields: Mapping[str, FieldInfo]) -> list[inspect.Parameter]:
     # get_type_hints takes the validators out of the annotations.
     types = get_type_hints(SimpleNamespace(__annotations__={name: field.annotation for name, field in fields.items()}))

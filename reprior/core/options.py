@@ -13,6 +13,9 @@ COSTS_HELP = (
 )
 Coverage = Annotated[float, Field(gt=0, lt=1)]
 COVERAGE_HELP = "A share such as 0.9. Each row then also gets a set of classes, which holds its true class that often."
+PRIOR_HELP = (
+    'Every class\'s proportion, such as `{"cat": 0.3, "dog": 0.7}`. It replaces the model\'s `prior` for this request.'
+)
 Assumption = Literal["auto", "label_shift", "covariate_shift"]
 ASSUME_HELP = (
     "`auto`, the default, corrects as far as the evidence goes, and allows for drift. `label_shift` gives the papers' "
@@ -218,10 +221,6 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 class PredictOptions(BaseModel, extra="forbid"):
     """What a request for predictions may use in place of the model's own."""
 
-    target_prior: dict[str, FiniteFloat] | None = Field(
-        None,
-        description='Every class\'s proportion, such as `{"cat": 0.3, "dog": 0.7}`. It replaces the model\'s `prior` '
-        "for this request.",
-    )
+    target_prior: dict[str, FiniteFloat] | None = Field(None, description=PRIOR_HELP)
     costs: Costs | None = Field(None, description=COSTS_HELP)
     coverage: Coverage | None = Field(None, description=COVERAGE_HELP)

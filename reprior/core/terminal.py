@@ -19,7 +19,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def say(message: str, style: str | None = None) -> None:
+def print_message(message: str, style: str | None = None) -> None:
     plain_console(stderr=True).print(printable(message), style=style, soft_wrap=True)
 
 
@@ -34,7 +34,7 @@ def progress_bar() -> Iterator[ProgressCallback]:
 
         def report(stage: str, fraction: float) -> None:
             if bar.disable and printable(stage) != bar.tasks[0].description:
-                say(f"{fraction:4.0%} {stage}")
+                print_message(f"{fraction:4.0%} {stage}")
             bar.update(task, description=printable(stage), completed=fraction)
 
         yield report

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from reprior.estimators.clustering import design_effect
 from reprior.estimators.scores import Scores
 from reprior.numerics.gram import at_most
-from reprior.numerics.thinning import thin_out
+from reprior.numerics.thinning import subsample_by_class
 from reprior.numerics.weighted import totals
 
 # More rows than these would only show differences that are too small to matter.
@@ -135,7 +135,7 @@ def sample_source(scores: Scores) -> tuple[np.ndarray, Scores]:
     """The source rows that count, with large classes thinned, and their scores."""
     weighted = np.flatnonzero(scores.weights > 0)
     most = max(SOURCE_ROWS, ROWS_A_CLASS * len(scores.classes))
-    kept, weights = thin_out(scores.labels[weighted], scores.weights[weighted], most)
+    kept, weights = subsample_by_class(scores.labels[weighted], scores.weights[weighted], most)
     rows = weighted[kept]
     groups = None if scores.groups is None else scores.groups[rows]
     return rows, Scores(scores.classes, scores.source[rows], scores.labels[rows], weights, scores.target, groups)

@@ -18,7 +18,7 @@ from reprior.diagnosis.profile import WIDTH
 from reprior.diagnosis.regions import compare_shares
 from reprior.estimators.scores import Scores
 from reprior.numerics.gram import at_most, row_blocks, squared_distances
-from reprior.numerics.simplex import likeliest_mixture, normalised
+from reprior.numerics.simplex import mixture_weights_by_em, normalised
 from reprior.numerics.weighted import Z_95, totals
 
 # Neighbours in the source and in the target, and how much the second count. They were chosen on Letter, Dry Bean and
@@ -223,7 +223,7 @@ def _has_drifted(comparison: Comparison, inputs: Inputs, is_known: np.ndarray) -
     x = inputs.target[comparison.target_rows][:, inputs.profile.features]
 
     def drift(rows: np.ndarray) -> float:
-        prior = likeliest_mixture(scores.target[0, rows] - np.log(scores.implied_prior), scores.implied_prior, 0.25)
+        prior = mixture_weights_by_em(scores.target[0, rows] - np.log(scores.implied_prior), scores.implied_prior, 0.25)
         residual = moments.residual(x[rows].mean(axis=0, dtype=float), rows.sum(), prior)
         return float(np.sqrt(max(residual.square - residual.chance, 0)))
 

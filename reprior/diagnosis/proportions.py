@@ -42,7 +42,7 @@ def compare_proportions(scores: Scores, estimate: Estimate) -> Change:
     after = estimate.prior
     size = len(scores.classes)
     source_effect = 1 if scores.groups is None else design_effect(scores.groups, scores.label_correlation)
-    draws = scores.draws
+    draws = scores.population_sample_size
     if scores.target_groups is None:
         # A target without the group column may still come in groups like the source's.
         draws /= min(source_effect, draws)

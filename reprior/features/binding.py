@@ -9,7 +9,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
 from reprior.features.schema import LONGEST_SIDE, ImageSchema
 from reprior.io.cells.labels import class_key
-from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, UNINFORMATIVE, Column, with_parts
+from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, UNINFORMATIVE, Column, with_vector_entries
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
 
@@ -35,7 +35,7 @@ def bind_columns(classifier: ClassifierDescription, source: Summary, by: str | N
     if source.columns is None:
         _check_arrays(classifier, source)
         return None
-    free = [column for column in with_parts(source.columns) if _may_be_input(column, by)]
+    free = [column for column in with_vector_entries(source.columns) if _may_be_input(column, by)]
     if classifier.hub:
         return [_text_column(classifier, free, source).name]
     if classifier.signature:

@@ -3,7 +3,7 @@
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
-from reprior.io.columns import FEATURE_TYPES, Column, with_parts
+from reprior.io.columns import FEATURE_TYPES, Column, with_vector_entries
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
 
@@ -14,7 +14,7 @@ def feature_columns(source: Summary, options: JobOptions) -> list[Column]:
     columns = [
         column for column in source.columns or () if column.type in FEATURE_TYPES and name_key(column.name) != by
     ]
-    return [column for column in with_parts(columns) if column.type != "vector"]
+    return [column for column in with_vector_entries(columns) if column.type != "vector"]
 
 
 def encoder_for(source: Summary, options: JobOptions, settings: Settings) -> str | None:

@@ -10,8 +10,8 @@ SAMPLE_TEXTS = 300
 SAMPLE_CHARACTERS = 500
 # Shares of unreadable text. Past the first, another encoder is looked for. Past the second, hashed n-grams are
 # better than the best encoder.
-SLIGHT = 0.02
-TOO_MUCH = 0.1
+SLIGHTLY_UNREADABLE = 0.02
+TOO_UNREADABLE = 0.1
 
 
 def sample_of(texts: Sequence[str]) -> list[str]:
@@ -41,7 +41,7 @@ def _count_spelled_out(spans: list[str]) -> int:
 
 def unreadable_warnings(tokenizer: Tokenizer, name: str, texts: Sequence[str]) -> list[Notice]:
     share = unreadable_share(tokenizer, sample_of(texts))
-    if share <= SLIGHT:
+    if share <= SLIGHTLY_UNREADABLE:
         return []
     message = (
         f"The encoder cannot read about {share:.0%} of the text in {name!r}. Run the job with a multilingual one in "

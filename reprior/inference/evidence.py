@@ -8,7 +8,7 @@ import numpy as np
 from reprior.core.correction import DomainLessons
 from reprior.core.options import EstimatorName
 from reprior.estimators import ESTIMATORS
-from reprior.estimators.likelihood import likeliest_prior
+from reprior.estimators.likelihood import maximum_likelihood_prior
 from reprior.estimators.scores import Fit, Scores
 from reprior.inference.residuals import ClassMoments, Residuals, score_residual
 
@@ -58,7 +58,7 @@ class Evidence:
         fit = ESTIMATORS[estimator](given or scores)
         # Whatever the estimator, drift is what the maximum-likelihood proportions leave unexplained.
         fit_is_likeliest = estimator == "auto" and scores.positions is None
-        likeliest = fit.prior if fit_is_likeliest else likeliest_prior(scores)
+        likeliest = fit.prior if fit_is_likeliest else maximum_likelihood_prior(scores)
         column_residual = None
         if columns:
             target_mean = columns.target.mean(axis=0, dtype=float)

@@ -74,7 +74,7 @@ class Mixture:
 
     def given_labels(self, known: TargetLabels, rows: Rows, log_priors: np.ndarray) -> "Mixture":
         """The labels' likelihood is approximated by a Gaussian about the posterior mean, which is found in steps."""
-        labelled = rows.alike(known.logits, np.full(len(known.labels), known.row_weight))
+        labelled = rows.with_logits(known.logits, np.full(len(known.labels), known.row_weight))
         centre = self._mean(log_priors)
         for _ in range(MOST_LABEL_STEPS):
             updated = self._updated_about(centre, labelled, known.labels)
@@ -91,7 +91,7 @@ class Mixture:
     def _updated_about(self, centre: np.ndarray, labelled: Rows, labels: np.ndarray) -> "Mixture":
         """Multiply each Gaussian by the labels' likelihood, whose logarithm is expanded to second order at `centre`."""
         information = labelled.information(centre)
-        centre_gradient = labelled.slope(centre, labels)
+        centre_gradient = labelled.gradient(centre, labels)
         offsets = self.means - centre
         gradients = centre_gradient - offsets @ information
         at_means = labelled.log_likelihood(centre, labels) + np.vecdot(offsets, centre_gradient + gradients) / 2
@@ -133,7 +133,7 @@ def _calibration_covariance(scores: Scores, rows: Rows) -> np.ndarray:
     """(K + 1, K + 1): how far the calibration may be off, since it was fitted to a sample."""
     size = len(scores.classes)
     effective_weights = scores.weights * (scores.class_sizes / scores.class_weights)[scores.labels] / INFLATION
-    _, source = rows.alike(scores.source, effective_weights).thinned(max(MOST_SOURCE_ROWS, 20 * size))
+    _, source = rows.with_logits(scores.source, effective_weights).thinned(max(MOST_SOURCE_ROWS, 20 * size))
     information = source.information(np.zeros(size + 1))
     # Where the scores are all sure and right, the curvature at the fit hides how badly less sure ones would do.
     less_sure = source.information(np.r_[np.zeros(size), -0.25])

@@ -112,7 +112,7 @@ class Posterior:
     @cached_property
     def population(self) -> Figure:
         """The shares in the population that the rows came from."""
-        counts = self.shares.draws * self.evidence.scores.draws
+        counts = self.shares.draws * self.evidence.scores.population_sample_size
         # The square root of a count has a standard deviation of a half.
         roots = np.sqrt(counts) + self.noise("population") / 2
         return replace(self.shares, draws=normalised(roots.clip(0) ** 2 + 1e-12))
@@ -223,7 +223,7 @@ class Posterior:
 
     def _shares_at(self, recalibration: np.ndarray) -> np.ndarray:
         """The folds' shares are averaged, since the mean of their logits is sharper than any calibrated model."""
-        folds = (self.rows.alike(logits, self.rows.weights) for logits in self.evidence.scores.target)
+        folds = (self.rows.with_logits(logits, self.rows.weights) for logits in self.evidence.scores.target)
         return np.mean([fold.shares(recalibration) for fold in folds], axis=0)
 
     def _reweighted(self, log_weights: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from reprior.estimators.scores import Scores
 from reprior.numerics.gram import at_most
 from reprior.numerics.simplex import normalised
-from reprior.numerics.thinning import thin_out
+from reprior.numerics.thinning import subsample_by_class
 from reprior.numerics.weighted import totals
 
 # These shares of the mean variance are added to each, so that a feature that hardly varies cannot dominate.
@@ -146,7 +146,7 @@ def _ordered_statistics(scores: Scores) -> Callable[[np.ndarray], np.ndarray]:
 def _misfit(scores: Scores, strata: np.ndarray, shares: np.ndarray, source_size: float) -> Residual:
     """Compare the target's mean statistics with those of the source's `strata`, mixed in these `shares`."""
     statistics = _class_statistics(scores, shares) if scores.positions is None else _ordered_statistics(scores)
-    rows, weights = thin_out(strata, scores.weights, max(MOST_ROWS, 20 * len(shares)))
+    rows, weights = subsample_by_class(strata, scores.weights, max(MOST_ROWS, 20 * len(shares)))
     source = statistics(scores.source[rows])
     deviations = source.std(axis=0)
     units = np.maximum(deviations, np.sqrt(np.mean(deviations**2)) / 4 + 1e-4)

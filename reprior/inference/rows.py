@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from reprior.numerics.thinning import thin_out
+from reprior.numerics.thinning import subsample_by_class
 
 # This floor on log probabilities keeps every product of a probability and a weight within single precision.
 LEAST_LOG = -20
@@ -61,7 +61,7 @@ class Rows:
         pivot = np.linalg.solve(count_covariance + 1e-6 * np.eye(size), information[-1, :-1])
         return cls(rows.logs, rows.weights, Lever(pivot, positions))
 
-    def alike(self, logits: np.ndarray, weights: np.ndarray) -> "Rows":
+    def with_logits(self, logits: np.ndarray, weights: np.ndarray) -> "Rows":
         """Other rows, which a recalibration changes in the same way."""
         return Rows(_logs_of(logits), weights, self.lever)
 
@@ -70,7 +70,7 @@ class Rows:
         if len(self.logs) <= most:
             return np.arange(len(self.logs)), self
         strata = (self.logs - self.logs.mean(axis=0)).argmax(axis=1)
-        kept, weights = thin_out(strata, self.weights, most)
+        kept, weights = subsample_by_class(strata, self.weights, most)
         return kept, Rows(self.logs[kept], weights, self.lever)
 
     @cached_property
@@ -104,7 +104,7 @@ class Rows:
         logs = log_softmax(self._logits(recalibration), axis=1)
         return float(self.weights @ logs[np.arange(len(labels)), labels])
 
-    def slope(self, recalibration: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def gradient(self, recalibration: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """(K + 1,): the gradient of the log likelihood."""
         errors = -self.probabilities(recalibration)
         errors[np.arange(len(labels)), labels] += 1

@@ -51,7 +51,7 @@ class SignalMoments:
         shares = fit.prior + 1 / scores.target_size / len(fit.prior)
         halfway = (scores.source_prior + fit.prior) / 2
         source_noise = INFLATION * within(shares**2 / scores.class_sizes) + between(shares) / scores.source_size(shares)
-        target_noise = INFLATION * within(shares) / scores.target_size + between(shares) / scores.draws
+        target_noise = INFLATION * within(shares) / scores.target_size + between(shares) / scores.population_sample_size
         # Signals that sum to a constant have no variance in one direction.
         target_noise += (1e-6 * np.trace(target_noise) + 1e-10) * np.eye(len(centre))
         return cls(

@@ -70,7 +70,7 @@ class Column(BaseModel):
 Described = tuple[Column, list[Notice]]
 
 
-def with_parts(columns: Iterable[Column]) -> list[Column]:
+def with_vector_entries(columns: Iterable[Column]) -> list[Column]:
     """Each vector is followed by its entries, as columns of numbers."""
     expanded = []
     for column in columns:

@@ -13,7 +13,7 @@ from reprior.io.cells.categories import as_text
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.cells.ordered_labels import in_class_order, in_number_order, respelled_order
 from reprior.io.cells.vectors import with_vector_parts
-from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_parts
+from reprior.io.columns import FEATURE_TYPES, UNINFORMATIVE, Column, with_vector_entries
 from reprior.io.dataset import Content, Dataset, Summary
 from reprior.io.number_text import is_minus_infinity
 from reprior.io.pictures import Pictures
@@ -119,7 +119,7 @@ def _shared_features(parts: Mapping[str, Summary]) -> list[Column]:
     """A column that only varies from part to part, such as the site, is no feature of any, and stays out."""
     columns_by_key: dict[str, dict[str, Column]] = {}
     for name, part in parts.items():
-        for column in with_parts(part.columns or ()):
+        for column in with_vector_entries(part.columns or ()):
             if column.type != "vector":
                 columns_by_key.setdefault(name_key(column.name), {})[name] = column
     features = []

@@ -74,7 +74,7 @@ class Learner(ABC):
     is_thread_safe: ClassVar[bool] = False
 
     @property
-    def fits_beside_others(self) -> bool:
+    def fits_in_parallel(self) -> bool:
         """Whether it can be fitted in parallel on this device. A GPU takes one fit at a time."""
         return self.is_thread_safe and (self.device.type == "cpu" or not self.uses_torch)
 

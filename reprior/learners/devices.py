@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 def choose_device(setting: str) -> torch.device:
     if setting == "auto":
-        cards = usable_cards()
+        cards = usable_gpus()
         if not cards and torch.cuda.device_count():
             log.warning("No GPU can be used, so jobs run on the CPU.")
         return torch.device("cuda", cards[0]) if cards else torch.device("cpu")
@@ -22,19 +22,19 @@ def choose_device(setting: str) -> torch.device:
     if device.type == "cpu":
         return device
     candidates = [index for index in range(torch.cuda.device_count()) if device.index in (None, index)]
-    usable = [index for index in candidates if fault_of(index) is None]
+    usable = [index for index in candidates if gpu_fault(index) is None]
     if usable:
         return torch.device("cuda", usable[0])
-    cause = f"the GPU cannot be used: {fault_of(candidates[0])}" if candidates else "there is no such GPU"
+    cause = f"the GPU cannot be used: {gpu_fault(candidates[0])}" if candidates else "there is no such GPU"
     raise UnavailableError("no_gpu", f"REPRIOR_DEVICE is {setting}, but {cause}. Set it to auto.")
 
 
-def usable_cards() -> list[int]:
-    return [index for index in range(torch.cuda.device_count()) if fault_of(index) is None]
+def usable_gpus() -> list[int]:
+    return [index for index in range(torch.cuda.device_count()) if gpu_fault(index) is None]
 
 
 @cache
-def fault_of(index: int) -> str | None:
+def gpu_fault(index: int) -> str | None:
     """Why a GPU cannot be used, or None. torch lists one even if its driver is too old or kernels are missing."""
     try:
         ones = torch.ones(1, 1, 4, 4, device=torch.device("cuda", index))

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 MOST_WORKERS = 8
 
 
-def side_by_side(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
+def in_parallel(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
     """Run the tasks in parallel, and give their results in the order in which they end."""
     threads = torch.get_num_threads()
     if min(threads, len(tasks)) < 2:
@@ -35,11 +35,11 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
             yield future.result()
 
 
-def map_side_by_side(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+def parallel_map(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
     """Like `map`, but in parallel. The results are in the order of the items."""
 
     def numbered(number: int, item: Item) -> tuple[int, T]:
         return number, work(item)
 
-    results = dict(side_by_side([partial(numbered, number, item) for number, item in enumerate(items)]))
+    results = dict(in_parallel([partial(numbered, number, item) for number, item in enumerate(items)]))
     return [results[number] for number in range(len(results))]

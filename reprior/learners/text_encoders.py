@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from reprior.core.errors import Notice, UnavailableError
-from reprior.features.legibility import SLIGHT, TOO_MUCH, unreadable_share
+from reprior.features.legibility import SLIGHTLY_UNREADABLE, TOO_UNREADABLE, unreadable_share
 from reprior.learners.views.encoders import load_tokenizer
 
 NO_ENCODER = Notice(
@@ -20,9 +20,9 @@ def legible_encoder(names: list[str], sample: list[str]) -> str | None:
         return first
     unreadable = {first: unreadable_share(load_tokenizer(first), sample)}
     for name in others:
-        if min(unreadable.values()) <= SLIGHT:
+        if min(unreadable.values()) <= SLIGHTLY_UNREADABLE:
             break
         with suppress(UnavailableError):
             unreadable[name] = unreadable_share(load_tokenizer(name), sample)
     best = min(unreadable, key=unreadable.__getitem__)
-    return best if unreadable[best] <= TOO_MUCH else None
+    return best if unreadable[best] <= TOO_UNREADABLE else None

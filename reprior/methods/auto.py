@@ -8,7 +8,7 @@ import numpy as np
 from reprior.estimators import ESTIMATORS
 from reprior.inference.posterior import Posterior
 from reprior.learners.base import Learner
-from reprior.learners.lanes import map_side_by_side
+from reprior.learners.parallel import parallel_map
 from reprior.learners.planning import PlannedRound
 from reprior.methods.alignment import PseudoLabeled, align_conditionals
 from reprior.methods.baselines import posthoc
@@ -92,7 +92,7 @@ def _self_train(run: TrainingRun, teacher: Ensemble, posterior: Posterior, plan:
         outside_fold = pseudo.as_rows(run).take(target_folds[pseudo.selection.rows] != fold)
         return pseudo, _training_set(real, outside_fold, len(run.classes))
 
-    pseudo_by_fold, training_sets = zip(*map_side_by_side(prepare_fold, range(len(logits))), strict=True)
+    pseudo_by_fold, training_sets = zip(*parallel_map(prepare_fold, range(len(logits))), strict=True)
 
     pool = _members_of(teacher.members, run.plan.pool)
     # The students go on from the last round's students, and in the first round from their own fits in the pool.

@@ -89,7 +89,7 @@ def project_on_simplex(values: np.ndarray) -> np.ndarray:
     return (values - thresholds[falling > thresholds][-1]).clip(0)
 
 
-def likeliest_mixture(log_densities: np.ndarray, start: np.ndarray, pseudo_rows: float = 0) -> np.ndarray:
+def mixture_weights_by_em(log_densities: np.ndarray, start: np.ndarray, pseudo_rows: float = 0) -> np.ndarray:
     """EM for the weights of a mixture of K known densities, given as (rows, K). Each class gets `pseudo_rows` more."""
     densities = np.exp(log_densities - log_densities.max(axis=1, keepdims=True), dtype=float)
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 
-def thin_out(labels: np.ndarray, weights: np.ndarray, most: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def subsample_by_class(
+    labels: np.ndarray, weights: np.ndarray, most: int, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """The positions of at most `most` rows, though at least one of each class, and their new weights.
 
     Large classes give up rows first, and each class keeps its total weight.

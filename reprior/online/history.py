@@ -37,7 +37,7 @@ def record(state: State, number: int, rows: int) -> State:
     times = np.concatenate([state["times"], [[number, rows_of(state) + rows]]])
     priors = np.concatenate([state["priors"], state["target_prior"][None]])
     if len(times) > _capacity(POINTS, priors.shape[1]):
-        dropped = least_missed(times[:, 0])
+        dropped = step_to_drop(times[:, 0])
         times = np.delete(times, dropped, axis=0)
         priors = np.delete(priors, dropped, axis=0)
     return {"times": times, "priors": priors}
@@ -53,7 +53,7 @@ def with_clock(state: State, now: float) -> State:
     return state | {"clock": np.r_[kept, added]}
 
 
-def least_missed(steps: np.ndarray) -> int:
+def step_to_drop(steps: np.ndarray) -> int:
     """The position of the step whose loss leaves the smallest gap for its age. It is never the first or the last."""
     gaps = steps[2:] - steps[:-2]
     ages = steps[-1] + 1 - steps[1:-1]

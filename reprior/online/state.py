@@ -19,7 +19,7 @@ def rows_of(state: State) -> int:
     return int(state["times"][-1, 1])
 
 
-def outlook(state: State) -> State:
+def prediction_state(state: State) -> State:
     """The small part of a state that a prediction rests on."""
     small = {name: state[name] for name in ("target_prior", "head", "strength") if name in state}
     return small | {"times": state["times"][-1:]}

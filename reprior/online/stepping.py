@@ -134,7 +134,7 @@ class Stepper:
         target_prior: Mapping[str, float] | None = None,
         costs: Costs | None = None,
     ) -> tuple[list[str], np.ndarray, dict[str, float]]:
-        """Labels, probabilities, and the prior. This needs only the state's `outlook`."""
+        """Labels, probabilities, and the prior. This needs only what `prediction_state` keeps."""
         matrix = self._cost_matrix if costs is None else cost_matrix(costs, self.classes)
         prior = state["target_prior"] if target_prior is None else prior_vector(target_prior, self.classes)
         if "head" in state and target_prior is None:

@@ -20,7 +20,7 @@ from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.online.history import history_of
 from reprior.online.state import damaged, from_bytes, step_of, to_bytes
 from reprior.online.stepping import Stepper
-from reprior.series.alerts import check_stream_rules, review_step, without_rules_gone
+from reprior.series.alerts import check_stream_rules, review_step, withdraw_for_removed_rules
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Stream:
         checked = options_from({"rules": rules}, Rules).rules
         check_stream_rules(checked, self.model.classes)
         self.rules = checked
-        self.alerts = without_rules_gone(self.alerts, checked)
+        self.alerts = withdraw_for_removed_rules(self.alerts, checked)
 
     @property
     def step(self) -> int:

@@ -7,7 +7,7 @@ from reprior.artifact.manifest import Manifest
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
 from reprior.features.schema import ImageSchema, TableSchema, VectorSchema
-from reprior.io.columns import DATES, with_parts
+from reprior.io.columns import DATES, with_vector_entries
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
 
@@ -43,7 +43,9 @@ def check_input(expected: ExpectedInput, other: Summary, role: str) -> None:
     """`role` names the `other` dataset in a message."""
     if not _adapts_itself(expected, other):
         if expected.columns is not None and other.columns is not None:
-            _check_columns(expected.columns, {name_key(column.name) for column in with_parts(other.columns)}, role)
+            _check_columns(
+                expected.columns, {name_key(column.name) for column in with_vector_entries(other.columns)}, role
+            )
         else:
             _check_shape(expected.shape, other.shape, role)
     _check_numbers(expected, other, role)

@@ -22,7 +22,7 @@ from reprior.learners.regression.base import ValueLearner
 from reprior.learners.views.plain import View
 from reprior.methods.outcome import Outcome
 from reprior.methods.training_run import TrainingRun
-from reprior.numerics.thinning import thin_out
+from reprior.numerics.thinning import subsample_by_class
 from reprior.pipeline.predicted_values import ValueModel
 from reprior.training.checkpoints import named_arrays
 from reprior.training.ensemble import Classifier
@@ -69,7 +69,7 @@ def package(
 def _manifest(
     run: TrainingRun, classifier: Classifier, outputs: ClassifierOutputs, source: Dataset, prior: np.ndarray
 ) -> Manifest:
-    has_leaves = any(member.learner.reflects_single_rows for member, _ in classifier.voters)
+    has_leaves = any(member.learner.reflects_single_rows for member, _ in classifier.used_members)
     return Manifest(
         format_version=FORMAT_VERSIONS[-1],
         classifier=run.plan.classifier,
@@ -97,7 +97,7 @@ def _has_categories(schema: Schema) -> bool:
 def _network_weights(classifier: Classifier) -> bytes | None:
     """The torch members' weights as safetensors, for users who want them outside the graph."""
     arrays: Params = {}
-    for position, (member, _) in enumerate(classifier.voters):
+    for position, (member, _) in enumerate(classifier.used_members):
         if member.learner.uses_torch:
             arrays |= named_arrays(member.served.fits, f"{position}.{member.learner.name}.")
     return safetensors.numpy.save(arrays) if arrays else None
@@ -112,7 +112,7 @@ def _reference(run: TrainingRun, outputs: ClassifierOutputs) -> Reference:
     if keeps_inputs:
         most = min(most, max(INPUT_ROWS, fewest))
     typical = np.flatnonzero(scores.weights > 0)
-    kept, weights = thin_out(scores.labels[typical], scores.weights[typical], most)
+    kept, weights = subsample_by_class(scores.labels[typical], scores.weights[typical], most)
     rows = typical[kept]
     features = run.trainer.views[run.plan.representation]
     return Reference(
@@ -146,14 +146,14 @@ class _Emitter:
 
     def logits(self, classifier: Classifier, shift: np.ndarray) -> str:
         terms = []
-        for member, scale in classifier.voters:
+        for member, scale in classifier.used_members:
             fits = member.served.fits
             terms += [(member.learner, params, scale / len(fits)) for params in fits]
         return self._sum(terms, classifier.calibration.bias + shift)
 
     def fold_logits(self, classifier: Classifier) -> str:
         """(rows, folds, K): each fold's own logits."""
-        voters = classifier.voters
+        voters = classifier.used_members
         by_fold = []
         for fold in range(len(voters[0][0].fits)):
             terms = [(member.learner, member.fits[fold], scale) for member, scale in voters]

@@ -16,7 +16,7 @@ from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.spelling import respelled
-from reprior.pipeline.checks import check_audit, check_job, trains_on_rows
+from reprior.pipeline.validation import check_audit, check_job, trains_on_rows
 from reprior.wrapping.own import OwnClassifier
 
 # The chance that a file with labelled and unlabelled rows is one population. It is least where the labelled rows stand

@@ -43,7 +43,7 @@ def check_stream_rules(rules: Sequence[Rule], classes: Sequence[str]) -> None:
         raise InvalidInputError("invalid_options", "A stream has no verdict but other_shift. Use a rule on a class.")
 
 
-def without_rules_gone(alerts: Sequence[Alert], rules: Sequence[Rule]) -> list[Alert]:
+def withdraw_for_removed_rules(alerts: Sequence[Alert], rules: Sequence[Rule]) -> list[Alert]:
     """The same alerts, of which those that fire for a rule that is no longer there are withdrawn."""
     return [
         _in_state(alert, "withdrawn") if alert.state == "firing" and alert.rule not in rules else alert
@@ -62,7 +62,7 @@ def review_series(
     runs = {rule: list(_runs(rule, readings)) for rule in rules}
     reviewed = [
         _reviewed(alert, runs[alert.rule]) if alert.rule in runs else alert
-        for alert in without_rules_gone(alerts, rules)
+        for alert in withdraw_for_removed_rules(alerts, rules)
     ]
     for rule in rules:
         alerted_periods = {alert.period for alert in reviewed if alert.rule == rule and alert.state != "withdrawn"}

@@ -4,7 +4,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, literal, select
 
 from reprior.core.errors import ConflictError
-from reprior.online.history import least_missed
+from reprior.online.history import step_to_drop
 from reprior.store.records import SnapshotRecord, is_id, new_id
 from reprior.store.references import not_found
 from reprior.store.tables import receipts, snapshots, streams
@@ -54,7 +54,7 @@ def _enforce_limit(connection: Connection, stream_id: str, automatic: bool) -> N
     if not automatic:
         raise ConflictError("too_many_snapshots", f"A stream keeps {MOST_SNAPSHOTS} of your snapshots. Delete one.")
     steps = np.array([snapshot.progress["step"] for snapshot in stored])
-    delete(connection, stream_id, stored[least_missed(steps)].id)
+    delete(connection, stream_id, stored[step_to_drop(steps)].id)
 
 
 def _owned(stream_id: str, snapshot_id: str) -> ColumnElement[bool]:

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, RowMapping, and_, bindparam, select
 from reprior.core.errors import ConflictError
 from reprior.core.series import Alert, Reading, Rules
 from reprior.online.history import with_clock
-from reprior.online.state import State, from_bytes, outlook, step_of, to_bytes
-from reprior.series.alerts import check_stream_rules, review_step, without_rules_gone
+from reprior.online.state import State, from_bytes, prediction_state, step_of, to_bytes
+from reprior.series.alerts import check_stream_rules, review_step, withdraw_for_removed_rules
 from reprior.store import stream_snapshots
 from reprior.store.alerts import AlertLog, alert_of
 from reprior.store.collection import NamedCollection
@@ -116,7 +116,7 @@ class Streams(NamedCollection[StreamRecord]):
         with self._locked(stream.workspace, stream.id) as connection:
             connection.execute(_UPDATE, {"stream": stream.id, "rules": rules.model_dump() if rules.rules else None})
             firing = log.read(connection, state="firing")
-            log.write(connection, firing, without_rules_gone(firing, rules.rules))
+            log.write(connection, firing, withdraw_for_removed_rules(firing, rules.rules))
         return self.get(stream.workspace, stream.id)
 
     def alerts(self, stream: StreamRecord) -> Sequence[Alert]:
@@ -188,7 +188,7 @@ def _save_turn(connection: Connection, stream_id: str, revision: int, turn: Turn
     changes = _state_columns(turn.state) if turn.learned else {}
     connection.execute(_UPDATE, {"stream": stream_id, "revision": revision, **changes})
     if request:
-        receipt = {"revision": revision, "learned": turn.learned, "outlook": to_bytes(outlook(turn.state))}
+        receipt = {"revision": revision, "learned": turn.learned, "outlook": to_bytes(prediction_state(turn.state))}
         connection.execute(_INSERT_RECEIPT, {"stream_id": stream_id, **request._asdict(), **receipt})
     if revision % (KEPT_RECEIPTS // 10) == 0:
         is_old = receipts.c.revision <= revision - KEPT_RECEIPTS

@@ -28,18 +28,18 @@ class Classifier:
         return cls([member], Calibration(np.ones(1), np.zeros(member.target.logits.shape[2])))
 
     @property
-    def voters(self) -> list[tuple[Member, float]]:
+    def used_members(self) -> list[tuple[Member, float]]:
         """The members whose scale is not 0, each with its scale."""
-        return [(self.members[i], float(self.calibration.scales[i])) for i in self.calibration.voters]
+        return [(self.members[i], float(self.calibration.scales[i])) for i in self.calibration.used_members]
 
     @property
     def learner_names(self) -> list[str]:
-        return list(dict.fromkeys(member.learner.name for member, _ in self.voters))
+        return list(dict.fromkeys(member.learner.name for member, _ in self.used_members))
 
     @cached_property
     def target(self) -> np.ndarray:
         """(m, K): the target's logits."""
-        logits = self.calibration.of_voters(self.members, lambda member: member.served.target.logits.mean(axis=0))
+        logits = self.calibration.pool_members(self.members, lambda member: member.served.target.logits.mean(axis=0))
         return logits.astype(float)
 
 
@@ -70,7 +70,7 @@ class Ensemble:
 
     @cached_property
     def target_by_fold(self) -> np.ndarray:
-        return self.calibration.of_voters(self.members, lambda member: member.target.logits)
+        return self.calibration.pool_members(self.members, lambda member: member.target.logits)
 
     @property
     def unadapted(self) -> Classifier:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reprior.learners.base import Fold, Learner, Params
-from reprior.learners.lanes import map_side_by_side, side_by_side
+from reprior.learners.parallel import parallel_map
 from reprior.learners.regression.base import ValueLearner
 from reprior.learners.views.plain import View
 from reprior.numerics.gram import at_most
@@ -98,7 +98,7 @@ class Trainer:
             one_fold = np.zeros_like(folds)
             return [self.member(learner, own, rows, one_fold) for learner, own in zip(learners, fits, strict=True)]
         fits = self.fit_each(stage, learners, training_sets or rows.training_sets(folds), starts)
-        each = map_side_by_side if all(learner.fits_beside_others for learner in learners) else map
+        each = parallel_map if all(learner.fits_in_parallel for learner in learners) else map
         return list(each(lambda i: self.member(learners[i], fits[i], rows, folds), range(len(learners))))
 
     def member(self, learner: Learner, fits: list[Params], rows: Labeled, folds: np.ndarray) -> Member:
@@ -148,9 +148,9 @@ class Trainer:
             return task, list(learner.fit_folds(self.views[learner.view], self.classes, own))
 
         tasks = [task for task in _tasks(learners, count) if not fits[task.learner]]
-        in_parallel = [partial(run, task) for task in tasks if learners[task.learner].fits_beside_others]
-        in_turn = (run(task) for task in tasks if not learners[task.learner].fits_beside_others)
-        for task, params in itertools.chain(side_by_side(in_parallel), in_turn):
+        in_parallel = [partial(run, task) for task in tasks if learners[task.learner].fits_in_parallel]
+        in_turn = (run(task) for task in tasks if not learners[task.learner].fits_in_parallel)
+        for task, params in itertools.chain(in_parallel(in_parallel), in_turn):
             finished = fits[task.learner]
             finished.update(zip(task.folds, params, strict=True))
             self.progress.advance(stage, len(task.folds))

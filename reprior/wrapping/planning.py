@@ -14,7 +14,7 @@ from reprior.features.choices import is_pictures
 from reprior.features.feed import Feed
 from reprior.features.schema import ImageSchema, Schema, TableSchema, table_schema, vector_schema
 from reprior.io.cells.categories import in_reading_order
-from reprior.io.columns import FEATURE_TYPES, Column, with_parts
+from reprior.io.columns import FEATURE_TYPES, Column, with_vector_entries
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
@@ -118,7 +118,7 @@ def _prefit_pool(
 
 def _schema(description: ClassifierDescription, source: Dataset, columns: list[str] | None, rows: int) -> Schema:
     if isinstance(source.content, Table) and columns:
-        return _table_schema(source.content, with_parts(source.summary.columns or ()), columns)
+        return _table_schema(source.content, with_vector_entries(source.summary.columns or ()), columns)
     shape = source.summary.shape
     if description.signature and shape and is_pictures(shape):
         schema = picture_schema(description.signature.inputs[0], shape)

@@ -12,8 +12,9 @@ from reprior.features.columns import read_values
 from reprior.features.schema import vectors_of
 from reprior.io.cells.categories import as_text
 from reprior.io.cells.vectors import with_vector_parts
-from reprior.io.columns import with_parts
+from reprior.io.columns import with_vector_entries
 from reprior.io.dataset import Dataset, dense
+from reprior.io.number_text import parse_floats
 from reprior.io.table import Table
 
 
@@ -40,7 +41,7 @@ class RowForm:
             return cls("pandas", columns, _selected(given, table, columns).head(0))
         if isinstance(given, pl.DataFrame):
             return cls("polars", columns, _selected(given, table, columns).head(0).to_pandas())
-        types = {column.name: column.type for column in with_parts(source.summary.columns or ())}
+        types = {column.name: column.type for column in with_vector_entries(source.summary.columns or ())}
         empty = {name: np.empty(0, float if _holds_numbers(table, name, types[name]) else object) for name in columns}
         was_fitted_on_array = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
         return cls("array" if was_fitted_on_array else "pandas", columns, pd.DataFrame(empty))
@@ -95,7 +96,7 @@ def _holds_numbers(table: Table, name: str, column_type: str) -> bool:
     if column_type != "ignored":
         return column_type == "number"
     cells = as_text(table.column(name))
-    return cells.cast(pl.Float64, strict=False).count() == cells.count()
+    return parse_floats(cells).count() == cells.count()
 
 
 def _column(table: Table, name: str, dtype: Any) -> pd.Series:

@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Request
-from pydantic import BaseModel, Field, FiniteFloat, Json
+from pydantic import Field, FiniteFloat, Json
 
 from reprior.core.keywords import options_from
-from reprior.core.options import COSTS_HELP, COVERAGE_HELP, Costs, Coverage
+from reprior.core.options import COSTS_HELP, COVERAGE_HELP, PRIOR_HELP, Costs, Coverage, PredictOptions
 from reprior.core.read_options import ReadOptions
 from reprior_service.bodies import read_json
 from reprior_service.context import Installation
@@ -16,17 +16,15 @@ from reprior_service.prediction.queries import Query
 from reprior_service.uploads import is_arrow, is_multipart, read_bare_file, read_upload
 
 Prior = dict[str, FiniteFloat]
-PRIOR_HELP = "A JSON object with every class's proportion. It replaces the model's `prior` for this request."
 
 
-class PredictRequest(BaseModel, extra="forbid"):
+class PredictRequest(PredictOptions):
     instances: list[Any] = Field(description='Raw rows: objects by column name, nested lists, or {"b64": …} pictures.')
-    target_prior: Prior | None = Field(None, description=PRIOR_HELP)
-    costs: Costs | None = Field(None, description=COSTS_HELP)
-    coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
 
 
 class PredictForm(ReadOptions, frozen=True):
+    """In a form, the fields of `PredictOptions` that are objects come as JSON text."""
+
     target_prior: Annotated[Json[Prior] | None, Field(description=PRIOR_HELP)] = None
     costs: Annotated[Json[Costs] | None, Field(description=COSTS_HELP)] = None
     coverage: Coverage | None = Field(None, description=COVERAGE_HELP)

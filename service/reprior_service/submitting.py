@@ -10,7 +10,7 @@ from reprior.core.orders import Order
 from reprior.io.dataset import Summary
 from reprior.io.joining import joined_summary
 from reprior.io.splitting import period_rows, split_summary
-from reprior.pipeline.checks import check_audit, check_job, check_one_dataset, check_one_source
+from reprior.pipeline.validation import check_audit, check_job, check_one_dataset, check_one_source
 from reprior.store import JobRecord, Store
 from reprior.store.datasets import by_domain, opened
 from reprior.store.webhooks import require_allowed

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from reprior.cli.fields import job_fields, parse_fields
-from reprior.core.terminal import say
+from reprior.core.terminal import print_message
 from tests.cli.commands import reprior, reprior_process, write_pets
 
 PETS = ["source.csv", "target.csv"]
@@ -73,7 +73,7 @@ def test_fields_reach_the_options_that_they_name():
 
 
 def test_users_text_is_not_obeyed_by_rich_or_the_terminal(capsys):
-    say("[/bold] :cat: \x1b[2J größe")
+    print_message("[/bold] :cat: \x1b[2J größe")
     assert capsys.readouterr().err == "[/bold] :cat: \\x1b[2J größe\n"
 
 

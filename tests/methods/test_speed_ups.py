@@ -12,8 +12,8 @@ import reprior
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.io.reading import read_dataset
-from reprior.learners.lanes import side_by_side
 from reprior.learners.models.trees import BoostedTrees, ExtraTrees
+from reprior.learners.parallel import in_parallel
 from reprior.pipeline import time_budget, training
 from reprior.pipeline.running import run_job
 from reprior.training.pruning import pruned_calibration
@@ -30,9 +30,9 @@ def two_threads():
 
 
 def test_tasks_get_a_thread_each_and_a_failure_gives_the_threads_back(two_threads):
-    assert list(side_by_side([torch.get_num_threads] * 5)) == [1] * 5
+    assert list(in_parallel([torch.get_num_threads] * 5)) == [1] * 5
     with pytest.raises(ZeroDivisionError):
-        list(side_by_side([lambda: 1 / 0, lambda: 1]))
+        list(in_parallel([lambda: 1 / 0, lambda: 1]))
     assert torch.get_num_threads() == 2
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from reprior.numerics.simplex import descend_on_simplex, likeliest_mixture, project_on_simplex, solve_on_simplex
+from reprior.numerics.simplex import descend_on_simplex, mixture_weights_by_em, project_on_simplex, solve_on_simplex
 
 
 def by_slsqp(objective, size):
@@ -37,5 +37,5 @@ def test_em_reaches_the_maximum_even_when_the_components_overlap(gap):
     x = centres[rng.choice(3, 3000, p=[0.1, 0.3, 0.6])] + rng.normal(size=(3000, 3))
     log_densities = x @ centres.T
     expected = by_slsqp(lambda q: -np.log(np.exp(log_densities) @ q).mean(), 3)
-    weights = likeliest_mixture(log_densities - 5000, np.array([0.9, 0.05, 0.05]))
+    weights = mixture_weights_by_em(log_densities - 5000, np.array([0.9, 0.05, 0.05]))
     np.testing.assert_allclose(weights, expected, atol=1e-4)

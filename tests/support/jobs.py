@@ -5,9 +5,9 @@ from sqlalchemy import select
 
 from reprior.core.options import JobOptions
 from reprior.core.ordered import Labels
+from reprior.core.orders import Order
 from reprior.core.read_options import ReadOptions
 from reprior.io.reading import read_dataset
-from reprior.store import Order
 from reprior.store.tables import jobs, models
 from tests.support.waiting import wait_until
 

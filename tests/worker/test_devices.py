@@ -24,7 +24,7 @@ def test_a_card_that_fails_its_trial_is_not_used(monkeypatch, caplog):
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch, "ones", no_kernels)
-    monkeypatch.setattr(devices, "fault_of", devices.fault_of.__wrapped__)
+    monkeypatch.setattr(devices, "gpu_fault", devices.gpu_fault.__wrapped__)
     assert devices.choose_device("auto").type == "cpu" and "no kernel image" in caplog.text
     with pytest.raises(UnavailableError, match="no kernel image"):
         devices.choose_device("cuda")

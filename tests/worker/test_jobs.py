@@ -14,7 +14,8 @@ import reprior
 from reprior.artifact.graph import Graph
 from reprior.artifact.package import read_artifact, write_artifact
 from reprior.core.options import JobOptions
-from reprior.store import Order, keys
+from reprior.core.orders import Order
+from reprior.store import keys
 from tests.support.installation import Installation, is_alive
 from tests.support.jobs import (
     ENDLESS,

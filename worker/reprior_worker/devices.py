@@ -9,7 +9,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from reprior.core.settings import Settings
-from reprior.learners.devices import choose_device, usable_cards
+from reprior.learners.devices import choose_device, usable_gpus
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def own_device(settings: Settings) -> Iterator[str]:
         yield str(device)
         return
     # Each container numbers its cards from 0, so they are told apart by UUID.
-    usable = usable_cards()
+    usable = usable_gpus()
     cards = [str(torch.cuda.get_device_properties(index).uuid) for index in usable]
     with free_card(cards, settings.data_dir / "cards") as position:
         torch.cuda.set_device(usable[position])

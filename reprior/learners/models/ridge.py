@@ -10,7 +10,7 @@ from reprior.artifact.graph import Graph
 from reprior.learners.base import LinearModel, Params, TrainingSet, to_array
 from reprior.learners.memory import in_batches
 from reprior.numerics.gram import median_distance
-from reprior.numerics.thinning import thin_out
+from reprior.numerics.thinning import subsample_by_class
 
 # Regression outputs lie near 0 and 1. This brings them to the size of logits.
 SHARPNESS = 8
@@ -30,7 +30,7 @@ RIDGE = 0.02
 BANDWIDTH = 1.3
 
 # A map from rows to the features that the regression is linear in.
-Expand = Callable[[torch.Tensor], torch.Tensor]
+FeatureMap = Callable[[torch.Tensor], torch.Tensor]
 
 
 class Ridge(LinearModel):
@@ -46,7 +46,7 @@ class Ridge(LinearModel):
         weight, bias = self.solve(examples, lambda x: (x - centre_on_device) / spread, ridge=0.1)
         return {"weight": weight / spread, "bias": bias - centre @ weight / spread}
 
-    def solve(self, examples: TrainingSet, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, examples: TrainingSet, expand: FeatureMap, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """The weight and the bias of the features that `expand` gives."""
         x = self.tensor(examples.x)
         root_weights = self.tensor(np.sqrt(examples.weights))[:, None]
@@ -74,7 +74,7 @@ class Ridge(LinearModel):
         most = self.scaled(MOST_ROWS)
         if len(examples.x) <= most:
             return examples
-        return examples.take(*thin_out(examples.labels, examples.weights, most, seed))
+        return examples.take(*subsample_by_class(examples.labels, examples.weights, most, seed))
 
 
 class KernelRidge(Ridge):
@@ -132,7 +132,7 @@ class KernelRidge(Ridge):
         stretches = (eigenvalues / max(eigenvalues.max(), 1e-300)).clip(1e-8) ** 0.35
         return (eigenvectors * stretches) @ eigenvectors.T
 
-    def _fourier_features(self, params: Params) -> Expand:
+    def _fourier_features(self, params: Params) -> FeatureMap:
         frequencies = self.tensor(params["frequencies"])
         phases = self.tensor(params["phases"])
         return lambda x: torch.addmm(phases, x, frequencies).cos_()

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reprior.artifact.graph import Graph
+from reprior.core.decisions import value_origin
 from reprior.learners.base import Learner, Params, run_emitted
 
 
@@ -39,8 +40,7 @@ class ValueLearner(Learner):
 
     @property
     def origin(self) -> float:
-        """The graph's values are relative to it, because float32 cannot hold a small spread about a large mean."""
-        return float(np.median(self.positions))
+        return value_origin(self.positions)
 
     @cached_property
     def ranks(self) -> np.ndarray:

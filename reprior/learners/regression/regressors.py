@@ -10,7 +10,7 @@ from reprior.learners.base import Learner, Params, TrainingSet, to_array
 from reprior.learners.export.trees import flatten_lightgbm_tree
 from reprior.learners.models.network import Network
 from reprior.learners.models.perceptrons import Mlp
-from reprior.learners.models.ridge import Expand, KernelRidge, Ridge
+from reprior.learners.models.ridge import FeatureMap, KernelRidge, Ridge
 from reprior.learners.models.trees import BoostedTrees, import_lightgbm, tree_settings
 from reprior.numerics.ridge import fit_ridge
 
@@ -25,7 +25,7 @@ PATIENCE = 20
 class LinearRegressor(Ridge):
     name = "linear"
 
-    def solve(self, examples: TrainingSet, expand: Expand, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, examples: TrainingSet, expand: FeatureMap, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """A label's noise can be anything from none to nearly all, so no one `ridge` will do."""
         assert examples.values is not None
         slopes, bias = fit_ridge(to_array(expand(self.tensor(examples.x))), examples.values, examples.weights)

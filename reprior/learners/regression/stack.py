@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from reprior.artifact.graph import Graph
 from reprior.learners.base import Fold, Learner, Params, TrainingSet
-from reprior.learners.lanes import map_side_by_side
+from reprior.learners.parallel import parallel_map
 from reprior.learners.regression.base import ValueLearner
 from reprior.learners.regression.regressors import REGRESSORS
 from reprior.learners.regression.thresholds import emit_thresholds, fit_thresholds
@@ -87,7 +87,7 @@ class Regression(ValueLearner):
             own = examples.take(trained_on[number])
             return self._learners[name].fit(replace(own, x=_input_of(name, own.x)), (seed + number) % 2**31)
 
-        each = map_side_by_side if self.device.type == "cpu" else map
+        each = parallel_map if self.device.type == "cpu" else map
         fits = iter(each(fit, product(range(len(trained_on)), self.regressors)))
         return [{name: next(fits) for name in self.regressors} for _ in trained_on]
 
