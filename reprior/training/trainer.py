@@ -148,9 +148,9 @@ class Trainer:
             return task, list(learner.fit_folds(self.views[learner.view], self.classes, own))
 
         tasks = [task for task in _tasks(learners, count) if not fits[task.learner]]
-        in_parallel = [partial(run, task) for task in tasks if learners[task.learner].fits_in_parallel]
+        calls = [partial(run, task) for task in tasks if learners[task.learner].fits_in_parallel]
         in_turn = (run(task) for task in tasks if not learners[task.learner].fits_in_parallel)
-        for task, params in itertools.chain(in_parallel(in_parallel), in_turn):
+        for task, params in itertools.chain(in_parallel(calls), in_turn):
             finished = fits[task.learner]
             finished.update(zip(task.folds, params, strict=True))
             self.progress.advance(stage, len(task.folds))
