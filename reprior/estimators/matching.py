@@ -12,7 +12,7 @@ REFERENCE_ROWS = 5_000
 
 
 def matching(scores: Scores) -> Fit:
-    """The mixture of the classes' score distributions that is nearest to the target's."""
+    """The mixture of the classes' score distributions that is nearest to the target's, by the energy distance."""
     source = softmax(scores.source.astype(float), axis=1)
     target = softmax(scores.stacked_target.astype(float), axis=1)
     reference = np.concatenate(scores.sample_by_class(REFERENCE_ROWS, fewest=10))

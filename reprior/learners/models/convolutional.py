@@ -18,6 +18,8 @@ TRANSLATION = 0.1
 
 
 class Cnn(Network):
+    """A small convolutional network, trained from scratch on pictures with small turns, zooms and moves."""
+
     name = "cnn"
     label_smoothing = 0.05
     is_thread_safe = True
@@ -68,6 +70,8 @@ class Cnn(Network):
 
 
 class ResNet18(Cnn):
+    """ResNet-18, trained from scratch on pictures with small turns, zooms and moves."""
+
     name = "resnet18"
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:

@@ -10,6 +10,8 @@ from reprior.learners.base import LinearModel, Params, TrainingSet, to_array
 
 
 class Linear(LinearModel):
+    """Logistic regression."""
+
     name = "linear"
     uses_torch = True
     is_thread_safe = True

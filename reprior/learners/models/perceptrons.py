@@ -20,6 +20,8 @@ BANK_OFFSETS = 2**18
 
 
 class Mlp(Network):
+    """Two hidden layers, with noise or dropout on the inputs. The folds train as one batched model."""
+
     name = "mlp"
     batches_folds = True
     is_thread_safe = True
@@ -85,7 +87,11 @@ class Mlp(Network):
 
 
 class PaperMlp(Network):
-    """The network that reproduces the ALS paper's baseline. It is undertrained; `effort` scales its 20 epochs."""
+    """The network that reproduces the ALS paper's baseline. It is undertrained.
+
+    It has 256 hidden units, and trains with SGD for 20 epochs times `effort`. Grey pixels run from 0 to 1, and colours
+    from −1 to 1.
+    """
 
     name = "paper-mlp"
     label_smoothing = 0

@@ -69,6 +69,8 @@ def tree_settings(examples: TrainingSet, seed: int) -> dict[str, Any]:
 
 
 class BoostedTrees(Learner):
+    """LightGBM's boosted trees."""
+
     name = "trees"
     reflects_single_rows = True
     is_costly = True
