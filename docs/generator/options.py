@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import BaseModel
+
 from generator.tables import code, default_of, fields_table, table, type_of
 from reprior.core.audits import AuditOptions
 from reprior.core.classifiers import ClassifierOptions
@@ -10,7 +12,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.core.stream_options import StreamOptions
 
-OPTIONS = {
+OPTIONS: dict[str, type[BaseModel]] = {
     "Job options": JobOptions,
     "Upload fields": ReadOptions,
     "Classifier fields": ClassifierOptions,

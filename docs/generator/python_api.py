@@ -20,7 +20,7 @@ PUBLIC_METHODS = {"Model": ["predict", "save"], "Result": ["to_frame", "segments
 def python_page() -> Iterator[str]:
     yield "# Python API"
     yield docstring(reprior)
-    for name in sorted(reprior.__all__, key=str.lower):
+    for name in sorted(reprior.__all__, key=str.lower):  # type: ignore[attr-defined]
         exported = getattr(reprior, name)
         yield f"## `reprior.{name}`"
         if inspect.isclass(exported):

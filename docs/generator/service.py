@@ -25,7 +25,7 @@ def openapi() -> Schema:
 def routes_page() -> Iterator[str]:
     yield "# Routes"
     yield openapi()["info"]["description"]
-    by_tag = defaultdict(list)
+    by_tag: dict[str, list[str]] = defaultdict(list)
     for path, operations in openapi()["paths"].items():
         for method, operation in operations.items():
             by_tag[operation["tags"][0]].extend(_route(method, path, operation))

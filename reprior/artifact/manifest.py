@@ -27,21 +27,25 @@ class TargetEstimate(BaseModel):
 
 
 class Manifest(BaseModel):
-    format_version: int = 1
+    format_version: int = Field(1, description="A job writes version 2. Version 1 is still read.")
     classes: list[str] = Field(min_length=2, description="The order of the graph's output columns.")
     label_scale: LabelScale | None = Field(None, description="For grades and numbers.")
     value_offset: FiniteFloat = Field(0, description="What an audit added to a number's values. It is in the graph.")
     input: Schema
     source_kind: Kind | None = Field(None, description="Pictures may have come as an `array` or as `images`.")
-    source_prior: dict[str, Share]
+    source_prior: dict[str, Share] = Field(description="The frequency of the source's labels.")
     prior: dict[str, Share] = Field(description="The proportions that the probabilities assume.")
     costs: Costs | None = Field(None, description="Labels minimise the expected cost under these.")
     by: str | None = Field(None, description="The column that chooses a row's prior among `segment_priors`.")
-    segment_priors: dict[str, dict[str, Share]] = {}
+    segment_priors: dict[str, dict[str, Share]] = Field(
+        {}, description="Each segment's proportions, to use in place of `prior`."
+    )
     domain_lessons: DomainLessons | None = Field(None, description="What a backtest of the source's domains taught.")
-    correction_rule: CorrectionRule | None = Field(None, description="The same, in a model of release 2.")
+    correction_rule: CorrectionRule | None = Field(None, description="The same, in the form that older artifacts hold.")
     estimate: TargetEstimate | None = Field(None, description="For prediction sets.")
-    fingerprints: tuple[str | None, str | None] | None = Field(None, description="Of its source's scores and its own.")
+    fingerprints: tuple[str | None, str | None] | None = Field(
+        None, description="They tell a comparison that two jobs share a source, or a model."
+    )
     coverage: Coverage | None = Field(None, description="If set, predictions come with sets.")
     classifier: str | None = Field(None, description="The name of the user's own classifier, if it has one inside.")
     has_named_groups: bool = Field(True, description="False if the reference's groups are only copies of a row.")
