@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reprior.learners.base import Fold, Learner, Params
-from reprior.learners.parallel import parallel_map
+from reprior.learners.parallel import in_parallel, parallel_map
 from reprior.learners.regression.base import ValueLearner
 from reprior.learners.views.plain import View
 from reprior.numerics.gram import at_most
