@@ -47,6 +47,11 @@ WARNINGS = {
     "Audits": {
         "skipped_rows": "Skipped rows stand for 2% of the target or more. They are taken to be like the others.",
         "new_classes": "The labels hold classes that the job does not know.",
+        "labels_not_used": "The dataset holds labels, but the audit was started without `random_labels`.",
+        "predictions_are_no_classes": "No label is among the values of `prediction_column`, so it is not scored.",
+        "words_not_labels": "Labels such as `N/A` or `skip` in the dataset count as no label.",
+        "raters_tie": "On some rows, no class has a majority of the raters.",
+        "no_spread": "All the labelled numbers are equal, so the mean has no interval yet.",
         "classes_not_learned": "The job cannot learn the audit's new classes, so the known ones share their rows.",
     },
     "Reading a file's rows and columns": {

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from reprior.core.errors import InvalidInputError
 
-LabelKind = Literal["class", "ordinal", "number"]
+LabelKind = Literal["class", "ordinal", "number", "tags"]
 LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 # For mechanism transfer. Contrastive ICA learns from how domains differ, and two show only one component.
 FEWEST_DOMAINS = 3
@@ -113,6 +113,14 @@ def mean_columns(distribution: TargetDistribution | None) -> dict[str, float | N
 
 def not_for_numbers(what: str, advice: str = "") -> InvalidInputError:
     return InvalidInputError("not_for_numbers", f"{what} does not apply to a label that is a number. {advice}".strip())
+
+
+def not_for_tags() -> InvalidInputError:
+    return InvalidInputError(
+        "not_for_tags",
+        "A job learns one class for each row, so it takes no label_kind=tags. For each tag's share, audit the dataset. "
+        "For a model, run a job of two classes for each tag.",
+    )
 
 
 def check_decisions(is_number: bool, costs: object, coverage: float | None) -> None:

@@ -13,7 +13,7 @@ Kind = Literal["table", "array", "images", "scores"]
 ColumnType = Literal["number", "category", "text", "date", "vector", "picture"]
 ScoreType = Literal["probability", "logit", "label"]
 # A job needs the labels of `target_labeled` known when it is submitted, so clients upload it with the source's.
-LABEL_FIELDS = ("label_column", "label_type", "label_kind", "class_order", "missing_labels")
+LABEL_FIELDS = ("label_column", "label_type", "label_kind", "class_order", "missing_labels", "rater_columns")
 # A column's own name may begin with a bracket too, as in "[kg] weight".
 _JSON_LIST = re.compile(r'\[\s*("|(-?[\d.]+|true|false)\s*(,|\]$))')
 
@@ -56,7 +56,10 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         "auto", description="`string` takes labels verbatim, so that `3` and `3.0` are two classes."
     )
     label_kind: LabelKind = Field(
-        "class", description="`class`, `ordinal` for grades, or `number` for a label such as a price."
+        "class",
+        description="`class`, `ordinal` for grades, `number` for a label such as a price, or `tags` for any number of "
+        "classes on a row. Tags are a list, or text with `;` between them. `-` or `[]` is none of them, and an empty "
+        "cell is no label. Only audits take tags.",
     )
     class_order: Names = Field(
         [],
@@ -77,6 +80,29 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         None,
         description="The column with each source row's site, period or batch. It is never a feature. With three "
         "domains or more, the job runs a backtest.",
+    )
+    weight_column: Name | None = Field(
+        None,
+        description="What each row counts for, such as its views, a survey weight or a count of equal rows. Every "
+        "share, mean, precision and recall is then weighted. It is never a feature. Each row needs a number of 0 or "
+        "more.",
+    )
+    judge_columns: Names = Field(
+        [],
+        max_length=100,
+        description="Columns that each hold one model's or rule's answer: a class, a word, a grade or a score, on any "
+        "scale. An audit learns from its labels how far to trust each. They are never features.",
+    )
+    rater_columns: Names = Field(
+        [],
+        max_length=1000,
+        description="In place of `label_column`: columns that each hold one person's label, or none. A row's label is "
+        "their majority, or the mean of their numbers.",
+    )
+    prediction_column: Name | None = Field(
+        None,
+        description="The class that your own system gave each row. An audit measures its precision and recall, and "
+        "uses it as a judge too. It is never a feature.",
     )
     ignore_columns: Names = Field([], description="Columns to leave out, with commas between them or as a JSON list.")
     column_types: Annotated[dict[Name, ColumnType], BeforeValidator(_from_json)] = Field(
@@ -142,6 +168,12 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
             raise ValueError(
                 "kind=scores does not apply to a label that is a number. Send your model's predictions as a column"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _labels_have_one_place(self) -> Self:
+        if self.rater_columns and self.label_column:
+            raise ValueError("`rater_columns` stand for `label_column`, so give only one of the two")
         return self
 
     @model_validator(mode="after")

@@ -24,6 +24,7 @@ MAX_CATEGORIES = 128
 FEATURE_TYPES = ("number", "category", "text", "date", "vector", "score")
 # Reasons to ignore a column. Other rows could overturn the uninformative ones.
 IGNORED_BY_USER = "named in ignore_columns"
+PART_OF_LABEL = "it is part of the label"
 DATES = "it holds dates, which tend to tell source from target and not the classes"
 EMPTY = "it is empty"
 CONSTANT = "every row has the same value"
@@ -60,7 +61,7 @@ class Column(BaseModel):
     """How a column was read."""
 
     name: str
-    type: ColumnType | Literal["label", RoleName, "score", "ignored"]
+    type: ColumnType | Literal["label", RoleName, "judge", "rater", "prediction", "score", "ignored"]
     missing: int = 0
     reason: str | None = None
     length: int | None = Field(None, description="For a vector.")

@@ -17,6 +17,7 @@ from reprior.io.cells.categories import category_names
 from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
 from reprior.io.cells.numbers import plain_columns
 from reprior.io.cells.ordered_labels import bin_counts, in_class_order
+from reprior.io.cells.tags import tag_counts
 from reprior.io.columns import Column, Described, describe_column, describe_plain_numbers, label_copy_warnings
 from reprior.io.pictures import Pictures, survey
 from reprior.io.roles import RoleValues, row_positions
@@ -57,10 +58,13 @@ class Dataset(RoleValues):
     options: ReadOptions
     # Text, or floats where the label is a number. It is null for a row with no label.
     labels: pl.Series | None = None
+    # With `rater_columns`: each rater's labels, by the column's name.
+    ratings: dict[str, pl.Series] | None = None
     # A row about each picture, or about each row of an array.
     metadata: Table | None = None
     # The columns that are not features, by the table's own spelling.
     roles: dict[str, Column] = field(default_factory=dict)
+    metadata_roles: dict[str, Column] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
     # Embeddings of these rows. The service keeps them beside the upload.
     cache: MutableMapping[str, bytes] = field(default_factory=dict)
@@ -98,7 +102,10 @@ class Dataset(RoleValues):
             return None
         if self.has_numbers:
             return bin_counts(self.labels)
-        counts = dict(self.labels.alias("label").drop_nulls().value_counts().iter_rows())
+        if self.options.label_kind == "tags":
+            counts = tag_counts(self.labels)
+        else:
+            counts = dict(self.labels.alias("label").drop_nulls().value_counts().iter_rows())
         return {name: counts[name] for name in in_class_order(counts, self.options.class_order)}
 
     @property
@@ -111,6 +118,11 @@ class Dataset(RoleValues):
     def table(self) -> Table | None:
         """The columns that describe its rows: its content, or else its metadata."""
         return self.content if isinstance(self.content, Table) else self.metadata
+
+    @property
+    def table_roles(self) -> dict[str, Column]:
+        """The columns of `table` that are not features."""
+        return self.roles if isinstance(self.content, Table) else self.metadata_roles
 
     def set_labels(self, labels: pl.Series, warnings: list[Notice]) -> None:
         """If no row has a label, the dataset has no labels."""
@@ -133,6 +145,7 @@ class Dataset(RoleValues):
             content,
             self.options,
             roles=self.roles,
+            metadata_roles=self.metadata_roles,
             given=None if self.given is None else take_rows(self.given, rows),
             name=self.name,
             first_index=self.first_index,

@@ -7,10 +7,11 @@ from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.columns import INDEX_NAME
 from reprior.io.dataset import Dataset
+from reprior.io.label_columns import label_column
 from reprior.io.picture_paths import path_column
 from reprior.io.roles import ROLES
 from reprior.io.table import Table, table_from_frame
-from reprior.io.table_datasets import dataset_from_table, label_column
+from reprior.io.table_datasets import dataset_from_table
 
 # These speak of the folders' labels, and go when a label column replaces those.
 FOLDER_WARNINGS = ("nested_folders", "labels_merged", "similar_labels", "word_among_labels", "missing_labels")
@@ -27,7 +28,11 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
         rows = _rows_in_order(table, len(dataset))
         warnings = []
     label = label_column(dataset.options, source)
-    if dataset.labels is None and not dataset.options.label_column and not table.find(label):
+    if (
+        dataset.labels is None
+        and not (dataset.options.label_column or dataset.options.rater_columns)
+        and not table.find(label)
+    ):
         table = _with_one_hot_label(table, label)
     dataset.metadata = Table(table.names, len(paths), lambda position: table.load(position).gather(rows))
     described = dataset_from_table(dataset.metadata, dataset.options, source)
@@ -37,7 +42,10 @@ def attach_metadata(dataset: Dataset, table: Table, source: ReadOptions | None) 
     for role in ROLES:
         if role.values(described) is not None:
             role.assign(dataset, role.values(described))
-    if any(column.type == "label" for column in described.roles.values()):
+    dataset.metadata = described.table
+    dataset.metadata_roles = described.roles
+    dataset.ratings = described.ratings
+    if any(column.type in ("label", "rater") for column in described.roles.values()):
         dataset.warnings = [notice for notice in dataset.warnings if notice.code not in FOLDER_WARNINGS]
         warnings += _disagreement_warnings(paths, dataset.labels, described.labels)
         dataset.labels = described.labels

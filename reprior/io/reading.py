@@ -23,13 +23,14 @@ from reprior.io.files import read_file
 from reprior.io.formats.arrays import as_array, attach_labels, attach_role, dataset_from_array
 from reprior.io.formats.frames import table_from_pandas
 from reprior.io.formats.records import as_record, is_ranking, table_from_records
+from reprior.io.label_columns import label_options
 from reprior.io.metadata import attach_metadata, attach_packed_metadata
 from reprior.io.picture_columns import dataset_from_picture_column, picture_column
 from reprior.io.rankings import with_listed_scores
 from reprior.io.roles import GROUP, ROLES
 from reprior.io.score_columns import mark_score_columns
 from reprior.io.table import Table, cell_text, table_from_frame, table_from_rows
-from reprior.io.table_datasets import dataset_from_table, label_options
+from reprior.io.table_datasets import dataset_from_table
 
 # These no longer apply once the labels turn out to be numbers. `read_number_labels` gives the last one anew.
 CLASS_WARNINGS = ("labels_merged", "similar_labels", "marker_among_labels", "several_tags", "missing_labels")
@@ -206,6 +207,12 @@ def _add_metadata(dataset: Dataset, metadata: Any, source: ReadOptions | None, s
 
 
 def _require_roles(dataset: Dataset) -> None:
+    options = dataset.options
+    if dataset.table is None and (options.judge_columns or options.rater_columns or options.prediction_column):
+        raise InvalidInputError(
+            "missing_column",
+            "Judges, raters and predictions are columns. Pictures and arrays take them from `metadata`.",
+        )
     for role in ROLES:
         column = role.column(dataset.options)
         if column and role.is_required and role.values(dataset) is None:
@@ -234,6 +241,9 @@ def _settle_labels(dataset: Dataset, source: ReadOptions | None, settings: Setti
             cells = table_from_frame(pl.DataFrame({"label": dataset.labels}))
             cells.decimal = dataset.options.decimal or "."
             dataset.set_labels(*read_number_labels(cells, "label", dataset.labels, is_source))
+        return
+    if label_kind == "tags":
+        settings.enforce("max_classes", len(dataset.class_counts or ()), "Tags in the labels")
         return
     settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels", USE_NUMBER)
     if is_source and label_kind == "ordinal":

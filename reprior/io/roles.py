@@ -1,4 +1,4 @@
-"""The columns that say something about each row and are never features: its id, its domain and its group.
+"""The columns that say something about each row and are never features: its id, domain, group and weight.
 
 `ROLES` is the one list of them. Tables, NPZ files, metadata, targets, splitting and joining all go through it. A new
 role needs its field in `ReadOptions`, and here its name in `RoleName`, its attribute in `RoleValues` and its `Role`.
@@ -12,12 +12,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from reprior.core.errors import Notice
+from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text, read_categories
-from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.cells.numbers import MISSING_WORDS, read_numbers
+from reprior.io.table import Table
 
-RoleName = Literal["id", "group", "domain"]
+RoleName = Literal["id", "group", "domain", "weight"]
+# Sums of the squares of larger weights could overflow.
+LARGEST_WEIGHT = 1e100
 
 
 @dataclass(kw_only=True)
@@ -29,6 +32,8 @@ class RoleValues:
     groups: np.ndarray | None = None
     # A site or a period, with the empty name for none.
     domains: pl.Series | None = None
+    # What each row counts for. None is below 0, and not all are 0.
+    weights: np.ndarray | None = None
 
 
 class Part(NamedTuple):
@@ -48,8 +53,8 @@ class Role:
     attribute: str
     # The error for an array that lacks a value for each row.
     bad_array_code: str
-    # From the column's cells to its values, and warnings about them.
-    read: Callable[[pl.Series], tuple[Any, list[Notice]]]
+    # From a table and the column's name to its values, and warnings about them.
+    read: Callable[[Table, str], tuple[Any, list[Notice]]]
     # From the values, which may be None, to those of some rows.
     take: Callable[[Any, np.ndarray], Any]
     # From the parts of a source, by name, to the values of the whole.
@@ -74,8 +79,8 @@ def row_positions(rows: int) -> pl.Series:
     return pl.int_range(rows, eager=True).cast(pl.String)
 
 
-def _read_ids(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
-    return cells.cast(pl.String).fill_null(""), []
+def _read_ids(table: Table, name: str) -> tuple[pl.Series, list[Notice]]:
+    return table.column(name).cast(pl.String).fill_null(""), []
 
 
 def _take_ids(ids: pl.Series | None, rows: np.ndarray) -> pl.Series:
@@ -89,9 +94,9 @@ def _join_ids(parts: Mapping[str, Part]) -> pl.Series | None:
     return pl.concat([row_positions(part.rows) if part.values is None else part.values for part in parts.values()])
 
 
-def _read_domains(cells: pl.Series) -> tuple[pl.Series, list[Notice]]:
+def _read_domains(table: Table, name: str) -> tuple[pl.Series, list[Notice]]:
     """The rows with no value form one more domain, which has the empty name."""
-    names = read_categories(cells, keep_zeros=True).fill_null("")
+    names = read_categories(table.column(name), keep_zeros=True).fill_null("")
     missing = (names == "").sum()
     message = f"{missing} rows have no domain. Together they count as one more."
     return names, [Notice(code="missing_domains", message=message)] if missing else []
@@ -106,9 +111,9 @@ def _join_domains(parts: Mapping[str, Part]) -> pl.Series:
     return pl.concat([pl.repeat(name, part.rows, eager=True) for name, part in parts.items()])
 
 
-def _read_groups(cells: pl.Series) -> tuple[np.ndarray, list[Notice]]:
+def _read_groups(table: Table, name: str) -> tuple[np.ndarray, list[Notice]]:
     """A row with no value is a group of its own."""
-    names = read_categories(as_text(cells).str.normalize("NFKC"), keep_zeros=True)
+    names = read_categories(as_text(table.column(name)).str.normalize("NFKC"), keep_zeros=True)
     is_missing = names.str.to_lowercase().is_in(MISSING_WORDS).fill_null(True).to_numpy()
     groups = np.empty(len(names), np.int64)
     groups[~is_missing] = names.filter(~is_missing).rank("dense").to_numpy() - 1
@@ -137,6 +142,43 @@ def join_groups(parts: list[Part]) -> np.ndarray | None:
         numbered.append(first_free + groups)
         first_free += groups.max() + 1
     return np.concatenate(numbered)
+
+
+def _read_weights(table: Table, name: str) -> tuple[np.ndarray, list[Notice]]:
+    weights = read_numbers(table, name).values.to_numpy()
+    is_bad = ~((weights >= 0) & (weights <= LARGEST_WEIGHT))
+    if is_bad.any():
+        row = int(is_bad.argmax())
+        cell = as_text(table.column(name).slice(row, 1))[0]
+        raise InvalidInputError(
+            "bad_weights",
+            f"Each weight in {name!r} must be a number of 0 or more, but data row {row + 1} (`row` {row}) has "
+            f"{'none' if cell is None else quoted([cell])}. Rows to correct: {is_bad.sum():,}.",
+        )
+    if not weights.any():
+        raise InvalidInputError("bad_weights", f"Every weight in {name!r} is 0, so no row would count.")
+    return weights, []
+
+
+def _take_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    if weights is None:
+        return None
+    if not weights[rows].any():
+        raise InvalidInputError(
+            "bad_weights", f"The part of the file that begins at data row {rows[0] + 1} has only weights of 0."
+        )
+    return weights[rows]
+
+
+def _join_weights(parts: Mapping[str, Part]) -> np.ndarray | None:
+    unweighted = [name for name, part in parts.items() if part.values is None]
+    if len(unweighted) == len(parts):
+        return None
+    if unweighted:
+        raise InvalidInputError(
+            "bad_weights", f"Some sources have a weight_column, but {quoted(unweighted)} have none."
+        )
+    return np.concatenate([part.values for part in parts.values()])
 
 
 ID = Role(
@@ -168,4 +210,13 @@ GROUP = Role(
     take=_take_groups,
     join=lambda parts: join_groups(list(parts.values())),
 )
-ROLES = (ID, DOMAIN, GROUP)
+WEIGHT = Role(
+    name="weight",
+    field="weight_column",
+    attribute="weights",
+    bad_array_code="bad_weights",
+    read=_read_weights,
+    take=_take_weights,
+    join=_join_weights,
+)
+ROLES = (ID, DOMAIN, GROUP, WEIGHT)

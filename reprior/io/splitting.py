@@ -3,6 +3,7 @@
 import numpy as np
 
 from reprior.core.errors import InvalidInputError
+from reprior.core.ordered import not_for_tags
 from reprior.core.series import Every
 from reprior.io.cells.dates import read_dates
 from reprior.io.dataset import Dataset, Summary
@@ -15,6 +16,8 @@ MOST_PERIODS = 400
 
 def split_summary(whole: Summary) -> tuple[Summary, Summary]:
     """Both parts keep what was judged of the whole file, such as its columns' types."""
+    if whole.label_kind == "tags":
+        raise not_for_tags()
     labelled = sum((whole.class_counts or {}).values())
     if not labelled:
         raise InvalidInputError("no_labels", "No row of the `dataset` has a label. Name its column in label_column.")
@@ -68,6 +71,7 @@ def period_rows(whole: Dataset, date_column: str, every: Every) -> dict[str, np.
 def period_part(whole: Dataset, rows: np.ndarray) -> Dataset:
     part = _part(whole, rows)
     part.labels = None if whole.labels is None else whole.labels.gather(rows)
+    part.ratings = whole.ratings and {rater: labels.gather(rows) for rater, labels in whole.ratings.items()}
     part.summary = whole.summary.model_copy(update={"rows": len(rows), "class_counts": part.class_counts})
     return part
 

@@ -4,11 +4,15 @@ import polars as pl
 
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ReadOptions
-from reprior.io.cells.categories import as_text
-from reprior.io.cells.labels import read_labels
-from reprior.io.cells.ordered_labels import read_number_labels
-from reprior.io.columns import IGNORED_BY_USER, Column
+from reprior.io.columns import IGNORED_BY_USER, PART_OF_LABEL, Column
 from reprior.io.dataset import Dataset
+from reprior.io.label_columns import (
+    label_column,
+    label_options,
+    read_label_column,
+    read_rater_columns,
+    with_list_joined,
+)
 from reprior.io.roles import ID, ROLES, Role, row_positions
 from reprior.io.table import Table, is_nested
 
@@ -20,50 +24,59 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
     inherited = source or ReadOptions()
     table.decimal = options.decimal
     table.source_decimal = inherited.decimal
-    label = label_column(options, source)
-    tag_columns = _tag_columns(table, label)
-    if tag_columns:
-        tags = pl.select(pl.concat_list([as_text(table.column(name)) for name in tag_columns])).to_series()
-        table = table.extended([label], lambda _: tags)
+    list_parts = []
+    for name in _label_like_columns(options, source):
+        table, parts = with_list_joined(table, name, label_options(options, source))
+        list_parts += parts
     dataset = Dataset(options.kind or "table", table, options, warnings=list(table.warnings))
-    for name in tag_columns:
-        dataset.roles[name] = Column(name=name, type="ignored", reason="it is part of the label")
+    for name in list_parts:
+        dataset.roles[name] = Column(name=name, type="ignored", reason=PART_OF_LABEL)
     for wanted in options.ignore_columns:
         name = table.require(wanted, "in ignore_columns")
         dataset.roles[name] = Column(name=name, type="ignored", reason=IGNORED_BY_USER)
     dataset.warnings += _id_warnings(dataset, table, inherited)
     for role in ROLES:
         _read_role(dataset, table, role, inherited)
-    _read_label_column(dataset, table, source)
+    for name in _listed_columns(table, "judge_columns", options, inherited):
+        dataset.roles[name] = Column(name=name, type="judge")
+    for name in _listed_columns(table, "prediction_column", options, inherited):
+        dataset.roles[name] = Column(name=name, type="prediction")
+    raters = [] if options.label_column else _listed_columns(table, "rater_columns", options, inherited)
+    if raters:
+        read_rater_columns(dataset, table, raters, source)
+    else:
+        read_label_column(dataset, table, source)
+    _require_judges(dataset, table)
     return dataset
 
 
-def label_column(options: ReadOptions, source: ReadOptions | None) -> str:
-    """The name that the labels are looked for under."""
-    inherited = source.label_column if source else None
-    return options.label_column or inherited or "label"
-
-
-def label_options(options: ReadOptions, source: ReadOptions | None) -> ReadOptions:
-    """A target's labels are read as its source's are."""
-    if source is None:
-        return options
-    changes = {
-        "label_type": "string" if source.label_type == "string" else options.label_type,
-        "label_kind": source.label_kind,
-        "missing_labels": options.missing_labels + source.missing_labels,
-    }
-    return options.model_copy(update=changes)
-
-
-def _tag_columns(table: Table, label: str) -> list[str]:
-    """A label that is a list in JSON has become the columns `label.0`, `label.1` and so on."""
-    if table.find(label):
-        return []
-    names: list[str] = []
-    while name := table.find(f"{label}.{len(names)}"):
-        names.append(name)
+def _label_like_columns(options: ReadOptions, source: ReadOptions | None) -> list[str]:
+    """Those that may hold a list of tags."""
+    names = [label_column(options, source)]
+    if options.label_kind == "tags":
+        names += [*options.rater_columns, *options.judge_columns, *_as_list(options.prediction_column)]
     return names
+
+
+def _as_list(names: list[str] | str | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
+
+
+def _listed_columns(table: Table, field: str, options: ReadOptions, inherited: ReadOptions) -> list[str]:
+    """Columns that the upload names must be there. Those that only its source names may be missing."""
+    if named := _as_list(getattr(options, field)):
+        return list(dict.fromkeys(table.require(name, f"in {field}") for name in named))
+    return list(filter(None, map(table.find, _as_list(getattr(inherited, field)))))
+
+
+def _require_judges(dataset: Dataset, table: Table) -> None:
+    """A model's answers must not pass for labels, since an audit would then only confirm that model."""
+    options = dataset.options
+    for name in map(table.find, [*options.judge_columns, *_as_list(options.prediction_column)]):
+        if name and dataset.roles[name].type in ("label", "rater"):
+            raise InvalidInputError(
+                "invalid_options", f"The column {name!r} is named as a judge and as labels. It can only be one of them."
+            )
 
 
 def _role_column(table: Table, role: Role, options: ReadOptions, inherited: ReadOptions) -> str | None:
@@ -78,7 +91,7 @@ def _read_role(dataset: Dataset, table: Table, role: Role, inherited: ReadOption
     name = _role_column(table, role, dataset.options, inherited)
     if name is None:
         return
-    values, warnings = role.read(table.column(name))
+    values, warnings = role.read(table, name)
     role.assign(dataset, values)
     dataset.roles[name] = Column(name=name, type=role.name)
     if role.column(dataset.options) or role.warns_if_inherited:
@@ -88,7 +101,7 @@ def _read_role(dataset: Dataset, table: Table, role: Role, inherited: ReadOption
 def _id_warnings(dataset: Dataset, table: Table, inherited: ReadOptions) -> list[Notice]:
     """Warns of what would spoil a join of the predictions with the user's own table."""
     if name := _role_column(table, ID, dataset.options, inherited):
-        ids, _ = ID.read(table.column(name))
+        ids, _ = ID.read(table, name)
         message = f"Some ids in {name!r} stand more than once."
         return [Notice(code="duplicate_ids", message=message)] if ids.n_unique() < table.rows else []
     name = table.find("id")
@@ -102,24 +115,3 @@ def _id_warnings(dataset: Dataset, table: Table, inherited: ReadOptions) -> list
         f"To join on that column, send id_column={name}."
     )
     return [Notice(code="own_id_column", message=message)]
-
-
-def _read_label_column(dataset: Dataset, table: Table, source: ReadOptions | None) -> None:
-    options = label_options(dataset.options, source)
-    wanted = label_column(options, source)
-    if not options.label_column and (not table.find(wanted) or table.find(wanted) in dataset.roles):
-        return
-    name = table.require(wanted, "the label_column")
-    labels, warnings = read_labels(_label_cells(table, name), options)
-    if options.label_kind == "number":
-        labels, warnings = read_number_labels(table, name, labels, is_source=source is None)
-    dataset.set_labels(labels, warnings)
-    dataset.roles[name] = Column(name=name, type="label", missing=labels.null_count())
-
-
-def _label_cells(table: Table, name: str) -> pl.Series:
-    """A list of tags becomes one label, such as `a;b`."""
-    cells = table.cells(name)
-    if isinstance(cells.dtype, pl.List) and not is_nested(cells.head(0).explode().dtype):
-        return cells.cast(pl.List(pl.String)).list.join(";")
-    return table.column(name)

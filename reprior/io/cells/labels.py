@@ -10,12 +10,18 @@ from reprior.core.errors import Notice, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text, canonical
 from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.cells.tags import tag_counts, tags_in, tags_text
 from reprior.io.number_text import ZERO_PADDED, is_number
 from reprior.io.table import name_key
 
 USE_MISSING_LABELS = "If they mark unlabelled rows, send them in missing_labels."
 # What scikit-learn, PyTorch and statistics programs write for a row with no label.
 _UNLABELLED = re.compile(r"-1|-100|-9+|un-?labell?ed", re.IGNORECASE)
+# What people write for a row that they could not label, without spaces.
+_SKIP_WORDS = {
+    *("skip", "skipped", "n/a", "#n/a", "na", "n.a.", "nan", "null", "-", "--", "?", "??", "???"),
+    *("unsure", "notsure", "idk", "don'tknow", "can'ttell", "cannottell", "tbd"),
+}
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
 _BETWEEN_TAGS = re.compile(r"\s*[;,|+&/]\s*")
 _LIST_OF_TAGS = re.compile(r"""[\[({]\s*['"].*['"],?\s+['"].*['"]\s*[\])}]""")
@@ -32,6 +38,10 @@ def read_labels(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list
         labels = _without(labels, [name for name in _distinct(labels) if class_key(name) in missing])
     if options.label_kind == "number":
         return labels, []
+    if options.label_kind == "tags":
+        labels = labels.replace({name: tags_text(name) for name in _distinct(labels)})
+        labels = labels if options.label_type == "string" else _with_commonest_tags(labels)
+        return labels, missing_label_warnings(labels)
     as_written = cells.cast(pl.String).set(labels.is_null(), None)
     if options.label_type == "string":
         return as_written, _class_warnings(as_written)
@@ -48,6 +58,27 @@ def read_labels(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list
 def class_key(name: str) -> str:
     """`Spam` and `spam` have one key, and so have `1` and `1.0`."""
     return canonical(name_key(name))
+
+
+def is_skip_word(text: str) -> bool:
+    return name_key(text).removeprefix("'").replace(" ", "").replace("’", "'") in _SKIP_WORDS
+
+
+def with_commonest_spellings(labels: pl.Series) -> pl.Series:
+    """Names that differ only in letter case or spacing become the commonest of them."""
+    return labels.replace(_commonest_spellings(dict(labels.alias("label").drop_nulls().value_counts().iter_rows())))
+
+
+def _with_commonest_tags(labels: pl.Series) -> pl.Series:
+    spellings = _commonest_spellings(tag_counts(labels))
+    return labels.replace({name: tags_text([spellings[tag] for tag in tags_in(name)]) for name in _distinct(labels)})
+
+
+def _commonest_spellings(counts: dict[str, int]) -> dict[str, str]:
+    commonest: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        commonest.setdefault(class_key(name), name)
+    return {name: commonest[class_key(name)] for name in counts}
 
 
 def respellings(labels: Iterable[str], classes: Collection[str]) -> dict[str, str | None]:
@@ -122,7 +153,7 @@ def _tag_warnings(names: list[str]) -> list[Notice]:
     combined = [name for name in names if _holds_several_tags(name, classes)]
     message = (
         f"Labels such as {quoted(combined, 3)} seem to hold several tags. A row has one class, so each combination "
-        "counts as a class of its own. Keep one tag for each row, or run a job of two classes for each tag."
+        "counts as a class of its own. For each tag's share, audit an upload with label_kind=tags."
     )
     return [Notice(code="several_tags", message=message)] if combined else []
 

@@ -18,7 +18,7 @@ from reprior.core.settings import Settings
 from reprior.io.cells.labels import read_labels
 from reprior.io.dataset import Dataset
 from reprior.io.roles import GROUP, ROLES, Role
-from reprior.io.table import cell_text
+from reprior.io.table import Table, cell_text
 
 
 def read_npy(path: Path, options: ReadOptions, settings: Settings) -> Dataset:
@@ -123,7 +123,8 @@ def attach_labels(dataset: Dataset, labels: np.ndarray | None, options: ReadOpti
 def attach_role(dataset: Dataset, role: Role, array: np.ndarray | None, name: str) -> None:
     """`name` is what an error calls the array."""
     if array is not None:
-        values, warnings = role.read(_one_for_each_row(array, len(dataset), name, role.bad_array_code))
+        cells = _one_for_each_row(array, len(dataset), name, role.bad_array_code)
+        values, warnings = role.read(Table([name], len(cells), lambda _: cells, decimal="."), name)
         role.assign(dataset, values)
         dataset.warnings += warnings
 

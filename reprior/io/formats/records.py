@@ -95,7 +95,8 @@ def _flatten(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> dict[s
         if isinstance(value, np.ndarray):
             value = value.tolist()
         if isinstance(value, list):
-            value = dict(enumerate(value))
+            # An empty list keeps one empty cell, which tells "no tags" from "no label".
+            value = dict(enumerate(value or [None]))
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.", depth + 1)
         else:
