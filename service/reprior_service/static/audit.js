@@ -1,11 +1,16 @@
-// Label an audit's rows one at a time. The model's guess is never shown, since it would sway the labels.
+// Label an audit's rows one at a time. No model's guess is shown, since it would sway the labels.
 
-import { download, formOf, get, post } from "./api.js";
-import { button, card, failure, field, fill, go, h, link, quiet, row, table, warnings } from "./dom.js";
-import { amount, count, percent, span } from "./figures.js";
+import { download, formOf, get, post, send } from "./api.js";
+import { describeEstimate } from "./audit-estimate.js";
+import { comparisonCard } from "./comparison.js";
+import { button, card, failure, field, fill, go, h, link, quiet, row, select, table, text } from "./dom.js";
+import { given } from "./fields.js";
 import { requestOf } from "./requests.js";
 
 const KEYS = [..."1234567890abcdefghijklmnopqrstuvwxyz"];
+const RATER = "reprior-rater";
+const VISITOR = "reprior-visitor";
+const OTHER_CAPTIONS = { number: "Its value, then Enter", tags: "Another tag, then Enter" };
 
 /** Classes such as digits are their own keys, since 1 for the class 0 would invite slips. */
 function keysOf(classes) {
@@ -15,15 +20,27 @@ function keysOf(classes) {
   return own.map((name) => (isOwn(name) ? name : free.shift()));
 }
 
+/** Rows are handed out by name, so a tab whose user gives none makes one up. */
+function visitorName() {
+  if (!sessionStorage.getItem(VISITOR))
+    sessionStorage.setItem(VISITOR, `visitor ${Math.random().toString(36).slice(2)}`);
+  return sessionStorage.getItem(VISITOR);
+}
+
 export async function showAudit(view, id, signal) {
   const route = `audits/${id}`;
   let audit = await get(route);
-  const isNumber = audit.label_kind === "number";
-  let current;
+  const kind = audit.label_kind;
+  // The row on the screen, and for tags those that are ticked.
+  let current = null;
+  let ticked = new Set();
   // The answers that this visit has replaced, the latest last.
   const replaced = [];
-  const [shown, answers, estimate, problem] = ["item", "answers", "estimate", "problem"].map((id) => h("div", { id }));
   let isBusy = false;
+  const [shown, answers, estimate, problem] = ["item", "answers", "estimate", "problem"].map((id) => h("div", { id }));
+  const name = h("input", { name: "rater", value: sessionStorage.getItem(RATER) ?? "", onchange: changeRater });
+  const secondOpinion = h("input", { type: "checkbox", name: "second_opinion", onchange: () => act(showNext) });
+  const rater = () => name.value.trim() || null;
 
   /** A key that is pressed before the next row shows would label a row that nobody has seen. */
   async function act(work) {
@@ -39,135 +56,193 @@ export async function showAudit(view, id, signal) {
     }
   }
 
-  async function draw(wanted) {
-    const isWaiting = (each) => !each.label && !each.skipped;
-    const item = audit.items.find(wanted === undefined ? isWaiting : (each) => each.row === wanted);
-    const content = item && (await get(`${route}/items/${item.row}`));
-    current = item;
-    fill(shown, item ? describe(content) : h("p", {}, "No row is waiting for a label."));
-    const keys = keysOf(audit.classes);
-    const choices = (isNumber ? [] : audit.classes).map((name, i) =>
-      button([keys[i] && h("kbd", {}, keys[i]), " ", h("bdi", {}, name)], () => answer({ label: name })),
-    );
-    const other = h("input", { name: "new_class" });
-    other.addEventListener("keydown", ({ key }) => {
-      if (key === "Enter" && other.value.trim()) answer({ label: other.value });
-    });
-    fill(
-      answers,
-      item && row(choices),
-      row(
-        item && button([h("kbd", {}, "→"), " Skip"], () => answer({ skipped: true })),
-        replaced.length > 0 && button([h("kbd", {}, "←"), " Undo"], undo),
-        !item && audit.items.some((each) => each.skipped) && button("Show the skipped rows again", unskip),
-        item && field(isNumber ? "Its value, then Enter" : "Another class, then Enter", other),
-      ),
-    );
-    fill(estimate, summary(audit));
-    if (isNumber) other.focus();
+  function changeRater() {
+    sessionStorage.setItem(RATER, name.value);
+    replaced.length = 0;
+    act(showNext);
   }
 
-  const answer = (given) =>
+  async function showNext() {
+    secondOpinion.disabled = !rater();
+    const request = { rater: rater() ?? visitorName(), second_opinion: Boolean(rater()) && secondOpinion.checked };
+    const response = await send("POST", `${route}/next`, request);
+    show(response.status === 204 ? null : await response.json());
+  }
+
+  async function showRow(number) {
+    const { row, id, ...columns } = await get(`${route}/items/${number}`);
+    const image = columns.image?.startsWith?.("data:image/jpeg;") ? columns.image : null;
+    if (image) delete columns.image;
+    show({ row, id, columns, image });
+  }
+
+  function show(item) {
+    current = item;
+    ticked = new Set();
+    fill(shown, item ? describeItem(item) : h("p", {}, "No row is waiting for a label."));
+    fill(
+      estimate,
+      describeEstimate(audit, (number) => act(() => showRow(number))),
+    );
+    showAnswers();
+  }
+
+  function showAnswers() {
+    const classes = kind === "number" ? [] : [...new Set([...audit.classes, ...ticked])];
+    const keys = keysOf(audit.classes);
+    const choices = classes.map((name, place) => {
+      const choice = button([keys[place] && h("kbd", {}, keys[place]), " ", text(name)], () => choose(name));
+      if (kind === "tags")
+        Object.assign(choice, { ariaPressed: ticked.has(name), className: ticked.has(name) ? "primary" : "" });
+      return choice;
+    });
+    const other = h("input", { name: "new_class" });
+    other.addEventListener("keydown", ({ key }) => key === "Enter" && other.value.trim() && choose(other.value.trim()));
+    fill(
+      answers,
+      current && row(choices),
+      row(
+        current &&
+          kind === "tags" &&
+          button([h("kbd", {}, "Enter"), ticked.size ? " Done" : " None of them"], sendTags),
+        current && button([h("kbd", {}, "→"), " Skip"], () => answer({ skipped: true })),
+        replaced.length > 0 && button([h("kbd", {}, "←"), " Undo"], undo),
+        !current && audit.items.some((each) => each.skipped) && button("Show the skipped rows again", unskip),
+        current && field(OTHER_CAPTIONS[kind] ?? "Another class, then Enter", other),
+      ),
+    );
+    if (kind === "number" || !classes.length) other.focus();
+  }
+
+  function choose(label) {
+    if (kind !== "tags") return answer({ label });
+    if (!ticked.delete(label)) ticked.add(label);
+    showAnswers();
+  }
+
+  const sendTags = () => answer({ label: [...ticked] });
+  const sendLabels = (labels, more) => post(`${route}/labels`, given({ labels, rater: rater(), ...more }));
+
+  const answer = (reply) =>
     act(async () => {
       if (!current) return;
-      const { row, label, skipped } = current;
-      const labels = [{ row, ...given }];
-      audit = await post(`${route}/labels`, { labels }).catch((error) => {
+      const before = audit.items.find((each) => each.row === current.row);
+      const labels = [{ row: current.row, ...reply }];
+      audit = await sendLabels(labels).catch((error) => {
         const isMeant =
-          error.code === "unclear_label" && confirm(`Is "${given.label}" really a new class, and no slip?`);
+          error.code === "unclear_label" && confirm(`Is "${reply.label}" really a new class, and no slip?`);
         if (!isMeant) throw error;
-        return post(`${route}/labels`, { labels, new_classes: [given.label.trim()] });
+        return sendLabels(labels, { new_classes: [reply.label].flat() });
       });
-      replaced.push({ row, label, skipped });
-      await draw();
+      replaced.push({
+        row: current.row,
+        label: before ? voteOf(before, rater()) : null,
+        skipped: before?.skipped ?? false,
+      });
+      await showNext();
     });
 
   const undo = () =>
     act(async () => {
       if (!replaced.length) return;
-      audit = await post(`${route}/labels`, { labels: replaced.slice(-1) });
-      await draw(replaced.pop().row);
+      audit = await sendLabels(replaced.slice(-1));
+      await showRow(replaced.pop().row);
     });
 
-  const change = (action, body) =>
+  const change = (request) =>
     act(async () => {
-      audit = await post(`${route}/${action}`, body);
-      await draw();
+      audit = await request();
+      await showNext();
     });
 
-  const unskip = () =>
-    change("labels", { labels: audit.items.filter((each) => each.skipped).map(({ row }) => ({ row })) });
+  const unskip = () => change(() => sendLabels(audit.items.filter((each) => each.skipped).map(({ row }) => ({ row }))));
 
-  addEventListener(
-    "keydown",
-    (event) => {
-      if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-      const key = event.key.toLowerCase();
-      const label = audit.classes[keysOf(audit.classes).indexOf(key)];
-      if (key === "arrowright") answer({ skipped: true });
-      else if (key === "arrowleft") undo();
-      else if (label && !isNumber) answer({ label });
-    },
-    { signal },
-  );
+  function onKey(event) {
+    if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    const key = event.key.toLowerCase();
+    const label = audit.classes[keysOf(audit.classes).indexOf(key)];
+    if (key === "arrowright") answer({ skipped: true });
+    else if (key === "arrowleft") undo();
+    else if (key === "enter" && kind === "tags" && !event.target.matches("button, a")) sendTags();
+    else if (label && current && !isBusy && kind !== "number") choose(label);
+  }
 
-  const upload = h("input", { type: "file", name: "labels" });
-  upload.onchange = () => change("labels", formOf({ file: upload.files[0] })).then(() => (upload.value = ""));
-  const learn = async () => {
-    // The audit settles what these three would.
-    const { by, assume, target_labeled, ...request } = requestOf(await get(`jobs/${audit.job}`));
-    go(`jobs/${(await post("jobs", { ...request, audit: id })).id}`);
-  };
+  addEventListener("keydown", onKey, { signal });
+  const subject = audit.job ? link(`jobs/${audit.job}`, "this job") : link(`datasets/${audit.dataset}`, "this dataset");
   fill(
     view,
     h("h1", {}, "Audit"),
-    quiet("Of ", link(`jobs/${audit.job}`, "this job"), ". You can stop at any row, and others can label at once."),
+    quiet("Of ", subject, ". You can stop at any row, and others can label at once."),
     card(shown, answers, problem),
     card(estimate),
+    segmentComparison(audit),
     card(
       row(
-        button("Draw 50 more", () => change("extend", { rows: 50 })),
-        button("Download as CSV", () => download(`${route}/items`, "items.csv")),
-        button("Download for Label Studio", () => download(`${route}/items?format=label-studio`, "items.json")),
-        button("Run a job that learns from it", learn),
+        field("Your name, if several people label", name),
+        h("label", { className: "switch" }, secondOpinion, "Give me rows that others have labelled"),
       ),
-      row(field("Send a filled-in file", upload)),
     ),
+    sheetsCard(audit, rater, change),
   );
-  await draw();
+  await showNext();
 }
 
-function describe({ row, id, image, ...columns }) {
-  const cells = Object.entries(columns).map(([name, value]) => [h("bdi", {}, name), h("bdi", {}, String(value ?? ""))]);
-  const isPicture = image?.startsWith?.("data:image/jpeg;");
-  if (image !== undefined && !isPicture) cells.push(["image", h("bdi", {}, String(image ?? ""))]);
+function voteOf({ label, raters }, rater) {
+  if (Object.keys(raters).length) return Object.hasOwn(raters, rater ?? "") ? raters[rater ?? ""] : null;
+  return rater ? null : label;
+}
+
+function describeItem({ row, id, image, columns }) {
+  const cells = Object.entries(columns).map(([name, value]) => [text(name), text(String(value ?? ""))]);
   return [
-    // A picture's id is its path, whose folder may name its class.
-    h("h2", {}, `Row ${row}`, !isPicture && id !== String(row) && [": ", h("bdi", {}, id)]),
-    isPicture && h("img", { src: image, alt: "The picture to label" }),
+    h("h2", {}, `Row ${row}`, id !== String(row) && [": ", text(id)]),
+    image && h("img", { src: image, alt: "The picture to label" }),
     cells.length > 0 && table(["Column", "Value"], cells),
   ];
 }
 
-function summary({ labeled, items, estimate, label_kind: kind }) {
-  const heading = h("h2", {}, `${count(labeled)} of ${count(items.length)} labelled`);
-  if (!estimate) return [heading, quiet("The estimate shows after the first label.")];
-  const rows = Object.entries(estimate.target_prior).map(([name, share]) => [
-    h("bdi", {}, name),
-    percent(share),
-    span(estimate.target_prior_interval[name]),
-  ]);
-  const { mean, mean_interval: interval } = estimate.target_distribution ?? {};
-  return [
-    heading,
-    interval && h("p", {}, h("b", {}, `The mean is ${amount(mean)} (${span(interval, amount)}).`)),
-    table(["Class", "Share of the target", "95% interval"], rows),
-    h(
-      "p",
-      {},
-      `The labels ${estimate.agrees_with_job ? "agree with" : "refute"} the job's proportions. `,
-      kind !== "number" && `Its accuracy is ${percent(estimate.accuracy)} (${span(estimate.accuracy_interval)}).`,
+function segmentComparison({ id, segments }) {
+  if (segments.length < 2) return null;
+  const first = select(segments, { name: "segment" });
+  const second = select(segments, { name: "with", value: segments[1] });
+  const query = () => new URLSearchParams({ segment: first.value, with: second.value });
+  return comparisonCard({ Segment: first, Less: second }, () => `audits/${id}/compare?${query()}`);
+}
+
+/** `change` runs a request that gives the audit's new state. */
+function sheetsCard(audit, rater, change) {
+  const route = `audits/${audit.id}`;
+  const sheet = (caption, format, file) =>
+    button(caption, () => download(`${route}/items?${new URLSearchParams(given({ format, rater: rater() }))}`, file));
+  const upload = h("input", { type: "file", name: "labels" });
+  const onConflict = select(
+    [
+      ["refuse", "stop and show me"],
+      ["keep", "keep the newer labels"],
+      ["replace", "take the file's labels"],
+    ],
+    { name: "on_conflict" },
+  );
+  upload.onchange = async () => {
+    const form = formOf({ file: upload.files[0], rater: rater(), on_conflict: onConflict.value });
+    await change(() => post(`${route}/labels`, form));
+    upload.value = "";
+  };
+
+  async function learn() {
+    // The audit settles what these three would.
+    const { by, assume, target_labeled, ...request } = requestOf(await get(`jobs/${audit.job}`));
+    go(`jobs/${(await post("jobs", { ...request, audit: audit.id })).id}`);
+  }
+
+  return card(
+    row(
+      button("Draw 50 more", () => change(() => post(`${route}/extend`, { rows: 50 }))),
+      sheet("Download as CSV", "csv", "items.csv"),
+      sheet("Download for Label Studio", "label-studio", "items.json"),
+      sheet("Download with the pictures", "zip", "items.zip"),
+      audit.job && button("Run a job that learns from it", learn),
     ),
-    warnings(estimate.warnings),
-  ];
+    row(field("Send a filled-in file", upload), field("Where it contradicts newer labels", onConflict)),
+  );
 }

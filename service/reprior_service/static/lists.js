@@ -43,8 +43,8 @@ export const LISTS = {
   audits: {
     title: "Audits",
     query: BRIEF,
-    empty: ["An audit checks a job with a few labels. Start one from one of the ", "jobs", "jobs"],
-    headers: ["Labelled", "Target rows"],
+    empty: ["An audit measures a rate with a few labels. Start one from a job, or under ", "Measure", "measure"],
+    headers: ["Labelled", "Rows"],
     cells: ({ labeled, target_rows: rows }) => [count(labeled), count(rows)],
   },
   models: {

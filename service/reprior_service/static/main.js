@@ -5,6 +5,7 @@ import { showDataset } from "./dataset.js";
 import { failure, fill, h, link, quiet } from "./dom.js";
 import { showJob } from "./job.js";
 import { LISTS, showList } from "./lists.js";
+import { showMeasure } from "./measure.js";
 import { showModel } from "./model.js";
 import { showSeries } from "./series.js";
 import { showStart, showStartFromJob, showStartFromModel } from "./start.js";
@@ -33,6 +34,7 @@ async function show() {
   try {
     if (id && Object.hasOwn(SCREENS, kind)) await SCREENS[kind](view, checked(kind, id), leaving.signal);
     else if (list) await showList(view, list, new URLSearchParams(query), leaving.signal);
+    else if (kind === "measure") await showMeasure(view);
     else await showStart(view);
   } catch (error) {
     const back = list ? link(list, `Back to the ${list}`) : link("", "Back to the start");

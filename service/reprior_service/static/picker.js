@@ -7,11 +7,14 @@ import { Fields, given } from "./fields.js";
 import { titleOf, when } from "./figures.js";
 
 // One column at most has each of these.
-const ROLES = ["id", "group", "domain"];
+const ROLES = ["id", "group", "domain", "weight", "prediction"];
+// Any number of columns may have these, and each has a field that lists them.
+const LISTED = { judge: "judge_columns", rater: "rater_columns", ignored: "ignore_columns" };
 const LABEL_KINDS = [
   ["class", "classes"],
   ["ordinal", "grades in an order"],
   ["number", "a number"],
+  ["tags", "any number of tags"],
 ];
 
 export class Picker {
@@ -28,7 +31,7 @@ export class Picker {
   constructor({ id, title, hint, isSource, properties, onchange }) {
     Object.assign(this, { isSource, onchange });
     const reread = () => this.#read();
-    this.types = [...properties.column_types.additionalProperties.enum, ...ROLES, "ignored"];
+    this.types = [...properties.column_types.additionalProperties.enum, ...ROLES, ...Object.keys(LISTED)];
     this.fields = new Fields(properties, { summary: "More about the file", onchange: reread });
     this.input = h("input", { type: "file", onchange: () => this.#take(this.input.files[0]) });
     this.metadata = h("input", { type: "file", name: "metadata", onchange: reread });
@@ -146,7 +149,8 @@ export class Picker {
     const control = select([["", "Choose the column that holds the classes"], ...columns.map(({ name }) => name)], {
       name: "label_column",
       value: this.fields.values.label_column ?? columns.find((column) => column.type === "label")?.name ?? "",
-      onchange: () => this.#change({ ...this.#withType(control.value, null), label_column: control.value }),
+      onchange: () =>
+        this.#change({ ...this.#withType(control.value, null), label_column: control.value, rater_columns: [] }),
     });
     const kind = select(LABEL_KINDS, {
       id: "label-kind",
@@ -165,13 +169,17 @@ export class Picker {
   /** The fields that make this column of this type, and of no other. */
   #withType(name, type) {
     const { values } = this.fields;
-    const ignored = [values.ignore_columns ?? []].flat().filter((other) => other !== name);
+    const lists = Object.entries(LISTED).map(([role, key]) => {
+      const others = [values[key] ?? []].flat().filter((other) => other !== name);
+      return [key, role === type ? [...others, name] : others];
+    });
     const { [name]: _, ...types } = values.column_types ?? {};
     const roles = ROLES.map((role) => [`${role}_column`, role === type, values[`${role}_column`]]);
     return {
       ...Object.fromEntries(roles.map(([key, isIts, old]) => [key, isIts ? name : old === name ? null : old])),
-      ignore_columns: type === "ignored" ? [...ignored, name] : ignored,
-      column_types: [null, "ignored", ...ROLES].includes(type) ? types : { ...types, [name]: type },
+      ...Object.fromEntries(lists),
+      ...(type === "rater" && { label_column: null }),
+      column_types: [null, ...ROLES, ...Object.keys(LISTED)].includes(type) ? types : { ...types, [name]: type },
     };
   }
 }
