@@ -4,6 +4,7 @@ from .artifact.model import Prediction as Prediction
 from .artifact.model import load as load
 from .assessment.from_scores import estimate as estimate
 from .audit.audit import Audit as Audit
+from .audit.measuring import measure as measure
 from .classifier import LabelShiftClassifier as LabelShiftClassifier
 from .classifier import target_scorer as target_scorer
 from .client import Client as Client

@@ -11,7 +11,7 @@ from reprior.assessment.diagnosis import label_shift_estimate, other_shift_warni
 from reprior.assessment.distribution import OrderedLabel
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.priors import by_class, estimated_priors
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.findings import Diagnosis
 from reprior.core.ordered import TargetDistribution
 from reprior.core.results import GroupCounts, Segment
@@ -49,16 +49,24 @@ def rows_by_value(values: pl.Series) -> dict[str, np.ndarray]:
     return {value: np.array(rows) for value, rows in groups.iter_rows()}
 
 
-def segment_rows(target: Dataset, by: str) -> dict[str, np.ndarray]:
-    """The rows of each segment, with the segments in reading order."""
+def segment_values(target: Dataset, by: str) -> pl.Series:
+    """Each row's segment."""
     values = target.segments(by)
-    assert values is not None
-    rows = rows_by_value(values)
-    if len(rows) > MOST_SEGMENTS:
+    if values is None:
+        columns = f"The columns are {quoted(target.table.names, 20)}." if target.table else "The rows have no columns."
+        raise InvalidInputError("missing_column", f"There is no column {by!r} (for `by`). {columns}")
+    if values.n_unique() > MOST_SEGMENTS:
         raise InvalidInputError(
             "too_many_segments",
-            f"The column {by!r} has {len(rows):,} values, and `by` takes {MOST_SEGMENTS:,}. Choose a coarser column.",
+            f"The column {by!r} has {values.n_unique():,} values, and `by` takes {MOST_SEGMENTS:,}. Choose a coarser "
+            "column.",
         )
+    return values
+
+
+def segment_rows(target: Dataset, by: str) -> dict[str, np.ndarray]:
+    """The rows of each segment, with the segments in reading order."""
+    rows = rows_by_value(segment_values(target, by))
     return {name: rows[name] for name in in_reading_order(rows)}
 
 

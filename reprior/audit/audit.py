@@ -1,6 +1,5 @@
 """An audit in this process."""
 
-import operator
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,28 +8,40 @@ from typing import Any
 import polars as pl
 from pydantic import ValidationError
 
-from reprior.audit import sheets, steps
-from reprior.audit.population import Population
-from reprior.core.audits import AuditEstimate, AuditItem, AuditSize, AuditState, RowLabel
+from reprior.audit import handouts, sheets, steps
+from reprior.audit.comparison import compare_segments
+from reprior.audit.frame import Frame
+from reprior.core.audits import (
+    AuditEstimate,
+    AuditItem,
+    AuditSize,
+    AuditState,
+    LabelOptions,
+    NextItem,
+    NextRequest,
+    SegmentComparison,
+    row_labels,
+    sheet_format_of,
+)
 from reprior.core.errors import InvalidInputError, describe_validation
-from reprior.core.keywords import options_from
+from reprior.core.files import write_whole
+from reprior.core.keywords import options_from, takes_fields
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
-from reprior.io.table import cell_text
 
 
 class Audit:
-    """Target rows to label, and an estimate from their labels that holds under any shift.
+    """Rows to label, and an estimate from their labels that holds however wrong a model or a judge is.
 
-    It comes from `Adaptation.audit`.
+    It comes from `reprior.measure` or from `Adaptation.audit`.
 
     Attributes
     ----------
     items : list of AuditItem
-        Each has its `row` in the target, its `id`, its `chance` of being drawn, and its `label` so far.
+        Each has its `row` in the dataset, its `id`, its `chance` of being drawn, and its `label` so far.
     estimate : AuditEstimate or None
-        `target_prior`, `target_counts` and `accuracy`, each with an interval, and for grades and numbers
-        `target_distribution`. None until there are labels.
+        `target_prior` and `target_counts` with their intervals. Where they apply, it also has `segments`, `accuracy`,
+        `performance`, `agreement` and `target_distribution`. None until there are labels.
 
     Examples
     --------
@@ -40,9 +51,10 @@ class Audit:
     (0.4, True)
     """
 
-    def __init__(self, population: Population, target: Dataset, state: AuditState) -> None:
-        self._population = population
-        self._target = target
+    def __init__(self, frame: Frame, dataset: Dataset, state: AuditState, settings: Settings | None = None) -> None:
+        self._frame = frame
+        self._dataset = dataset
+        self._settings = settings or Settings()
         self.state = state
 
     @property
@@ -53,47 +65,60 @@ class Audit:
     def estimate(self) -> AuditEstimate | None:
         return self.state.estimate
 
-    def label(
-        self, labels: Mapping[int, Any] | str | os.PathLike[str], new_classes: Sequence[str] = ()
-    ) -> AuditEstimate | None:
+    @takes_fields(LabelOptions)
+    def label(self, labels: Any, new_classes: Sequence[str] = (), **fields: Any) -> AuditEstimate | None:
         """Add or correct labels, and return the estimate. A call that raises has changed nothing.
 
         Parameters
         ----------
-        labels : dict of row to class or number, or path
-            None takes a label back. A file is a table with the columns `row` and `label`, or Label Studio's JSON.
+        labels : dict of row to label, path, or data frame
+            A label is a class, a number, or a list of tags, and None takes one back. A file or a frame has the columns
+            `row` and `label`, and perhaps `rater`. A file may also be Label Studio's export.
         new_classes : list of str
-            Names that are very like a known class's, and yet no slip.
+            Names that are meant as classes, though they look like a slip or like a word for skipping.
         """
-        if isinstance(labels, str | os.PathLike):
-            given = sheets.read_labels_file(Path(labels), Settings(), self.state.label_kind)
+        options = options_from({**fields, "new_classes": list(new_classes)}, LabelOptions)
+        if isinstance(labels, Mapping):
+            given = row_labels(labels)
         else:
-            given = [RowLabel(row=operator.index(row), label=cell_text(label)) for row, label in labels.items()]
-        self.state = steps.label(self._population, self.state, given, new_classes, Settings())
+            given = sheets.read_labels(labels, self.state, self._dataset, self._settings)
+        self.state = steps.label(self._frame, self.state, given, options, self._settings)
         return self.estimate
+
+    def next(self, rater: str, *, second_opinion: bool = False) -> NextItem | None:
+        """A row for this rater to label, which no other gets for ten minutes. None if no row is free.
+
+        With `second_opinion` it is a row that only others have labelled.
+        """
+        request = options_from({"rater": rater, "second_opinion": second_opinion}, NextRequest)
+        self.state = handouts.hand_out(self.state, request)
+        return handouts.held_item(self.state, request.rater, self._dataset)
 
     def extend(self, rows: int | None = None, *, width: float | None = None) -> list[AuditItem]:
         """Draw `rows` more, or enough for intervals no wider than `width`, and return the new items."""
         before = len(self.items)
-        self.state = steps.extend(self._population, self.state, options_from(locals(), AuditSize))
+        self.state = steps.extend(self._frame, self.state, options_from({"rows": rows, "width": width}, AuditSize))
         return self.items[before:]
+
+    def compare(self, segment: Any, other: Any) -> SegmentComparison:
+        """One value of `by` less another. Rows that share a value of `group_column` are paired."""
+        return compare_segments(self._frame, self.state, str(segment), str(other))
 
     def to_frame(self) -> pl.DataFrame:
         """The items: `row`, `id`, the rows' own columns, and `label`."""
-        return sheets.items_frame(self.items, self._target)
+        return sheets.items_frame(self.state, self._dataset)
 
-    def write_items(self, path: str | os.PathLike[str]) -> None:
-        """Write a CSV to fill in, or Label Studio's tasks if the name ends in `.json`."""
+    def write_items(self, path: str | os.PathLike[str], rater: str | None = None) -> None:
+        """Write a CSV to fill in. A name in `.json` gives Label Studio's tasks, and one in `.zip` adds the pictures.
+
+        A sheet for one `rater` shows only that rater's labels, and brings new ones back under their name.
+        """
         with Path(path).open("wb") as file:
-            sheets.write_items(
-                self.items, self._target, file, Path(path).suffix.lower() == ".json", self.state.label_kind
-            )
+            sheets.write_items(self.state, self._dataset, file, sheet_format_of(path), rater)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the state as JSON, for `Adaptation.audit(resume=path)`. A crash leaves the earlier file whole."""
-        draft = Path(f"{path}.partial")
-        draft.write_text(self.state.model_dump_json(indent=1), encoding="utf-8")
-        draft.replace(path)
+        """Write the state as JSON, to go on from with `resume`. A crash leaves the earlier file whole."""
+        write_whole(path, self.state.model_dump_json(indent=1).encode())
 
 
 def read_audit(path: str | os.PathLike[str]) -> AuditState:

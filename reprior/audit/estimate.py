@@ -1,182 +1,136 @@
-"""Proportions and accuracy from the model's probabilities on all rows, and its mistakes on the labelled ones.
-
-A total is the sum of the probabilities, plus each labelled row's error over its chance of being labelled. That is right
-on average however wrong the model is, and its interval rests only on how the rows were drawn.
-"""
+"""An audit's estimate, as users get it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from reprior.assessment.audit_size import interval_reach
 from reprior.assessment.priors import by_class
-from reprior.audit.mean import audited_distribution
-from reprior.audit.population import Part, Population
-from reprior.audit.recalibration import Recalibration, recalibrate
-from reprior.core.audits import AuditedPriors, AuditEstimate, AuditItem
-from reprior.core.errors import Notice, quoted
+from reprior.audit.analysis import Analysis
+from reprior.audit.distribution import audited_distribution
+from reprior.audit.frame import Partition
+from reprior.audit.means import Means
+from reprior.audit.notices import estimate_warnings, predictions_name_classes
+from reprior.audit.performance import performance
+from reprior.audit.votes import agreement
+from reprior.core.audits import AuditedPriors, AuditEstimate
 from reprior.core.results import Result
-from reprior.numerics.bins import bin_of
-from reprior.numerics.simplex import normalised
-from reprior.numerics.weighted import Z_95
+from reprior.survey.direct import ratio
+from reprior.survey.estimate import difference_interval
 
-# The allowance for mistakes that were not drawn grows by this much for a class with no labelled row, which makes
-# its upper end the rule of three.
-UNSEEN_CLASS = 0.6
-# A job agrees if its own interval reaches the audit's. A wide one would always do so, and only this much of it counts.
-SLACK = 0.03
-# Skipped rows that stand for less of the target than this cannot move the estimate by more.
-HARMLESS_SKIPS = 0.02
+
+class Figures(NamedTuple):
+    values: np.ndarray  # (S, C)
+    intervals: np.ndarray  # (S, C, 2)
+
+
+def estimate_audit(analysis: Analysis) -> AuditEstimate:
+    population = analysis.population
+    whole = _Parts(analysis, analysis.frame.whole).priors(0)
+    segments = None
+    if population.segments and analysis.frame.segments:
+        parts = _Parts(analysis, analysis.frame.segments)
+        segments = {name: parts.priors(position) for position, name in enumerate(population.segments.names)}
+    return AuditEstimate(
+        **dict(whole),
+        agrees_with_job=_agrees(whole, population.job.result) if population.job else None,
+        temperature=analysis.temperature,
+        performance=performance(analysis) if predictions_name_classes(analysis) else None,
+        agreement=agreement(analysis.items, analysis.classes, population.label_kind, analysis.grade_values),
+        segments=segments,
+        warnings=estimate_warnings(analysis),
+    )
 
 
 @dataclass(frozen=True)
-class _Sample:
-    rows: np.ndarray
-    weights: np.ndarray  # how many target rows each stands for
-    truth: np.ndarray  # (n, K + 1), as `Population.outcomes`
-    errors: np.ndarray  # (n, K + 1): the truth less the recalibrated probabilities
-    values: np.ndarray | None  # (n,): the labels' values
+class _Parts:
+    """The whole as one part, or the segments."""
 
+    analysis: Analysis
+    partition: Partition
 
-def estimate_audit(population: Population, items: list[AuditItem], classes: list[str]) -> AuditEstimate | None:
-    """`classes` are the job's, and then any new ones."""
-    if not (labeled := [item for item in items if item.label is not None]):
-        return None
-    rows = np.array([item.row for item in labeled])
-    (labels, values) = _labels(population.result, labeled, classes)
-    weights = 1 / np.array([item.chance for item in labeled]) * len(items) / len(labeled)
-    mean = np.pad(population.whole.totals[:-1], (0, len(classes) - len(population.result.classes))) / len(population)
-    mend = recalibrate(_padded(population, rows, classes), labels, weights, mean)
-    truth = population.outcomes(np.eye(len(classes))[labels], rows)
-    errors = truth - population.outcomes(mend(_padded(population, rows, classes)), rows)
-    sample = _Sample(rows, weights, truth, errors, values)
-
-    whole = _of_part(population, population.whole, sample, mend, classes)
-    segments = {name: _of_part(population, part, sample, mend, classes) for name, part in population.segments.items()}
-    return AuditEstimate(
-        **dict(whole),
-        agrees_with_job=_agrees(whole, population.result),
-        temperature=1 / max(mend.sharpness, 0.01),
-        segments=segments or None,
-        warnings=_warnings(items, classes[len(population.result.classes) :]),
-    )
-
-
-def _labels(job: Result, items: list[AuditItem], classes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each item's class by position, and its value. A class that the order lacks has no rank, so no mean."""
-    scale = job.label_scale
-    names = [str(item.label) for item in items]
-    if scale and scale.is_number:
-        values = np.array(names, float)
-        return bin_of(values, scale.edges), values
-    positions = {name: k for k, name in enumerate(classes)}
-    labels = np.array([positions[name] for name in names])
-    is_ranked = scale is not None and set(classes) <= set(scale.grades)
-    return labels, np.array(list(map(scale.value_of_grade.get, names))) if scale and is_ranked else None
-
-
-def _padded(population: Population, rows: np.ndarray, classes: list[str]) -> np.ndarray:
-    """A new class has a probability of 0."""
-    return np.pad(population.probabilities[rows], ((0, 0), (0, len(classes) - len(population.result.classes))))
-
-
-def _of_part(
-    population: Population, part: Part, sample: _Sample, mend: Recalibration, classes: list[str]
-) -> AuditedPriors:
-    size = len(part.rows)
-    given = _padded(population, part.sample, classes)
-    mended = population.outcomes(mend(given), part.sample)
-    totals = np.insert(part.totals, [-1] * (len(classes) + 1 - len(part.totals)), 0)
-    totals = totals + size * (mended - population.outcomes(given, part.sample)).mean(axis=0)
-
-    own = part.rows[np.searchsorted(part.rows, sample.rows).clip(max=size - 1)] == sample.rows
-    truth = sample.truth[own]
-    errors = sample.errors[own]
-    unlabeled = size - own.sum()
-    confirmed = truth.sum(axis=0)
-    # The labelled rows are known. The rest get the model's probabilities, and then the errors that the sample shows.
-    modelled = (totals + errors.sum(axis=0)).clip(confirmed, confirmed + unlabeled)
-    low = confirmed
-    high = confirmed + unlabeled
-    counts = modelled
-    if (excess := sample.weights[own] - 1).sum() > 1e-9 and unlabeled:
-        excess *= unlabeled / excess.sum()
-        unbiased = modelled + excess @ errors
-        rows = len(excess)
-        variances = (excess * (excess + 1)) @ (errors - excess @ errors / unlabeled) ** 2 * rows / max(rows - 2, 0.5)
-        # A mistake that was not drawn would count as much as the rows among which it could hide.
-        units = [
-            (excess**2 @ side + excess @ excess / rows) / (excess @ side + unlabeled / rows)
-            for side in (truth, 1 - truth)
-        ]
-        counts = _blend(modelled, unbiased, interval_reach(variances, 0) + np.mean(units, axis=0))
-        ends = (
-            unbiased - interval_reach(variances, units[0]),
-            unbiased + interval_reach(variances, units[1] * (1 + UNSEEN_CLASS / (1 + confirmed))),
+    def priors(self, part: int) -> AuditedPriors:
+        analysis = self.analysis
+        classes = analysis.classes
+        is_own = self.partition.codes[analysis.split.labelled] == part
+        shares = self._shares.values[part]
+        intervals = self._shares.intervals[part]
+        total = self.partition.weights[part] * (analysis.population.weight_unit or 1)
+        distribution = None
+        if analysis.mean and self._mean:
+            interval = self._mean.intervals[part, 0] if analysis.mean.has_spread else None
+            distribution = audited_distribution(analysis, is_own, self._mean.values[part, 0], interval)
+        return AuditedPriors(
+            rows=self._row_counts[part],
+            labeled=is_own.sum(),
+            target_prior=by_class(classes, shares),
+            target_prior_interval=by_class(classes, intervals),
+            # Rounding takes off the last bit's error, so that a count which is known is a whole number.
+            target_counts=by_class(classes, np.round(shares * total, 9)),
+            target_counts_interval=by_class(classes, np.round(intervals * total, 9)),
+            accuracy=self._accuracy.values[part, 0] if self._accuracy else None,
+            accuracy_interval=tuple(self._accuracy.intervals[part, 0]) if self._accuracy else None,
+            target_distribution=distribution,
         )
-        low, high = (end.clip(confirmed, confirmed + unlabeled) for end in ends)
 
-    counts = counts.clip(confirmed, confirmed + unlabeled)
-    counts[:-1] = confirmed[:-1] + unlabeled * normalised(counts[:-1] - confirmed[:-1] + 1e-12)
-    bounds = np.c_[np.minimum(low, counts), np.maximum(high, counts)]
-    return AuditedPriors(
-        rows=size,
-        labeled=size - unlabeled,
-        target_prior=by_class(classes, counts[:-1] / size),
-        target_prior_interval=by_class(classes, bounds[:-1] / size),
-        target_counts=by_class(classes, counts[:-1]),
-        target_counts_interval=by_class(classes, bounds[:-1]),
-        accuracy=counts[-1] / size,
-        accuracy_interval=tuple(bounds[-1] / size),
-        target_distribution=None
-        if sample.values is None
-        else audited_distribution(population, part.rows, sample.rows[own], sample.values[own], sample.weights[own]),
-    )
+    @cached_property
+    def _row_counts(self) -> np.ndarray:
+        return np.bincount(self.partition.codes, minlength=len(self.partition.weights))
 
+    @cached_property
+    def _shares(self) -> Figures:
+        return self._figures(self.analysis.shares, sum_to_one=self.analysis.population.label_kind != "tags")
 
-def _blend(modelled: np.ndarray, unbiased: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """The model's total is steadier, and is kept as far as the labels' own lies within chance of it."""
-    gaps = unbiased - modelled
-    return modelled + gaps * gaps**2 / (gaps**2 + (noise / Z_95) ** 2 / 2 + 1e-12)
+    @cached_property
+    def _accuracy(self) -> Figures | None:
+        analysis = self.analysis
+        is_meaningful = analysis.population.job is not None or predictions_name_classes(analysis)
+        return self._figures(analysis.accuracy) if is_meaningful and analysis.accuracy else None
 
+    @cached_property
+    def _mean(self) -> Figures | None:
+        return self._figures(self.analysis.mean) if self.analysis.mean else None
 
-def _agrees(found: AuditedPriors, job: Result) -> bool:
-    """Of many classes one would miss by chance, so the intervals are first stretched to hold for all together."""
-    size = len(found.target_prior)
-    stretch = ndtri(1 - 0.025 / (size if size > 2 else 1)) / Z_95
-    for name, share in found.target_prior.items():
-        low, high = share + stretch * (np.array(found.target_prior_interval[name]) - share)
-        claimed = job.target_prior.get(name, 0)
-        least, most = np.clip(
-            (job.target_prior_interval or {}).get(name, (claimed, claimed)), claimed - SLACK, claimed + SLACK
-        )
-        if most < low - 1e-9 or least > high + 1e-9:
-            return False
-    ours = found.target_distribution
-    theirs = job.target_distribution
-    if not (ours and ours.mean_interval and theirs):
-        return True
-    low, high = ours.mean + stretch * (np.array(ours.mean_interval) - ours.mean)
-    slack = SLACK * theirs.standard_deviation
-    least, most = np.clip(theirs.mean_interval or (theirs.mean,) * 2, theirs.mean - slack, theirs.mean + slack)
-    return bool(most >= low and least <= high)
+    def _figures(self, means: Means, sum_to_one: bool = False) -> Figures:
+        is_whole = self.partition is self.analysis.frame.whole
+        estimate = means.whole if is_whole else means.segments
+        values = means.whole_values if is_whole else estimate.value
+        if sum_to_one:
+            unconfirmed = values - estimate.least + 1e-12
+            left = (1 - estimate.least.sum(axis=1, keepdims=True)).clip(0)
+            values = estimate.least + left * ratio(unconfirmed, unconfirmed.sum(axis=1, keepdims=True))
+            values = values.clip(estimate.least, estimate.most)
+        low, high = np.moveaxis(estimate.interval, -1, 0)
+        if means.outcomes.is_share:
+            # The labels cannot rule out that a class which none of them shows is absent, or that a lone one is all.
+            low = np.where(estimate.least == 0, 0, low)
+            high = np.where(estimate.most >= 1 - 1e-12, 1, high)
+            if self.analysis.population.weight_unit is None:
+                rows = self.partition.weights[:, None]
+                low, high = (np.round(end * rows) / rows for end in (low, high))
+            low, high = (end.clip(estimate.least, estimate.most) for end in (low, high))
+        return Figures(values, np.stack([np.minimum(low, values), np.maximum(high, values)], axis=-1))
 
 
-def _warnings(items: list[AuditItem], new_classes: list[str]) -> list[Notice]:
-    """The items are in a random order, so stopping early is harmless. Picking among them may not be."""
-    warnings = []
-    last = max(place for place, item in enumerate(items) if item.label is not None)
-    passed = [item for place, item in enumerate(items) if item.label is None and (item.skipped or place < last)]
-    reached = [item for item in items if item.label is not None] + passed
-    if (share := sum(1 / item.chance for item in passed) / sum(1 / item.chance for item in reached)) > HARMLESS_SKIPS:
-        message = (
-            f"{len(passed)} rows were skipped or passed over, and stand for {share:.0%} of the target. The estimate "
-            "takes them to be like the others. If they were left because they are hard, or of one class, it may be "
-            "off by up to that much. Label them as well as you can."
-        )
-        warnings.append(Notice(code="skipped_rows", message=message))
-    if new_classes:
-        message = f"The labels hold classes that the job does not know: {quoted(new_classes)}."
-        warnings.append(Notice(code="new_classes", message=message))
-    return warnings
+def _agrees(audit: AuditedPriors, job: Result) -> bool:
+    """Whether the interval of each difference between the two holds 0."""
+    # Each row has a figure, and the two ends of its interval.
+    ours = [(share, *audit.target_prior_interval[name]) for name, share in audit.target_prior.items()]
+    theirs = []
+    for name in audit.target_prior:
+        share = job.target_prior.get(name, 0)
+        theirs.append((share, *(job.target_prior_interval or {}).get(name, (share, share))))
+    if audit.target_distribution and audit.target_distribution.mean_interval and job.target_distribution:
+        mean = job.target_distribution.mean
+        ours.append((audit.target_distribution.mean, *audit.target_distribution.mean_interval))
+        theirs.append((mean, *(job.target_distribution.mean_interval or (mean, mean))))
+
+    # Of many classes one would miss by chance, so the intervals are stretched to hold for all together.
+    tests = len(ours) - 1 if len(audit.target_prior) == 2 else len(ours)
+    stretch = ndtri(1 - 0.025 / tests) / ndtri(0.975)
+    figures = np.array([ours, theirs])
+    of_audit, of_job = stretch * np.abs(figures[..., 1:] - figures[..., :1])
+    low, high = difference_interval(figures[0, :, 0] - figures[1, :, 0], of_audit, of_job).T
+    return bool((low <= 1e-9).all() and (high >= -1e-9).all())

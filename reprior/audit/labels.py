@@ -1,95 +1,156 @@
-"""Take labels as people write them, and refuse those that are likely a slip."""
+"""Put new labels into an audit's items, without losing any that were there."""
 
-from collections import defaultdict
+import hashlib
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
-import polars as pl
+from reprior.audit.names import LONGEST_NAME, ClassNames, number_in, spelling_key
+from reprior.audit.votes import with_votes
+from reprior.core.audits import UNNAMED, AuditItem, AuditState, LabelOptions, RowLabel
+from reprior.core.errors import ConflictError, InvalidInputError, quoted
+from reprior.core.ordered import LabelKind
+from reprior.io.cells.tags import tags_in, tags_text
+from reprior.io.raters import classes_in
+from reprior.io.table import cell_text
 
-from reprior.core.audits import AuditItem, RowLabel
-from reprior.core.errors import InvalidInputError, quoted
-from reprior.io.cells.categories import canonical
-from reprior.io.cells.ordered_labels import read_number_labels
-from reprior.io.table import Table, cell_text, name_key
-from reprior.numerics.bins import number_text
-
-# In a shorter name, one other letter is as likely another class: cat and bat.
-SHORTEST_NEAR_MISS = 5
-LONGEST_NAME = 200
+# More new classes than the first, or than the second where hardly any comes twice, are the wrong column's values.
+MOST_NEW_CLASSES = 200
+MOST_UNREPEATED_CLASSES = 40
+# Where no job names the classes, a name that this many rows of one request get is no slip.
+NO_SLIP_COUNT = 3
 
 
-def with_labels(items: list[AuditItem], labels: Iterable[RowLabel], classes: list[str] | None) -> list[AuditItem]:
-    """`classes` are the job's and any that are declared new, or None for numbers. Raises if a label cannot be used."""
-    asked = {item.row for item in items}
-    labels = list(labels)
-    given: dict[int, dict[str, Any]] = {}
-    # A new class that only the corrected rows hold must not stand in the way of their correction.
-    changing = {label.row for label in labels}
-    kept = (item.label for item in items if item.label and item.row not in changing)
-    meant_by = _number_in if classes is None else ClassNames([*classes, *kept]).meant_by
+class SheetLabel(RowLabel, frozen=True):
+    """A label from a sheet. `downloaded` is the `label_mark` of what the sheet's row held at first."""
+
+    downloaded: str
+
+
+class Answer(NamedTuple):
+    label: str | None
+    is_skip: bool
+
+
+def label_mark(label: str | None) -> str:
+    """A few letters that tell one label from another, and show neither."""
+    return hashlib.sha256((label or "").encode(errors="replace")).hexdigest()[:6]
+
+
+def with_labels(
+    state: AuditState, labels: Iterable[RowLabel], options: LabelOptions, classes: list[str], is_open: bool = False
+) -> list[AuditItem]:
+    """`classes` are those known apart from any label, and `is_open` says that others are to be expected."""
+    items = {item.row: item for item in state.items}
+    labels = [label.model_copy(update={"rater": label.rater or options.rater or UNNAMED}) for label in labels]
     for label in labels:
-        if label.row not in asked:
+        if label.row not in items:
             raise InvalidInputError("row_not_asked", f"Row {label.row} is not one of the audit's. See its `items`.")
-        text = cell_text(label.label)
-        name = meant_by(text, label.row) if text.strip() else None
-        answer = {"label": name, "skipped": label.skipped and name is None}
-        if given.setdefault(label.row, answer)["label"] != name:
-            both = quoted([given[label.row]["label"] or "", name or ""])
+    names = _class_names(state, labels, [*classes, *options.new_classes], is_open)
+
+    answers: dict[tuple[int, str], Answer] = {}
+    conflicts = []
+    for label in labels:
+        answer = _answer(label, names, state.label_kind)
+        rater = label.rater or UNNAMED
+        if isinstance(label, SheetLabel):
+            item = items[label.row]
+            if _is_untouched(label, answer, item):
+                continue
+            if _contradicts_newer(label, answer, item) and options.on_conflict != "replace":
+                conflicts.append(
+                    f"row {item.row} ({quoted([answer.label or 'skip'])}, now {quoted([item.votes[rater]])})"
+                )
+                continue
+        first = answers.setdefault((label.row, rater), answer)
+        if first.label != answer.label:
+            both = quoted([first.label or "", answer.label or ""])
             raise InvalidInputError("conflicting_labels", f"Row {label.row} is given twice, as {both}. Keep one.")
-    return [item.model_copy(update=given[item.row]) if item.row in given else item for item in items]
+    if conflicts and options.on_conflict == "refuse":
+        raise _stale_sheet(conflicts)
+
+    for (row, rater), answer in answers.items():
+        items[row] = _answered(items[row], rater, answer, state.label_kind)
+    return list(items.values())
 
 
-class ClassNames:
-    def __init__(self, names: Iterable[str]) -> None:
-        self._by_key: dict[str, set[str]] = defaultdict(set)
-        for name in names:
-            self._by_key[_key(name)].add(name)
+def _class_names(state: AuditState, labels: list[RowLabel], known: list[str], is_open: bool) -> ClassNames:
+    if state.label_kind == "number":
+        return ClassNames([])
+    # A new class that only the corrected labels hold must not stand in the way of their correction.
+    changing = {(label.row, label.rater) for label in labels}
+    kept = {vote for item in state.items for rater, vote in item.votes.items() if (item.row, rater) not in changing}
+    names = ClassNames([*known, *(name for vote in kept for name in classes_in(vote, state.label_kind))])
 
-    def meant_by(self, text: str, row: int) -> str:
-        """A known class in any case or spacing, or else a new one."""
-        # A downloaded CSV guards a name such as `=A` or `-` with an apostrophe.
-        key = next((key for key in map(_key, (text, text.removeprefix("'"))) if self._by_key.get(key)), _key(text))
-        alike = self._by_key[key]
-        if exact := next((name for name in (text, text.strip()) if name in alike), None):
-            return exact
-        if len(alike) == 1:
-            return next(iter(alike))
-        near = alike or {name for other, names in self._by_key.items() if _is_near(key, other) for name in names}
-        if near:
-            raise InvalidInputError(
-                "unclear_label",
-                f"Row {row}: {quoted([text])} is no class, but is very like {quoted(sorted(near))}. Write the class as "
-                "it is spelt. If it really is another one, name it in `new_classes`.",
-            )
-        if len(text) > LONGEST_NAME:
-            raise InvalidInputError("unclear_label", f"Row {row}: {quoted([text])} is too long for a class's name.")
-        alike.add(text.strip())
-        return text.strip()
-
-
-def _number_in(text: str, row: int) -> str:
-    cells = Table(["label"], 1, lambda _: pl.Series([text]))
-    try:
-        (value,), _ = read_number_labels(cells, "label", cells.column("label"), is_source=True)
-    except InvalidInputError:
-        value = None
-    if value is None:
+    written = Counter(text for label in labels for text in _texts(label, state.label_kind))
+    new = {text: count for text, count in written.items() if not names.knows(text) and not names.is_skip(text)}
+    distinct = len({spelling_key(text) for text in new})
+    if distinct > MOST_NEW_CLASSES or (distinct > MOST_UNREPEATED_CLASSES and distinct > 0.8 * written.total()):
         raise InvalidInputError(
-            "not_a_number",
-            f"Row {row}: {quoted([text])} is not plainly a number. Write it like 1234.5, or skip the row.",
+            "too_many_new_classes",
+            f"The labels hold {distinct:,} different new classes, such as {quoted(new, 3)}. Is this the wrong column? "
+            "If they are all meant, name them in `new_classes`. Numbers need an upload with label_kind=number.",
         )
-    return number_text(value)
+    for text, count in Counter(new).most_common():
+        if is_open and count >= NO_SLIP_COUNT and len(text) <= LONGEST_NAME and not names.knows(text):
+            names.add(text.strip())
+    return names
 
 
-def _key(name: str) -> str:
-    return canonical(name_key(name).replace(" ", "")).casefold()
+def _texts(label: RowLabel, label_kind: LabelKind) -> list[str]:
+    """The names that a label is written with."""
+    if label_kind == "tags":
+        return tags_in(tags_text(label.label) or "-")
+    if isinstance(label.label, list):
+        raise InvalidInputError(
+            "unclear_label", f"Row {label.row} has a list for its label. That needs an upload with label_kind=tags."
+        )
+    text = cell_text(label.label)
+    return [text] if text.strip() else []
 
 
-def _is_near(text: str, name: str) -> bool:
-    """One letter added, dropped or changed, or two swapped."""
-    if len(name) < SHORTEST_NEAR_MISS or abs(len(text) - len(name)) > 1:
-        return False
-    same = next((i for i, (a, b) in enumerate(zip(text, name, strict=False)) if a != b), min(len(text), len(name)))
-    text = text[same:]
-    name = name[same:]
-    return text[1:] in (name, name[1:]) or text == name[1:] or text == name[1::-1] + name[2:]
+def _answer(label: RowLabel, names: ClassNames, label_kind: LabelKind) -> Answer:
+    texts = _texts(label, label_kind)
+    if len(texts) == 1 and names.is_skip(texts[0]):
+        return Answer(None, is_skip=True)
+    is_blank = tags_text(label.label) is None if label_kind == "tags" else not texts
+    if is_blank:
+        return Answer(None, label.skipped)
+    if label_kind == "number":
+        return Answer(number_in(texts[0], label.row), is_skip=False)
+    classes = [names.meant_by(text, label.row) for text in texts]
+    return Answer(tags_text(classes) if label_kind == "tags" else classes[0], is_skip=False)
+
+
+def _is_untouched(label: SheetLabel, answer: Answer, item: AuditItem) -> bool:
+    """A label that came with the sheet is not the word of whoever sends the sheet back."""
+    return answer.label is not None and answer.label == item.label and label_mark(answer.label) == label.downloaded
+
+
+def _contradicts_newer(label: SheetLabel, answer: Answer, item: AuditItem) -> bool:
+    present = item.votes.get(label.rater or UNNAMED)
+    return present is not None and present != answer.label and label_mark(present) != label.downloaded
+
+
+def _stale_sheet(conflicts: list[str]) -> ConflictError:
+    shown = "; ".join(conflicts[:8]) + (f"; and {len(conflicts) - 8} more" if len(conflicts) > 8 else "")
+    return ConflictError(
+        "stale_sheet",
+        f"The sheet contradicts labels that were given after it was downloaded: {shown}. None of its labels was taken. "
+        "Send it with `on_conflict` set to `keep` to keep the audit's, or to `replace` to take the sheet's.",
+    )
+
+
+def _answered(item: AuditItem, rater: str, answer: Answer, label_kind: LabelKind) -> AuditItem:
+    votes = {name: vote for name, vote in item.votes.items() if name != rater}
+    if answer.label is not None:
+        votes[rater] = answer.label
+    skipped_by = [name for name in item.skipped_by if name != rater]
+    if answer.is_skip and rater != UNNAMED:
+        skipped_by.append(rater)
+    item = with_votes(item, votes, label_kind)
+    item.skipped = answer.is_skip and not votes
+    item.skipped_by = skipped_by
+    if item.handout and rater in (item.handout.rater, UNNAMED):
+        item.handout = None
+    return item

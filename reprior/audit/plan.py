@@ -1,92 +1,109 @@
-"""Draw rows with known chances: more where the model is unsure, and spread over its predictions.
+"""Draw rows with known chances: more where they count for more or are in doubt, and some of every kind.
 
 No draw depends on a label, so extending an audit after a look at it biases nothing.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from reprior.assessment.audit_size import (
-    chance_factor,
-    doubts,
-    draw_sizes,
-    expected_share_width,
-    fewest_rows,
-    stand_ins,
-)
-from reprior.audit.mean import SKEW_ALLOWANCE
+from reprior.audit.frame import Frame
 from reprior.audit.population import Population
-from reprior.core.audits import AuditItem
-from reprior.numerics.weighted import Z_95
+from reprior.audit.strata import favouring_small_segments, label_worth
+from reprior.core.audits import AuditItem, AuditState
+from reprior.numerics.gram import at_most
+from reprior.survey.sampling import chance_factor, class_variances, expected_width, systematic_sample
+
+# With fewer groups than this, drawing whole groups would leave too little to judge their spread by.
+FEWEST_GROUPS = 15
+PLANNING_ROWS = 20_000
 
 
-def draw_more(
-    population: Population, items: list[AuditItem], rows: int, focus: list[int], seed: int
-) -> list[AuditItem]:
-    """The earlier items with their new chances, and then up to `rows` more in a random order."""
-    sizes = _sizes(population, slice(None), focus)
-    taken = np.array([item.row for item in items], int)
-    order = _in_line(population, focus)
-    order = order[~np.isin(order, taken)]
-    if not (rows := min(rows, len(order))):
-        return items
-    chances = (sizes * chance_factor(sizes[order], rows)).clip(max=1) if rows < len(order) else np.ones(len(sizes))
+def should_draw_groups(population: Population, rows: int) -> bool:
+    """Where each group is one item that several segments share, its rows are drawn together, which pairs them."""
+    groups = population.groups
+    segments = population.segments
+    if groups is None or segments is None:
+        return False
+    group_size = len(groups) / (groups.max() + 1)
+    is_crossed = len(np.unique(groups * len(segments.names) + segments.codes)) == len(groups)
+    return bool(is_crossed and group_size > 1.5 and rows >= FEWEST_GROUPS * group_size)
 
-    # Systematic sampling: equal steps along the rows' summed chances, from a random start.
-    rng = np.random.default_rng([seed, len(items)])
-    sure = chances[order] >= 1
-    line = np.cumsum(chances[order[~sure]])
-    left = rows - sure.sum()
-    steps = (rng.random() + np.arange(left)) * (line[-1] / left if left else 0)
-    drawn = rng.permutation(np.r_[order[sure], order[~sure][np.searchsorted(line, steps)]])
 
-    # Each row has had a chance in every draw. An earlier item's is known, and a new one's follows from the same sizes.
-    before = _earlier_chances(sizes, items, drawn)
-    earlier = [item.model_copy(update={"chance": _either(item.chance, chances[item.row])}) for item in items]
-    ids = population.ids.gather(drawn).to_list()
-    return earlier + [
-        AuditItem(row=row, id=name, chance=_either(first, chances[row]))
-        for row, name, first in zip(drawn.tolist(), ids, before.tolist(), strict=True)
+def draw_more(frame: Frame, state: AuditState, rows: int) -> list[AuditItem]:
+    """The earlier items with their new chances, and then about `rows` more in a random order."""
+    population = frame.population
+    is_by_group = state.is_drawn_by_group and population.groups is not None
+    units = population.groups if is_by_group else np.arange(len(population))
+    assert units is not None
+    unit_rows = np.bincount(units)
+    sizes = np.bincount(units, _sizes(population, state)) / unit_rows
+    earlier = units[population.locate([item.row for item in state.items])]
+
+    line = _first_appearances(units[frame.line]) if is_by_group else frame.line
+    line = line[(sizes[line] > 0) & ~np.isin(line, earlier)]
+    if not (rows and len(line)):
+        return state.items
+    count = int(np.ceil(rows / unit_rows[line].mean()))
+    chances = (sizes * chance_factor(sizes[line], count)).clip(max=1)
+    rng = np.random.default_rng([state.seed, len(state.items)])
+    drawn = rng.permutation(line[systematic_sample(chances[line], rng)])
+
+    # Each unit has had a chance in every draw. An item's earlier one is known, and a new one's follows from its size.
+    earlier_chances = np.array([item.chance for item in state.items])
+    kept = [
+        item.model_copy(update={"chance": chance})
+        for item, chance in zip(state.items, _either(earlier_chances, chances[earlier]), strict=True)
     ]
+    new_rows = _rows_of(drawn, units) if is_by_group else drawn
+    missed = _by_size(sizes[units[new_rows]], sizes[earlier], earlier_chances)
+    return kept + new_items(population, new_rows, _either(missed, chances[units[new_rows]]))
 
 
-def rows_for_width(population: Population, width: float, focus: list[int]) -> int:
-    return fewest_rows(partial(expected_width, population, focus=focus), width, len(population))
+def new_items(population: Population, rows: np.ndarray, chances: list[float]) -> list[AuditItem]:
+    named = zip(population.in_file(rows), population.ids.gather(rows), chances, strict=True)
+    return [AuditItem(row=row, id=name, chance=chance) for row, name, chance in named]
 
 
-def expected_width(population: Population, rows: int, focus: list[int]) -> float:
-    sample = population.whole.sample
-    if not population.is_number:
-        return expected_share_width(population.probabilities[sample], len(population), rows, focus)
-    sizes = _sizes(population, sample, focus)
-    variance = stand_ins(sizes, rows / len(population)) @ population.spreads[sample] ** 2 * len(population) / len(sizes)
-    return float(2 * SKEW_ALLOWANCE * Z_95 * np.sqrt(variance) / len(population))
+def width_forecast(population: Population, state: AuditState) -> Callable[[int], float]:
+    """The widest interval to expect, by the number of labels. For a number with no job, it is right up to a factor."""
+    rows = at_most(np.arange(len(population)), PLANNING_ROWS)
+    job = population.job
+    if job is None:
+        variances = np.full((len(rows), 1), 0.25)
+    elif population.is_number:
+        variances = job.spreads[rows, None] ** 2
+    else:
+        focus = [job.result.classes.index(name) for name in state.focus]
+        variances = class_variances(job.probabilities[rows])[:, focus or slice(None)]
+    arrays = variances, population.weights[rows] + 1e-12, _sizes(population, state)[rows] + 1e-12
+    return partial(expected_width, *arrays, len(population), is_share=not population.is_number)
 
 
-def _sizes(population: Population, rows: np.ndarray | slice, focus: list[int]) -> np.ndarray:
-    return draw_sizes(
-        population.spreads[rows] if population.is_number else doubts(population.probabilities[rows], focus)
-    )
+def _sizes(population: Population, state: AuditState) -> np.ndarray:
+    """What the rows' chances are in proportion to."""
+    sizes = population.weights * label_worth(population, state.focus)
+    return favouring_small_segments(population, sizes) if state.by else sizes
 
 
-def _in_line(population: Population, focus: list[int]) -> np.ndarray:
-    """Rows that are alike come next to one another, so that equal steps take some of every kind."""
-    if population.is_number and population.values is not None:
-        return np.argsort(population.values, kind="stable")
-    probabilities = population.probabilities
-    predicted = population.predicted
-    confidence = probabilities[:, focus].sum(axis=1) if focus else probabilities[np.arange(len(predicted)), predicted]
-    return np.argsort(predicted + confidence.astype(float).clip(0, 1) / 2, kind="stable")
+def _first_appearances(values: np.ndarray) -> np.ndarray:
+    return values[np.sort(np.unique(values, return_index=True)[1])]
 
 
-def _earlier_chances(sizes: np.ndarray, items: list[AuditItem], rows: np.ndarray) -> np.ndarray:
-    """A chance depends on a row only through its size, so the earlier items trace that curve."""
-    if not items:
-        return np.zeros(len(rows))
-    known, chances = np.array([(sizes[item.row], item.chance) for item in items]).T
-    return np.interp(sizes[rows], known[known.argsort()], chances[known.argsort()])
+def _rows_of(drawn: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The rows of these units, unit by unit."""
+    places = np.full(units.max() + 1, -1)
+    places[drawn] = np.arange(len(drawn))
+    rows = np.flatnonzero(places[units] >= 0)
+    return rows[np.argsort(places[units[rows]], kind="stable")]
 
 
-def _either(first: float, second: float) -> float:
-    return float(1 - (1 - first) * (1 - second))
+def _by_size(sizes: np.ndarray, known_sizes: np.ndarray, known_chances: np.ndarray) -> np.ndarray:
+    """A chance depends on a unit only through its size, so the earlier items trace that curve."""
+    order = known_sizes.argsort()
+    return np.interp(sizes, np.r_[0, known_sizes[order]], np.r_[0, known_chances[order]])
+
+
+def _either(first: np.ndarray, second: np.ndarray) -> list[float]:
+    return np.where(np.maximum(first, second) >= 1, 1, first + second - first * second).tolist()

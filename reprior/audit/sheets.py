@@ -1,162 +1,98 @@
 """An audit's items as a file to fill in, and that file as it comes back."""
 
-import base64
-import io
-import json
-import re
-from dataclasses import replace
+import os
+import zipfile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
-import numpy as np
 import polars as pl
 
-from reprior.core.audits import AuditItem, RowLabel
-from reprior.core.errors import InvalidInputError, quoted
-from reprior.core.ordered import LabelKind
+from reprior.audit import label_studio
+from reprior.audit.contents import has_pictures, picture_jpeg, shown_frame
+from reprior.audit.names import ClassNames, spelling_key
+from reprior.audit.stamps import another_audits_sheet, label_shown, row_label, stamps_of
+from reprior.core.audits import AuditState, RowLabel, SheetFormat
+from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.categories import as_text, canonical
+from reprior.io.cells.categories import as_text
 from reprior.io.cells.ordered_labels import read_number_labels
-from reprior.io.dataset import Dataset, dense
+from reprior.io.dataset import Dataset
 from reprior.io.export import write_csv
-from reprior.io.formats.text_files import open_text
-from reprior.io.pictures import Pictures, each_picture
 from reprior.io.reading import read_content
-from reprior.io.table import Table, name_key
-
-OWN_COLUMNS = ("row", "id", "label")
-# In pixels: enough to judge a photo by, and small enough to send a hundred in one file.
-PICTURE_SIDE = 640
-# More numbers than a spreadsheet has columns for are of no use to a person.
-MOST_NUMBERS = 1000
+from reprior.io.table import Table
 
 
-def with_score_columns(target: Dataset, names: list[str]) -> Dataset:
-    """A target does not know which of its columns are scores, and takes every free one for a candidate."""
-    keys = set(map(name_key, names))
-    return replace(
-        target, roles={name: c for name, c in target.roles.items() if c.type != "score" or name_key(name) in keys}
-    )
-
-
-def items_frame(items: list[AuditItem], target: Dataset) -> pl.DataFrame:
-    """`row`, `id`, the rows' own columns, and `label`. The target's labels and the model's scores are left out."""
-    rows = pl.Series("row", [item.row for item in items], pl.Int64)
-    columns = {"row": rows, "id": pl.Series([item.id for item in items], dtype=pl.String)}
-    for name, cells in _shown_columns(target, target.locate(rows.to_list())).items():
-        while name_key(name) in OWN_COLUMNS or name in columns:
-            name = f"{name} (data)"
-        columns[name] = cells
-    return pl.DataFrame(columns | {"label": pl.Series([item.label for item in items], dtype=pl.String)})
-
-
-def row_contents(items: list[AuditItem], target: Dataset) -> list[dict[str, Any]]:
-    """For each item, its columns but `label`. A picture is a data URL under `image`."""
-    records = items_frame(items, target).drop("label").fill_nan(None).to_dicts()
-    content = target.content
-    if isinstance(content, Pictures) or (isinstance(content, np.ndarray) and content.ndim == 4):
-        for record in records:
-            (row,) = target.locate([record["row"]])
-            (picture,) = each_picture(content, range(row, row + 1), PICTURE_SIDE)
-            picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
-            picture.save(file := io.BytesIO(), "JPEG", quality=90)
-            record["image"] = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
-    return records
-
-
-def label_studio_tasks(
-    items: list[AuditItem], target: Dataset, label_kind: LabelKind = "class"
-) -> list[dict[str, Any]]:
-    tasks = []
-    for item, data in zip(items, row_contents(items, target), strict=True):
-        shown = {name: value for name, value in data.items() if name not in (*OWN_COLUMNS, "image")}
-        text = "\n".join(f"{value}" if len(shown) == 1 else f"{name}: {value}" for name, value in shown.items())
-        choice = {"from_name": "label", "to_name": "item", "type": "choices", "value": {"choices": [item.label]}}
-        if label_kind == "number":
-            choice |= {"type": "number", "value": {"number": item.label and float(item.label)}}
-        tasks.append(
-            {"data": data | {"item": data.get("image", text)}, "annotations": [{"result": [choice]}] * bool(item.label)}
-        )
-    return tasks
+def items_frame(state: AuditState, dataset: Dataset, rater: str | None = None) -> pl.DataFrame:
+    """`row`, `id`, the rows' own columns, and `label`."""
+    labels = pl.Series([label_shown(item, rater) for item in state.items], dtype=pl.String)
+    return shown_frame(state.items, dataset).with_columns(label=labels)
 
 
 def write_items(
-    items: list[AuditItem], target: Dataset, file: BinaryIO, for_label_studio: bool, label_kind: LabelKind = "class"
+    state: AuditState, dataset: Dataset, file: IO[bytes], sheet_format: SheetFormat, rater: str | None = None
 ) -> None:
-    if for_label_studio:
-        file.write(json.dumps(label_studio_tasks(items, target, label_kind), default=str).encode())
-    else:
-        write_csv(items_frame(items, target), file)
+    if sheet_format == "label-studio":
+        label_studio.write_tasks(state, dataset, file, rater)
+        return
+    sheet = items_frame(state, dataset, rater)
+    sheet.insert_column(sheet.width - 1, pl.Series("audit", stamps_of(state, rater), pl.String))
+    if rater is not None:
+        sheet.insert_column(sheet.width - 1, pl.Series("rater", [rater] * sheet.height, pl.String))
+    if sheet_format == "csv":
+        write_csv(sheet, file)
+        return
+    with zipfile.ZipFile(file, "w") as archive:
+        with archive.open("items.csv", "w") as member:
+            write_csv(sheet, member)
+        for item in state.items if has_pictures(dataset) else []:
+            archive.writestr(f"{item.row}.jpg", picture_jpeg(item, dataset))
 
 
-def read_labels_file(path: Path, settings: Settings, label_kind: LabelKind = "class") -> list[RowLabel]:
-    """A table with the columns `row` and `label`, or Label Studio's JSON. A blank label changes nothing."""
-    with path.open("rb") as file:
-        is_json_list = file.read(64).translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"[")
-    if is_json_list:
-        return _from_label_studio(path)
-    table = read_content(path, ReadOptions(), settings)
+def read_labels(data: Any, state: AuditState, dataset: Dataset, settings: Settings) -> list[RowLabel]:
+    """From a table with the columns `row` and `label`, or Label Studio's JSON. A blank label changes nothing."""
+    if isinstance(data, str | os.PathLike) and label_studio.is_json_list(Path(data)):
+        return label_studio.read_export(Path(data), state, dataset)
+    table = read_content(data, ReadOptions(), settings)
     if not isinstance(table, Table):
         raise InvalidInputError("kind_mismatch", "The file must be a table with the columns `row` and `label`.")
-    rows, labels = (as_text(table.column(table.require(name, "of the audit's items"))) for name in ("row", "label"))
-    if label_kind == "number":  # The whole file settles its decimal mark.
-        labels, _ = read_number_labels(table, table.require("label", "of the audit's items"), labels, is_source=True)
-    pairs = zip(rows, labels, strict=True)
-    return [RowLabel(row=_row_number(row), label=label) for row, label in pairs if label is not None]
-
-
-def _shown_columns(target: Dataset, rows: np.ndarray) -> dict[str, pl.Series]:
-    content = target.content
-    if not isinstance(content, Table | Pictures) and content.ndim == 2:
-        return {str(j): pl.Series(column) for j, column in enumerate(dense(content[rows, :MOST_NUMBERS]).T)}
-    table = content if isinstance(content, Table) else target.metadata
-    hidden = {name for name, column in target.roles.items() if column.type in ("label", "id", "score")}
-    if table is None:
-        return {}
-    if table is target.metadata and target.labels is not None:
-        # Metadata keeps no roles, and any of its columns could be the label.
-        return {}
-    cells = {name: table.load(position).gather(rows) for position, name in enumerate(table.names) if name not in hidden}
-    return {
-        name: column for name, column in cells.items() if not (column.dtype.is_nested() or column.dtype == pl.Binary)
-    }
-
-
-def _row_number(cell: Any) -> int:
-    """A spreadsheet may write 1234 as 1234.0, or with a mark between the thousands."""
-    text = str(cell)
-    digits = re.sub(r"\D", "", text) if re.fullmatch(r"[1-9]\d{0,2}([.,'\s]\d{3})+", text) else canonical(text)
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
-        raise InvalidInputError(
-            "row_not_asked", f"A labelled line has {quoted([cell or ''])} for its `row`. Restore the number."
-        )
-    return int(digits)
-
-
-def _from_label_studio(path: Path) -> list[RowLabel]:
-    """Both of its exports: the full one, and JSON-MIN."""
-    labels = []
-    try:
-        with open_text(path) as file:
-            tasks = json.load(file)
-        for task in tasks:
-            if "data" not in task:
-                label = task.get("label")
-                label = label[0]["number"] if isinstance(label, list) and len(label) == 1 else label
-                labels += [] if label is None else [RowLabel(row=_row_number(task["row"]), label=label)]
-                continue
-            row = _row_number(task["data"]["row"])
-            annotations = task.get("annotations") or []
-            results = [result for each in annotations if not each.get("was_cancelled") for result in each["result"]]
-            choices = [choice for result in results for choice in result["value"].get("choices", ())]
-            choices += [result["value"]["number"] for result in results if "number" in result["value"]]
-            labels += [RowLabel(row=row, label=choice) for choice in choices]
-            labels += [RowLabel(row=row, skipped=True)] * bool(annotations and not choices)
-    except InvalidInputError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InvalidInputError(
-            "malformed_json", f"The file is not a Label Studio export of the audit's items: {str(error)[:200]}."
-        ) from error
+    rows = as_text(table.column(table.require("row", "of the audit's items")))
+    stamps = _optional_column(table, "audit")
+    lines = zip(rows, stamps, _optional_column(table, "rater"), _labels(table, state), strict=True)
+    labels = [
+        row_label(state, row, stamp, label=label, rater=rater)
+        for row, stamp, rater, label in lines
+        if label is not None
+    ]
+    if not stamps.count():
+        _require_same_ids(state, dict(zip(rows, _optional_column(table, "id"), strict=True)))
     return labels
+
+
+def _optional_column(table: Table, name: str) -> pl.Series:
+    return as_text(table.column(name) if table.find(name) else pl.Series([None] * table.rows, dtype=pl.String))
+
+
+def _labels(table: Table, state: AuditState) -> list[Any]:
+    name = table.require("label", "of the audit's items")
+    if isinstance(table.cells(name).dtype, pl.List):
+        return table.cells(name).to_list()
+    texts = as_text(table.column(name))
+    if state.label_kind != "number":
+        return texts.to_list()
+    # The numbers are read together, since the whole file settles its decimal mark.
+    is_skip = pl.Series([text is not None and ClassNames([]).is_skip(text) for text in texts])
+    numeric = table.without([name]).extended([name], lambda _: table.column(name).set(is_skip, None))
+    numbers, _ = read_number_labels(numeric, name, texts.set(is_skip, None), is_source=True)
+    return [text if skip else number for text, number, skip in zip(texts, numbers, is_skip, strict=True)]
+
+
+def _require_same_ids(state: AuditState, ids_by_row: dict[str | None, str | None]) -> None:
+    """Without stamps, only the ids can show a wrong sheet. A spreadsheet may spoil some, so most must differ."""
+    are_same = [
+        spelling_key(written.removeprefix("'")) in (spelling_key(item.id), str(item.row))
+        for item in state.items
+        if (written := ids_by_row.get(str(item.row)))
+    ]
+    if sum(are_same) < len(are_same) / 2:
+        raise another_audits_sheet("The column `id` does not match the audit's rows")

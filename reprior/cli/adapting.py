@@ -7,7 +7,7 @@ import polars as pl
 from reprior import api
 from reprior.artifact.model import Model, load
 from reprior.cli.display import show_result, show_warnings
-from reprior.cli.output import staging, write_table
+from reprior.cli.output import AUDIT, staging, write_table
 from reprior.cli.task import Task, Upload
 from reprior.client import Client
 from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
@@ -26,7 +26,6 @@ ARTIFACT = "model.zip"
 PREDICTIONS = "predictions.csv"
 WEIGHTS = "weights.csv"
 SEGMENTS = "segments.csv"
-AUDIT = "audit.json"
 FILES = REPORT, RESULT, PREDICTIONS, WEIGHTS, SEGMENTS, ARTIFACT
 
 

@@ -1,11 +1,11 @@
 """A result on the terminal. It goes to stdout, and its warnings to stderr."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rich import box
 from rich.table import Column, Table
 
-from reprior.core.audits import AuditEstimate
+from reprior.core.audits import AuditedPriors, AuditEstimate, NextItem
 from reprior.core.errors import Notice
 from reprior.core.results import Result
 from reprior.core.series import Change
@@ -14,6 +14,7 @@ from reprior.report.figures import amount, amount_span, number, percent, points,
 from reprior.report.finding import finding_of, is_estimated, is_given, is_unknown, most_changed, next_step
 
 MOST_CLASSES = 20
+MOST_SEGMENT_CLASSES = 3
 
 
 def show_warnings(warnings: Iterable[Notice]) -> None:
@@ -64,21 +65,74 @@ def _proportions(result: Result) -> Table:
 
 
 def show_audit(estimate: AuditEstimate) -> None:
+    console = plain_console(stderr=False)
     names = list(estimate.target_prior)
-    found = estimate.target_distribution
-    names = (names if found else sorted(names, key=estimate.target_prior.__getitem__, reverse=True))[:MOST_CLASSES]
+    if estimate.target_distribution is None:
+        names.sort(key=estimate.target_prior.__getitem__, reverse=True)
+    names = names[:MOST_CLASSES]
     columns = {
-        "audited target": [percent(estimate.target_prior[name]) for name in names],
+        "audited share": [percent(estimate.target_prior[name]) for name in names],
         "95% interval": [span(estimate.target_prior_interval[name]) for name in names],
     }
-    console = plain_console(stderr=False)
-    verdict = "agree with" if estimate.agrees_with_job else "refute"
-    figure = f"Its accuracy is {percent(estimate.accuracy)} (95% interval {span(estimate.accuracy_interval)})."
-    if found and found.mean_interval:
-        spread = found.standard_deviation
-        figure = f"The mean is {amount(found.mean, spread)} (95% interval {amount_span(found.mean_interval, spread)})."
+    if estimate.performance:
+        scores = [estimate.performance[name] for name in names]
+        columns["precision"] = [_with_interval(each.precision, each.precision_interval) for each in scores]
+        columns["recall"] = [_with_interval(each.recall, each.recall_interval) for each in scores]
     console.print(_table(names, columns))
-    console.print(f"The {estimate.labeled} labels {verdict} the job's proportions. {figure}", soft_wrap=True)
+    if estimate.segments:
+        console.print(_segments_table(estimate.segments, names[:MOST_SEGMENT_CLASSES]))
+    console.print(" ".join(_audit_sentences(estimate)), soft_wrap=True)
+
+
+def show_item(item: NextItem | None, as_json: bool) -> None:
+    if item is None:
+        print_message("No row is free.")
+    elif as_json:
+        print(item.model_dump_json())
+    else:
+        for name, value in {"row": item.row, **item.columns}.items():
+            print(printable(f"{name}: {'' if value is None else value}"))
+
+
+def _with_interval(share: float | None, interval: tuple[float, float] | None) -> str:
+    return f"{percent(share)} ({span(interval)})" if interval else percent(share)
+
+
+def _mean_of(priors: AuditedPriors) -> str:
+    distribution = priors.target_distribution
+    if distribution is None:
+        return ""
+    spread = distribution.standard_deviation
+    mean = amount(distribution.mean, spread)
+    return f"{mean} ({amount_span(distribution.mean_interval, spread)})" if distribution.mean_interval else mean
+
+
+def _segments_table(segments: dict[str, AuditedPriors], classes: list[str]) -> Table:
+    parts = list(segments.values())
+    figures = {"mean": [_mean_of(part) for part in parts]}
+    if not any(figures["mean"]):
+        figures = {
+            f"{printable(name)} ": [
+                _with_interval(part.target_prior[name], part.target_prior_interval[name]) for part in parts
+            ]
+            for name in classes
+        }
+    return _table(list(segments), {"labels": [str(part.labeled) for part in parts], **figures}, "segment")
+
+
+def _audit_sentences(estimate: AuditEstimate) -> Iterator[str]:
+    if estimate.agrees_with_job is None:
+        yield f"{estimate.labeled:,} of {estimate.rows:,} rows are labelled. The intervals are 95%."
+    else:
+        verdict = "agree with" if estimate.agrees_with_job else "refute"
+        yield f"The {estimate.labeled} labels {verdict} the job's proportions."
+    if estimate.target_distribution:
+        yield f"The mean is {_mean_of(estimate)}."
+    elif estimate.accuracy is not None:
+        yield f"The accuracy is {_with_interval(estimate.accuracy, estimate.accuracy_interval)}."
+    if agreement := estimate.agreement:
+        alpha = "" if agreement.alpha is None else f", and Krippendorff's alpha is {agreement.alpha:.2f}"
+        yield f"The raters differ on {len(agreement.disputed_rows):,} rows{alpha}."
 
 
 def show_change(change: dict[str, Change], mean: Change | None, title: str) -> None:
@@ -97,9 +151,9 @@ def show_change(change: dict[str, Change], mean: Change | None, title: str) -> N
     plain_console(stderr=False).print(_table(names, columns))
 
 
-def _table(names: list[str], columns: dict[str, list[str]]) -> Table:
+def _table(names: list[str], columns: dict[str, list[str]], heading: str = "class") -> Table:
     headers = (Column(header, justify="right", no_wrap=True) for header in columns)
-    table = Table(Column("class", overflow="fold"), *headers, box=box.SIMPLE_HEAD)
+    table = Table(Column(heading, overflow="fold"), *headers, box=box.SIMPLE_HEAD)
     for name, *cells in zip(names, *columns.values(), strict=True):
         table.add_row(printable(name), *cells)
     return table

@@ -19,7 +19,15 @@ def report_failure(error: Exception) -> int:
             ]
             message = describe_validation(named)
             code = BAD_INPUT
-        case ValidationError(title="JobOptions" | "PredictOptions" | "ReadOptions" | "ClassifierOptions" | "Heading"):
+        case ValidationError(
+            title="AuditOptions"
+            | "LabelOptions"
+            | "JobOptions"
+            | "PredictOptions"
+            | "ReadOptions"
+            | "ClassifierOptions"
+            | "Heading"
+        ):
             message = describe_validation(error.errors())
             code = BAD_INPUT
         case RepriorError(code="unauthorized"):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from reprior.cli.audit_flags import audit_flags, audit_step
 from reprior.cli.fields import from_json, job_fields, parse_fields
 from reprior.cli.flags import (
     AsJson,
@@ -164,37 +165,50 @@ def adapt(
         raise typer.Exit(FLAGGED)
 
 
-@app.command("audit")
+@app.command()
 @upload_flags
-def audit_job(
-    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="What `reprior adapt` wrote.")],
-    target: Annotated[Path, file_argument("That job's target.")],
-    rows: Annotated[int | None, typer.Option(min=1, help="How many rows to draw, or to add. Default: 100.")] = None,
-    width: Annotated[float | None, typer.Option(help="In place of --rows: the widest interval that will do.")] = None,
-    focus: Annotated[list[str] | None, typer.Option(help="A class that matters most. It may be repeated.")] = None,
-    seed: Annotated[int, typer.Option(help="Another one draws other rows.")] = 0,
-    random_labels: Annotated[
-        bool, switch("--random-labels", "Take TARGET's own labels, which were picked at random.")
-    ] = False,
-    labels: Annotated[Path | None, file_option("The items, filled in.")] = None,
-    new_class: Annotated[list[str] | None, typer.Option(help="A label that is very like a class, yet no slip.")] = None,
-    items: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Where to write the items: CSV, or .json for Label Studio.")
-    ] = None,
+@audit_flags
+def measure(
+    data: Annotated[Path, file_argument("The rows to measure. They may hold judges' answers, weights and labels.")],
     metadata: Metadata = None,
     assignments: Assignments = None,
-    as_json: AsJson = False,
+    url: Url = None,
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder that keeps the audit.")] = Path(
+        "reprior-audit"
+    ),
     **flags: Any,
 ) -> None:
-    """Draw target rows to label, and estimate from their labels whatever has shifted.
+    """Measure a rate or a mean from a few labels and any cheap judges. This needs no model and no torch.
 
-    The audit is kept in FOLDER as audit.json. A file of items that exists is never replaced.
+    The first call draws rows and writes a sheet to fill in, or with --random-labels answers at once. Later calls need
+    only DATA and what they add: --labels, --rows to draw more, --compare, or --next. A sheet that exists is never
+    replaced.
     """
     from reprior.cli import auditing
 
-    options = {"rows": rows, "width": width, "focus": focus, "seed": seed, "random_labels": random_labels}
-    reading = ReadOptions.model_validate(parse_fields(assignments, flags))
-    auditing.audit(folder, target, metadata, reading, options, labels, new_class or [], items, as_json)
+    step, reading = audit_step(assignments, flags)
+    auditing.measure(data, metadata, reading, step, url, out)
+
+
+@app.command()
+@upload_flags
+@audit_flags
+def audit(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="What `reprior adapt` wrote.")],
+    target: Annotated[Path, file_argument("That job's target.")],
+    metadata: Metadata = None,
+    assignments: Assignments = None,
+    url: Url = None,
+    **flags: Any,
+) -> None:
+    """Draw a job's target rows to label, and estimate from their labels whatever has shifted.
+
+    It goes step by step as `reprior measure` does. The audit is kept in FOLDER as audit.json, and joins the report.
+    """
+    from reprior.cli.job_audit import audit_job
+
+    step, reading = audit_step(assignments, flags)
+    audit_job(folder, target, metadata, reading, step, url)
 
 
 @app.command()

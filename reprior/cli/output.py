@@ -10,6 +10,8 @@ import polars as pl
 from reprior.core.errors import InvalidInputError
 from reprior.io.export import write_csv
 
+AUDIT = "audit.json"
+
 
 @contextmanager
 def staging(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> Iterator[Path]:

@@ -75,7 +75,8 @@ class Job(Named):
 
 
 class Audit(AuditState, Stored):
-    job: str
+    job: str | None = Field(description="Null for an audit of a dataset.")
+    dataset: str | None = Field(None, description="Null for an audit of a job.")
 
 
 class BriefModel(Named):

@@ -63,6 +63,15 @@ class Change(BaseModel):
     interval: tuple[float, float] = Field(description="95%, for the rates behind the rows.")
     direction: Literal["up", "down", "unclear"]
 
+    @classmethod
+    def of(cls, difference: float, low: float, high: float) -> Self:
+        change = cls(difference=difference, interval=(low, high), direction="unclear")
+        if low > 0:
+            change.direction = "up"
+        elif high < 0:
+            change.direction = "down"
+        return change
+
 
 class Comparison(BaseModel):
     """The change from one target to another.

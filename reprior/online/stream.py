@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from reprior.artifact.model import Model, Prediction
 from reprior.core.answers import History
 from reprior.core.errors import InvalidInputError
+from reprior.core.files import write_whole
 from reprior.core.keywords import options_from, takes_fields
 from reprior.core.options import Costs
 from reprior.core.series import Alert, Rule, Rules
@@ -127,9 +128,7 @@ class Stream:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the options and the state, but not the model or the rules. A crash leaves the earlier file whole."""
         options = np.frombuffer(self.options.model_dump_json().encode(), np.uint8)
-        draft = Path(f"{path}.partial")
-        draft.write_bytes(to_bytes(self._state | {"options": options, "model": _fingerprint(self.model)}))
-        draft.replace(path)
+        write_whole(path, to_bytes(self._state | {"options": options, "model": _fingerprint(self.model)}))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model: Model) -> Self:

@@ -1,7 +1,6 @@
 """What `reprior.adapt` returns."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +9,11 @@ import polars as pl
 from reprior.artifact.model import Model
 from reprior.audit import steps
 from reprior.audit.audit import Audit, check_same_target, read_audit
+from reprior.audit.contents import with_score_columns
+from reprior.audit.frame import Frame
 from reprior.audit.population import Population
-from reprior.audit.sheets import with_score_columns
 from reprior.core.audits import AuditOptions
-from reprior.core.keywords import options_from
+from reprior.core.keywords import options_from, takes_fields
 from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
@@ -52,27 +52,14 @@ class Adaptation:
     target: Dataset | None = field(default=None, repr=False, compare=False)
     heading: Heading | None = field(default=None, repr=False, compare=False)
 
-    def audit(
-        self,
-        rows: int | None = None,
-        *,
-        width: float | None = None,
-        focus: Sequence[str] | None = None,
-        seed: int = 0,
-        random_labels: bool = False,
-        resume: str | os.PathLike[str] | None = None,
-    ) -> Audit:
+    @takes_fields(AuditOptions)
+    def audit(self, rows: int | None = None, *, resume: str | os.PathLike[str] | None = None, **fields: Any) -> Audit:
         """Draw target rows to label, for an estimate that holds under any shift.
 
         Parameters
         ----------
-        rows, width : optional
-            How many rows to draw (default 100), or the widest interval that will do.
-        focus : list of str, optional
-            The classes that matter most.
-        seed : int
-        random_labels : bool
-            Draw nothing, and take the labels that the target holds. They must have been picked at random.
+        rows : int, optional
+            How many rows to draw. The default is 100.
         resume : path, optional
             A file that `Audit.save` wrote for this job, to go on with.
 
@@ -85,14 +72,15 @@ class Adaptation:
         >>> len(adapted.audit(rows=50).items)
         50
         """
-        fields = {"rows": rows, "width": width, "focus": focus, "seed": seed, "random_labels": random_labels}
-        options = options_from(fields, AuditOptions)
+        options = options_from({"rows": rows, **fields}, AuditOptions)
         if self.predictions is None or self.target is None:
             raise steps.no_target_to_audit()
-        population = Population.of(self.result, self.predictions, self.target)
-        state = steps.start(population, options, self.target.labels) if resume is None else read_audit(resume)
-        check_same_target(state, self.target)
-        return Audit(population, with_score_columns(self.target, self.model.manifest.score_columns), state)
+        target = with_score_columns(self.target, self.model.manifest.score_columns)
+        state = None if resume is None else read_audit(resume)
+        if state:
+            check_same_target(state, target)
+        frame = Frame(Population.of_job(self.result, self.predictions, target, state.by if state else options.by))
+        return Audit(frame, target, state or steps.start(frame, options, target))
 
     def report(self, audit: Audit | None = None) -> str:
         """One self-contained HTML page, with an audit's estimate if one is given."""

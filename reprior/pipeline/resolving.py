@@ -114,7 +114,7 @@ def _with_audit(job: Job, audit: AuditState) -> Job:
         has_numbers = job.model.manifest.number_scale is not None
     else:
         has_numbers = job.source is not None and job.source.has_numbers
-    if (audit.label_kind == "number") != has_numbers:
+    if audit.label_kind == "tags" or (audit.label_kind == "number") != has_numbers:
         raise InvalidInputError("wrong_target", "The audit's labels are of another label_kind than this job's.")
 
     items = [item for item in audit.items if item.label is not None]

@@ -113,7 +113,7 @@ def _share_changes(later: Figures, earlier: Figures) -> dict[str, Change] | None
     margins = Z_95 * np.sqrt(variances)
     lows = (differences - margins).clip(-1, 1)
     highs = (differences + margins).clip(-1, 1)
-    return {name: _change(differences[k], lows[k], highs[k]) for k, name in enumerate(later.classes)}
+    return {name: Change.of(differences[k], lows[k], highs[k]) for k, name in enumerate(later.classes)}
 
 
 def _shared_part(one: ErrorParts, other: ErrorParts) -> float:
@@ -152,13 +152,4 @@ def _mean_change(later: Figures, earlier: Figures) -> Change | None:
     difference = means[0] - means[1]
     # The difference is lowest where the later mean is at its lower end and the earlier one at its upper end.
     below, above = np.hypot(margins[0], margins[1][::-1])
-    return _change(difference, difference - below, difference + above)
-
-
-def _change(difference: float, low: float, high: float) -> Change:
-    change = Change(difference=difference, interval=(low, high), direction="unclear")
-    if low > 0:
-        change.direction = "up"
-    elif high < 0:
-        change.direction = "down"
-    return change
+    return Change.of(difference, difference - below, difference + above)

@@ -22,16 +22,18 @@ class Audits(Collection[AuditRecord]):
         super().__init__(database, blobs)
         self._series = series
 
-    def create(self, job: JobRecord, reading: ReadOptions, state: AuditState) -> AuditRecord:
+    def create(
+        self, workspace: str, dataset_id: str, job_id: str | None, reading: ReadOptions, state: AuditState
+    ) -> AuditRecord:
         values = {
-            "job": job.id,
-            "target": job.target_dataset,
+            "job": job_id,
+            "target": dataset_id,
             "reading": reading.model_dump(mode="json", exclude_unset=True),
             "state": state.model_dump(mode="json"),
         }
-        with self._database.in_workspace(job.workspace) as connection:
-            record = self._insert(connection, job.workspace, values)
-            self._update_series(connection, job.id)
+        with self._database.in_workspace(workspace) as connection:
+            record = self._insert(connection, workspace, values)
+            self._update_series(connection, job_id)
         return record
 
     def change(self, workspace: str, audit_id: str, step: Callable[[AuditState], AuditState]) -> AuditRecord:
@@ -54,10 +56,10 @@ class Audits(Collection[AuditRecord]):
     def _delete_row(self, connection: Connection, workspace: str, object_id: str) -> str:
         job_id = connection.scalar(select(audits.c.job).where(self._owned(workspace, object_id)))
         deleted_id = super()._delete_row(connection, workspace, object_id)
-        self._update_series(connection, str(job_id))
+        self._update_series(connection, job_id)
         return deleted_id
 
-    def _update_series(self, connection: Connection, job_id: str) -> None:
+    def _update_series(self, connection: Connection, job_id: str | None) -> None:
         query = select(jobs).where(jobs.c.id == job_id, jobs.c.series.is_not(None))
         if row := connection.execute(query).mappings().first():
             self._series.record_period(connection, JobRecord.model_validate(dict(row)), has_just_succeeded=False)

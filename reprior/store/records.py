@@ -92,7 +92,7 @@ class JobRecord(Order, Record, frozen=True):
 
 
 class AuditRecord(Record, frozen=True):
-    job: str
+    job: str | None
     target: str
     reading: ReadOptions  # How the job's source was read. The source itself may be gone.
     state: AuditState

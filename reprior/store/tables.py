@@ -119,7 +119,7 @@ jobs = named_table(
 audits = owned_table(
     "audits",
     "audit",
-    Column("job", Text, nullable=False),
+    Column("job", Text),
     Column("target", Text, nullable=False),
     Column("reading", Json, nullable=False),
     Column("state", Json, nullable=False),

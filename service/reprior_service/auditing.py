@@ -1,68 +1,114 @@
-"""Audits of a service's jobs."""
+"""Audits of a service's datasets and jobs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from reprior.audit import steps
+from reprior.audit.contents import with_score_columns
+from reprior.audit.frame import Frame
 from reprior.audit.population import Population
-from reprior.audit.sheets import with_score_columns
 from reprior.core.audits import AuditOptions, AuditState
 from reprior.core.errors import ConflictError, NotFoundError
 from reprior.core.read_options import ReadOptions
 from reprior.io.dataset import Dataset
+from reprior.io.judges import with_likely_scores
 from reprior.store import JobRecord, Store
 from reprior.store.datasets import opened, target_of
 from reprior.store.records import AuditRecord
 
-# The predictions of this many jobs stay in memory, so that a label on a large target is answered at once.
-OPEN_JOBS = 4
+# The prepared rows of this many audits stay in memory, so that a label on a large dataset is answered at once.
+OPEN_FRAMES = 4
+
+
+class Subject(NamedTuple):
+    """What an audit is of."""
+
+    workspace: str
+    dataset: str
+    job: str | None
+    # How the job's source was read. That names the columns of labels and scores, which raters must not see.
+    reading: ReadOptions
+    by: str | None
+
+    @classmethod
+    def of(cls, audit: AuditRecord) -> "Subject":
+        return cls(audit.workspace, audit.target, audit.job, audit.reading, audit.state.by)
 
 
 class Auditing:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._population = lru_cache(OPEN_JOBS)(self._read_population)
+        self._frames = LRUCache[tuple, Frame](OPEN_FRAMES)
+        self._lock = Lock()
 
-    def start(self, workspace: str, job_id: str, options: AuditOptions) -> AuditRecord:
+    def start_for_dataset(self, workspace: str, dataset_id: str, options: AuditOptions) -> AuditRecord:
+        return self._start(Subject(workspace, dataset_id, None, ReadOptions(), options.by), options)
+
+    def start_for_job(self, workspace: str, job_id: str, options: AuditOptions) -> AuditRecord:
         job = self._store.jobs.get(workspace, job_id)
         if job.target_dataset is None:
             raise steps.no_target_to_audit()
-        job.require_result("rows to audit")
-        reading = self._reading_of(job)
+        result = job.require_result("rows to audit")
+        by = options.by or (result.by if result.segments else None)
+        subject = Subject(workspace, job.target_dataset, job.id, self._reading_of(job), by)
         try:
-            with self._target(job, reading) as target:
-                labels = target.labels
+            return self._start(subject, options)
         except NotFoundError as error:
-            raise ConflictError(
-                "target_deleted", "The job's target has been deleted, so it has no rows to label."
-            ) from error
-        population = self._population(workspace, job.id, reading.model_dump_json())
-        return self._store.audits.create(job, reading, steps.start(population, options, labels))
+            message = "The job's target has been deleted, so it has no rows to label."
+            raise ConflictError("target_deleted", message) from error
 
-    def change(self, audit: AuditRecord, step: Callable[[Population, AuditState], AuditState]) -> AuditRecord:
+    def change(self, audit: AuditRecord, step: Callable[[Frame, AuditState], AuditState]) -> AuditRecord:
         """The step gets the latest state, which may be newer than this record's."""
-        population = self._population(audit.workspace, audit.job, audit.reading.model_dump_json())
-        return self._store.audits.change(audit.workspace, audit.id, lambda state: step(population, state))
+        frame = self.frame_of(audit)
+        return self._store.audits.change(audit.workspace, audit.id, lambda state: step(frame, state))
 
-    def target_of(self, audit: AuditRecord) -> AbstractContextManager[Dataset]:
-        return self._target(self._store.jobs.get(audit.workspace, audit.job), audit.reading)
+    def frame_of(self, audit: AuditRecord) -> Frame:
+        subject = Subject.of(audit)
+        if frame := self._cached(subject):
+            return frame
+        with self._rows(subject) as rows:
+            return self._prepare(subject, rows)
+
+    def rows_of(self, audit: AuditRecord) -> AbstractContextManager[Dataset]:
+        return self._rows(Subject.of(audit))
+
+    def _start(self, subject: Subject, options: AuditOptions) -> AuditRecord:
+        with self._rows(subject) as rows:
+            state = steps.start(self._cached(subject) or self._prepare(subject, rows), options, rows)
+        return self._store.audits.create(subject.workspace, subject.dataset, subject.job, subject.reading, state)
 
     @contextmanager
-    def _target(self, job: JobRecord, reading: ReadOptions) -> Iterator[Dataset]:
-        record = self._store.datasets.get(job.workspace, str(job.target_dataset))
-        with opened(self._store.blobs, record, reading, self._store.settings) as rows:
-            yield with_score_columns(target_of(job, rows), reading.score_columns)
+    def _rows(self, subject: Subject) -> Iterator[Dataset]:
+        store = self._store
+        record = store.datasets.get(subject.workspace, subject.dataset)
+        if subject.job is None:
+            with opened(store.blobs, record, None, store.settings) as rows:
+                yield with_likely_scores(rows)
+        else:
+            job = store.jobs.get(subject.workspace, subject.job)
+            with opened(store.blobs, record, subject.reading, store.settings) as rows:
+                yield with_score_columns(target_of(job, rows), subject.reading.score_columns)
 
-    def _read_population(self, workspace: str, job_id: str, reading: str) -> Population:
-        """`reading` is given as JSON, so that it can be a part of the cache's key."""
-        job = self._store.jobs.get(workspace, job_id)
-        result = job.require_result("rows to audit")
-        with self._target(job, ReadOptions.model_validate_json(reading)) as target:
-            return Population.of(result, self._store.jobs.output(job, "predictions"), target)
+    def _cached(self, subject: Subject) -> Frame | None:
+        with self._lock:
+            return self._frames.get(_key(subject))
+
+    def _prepare(self, subject: Subject, rows: Dataset) -> Frame:
+        if subject.job is None:
+            frame = Frame(Population.of(rows, subject.by))
+        else:
+            job = self._store.jobs.get(subject.workspace, subject.job)
+            predictions = self._store.jobs.output(job, "predictions")
+            frame = Frame(Population.of_job(job.require_result("rows to audit"), predictions, rows, subject.by))
+        with self._lock:
+            self._frames[_key(subject)] = frame
+        return frame
 
     def _reading_of(self, job: JobRecord) -> ReadOptions:
-        """How the job's source was read. That names the columns of labels and scores, which labellers must not see."""
         model_id = str(job.require_result("a model").model_id)
         try:
             manifest = self._store.models.get(job.workspace, model_id).manifest
@@ -70,3 +116,8 @@ class Auditing:
             message = "The job's model has been deleted. Run the job again, and audit that."
             raise ConflictError("model_deleted", message) from error
         return manifest.read_options.model_copy(update={"score_columns": manifest.score_columns})
+
+
+def _key(subject: Subject) -> tuple:
+    """The reading follows from the job."""
+    return subject.workspace, subject.dataset, subject.job, subject.by

@@ -17,7 +17,7 @@ from reprior.core.answers import (
     StableName,
     StreamPredictions,
 )
-from reprior.core.audits import AuditItem
+from reprior.core.audits import AuditItem, NextItem, SegmentComparison
 from reprior.core.classifiers import GraphInput
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
@@ -175,6 +175,10 @@ AUDIT = Audit(
     focus=[],
     seed=0,
     items=[AuditItem(row=17, id="17", chance=0.21)],
+)
+NEXT_ITEM = NextItem(row=17, id="17", columns={"age": 4}, until=TIME)
+SEGMENT_COMPARISON = SegmentComparison(
+    change={"dog": Change.of(0.12, 0.03, 0.21)}, population_change={"dog": Change.of(0.12, 0.01, 0.23)}, warnings=[]
 )
 CLASSIFIER = Classifier(
     id=example_id("4"),

@@ -77,4 +77,5 @@ class Classifier(ClassifierOptions, answers.Classifier, frozen=True):
 class Audit(answers.Audit):
     @classmethod
     def of(cls, record: AuditRecord) -> Self:
-        return cls(**dict(record.state), id=record.id, created_at=record.created_at, job=record.job)
+        dataset = None if record.job else record.target
+        return cls(**dict(record.state), id=record.id, created_at=record.created_at, job=record.job, dataset=dataset)

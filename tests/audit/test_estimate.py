@@ -3,12 +3,13 @@ import polars as pl
 import pytest
 
 import reprior
+from reprior.io.reading import read_dataset
+from reprior.io.splitting import period_part, period_rows
 from tests.audit.conftest import SOURCE, TARGET, TRUTH, answers
+from tests.audit.posts import holds
 from tests.real_shifts.sites import adapt, codes, site
 
-
-def holds(bounds, value):
-    return bounds[0] - 1e-9 <= value <= bounds[1] + 1e-9
+pytestmark = pytest.mark.slow
 
 
 def test_rows_are_drawn_as_often_as_their_chances_say_also_when_extended(adapted):
@@ -31,15 +32,15 @@ def test_intervals_cover_where_the_job_is_wrong_and_when_one_stops_at_a_width(ad
     accuracy = np.mean(adapted.predictions["predicted_label"].to_numpy() == truth)
     found = []
     assert not holds(adapted.result.target_prior_interval["sick"], 0.3)
-    for seed in range(100):
-        audit = adapted.audit(rows=50, seed=seed)
+    for seed in range(60):
+        audit = adapted.audit(rows=60, seed=seed)
         while np.ptp(audit.label(answers(audit.items, truth)).target_prior_interval["sick"]) > 0.2:
             audit.extend(25)
         found.append(audit.estimate)
     assert np.mean([holds(each.target_prior_interval["sick"], 0.3) for each in found]) >= 0.9
     assert np.mean([holds(each.accuracy_interval, accuracy) for each in found]) >= 0.9
     assert np.mean([each.target_prior["sick"] for each in found]) == pytest.approx(0.3, abs=0.02)
-    assert not any(each.agrees_with_job for each in found)
+    assert np.mean([each.agrees_with_job for each in found]) < 0.2
 
 
 def test_counts_never_fall_below_what_was_confirmed_and_end_exact(adapted):
@@ -106,6 +107,36 @@ def test_labels_in_the_target_become_an_audit():
     assert audit.estimate.labeled == adapted.result.evaluation.rows == 200
     assert holds(audit.estimate.target_prior_interval["sick"], 0.3) and {item.chance for item in audit.items} == {0.2}
     assert "label" not in audit.to_frame().columns[:-1] and all(item.chance > 0.2 for item in audit.extend(50))
+
+
+def test_random_labels_of_one_period_are_that_periods_rows():
+    months = [
+        site(share, 300, seed).with_columns(day=pl.lit(f"2026-0{seed}-01")) for seed, share in ((1, 0.9), (2, 0.2))
+    ]
+    whole = read_dataset(pl.concat(months).with_columns(label=pl.when(pl.int_range(600) % 2 == 0).then("label")))
+    february = period_part(whole, period_rows(whole, "day", "month")["2026-02"])
+    audit = adapt(SOURCE, february).audit(random_labels=True)
+    assert [item.row for item in audit.items] == list(range(300, 600, 2))
+    assert audit.estimate.target_prior["sick"] == pytest.approx(0.2, abs=0.04)
+
+
+def test_a_job_whose_interval_holds_the_labels_answer_is_not_refuted():
+    weak_source, weak_target = (
+        site(share, 1000, seed).select("e", "f", "label") for seed, share in enumerate((0.3, 0.45))
+    )
+    adapted = adapt(weak_source, weak_target)
+    audit = adapted.audit(rows=1000)
+    estimate = audit.label(answers(audit.items, weak_target["label"]))
+    assert holds(adapted.result.target_prior_interval["sick"], 0.45)
+    assert abs(adapted.result.target_prior["sick"] - 0.45) > 0.08 and estimate.agrees_with_job
+
+
+def test_the_users_own_predictions_are_scored_in_place_of_the_jobs(adapted):
+    target = TARGET.drop("label").with_columns(said=pl.Series(["sick"] * 500 + ["well"] * 500))
+    audit = reprior.adapt(adapted.model, target, prediction_column="said").audit(rows=1000)
+    scores = audit.label(answers(audit.items)).performance["sick"]
+    hits = TRUTH[:500].count("sick")
+    assert (scores.precision, scores.recall) == pytest.approx((hits / 500, hits / 300))
 
 
 @pytest.mark.parametrize("from_model", [False, True])

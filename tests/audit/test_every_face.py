@@ -8,6 +8,8 @@ import reprior
 from tests.audit.conftest import SOURCE, TARGET, TRUTH, answers
 from tests.cli.commands import reprior as command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def job(client):

@@ -9,16 +9,17 @@ import pytest
 
 import reprior
 from reprior.audit.labels import with_labels
-from reprior.core.audits import AuditItem, RowLabel
+from reprior.core.audits import AuditItem, AuditState, LabelOptions, RowLabel
 from tests.audit.conftest import TRUTH, answers
 
 ITEMS = [AuditItem(row=row, id=str(row), chance=0.5) for row in (3, 7)]
 CLASSES = ["Spam mail", "cat", "3", "=A", "Rome", "rome", "true"]
+STATE = AuditState(classes=CLASSES, target_rows=10, focus=[], seed=0, items=ITEMS)
 
 
 def taken(*labels):
     given = [RowLabel(row=row, label=label) for row, label in labels]
-    return [item.label for item in with_labels(ITEMS, given, CLASSES)]
+    return [item.label for item in with_labels(STATE, given, LabelOptions(), CLASSES)]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_the_items_come_back_as_a_spreadsheet_saves_them(adapted, tmp_path, form
     plain = adapted.audit(rows=40)
     audit.write_items(tmp_path / "items.csv")
     sheet = pd.read_csv(tmp_path / "items.csv")
-    assert list(sheet) == ["row", "id", *"abcdef", "label"] and sheet["label"].isna().all()
+    assert list(sheet) == ["row", "id", *"abcdef", "audit", "label"] and sheet["label"].isna().all()
     sheet["label"] = [f"{TRUTH[row].upper()} " for row in sheet["row"][:30]] + [None] * 10
     sheet = sheet.sort_values("a").astype({"row": float}).rename(columns=str.title)
     if form == "xlsx":
@@ -109,6 +110,7 @@ def test_label_studios_tasks_go_out_and_both_of_its_exports_come_back(adapted, t
         audit.label(path)
 
 
+@pytest.mark.slow
 def test_the_items_show_pictures_and_hide_scores(tmp_path):
     labels = np.arange(60) % 2
     pictures = (np.random.default_rng(0).integers(0, 60, (60, 8, 8)) + 150 * labels[:, None, None]).astype(np.uint8)

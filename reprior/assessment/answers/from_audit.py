@@ -45,7 +45,7 @@ def answer_from_audit(
     # Rows of a class that the audited model did not know make it look too sure, which a model that knows them is not.
     # A flatter distribution over a number's bins would pull its values to the middle.
     has_new_class = outputs.source_prior.min() == 0
-    temperature = 1 if has_new_class or outputs.numbers else audit.temperature
+    temperature = 1 if has_new_class or outputs.numbers else audit.temperature or 1
     log_likelihoods = (outputs.logits - np.log(outputs.prior.clip(LEAST_PRIOR))) / temperature
     # A few labels leave each of a number's bins too noisy to follow. Its values are moved to the audit's mean.
     model_prior = posterior.model_prior if outputs.numbers else _matching_prior(log_likelihoods, prior)

@@ -1,0 +1,145 @@
+"""An audit's items as Label Studio's tasks, and both of its exports: the full JSON, and JSON-MIN.
+
+A full export has an object for each task, with the task's `data` and its `annotations`. JSON-MIN has one for each
+annotation, in which the data, each control's value under the control's name, and some bookkeeping stand side by side.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from reprior.audit.contents import SHEET_COLUMNS, has_pictures, picture_url, records_of, shown_frame
+from reprior.audit.names import ClassNames
+from reprior.audit.stamps import label_shown, row_label, stamps_of
+from reprior.core.audits import AuditState, RowLabel
+from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.ordered import LabelKind
+from reprior.io.dataset import Dataset
+from reprior.io.formats.text_files import open_text
+from reprior.io.raters import classes_in
+
+CONTROL = "label"
+BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+# No column of the user's may have one of these names in a task.
+RESERVED = (*SHEET_COLUMNS, *BOOKKEEPING, "item", "image", "data", "annotations", "predictions")
+
+
+class Annotation(NamedTuple):
+    data: dict[str, Any]
+    annotator: Any
+    # Each control's choices, or its number, by the control's name. None if the task was skipped.
+    controls: dict[str, list[Any]] | None
+
+
+def write_tasks(state: AuditState, dataset: Dataset, file: IO[bytes], rater: str | None) -> None:
+    records = records_of(shown_frame(state.items, dataset, RESERVED))
+    tasks = []
+    for item, record, stamp in zip(state.items, records, stamps_of(state, rater), strict=True):
+        data = record | {"audit": stamp, "item": picture_url(item, dataset) if has_pictures(dataset) else _text(record)}
+        if rater is not None:
+            data["rater"] = rater
+        label = label_shown(item, rater)
+        annotations = [] if label is None else [{"result": [_result(label, state.label_kind)]}]
+        tasks.append({"data": data, "annotations": annotations})
+    file.write(json.dumps(tasks).encode())
+
+
+def is_json_list(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(64).translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"[")
+
+
+def read_export(path: Path, state: AuditState, dataset: Dataset) -> list[RowLabel]:
+    # Tasks that were downloaded by an earlier version have the columns under their own names.
+    data_keys = {*RESERVED, *shown_frame([], dataset, RESERVED).columns, *shown_frame([], dataset, ()).columns}
+    try:
+        with open_text(path) as file:
+            tasks = json.load(file)
+        annotations = [each for task in tasks for each in _annotations(task, data_keys - {CONTROL})]
+        return _labels(annotations, state)
+    except InvalidInputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InvalidInputError(
+            "malformed_json", f"The file is not a Label Studio export of the audit's items: {str(error)[:200]}."
+        ) from error
+
+
+def _text(record: dict[str, Any]) -> str:
+    columns = {name: "" if value is None else value for name, value in record.items() if name not in SHEET_COLUMNS}
+    if len(columns) == 1:
+        return str(*columns.values())
+    return "\n".join(f"{name}: {value}" for name, value in columns.items())
+
+
+def _result(label: str, label_kind: LabelKind) -> dict[str, Any]:
+    place = {"from_name": CONTROL, "to_name": "item"}
+    if label_kind == "number":
+        return place | {"type": "number", "value": {"number": float(label)}}
+    return place | {"type": "choices", "value": {"choices": classes_in(label, label_kind)}}
+
+
+def _annotations(task: dict[str, Any], data_keys: set[str]) -> Iterator[Annotation]:
+    if not isinstance(task.get("data"), dict):
+        controls = {name: _values(value) for name, value in task.items() if name not in data_keys and value is not None}
+        if controls or task.get("annotation_id"):
+            yield Annotation(task, task.get("annotator"), controls)
+        return
+    if "row" not in task["data"]:
+        raise KeyError("row")
+    for annotation in task.get("annotations") or []:
+        annotator = annotation.get("completed_by")
+        if isinstance(annotator, dict):
+            annotator = annotator.get("email") or annotator.get("id")
+        controls = {}
+        for result in annotation["result"]:
+            controls.setdefault(result.get("from_name", CONTROL), []).extend(_values(result.get("value", {})))
+        yield Annotation(task["data"], annotator, None if annotation.get("was_cancelled") else controls)
+
+
+def _values(value: Any) -> list[Any]:
+    """JSON-MIN writes one choice as itself, several as {"choices": […]}, and a number as [{"number": …}]."""
+    if isinstance(value, list):
+        return [each for part in value for each in _values(part)]
+    if isinstance(value, dict):
+        return [*value.get("choices", ()), *(value[key] for key in ("number", "rating") if key in value)]
+    return [value]
+
+
+def _labels(annotations: list[Annotation], state: AuditState) -> list[RowLabel]:
+    control = _control_with_labels(annotations, state)
+    # Annotators are told apart only where that matters, so that one person's export can correct the page's labels.
+    has_overlap = any(count > 1 for count in Counter(str(each.data["row"]) for each in annotations).values())
+    labels = []
+    for data, annotator, controls in annotations:
+        rater = annotator if has_overlap and annotator not in (None, "") else data.get("rater")
+        values = (controls or {}).get(control, [])
+        if state.label_kind == "tags" and controls is not None:
+            values = [values]
+        answers = [{"label": value} for value in values] or [{"skipped": True}]
+        labels += [row_label(state, data["row"], data.get("audit"), rater=rater, **answer) for answer in answers]
+    return labels
+
+
+def _control_with_labels(annotations: list[Annotation], state: AuditState) -> str:
+    """A project may also ask for a comment, or for how sure the annotator is."""
+    values: dict[str, list[Any]] = {}
+    for annotation in annotations:
+        for name, given in (annotation.controls or {}).items():
+            values.setdefault(name, []).extend(given)
+    names = [name for name, given in values.items() if given]
+    if CONTROL in values or not values:
+        return CONTROL
+    classes = ClassNames(state.classes)
+    if len(names) > 1 or state.classes:
+        naming_classes = [name for name in names if any(classes.knows(str(value)) for value in values[name])]
+        names = naming_classes if state.label_kind != "number" else names
+    if len(names) != 1:
+        raise InvalidInputError(
+            "unclear_control",
+            f"The export has the controls {quoted(values)}, and it is not clear which holds the labels. Name that one "
+            f"{CONTROL!r} in the project's configuration, or rename it in the file.",
+        )
+    return names[0]
