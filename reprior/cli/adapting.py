@@ -35,7 +35,7 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
     if task.audit and url:
         raise InvalidInputError("bad_option", "A saved audit is for a job in this process. Leave --url out.")
     if url is None and task.filing.keys() - {"name"}:
-        raise InvalidInputError("bad_option", "--tag, --series and --period are kept by a service. Give --url.")
+        raise InvalidInputError("bad_option", "--tag, --series, --period and --replace need a service. Give --url.")
     with staging(out, FILES, task.uploads.paths) as folder, progress_bar() as progress:
         result = _run_here(task, folder, progress) if url is None else _run_at(url, task, folder, progress)
         (folder / RESULT).write_text(result.model_dump_json(indent=2), encoding="utf-8")

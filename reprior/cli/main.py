@@ -23,7 +23,6 @@ from reprior.cli.flags import (
     switch,
 )
 from reprior.cli.task import Task, uploads_of
-from reprior.core.keywords import without_nones
 from reprior.core.options import JobOptions, PredictOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.version import __version__
@@ -130,6 +129,7 @@ def adapt(
     tag: Annotated[list[str] | None, typer.Option(help="With --url, a tag for the job. It may be repeated.")] = None,
     series: Annotated[str | None, typer.Option(help="With --url and --period, a series that the job joins.")] = None,
     period: Annotated[str | None, typer.Option(help="The job's place in its series, such as 2026-03.")] = None,
+    replace: Annotated[bool, switch("--replace", "Take the period's place even if that drops its labels.")] = False,
     url: Url = None,
     out: Out = Path("reprior-out"),
     as_json: AsJson = False,
@@ -148,6 +148,7 @@ def adapt(
     first_file = source or dataset
     if first_file is None or (source and dataset):
         raise typer.BadParameter("Give either SOURCE or --dataset.")
+    filing = {"name": name, "tags": tag, "series": series, "period": period, "replace": replace}
     task = Task(
         uploads=uploads_of(fields, first_file, more_sources or [], target, target_labeled, metadata, target_metadata),
         options=fields.options,
@@ -155,7 +156,7 @@ def adapt(
         is_one_dataset=dataset is not None,
         classifier=classifier,
         classifier_options=fields.classifier,
-        filing=without_nones({"name": name or None, "tags": tag, "series": series or None, "period": period or None}),
+        filing={field: value for field, value in filing.items() if value},
     )
 
     from reprior.cli import adapting
@@ -246,6 +247,7 @@ def series_of_periods(
     rules: Annotated[
         str | None, typer.Option(metavar="JSON", help='When to alert, such as `[{"class": "dog", "above": 0.5}]`.')
     ] = None,
+    replace: Annotated[bool, switch("--replace", "With --url, also estimate the periods that exist.")] = False,
     assignments: Assignments = None,
     url: Url = None,
     out: Out = Path("reprior-out"),
@@ -258,7 +260,7 @@ def series_of_periods(
     fields = parse_fields(assignments, {**flags, "rules": rules})
     if "rules" in fields:
         fields["rules"] = from_json("rules", fields["rules"], list[dict[str, Any]])
-    figures = monitoring.series(artifact, rows, name, date_column, every, fields, url, out)
+    figures = monitoring.series(artifact, rows, name, date_column, every, fields, url, out, replace)
     if strict and any(alert.state == "firing" for alert in figures.alerts):
         raise typer.Exit(FLAGGED)
 

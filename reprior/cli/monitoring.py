@@ -9,7 +9,7 @@ from reprior.artifact.model import load
 from reprior.cli.display import show_change, show_warnings
 from reprior.cli.output import staging, write_table
 from reprior.client import Client
-from reprior.core.errors import InvalidInputError
+from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.keywords import picked
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
@@ -33,6 +33,7 @@ def series(
     fields: dict[str, Any],
     url: str | None,
     out: Path,
+    replace: bool,
 ) -> SeriesFigures:
     rules = fields.pop("rules", None)
     with staging(out, FILES, (model, rows)) as folder:
@@ -48,7 +49,10 @@ def series(
                 options = picked(fields, fields.keys() - reading.keys())
                 options["model"] = client.models.upload(model)
                 target = client.datasets.upload(rows, **reading)
-                for job in client.series.add_periods(name, target, date_column, every, **options):
+                jobs = client.series.add_periods(name, target, date_column, every, replace=replace, **options)
+                if jobs.skipped:
+                    print_message(f"Skipped {quoted(jobs.skipped)}, which the series has. See --replace.", "yellow")
+                for job in jobs:
                     client.jobs.wait(job, progress=False)
                 figures = client.series.get(name)
         (folder / REPORT).write_text(render_series(figures), encoding="utf-8")

@@ -63,7 +63,7 @@ class Task:
     is_one_dataset: bool
     classifier: str | None
     classifier_options: ClassifierOptions
-    # The job's name, and for a service its tags, series and period.
+    # The job's name, and for a service its tags, series, period and `replace`.
     filing: dict[str, Any]
 
     @property

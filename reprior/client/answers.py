@@ -27,6 +27,14 @@ class FinishedJob(JobInfo):
     result: Result
 
 
+class SplitJobs(list[JobInfo]):
+    """The jobs of a split. `skipped` names the periods that were left as they are."""
+
+    def __init__(self, page: answers.SplitPage[JobInfo]) -> None:
+        super().__init__(page.items)
+        self.skipped = page.skipped
+
+
 class AuditInfo(answers.Audit, extra="allow"):
     pass
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reprior.client.answers import JobInfo, SeriesInfo
+from reprior.client.answers import JobInfo, SeriesInfo, SplitJobs
 from reprior.client.collection import Collection, Id
 from reprior.client.jobs import job_body
-from reprior.core.answers import Page
+from reprior.core.answers import SplitPage
 from reprior.core.keywords import takes_fields
 from reprior.core.options import JobOptions
 from reprior.core.orders import Order
@@ -15,15 +15,14 @@ from reprior.core.series import Comparison, Every
 
 class AllSeries(Collection[SeriesInfo]):
     @takes_fields(Order, JobOptions, code="invalid_request")
-    def add_periods(
-        self, series: Id, target: Id, date_column: str, every: Every = "month", **fields: Any
-    ) -> Sequence[JobInfo]:
+    def add_periods(self, series: Id, target: Id, date_column: str, every: Every = "month", **fields: Any) -> SplitJobs:
         """Queue a job for each day, week or month of an uploaded target.
 
         It takes the keywords of `jobs.submit`, such as the `model` to estimate with. `jobs.wait` follows each job.
+        Without `replace`, the periods that exist are left as they are, and the list names them in its `skipped`.
         """
         body = job_body({"target": target, "date_column": date_column, "every": every, **fields})
-        return self._transport.ask(Page[JobInfo], "POST", self._at(series, "/periods"), json=body).items
+        return SplitJobs(self._transport.ask(SplitPage[JobInfo], "POST", self._at(series, "/periods"), json=body))
 
     def compare(self, series: Id, period: str, other: str) -> Comparison:
         """One period less any other."""

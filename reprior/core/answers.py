@@ -27,6 +27,12 @@ class Page(BaseModel, Generic[Item]):
     )
 
 
+class SplitPage(Page[Item], Generic[Item]):
+    skipped: list[str] = Field(
+        [], description="The periods that exist or have a job under way, and were left as they are. See `replace`."
+    )
+
+
 class Stored(BaseModel):
     id: str
     created_at: datetime

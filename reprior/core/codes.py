@@ -7,6 +7,7 @@ file or an option, and their message says what to change.
 WARNINGS = {
     "The estimate": {
         "other_shift": "More than the proportions changed. The message says whether the figures allow for that.",
+        "period_kept": "The job did not join its series, since its period got labels of other rows while it waited.",
         "not_estimated": "The method does not estimate the target's proportions.",
         "indistinguishable_classes": "The model cannot tell the named classes apart, so only their total is known.",
         "rare_classes": "The named classes have few source rows, so their weights are rough.",
@@ -121,6 +122,7 @@ ERRORS = {
         "idempotency_key_reused": "The `Idempotency-Key` was used before with another body.",
         "job_not_succeeded": "Only a job that has succeeded has what was asked for.",
         "job_finished": "The job has ended, so it cannot be cancelled.",
+        "period_has_labels": "The job has other rows than its period, and would drop its labels. See `replace`.",
         "incompatible_model": "A stable name's new model has other classes or inputs. `force` moves it all the same.",
         "webhook_not_allowed": "The URL is not among `REPRIOR_WEBHOOK_URLS`.",
     },

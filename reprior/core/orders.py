@@ -36,6 +36,11 @@ class Order(Naming, frozen=True):
     period: Key | None = Field(
         None, description="The job's place in its series, such as 2026-03. Periods sort as text."
     )
+    replace: bool = Field(
+        False,
+        description="Take a period's place even if that drops its labels, and in a split even if it exists. A target "
+        "with the same rows, in the same order, always keeps the period's labels.",
+    )
     date_column: str | None = Field(
         None, description="The column with each row's date. The job then takes only the target's rows of its `period`."
     )

@@ -51,7 +51,8 @@ class Figures(Reading):
 
     classes: list[str]
     rows: int
-    audited: bool = Field(description="Whether the figures come from an audit's labels.")
+    audited: bool = Field(description="Whether an audit's labels count in the figures.")
+    rests_on_job: bool = False
     errors: ErrorParts
     label_kind: LabelKind = "class"
     grades: list[str] = []
@@ -78,7 +79,7 @@ class Comparison(BaseModel):
 
     An interval adds each target's own error to what is left of the source's. Between jobs from one model, the source's
     error cancels, except for a part that grows with the change. Between jobs that trained with one source, seed and
-    learner, three quarters of its variance cancel. Otherwise, and for an audit, it counts in full.
+    learner, three quarters of its variance cancel. Otherwise, and for an audit's estimate, it counts in full.
     """
 
     change: dict[str, Change] = Field(description="This target less the other. Empty for a number with other bins.")
@@ -141,7 +142,12 @@ class Period(Reading):
     period: str
     job: str | None = Field(description="It may have been deleted. Null outside the service.")
     rows: int
-    audited: bool = Field(description="Whether the figures come from an audit's labels.")
+    audited: bool = Field(description="Whether an audit's labels count in the figures.")
+    rests_on_job: bool = Field(
+        False,
+        description="For an audited period: its labels agree with the job, but are too few to narrow it. The intervals "
+        "then hold only as far as the job's do.",
+    )
     change: dict[str, Change] | None = Field(description="Against the period before.")
     mean_change: Change | None = Field(None, description="The same, for the mean of grades or numbers.")
 

@@ -10,6 +10,7 @@ from reprior.core.ordered import LabelKind
 from reprior.core.results import ErrorParts, Intervals, PerClass, Result
 from reprior.core.series import Change, Comparison, Figures, Period
 from reprior.numerics.weighted import Z_95, draw_variance, interval_variance
+from reprior.series.narrowing import narrowed
 
 # Two models that learned from one source and from different pseudo-labels share about this much of its variance.
 SHARED_BY_SIBLINGS = 0.75
@@ -21,28 +22,40 @@ DRIFT = Notice(
 
 
 def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
-    """An audit's labels hold under any shift, so they replace the job's own estimate."""
     if result.target_prior_interval is None or result.target_counts is None:
         raise InvalidInputError(
             "not_estimated", "Only a job that estimated a target's proportions can be compared, or be in a series."
         )
-    shares = audit.target_prior if audit else result.target_prior
-    intervals = audit.target_prior_interval if audit else result.target_prior_interval
     rows = round(sum(result.target_counts.values()))
-    errors = None if audit else result.errors
-    return Figures(
+    own = Figures(
         classes=result.classes,
         rows=rows,
-        audited=audit is not None or bool(result.correction and result.correction.basis == "audit"),
-        target_prior=shares,
-        target_prior_interval=intervals,
+        audited=bool(result.correction and result.correction.basis == "audit"),
+        target_prior=result.target_prior,
+        target_prior_interval=result.target_prior_interval,
         verdict=result.diagnosis.verdict if result.diagnosis else None,
-        errors=errors or _errors_from_intervals(shares, intervals, rows),
+        errors=result.errors or _errors_from_intervals(result.target_prior, result.target_prior_interval, rows),
         label_kind=result.label_kind,
         grades=result.label_scale.grades if result.label_scale else [],
         grade_values=result.label_scale.grade_values if result.label_scale else [],
-        target_distribution=audit.target_distribution if audit else result.target_distribution,
+        target_distribution=result.target_distribution,
     )
+    return with_audit(own, audit) if audit else own
+
+
+def with_audit(job: Figures, audit: AuditEstimate) -> Figures:
+    """Labels never widen the job's intervals, unless they contradict them."""
+    shares, intervals, distribution, classes_of_job = narrowed(job, audit)
+    keeps_errors = set(classes_of_job) == set(job.classes)
+    changes = {
+        "audited": True,
+        "rests_on_job": bool(classes_of_job) and not job.audited,
+        "target_prior": shares,
+        "target_prior_interval": intervals,
+        "target_distribution": distribution,
+        "errors": job.errors if keeps_errors else _errors_from_intervals(shares, intervals, job.rows),
+    }
+    return job.model_copy(update=changes)
 
 
 def require_same_classes(
@@ -59,7 +72,8 @@ def require_same_classes(
 
 def compare_figures(later: Figures, earlier: Figures) -> Comparison:
     require_same_classes(later.classes, earlier.classes, "the other", (later.label_kind, earlier.label_kind))
-    has_drifted = any(figures.verdict == "other_shift" and not figures.audited for figures in (later, earlier))
+    unsettled = [figures for figures in (later, earlier) if figures.rests_on_job or not figures.audited]
+    has_drifted = any(figures.verdict == "other_shift" for figures in unsettled)
     return Comparison(
         change=_share_changes(later, earlier) or {},
         mean_change=_mean_change(later, earlier),

@@ -85,7 +85,9 @@ class Attempts:
                 # Either this attempt has lost the job, or an earlier call has already published its model.
                 return connection.scalar(select(models.c.id).filter_by(id=result.model_id)) is not None
             connection.execute(add_model.values(naming_columns(finished.name, finished.tags)))
-            self._series.record_period(connection, job.model_copy(update={"result": result}), has_just_succeeded=True)
+            if warning := self._series.record_period(connection, job, result):
+                warned = result.model_copy(update={"warnings": [*result.warnings, warning]})
+                connection.execute(jobs.update().filter_by(id=job.id).values(result=warned.model_dump(mode="json")))
             for stage, seconds in stage_seconds.items():
                 _add_stage_time(connection, stage, seconds)
         return True

@@ -1,4 +1,4 @@
-"""Audits. A change to one also changes the figures of its job's period, if that job is in a series."""
+"""Audits. A change to one also changes the figures of each period that it counts for."""
 
 from collections.abc import Callable
 
@@ -10,8 +10,8 @@ from reprior.store.blobs import Blobs
 from reprior.store.collection import Collection
 from reprior.store.database import Database
 from reprior.store.records import AuditRecord, JobRecord
-from reprior.store.series import AllSeries, audit_states, fullest_audit
-from reprior.store.tables import audits, jobs
+from reprior.store.series import AllSeries
+from reprior.store.tables import audits
 
 
 class Audits(Collection[AuditRecord]):
@@ -33,7 +33,7 @@ class Audits(Collection[AuditRecord]):
         }
         with self._database.in_workspace(workspace) as connection:
             record = self._insert(connection, workspace, values)
-            self._update_series(connection, job_id)
+            self._update_series(connection, workspace, record.id, job_id)
         return record
 
     def change(self, workspace: str, audit_id: str, step: Callable[[AuditState], AuditState]) -> AuditRecord:
@@ -47,19 +47,20 @@ class Audits(Collection[AuditRecord]):
                 current = connection.scalar(select(audits.c.state).where(owned))
                 if current and AuditState.model_validate(current).model_dump(mode="json") == before:
                     connection.execute(audits.update().where(owned).values(state=state.model_dump(mode="json")))
-                    self._update_series(connection, record.job)
+                    self._update_series(connection, workspace, record.id, record.job)
                     return record.model_copy(update={"state": state})
 
     def estimate_for(self, job: JobRecord) -> AuditEstimate | None:
-        return fullest_audit(row["state"] for row in self._database.run(audit_states(job)))
+        """The estimate of the job's own audit with the most labels."""
+        rows = self._database.run(select(audits.c.state).filter_by(workspace=job.workspace, job=job.id))
+        fullest = max((row["state"] for row in rows), key=lambda state: state["labeled"], default=None)
+        return AuditState.model_validate(fullest).estimate if fullest else None
 
     def _delete_row(self, connection: Connection, workspace: str, object_id: str) -> str:
         job_id = connection.scalar(select(audits.c.job).where(self._owned(workspace, object_id)))
         deleted_id = super()._delete_row(connection, workspace, object_id)
-        self._update_series(connection, job_id)
+        self._update_series(connection, workspace, deleted_id, job_id)
         return deleted_id
 
-    def _update_series(self, connection: Connection, job_id: str | None) -> None:
-        query = select(jobs).where(jobs.c.id == job_id, jobs.c.series.is_not(None))
-        if row := connection.execute(query).mappings().first():
-            self._series.record_period(connection, JobRecord.model_validate(dict(row)), has_just_succeeded=False)
+    def _update_series(self, connection: Connection, workspace: str, audit_id: str, job_id: str | None) -> None:
+        self._series.record_labels(connection, workspace, [audit_id, job_id] if job_id else [audit_id])

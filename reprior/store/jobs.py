@@ -14,10 +14,12 @@ from reprior.core.options import JobOptions
 from reprior.core.ordered import Labels
 from reprior.core.orders import Order
 from reprior.core.settings import Settings
+from reprior.series.labels import skipped_periods
 from reprior.store import keys
 from reprior.store.blobs import Blobs
 from reprior.store.collection import NamedCollection
 from reprior.store.database import Database
+from reprior.store.periods import require_labels_kept
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, JobRecord, JobState, Output, StageTime, is_id, model_id_of
 from reprior.store.search import naming_columns
@@ -47,28 +49,47 @@ class Jobs(NamedCollection[JobRecord]):
         key: str | None = None,
         model_id: str | None = None,
         labels: Labels | None = None,
+        rows_digest: str | None = None,
     ) -> JobRecord:
         """Commit the job and wake a worker. The same idempotency key and request give the first job again.
 
-        `model_id` is where the order's `model` points now, if that is a name. A job in a series needs its `labels`.
-        Raises NotFoundError for an input, ConflictError for a key sent with another request, and QueueFullError.
+        `model_id` is where the order's `model` points now, if that is a name. A job in a series needs its `labels`,
+        and the digest of its target. Raises NotFoundError for an input, QueueFullError, and ConflictError for a key
+        sent with another request or a period whose labels the job would drop.
         """
         with self._database.in_workspace(workspace) as connection:
             if earlier := _repeated(connection, workspace, order, options, key):
                 return earlier
-            job = self._add(connection, workspace, order, options, key, model_id, labels)
+            job = self._add(connection, workspace, order, options, key, model_id, labels, rows_digest)
         self._queue.send(job.id)
         return job
 
-    def create_all(
-        self, workspace: str, orders: Sequence[Order], options: JobOptions, model_id: str | None, labels: Labels
-    ) -> Sequence[JobRecord]:
-        """Queue a job for each order, or none if any of them is refused."""
+    def create_periods(
+        self,
+        workspace: str,
+        orders: Mapping[str, Order],
+        options: JobOptions,
+        model_id: str | None,
+        labels: Labels,
+        digests: Mapping[str, str],
+    ) -> tuple[Sequence[JobRecord], Sequence[str]]:
+        """Queue the jobs of a split, or none if any is refused. Returns them, and the periods that were skipped.
+
+        `orders` and `digests` are by period, and the orders are alike in all else.
+        """
+        common = next(iter(orders.values()))
+        assert common.series is not None
         with self._database.in_workspace(workspace) as connection:
-            created = [self._add(connection, workspace, order, options, None, model_id, labels) for order in orders]
+            taken = self._series.taken_periods(connection, workspace, common.series)
+            skipped = skipped_periods(orders, taken, common.replace)
+            created = [
+                self._add(connection, workspace, order, options, None, model_id, labels, digests[period])
+                for period, order in orders.items()
+                if period not in skipped
+            ]
         for job in created:
             self._queue.send(job.id)
-        return created
+        return created, skipped
 
     def repeated(self, workspace: str, order: Order, options: JobOptions, key: str | None) -> JobRecord | None:
         """The job that this request has already made, if any. Ask before checking its inputs, which may be gone."""
@@ -147,6 +168,7 @@ class Jobs(NamedCollection[JobRecord]):
         key: str | None,
         model_id: str | None,
         labels: Labels | None,
+        rows_digest: str | None,
     ) -> JobRecord:
         now = self._database.now
         model_as_sent = order.model
@@ -162,6 +184,7 @@ class Jobs(NamedCollection[JobRecord]):
             "options": _fields(options, JobOptions),
             "idempotency_hash": _hashed(key),
             "model_as_sent": model_as_sent,
+            "rows_digest": rows_digest,
             "state": "queued",
             "stage": "queued",
             "fraction": 0,
@@ -173,7 +196,10 @@ class Jobs(NamedCollection[JobRecord]):
             "webhook_tries": 0,
             "webhook_due": now,
         }
-        return self._insert(connection, workspace, values)
+        job = self._insert(connection, workspace, values)
+        if job.series is not None:
+            require_labels_kept(connection, job)
+        return job
 
     def _use_inputs(self, connection: Connection, workspace: str, order: Order) -> dict[str, str | None]:
         """Mark the job's datasets as used, which puts off their expiry. Returns their names and the model's, by id."""

@@ -74,6 +74,7 @@ class JobRecord(Order, Record, frozen=True):
     webhook_tries: int
     files: dict[str, str] | None = None
     verdict: str | None = None
+    rows_digest: str | None = None  # Of the target's rows, for a job in a series.
 
     @property
     def heading(self) -> Heading:

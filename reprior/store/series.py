@@ -1,25 +1,27 @@
 """Series. Each period keeps its own figures, and so outlives its job."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, RowMapping, Select, func, select
+from sqlalchemy import Connection, RowMapping, Text, cast, func, or_, select
 
 from reprior.core.answers import Page, SeriesSummary
-from reprior.core.audits import AuditEstimate, AuditState
+from reprior.core.errors import ConflictError, Notice, quoted
 from reprior.core.ordered import Labels
+from reprior.core.results import Result
 from reprior.core.series import Comparison, Figures, Key, Rules, SeriesFigures
 from reprior.io.cells.categories import in_reading_order
 from reprior.series.alerts import check_rules, review_series
-from reprior.series.change import compare_figures, figures_of, label_kind_of, periods_of, require_same_classes
+from reprior.series.change import compare_figures, label_kind_of, periods_of, require_same_classes
 from reprior.store.alerts import AlertLog
 from reprior.store.collection import next_cursor
 from reprior.store.database import Database
-from reprior.store.records import JobRecord
+from reprior.store.periods import PeriodKey, is_audit_of, put_period, read_period, renew_figures, require_labels_kept
+from reprior.store.records import LIVE_STATES, JobRecord
 from reprior.store.references import not_found
-from reprior.store.tables import alerts, audits, periods, series
+from reprior.store.tables import alerts, audits, jobs, periods, series
 
 NO_RULES = Rules(rules=[])
 KEY: TypeAdapter[str] = TypeAdapter(Key)
@@ -102,25 +104,71 @@ class AllSeries:
         else:
             _update(connection, workspace, name, classes=in_reading_order(labels.classes))
 
-    def record_period(self, connection: Connection, job: JobRecord, has_just_succeeded: bool) -> None:
-        """Store the figures of a job that has succeeded, or whose audits have changed.
+    def taken_periods(self, connection: Connection, workspace: str, name: str) -> set[str]:
+        """The periods that exist, and those that a queued or running job will make."""
+        self._database.lock(connection, _lock_name(workspace, name))
+        existing = select(periods.c.period).filter_by(workspace=workspace, series=name)
+        coming = select(jobs.c.period).filter_by(workspace=workspace, series=name).where(jobs.c.state.in_(LIVE_STATES))
+        return set(connection.scalars(existing.union(coming)))
+
+    def audited_job_without_digest(self, key: PeriodKey) -> JobRecord | None:
+        """For an audited period from before digests were stored: a job whose target holds its rows."""
+        with self._database.transaction(lock=_lock_name(key.workspace, key.series)) as connection:
+            period = read_period(connection, key)
+            if period is None or period["rows_digest"]:
+                return None
+            its_jobs = select(audits.c.job).where(is_audit_of(period))
+            row = connection.execute(select(jobs).where(jobs.c.id.in_(its_jobs))).mappings().first()
+        return JobRecord.model_validate(dict(row)) if row else None
+
+    def set_digest(self, key: PeriodKey, digest: str) -> None:
+        self._database.run(periods.update().filter_by(**key._asdict(), rows_digest=None).values(rows_digest=digest))
+
+    def record_period(self, connection: Connection, job: JobRecord, result: Result) -> Notice | None:
+        """Store the figures of a job that has just succeeded, or return a warning if that would drop labels.
 
         Of two jobs for one period, the one that was submitted later stays.
         """
-        if job.series is None or job.result is None:
+        if job.series is None:
+            return None
+        if job.audit:
+            # A label that comes at this moment must either be read here, or find the period.
+            self._database.lock(connection, f"audit/{job.audit}")
+        key = PeriodKey.of(job)
+        self._database.lock(connection, _lock_name(key.workspace, key.series))
+        current = read_period(connection, key)
+        if current and current["job"] > job.id:
+            return None
+        try:
+            require_labels_kept(connection, job)
+        except ConflictError:
+            message = (
+                f"The period {quoted([key.period])} got labels of other rows while this job waited, and was left as it "
+                "is. To take its place all the same, run the job again with `replace`."
+            )
+            return Notice(code="period_kept", message=message)
+        put_period(connection, job, result)
+        self._renew_period(connection, key)
+        return None
+
+    def record_labels(self, connection: Connection, workspace: str, source_ids: Sequence[str]) -> None:
+        """Renew the periods that an audit counts for. `source_ids` are its id and its job's."""
+        # All ids have one length, so an id that is found in the text of a list is an item of that list.
+        matches = [cast(periods.c.label_sources, Text).contains(source_id) for source_id in source_ids]
+        query = select(periods.c.series, periods.c.period).filter_by(workspace=workspace).where(or_(*matches))
+        # Locks are always taken in one order.
+        for name, period in sorted(connection.execute(query).tuples()):
+            self._database.lock(connection, _lock_name(workspace, name))
+            self._renew_period(connection, PeriodKey(workspace, name, period))
+
+    def _renew_period(self, connection: Connection, key: PeriodKey) -> None:
+        period = read_period(connection, key)
+        if period is None:  # It was deleted while this waited for the lock.
             return
-        self._database.lock(connection, _lock_name(job.workspace, job.series))
-        period_key = {"workspace": job.workspace, "series": job.series, "period": job.period}
-        current_job_id = connection.scalar(select(periods.c.job).filter_by(**period_key))
-        takes_over = has_just_succeeded and (current_job_id is None or job.id > current_job_id)
-        if current_job_id != job.id and not takes_over:
-            return
-        rules = _rules_of(self._lock_or_create(connection, job.workspace, job.series))
-        figures = figures_of(job.result, fullest_audit(connection.scalars(audit_states(job))))
-        connection.execute(periods.delete().filter_by(**period_key))
-        connection.execute(periods.insert().values(**period_key, job=job.id, figures=figures.model_dump(mode="json")))
-        _update(connection, job.workspace, job.series, classes=figures.classes)
-        self._review_alerts(connection, job.workspace, job.series, rules, job.period)
+        rules = _rules_of(self._lock_or_create(connection, key.workspace, key.series))
+        figures = renew_figures(connection, period)
+        _update(connection, key.workspace, key.series, classes=figures.classes)
+        self._review_alerts(connection, key.workspace, key.series, rules, key.period)
 
     def _lock_or_create(self, connection: Connection, workspace: str, name: str) -> RowMapping:
         self._database.lock(connection, _lock_name(workspace, name))
@@ -149,16 +197,6 @@ class AllSeries:
         figures = _read_figures(connection, workspace, name) if rules.rules else {}
         after = review_series(rules.rules, figures, before, changed_period)
         log.write(connection, before, after, rules.webhook)
-
-
-def audit_states(job: JobRecord) -> Select:
-    return select(audits.c.state).filter_by(workspace=job.workspace, job=job.id)
-
-
-def fullest_audit(states: Iterable[dict]) -> AuditEstimate | None:
-    """The estimate of the audit with the most labels."""
-    fullest = max(states, key=lambda state: state["labeled"], default=None)
-    return AuditState.model_validate(fullest).estimate if fullest else None
 
 
 def _read_row(connection: Connection, workspace: str, name: str) -> RowMapping | None:

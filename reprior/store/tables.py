@@ -18,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     true,
 )
 
@@ -81,6 +82,8 @@ jobs = named_table(
     Column("files", Json),
     Column("series", Text),
     Column("period", Text),
+    Column("replace", Boolean, nullable=False, server_default=false()),
+    Column("rows_digest", Text),
     Column("date_column", Json),
     Column("every", Text),
     Column("verdict", Text),
@@ -211,6 +214,11 @@ periods = Table(
     Column("period", Text, primary_key=True),
     Column("job", Text, nullable=False),
     Column("figures", Json, nullable=False),
+    # The figures without the labels, and the digest of the rows. An old period gets them when they are first needed.
+    Column("job_figures", Json),
+    Column("rows_digest", Text),
+    # The ids of the jobs that had these rows, whose audits all count, and of the audits that those learned from.
+    Column("label_sources", Json, nullable=False, server_default="[]"),
 )
 
 alerts = owned_table(

@@ -11,8 +11,10 @@ from reprior.io.dataset import Summary
 from reprior.io.joining import joined_summary
 from reprior.io.splitting import period_rows, split_summary
 from reprior.pipeline.validation import check_audit, check_job, check_one_dataset, check_one_source
+from reprior.series.rows import digest_of, digests_of
 from reprior.store import JobRecord, Store
-from reprior.store.datasets import by_domain, opened
+from reprior.store.datasets import by_domain, opened, target_of
+from reprior.store.periods import PeriodKey
 from reprior.store.webhooks import require_allowed
 from reprior_service.problems import invalid_request
 
@@ -34,11 +36,17 @@ def submit(store: Store, workspace: str, order: JobRequest, idempotency_key: str
     if selects_by_date and not all([order.date_column, order.every, order.period, order.target]):
         raise invalid_request("`date_column` and `every` go together, with a `target` and a `period`.")
     model_id, labels = _check(store, workspace, order)
-    return store.jobs.create(workspace, order, order, idempotency_key, model_id, labels)
+    digest = None
+    if order.series is not None and order.period is not None:
+        digest = _digest(store, workspace, order)
+        _fill_in_digest(store, PeriodKey(workspace, order.series, order.period))
+    return store.jobs.create(workspace, order, order, idempotency_key, model_id, labels, digest)
 
 
-def submit_periods(store: Store, workspace: str, order: JobRequest, series: str) -> Sequence[JobRecord]:
-    """Queue a job for each day, week or month of the target."""
+def submit_periods(
+    store: Store, workspace: str, order: JobRequest, series: str
+) -> tuple[Sequence[JobRecord], Sequence[str]]:
+    """Queue a job for each day, week or month of the target. Returns the jobs, and the periods that were skipped."""
     if not (order.target and order.date_column and order.every) or order.period or order.audit:
         raise invalid_request(
             "Give a `target`, its `date_column`, and `every`: day, week or month. Give no `period` or `audit`."
@@ -49,8 +57,23 @@ def submit_periods(store: Store, workspace: str, order: JobRequest, series: str)
     model_id, labels = _check(store, workspace, in_series)
     with opened(store.blobs, store.datasets.get(workspace, order.target), None, store.settings) as target:
         periods = period_rows(target, order.date_column, order.every)
-    orders = [_for_period(in_series, period) for period in periods]
-    return store.jobs.create_all(workspace, orders, in_series, model_id, labels)
+        digests = digests_of(target, periods)
+    if order.replace:
+        for period in periods:
+            _fill_in_digest(store, PeriodKey(workspace, series, period))
+    orders = {period: _for_period(in_series, period) for period in periods}
+    return store.jobs.create_periods(workspace, orders, in_series, model_id, labels, digests)
+
+
+def _digest(store: Store, workspace: str, order: Order) -> str:
+    assert order.target_dataset is not None
+    with opened(store.blobs, store.datasets.get(workspace, order.target_dataset), None, store.settings) as whole:
+        return digest_of(target_of(order, whole))
+
+
+def _fill_in_digest(store: Store, key: PeriodKey) -> None:
+    if job := store.series.audited_job_without_digest(key):
+        store.series.set_digest(key, _digest(store, key.workspace, job))
 
 
 def _for_period(order: JobRequest, period: str) -> JobRequest:

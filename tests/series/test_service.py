@@ -8,7 +8,7 @@ import pytest
 import reprior
 from reprior.store.upkeep import apply_retention
 from tests.cli.commands import reprior as command
-from tests.series.months import MONTHS, QUICK, SHARES, SOURCE, YEAR, payments
+from tests.series.months import FEBRUARY, MONTHS, QUICK, SHARES, SOURCE, STRAYS, YEAR, labels_of, payments
 from tests.support.receiver import receiving
 from tests.support.waiting import wait_until
 
@@ -22,8 +22,8 @@ def model(client):
     return client.adapt(SOURCE, SOURCE, progress=False, **QUICK).result.model_id
 
 
-def finished_periods(client, series, dataset, model):
-    jobs = client.series.add_periods(series, dataset, "paid", model=model)
+def finished_periods(client, series, dataset, model, **fields):
+    jobs = client.series.add_periods(series, dataset, "paid", model=model, **fields)
     return [client.jobs.wait(job, progress=False) for job in jobs]
 
 
@@ -37,7 +37,7 @@ def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, ba
         first = client.adapt(SOURCE, MONTHS["2026-01"], series="fraud, EU", period="2026-01", progress=False, **QUICK)
         model = first.result.model_id
         year = client.datasets.upload(YEAR, name="year.csv")
-        jobs = finished_periods(client, "fraud, EU", year, model)
+        jobs = finished_periods(client, "fraud, EU", year, model, replace=True)
         wait_until(lambda: [a.webhook_state for a in client.series.get("fraud, EU").alerts] == ["delivered"] * 2)
         worker.kill_all()
         stream = client.streams.set_rules(client.streams.create(model), RULES, receiver.url)
@@ -89,6 +89,47 @@ def test_a_periods_audit_counts_while_it_is_there(service, client, model):
     client.series.delete("=audited")
     with pytest.raises(reprior.NotFoundError):
         client.series.get("=audited")
+
+
+def test_labels_outlast_a_new_job_and_stray_rows(client, model):
+    def run(rows, **fields):
+        return client.adapt(target=rows, model=model, series="kept", period="2026-02", progress=False, **fields)
+
+    def february():
+        return client.series.get("kept").periods[0]
+
+    client.series.set_rules("kept", RULES)
+    first = run(FEBRUARY)
+    audit = client.audits.create(first, rows=1000)
+    client.audits.label(audit, labels_of(audit.items[:1]))
+    assert february().target_prior_interval == first.result.target_prior_interval
+    again = run(FEBRUARY.drop("label"))
+    assert (february().job, february().audited) == (again.id, True)
+    learned = run(client.datasets.get(first.target), audit=audit)
+    assert (february().job, february().target_prior) == (learned.id, first.result.target_prior)
+    assert [alert.state for alert in client.series.get("kept").alerts] == ["firing"]
+    client.jobs.delete(learned)
+    client.audits.label(audit, labels_of(audit.items))
+
+    strays = client.datasets.upload(STRAYS)
+    jobs = client.series.add_periods("kept", strays, "paid", model=model)
+    assert ([job.period for job in jobs], jobs.skipped) == (["2026-03"], ["2026-02"])
+    assert client.series.add_periods("kept", strays, "paid", model=model).skipped == ["2026-02", "2026-03"]
+    with pytest.raises(reprior.ConflictError, match="`replace`"):
+        run(FEBRUARY[1:])
+    assert february().target_prior_interval["fraud"] == (0.2, 0.2)
+    run(FEBRUARY[1:], replace=True)
+    assert (february().rows, february().audited) == (999, False)
+
+
+def test_labels_reach_a_series_whose_job_learned_from_an_audit_outside_it(client, model):
+    outside = client.adapt(target=FEBRUARY, model=model, progress=False)
+    audit = client.audits.create(outside, rows=1000)
+    client.audits.label(audit, labels_of(audit.items[:20]))
+    job = client.jobs.submit(target=outside.target, model=model, audit=audit, series="taught", period="1")
+    client.jobs.wait(job, progress=False)
+    client.audits.label(audit, labels_of(audit.items))
+    assert client.series.get("taught").periods[0].target_prior_interval["fraud"] == (0.2, 0.2)
 
 
 def test_mistakes_are_named(client, model):
@@ -160,3 +201,6 @@ def test_the_command_line(service, tmp_path, remote):
     done = command("series", "2026-01/model.zip", "year.csv", *flags, cwd=tmp_path)
     assert done.returncode == 4 and "Alert, firing: In 2026-05" in done.stderr
     assert pl.read_csv(tmp_path / "reprior-out/series.csv").height == 10
+    if remote:
+        again = command("series", "2026-01/model.zip", "year.csv", *flags, cwd=tmp_path)
+        assert "Skipped '2026-01'" in again.stderr

@@ -55,11 +55,16 @@ async def create_job(
 
     The job is checked as far as it can be, and a fault is a 422. A full queue is a 429. The same `Idempotency-Key` and
     body give the first job again, and that key with another body is a 409.
+
+    A job for a period that has labels is a 409 too, unless it has `replace`, or the same rows, which keep their labels.
+    If the labels come while it waits, it succeeds with the warning `period_kept`, and does not join the series.
     """
     order = await read_json(request, JobRequest)
     # This is asked first, since nothing may fail between accepting a job and saying so.
     has_workers = await to_thread.run_sync(context.store.workers.any_live)
-    job = await to_thread.run_sync(submit, context.store, workspace, order, idempotency_key)
+    # A job for a series has its target read, which is too slow for the threads that all requests share.
+    run = context.compute if order.series else to_thread.run_sync
+    job = await run(submit, context.store, workspace, order, idempotency_key)
     response.headers["Location"] = f"{router.prefix}/{job.id}"
     request.state.job_id = job.id
     return Job.of(job, has_workers)
@@ -108,7 +113,7 @@ def compare_jobs(
 
     Each class has a `difference`, its 95% `interval`, and a `direction`, which is `unclear` if the interval holds 0.
     The interval allows for the errors that the two jobs share. If a job has an audit with labels, the fullest one
-    replaces the job's own estimate.
+    counts as it does in a series.
     """
     job = context.store.jobs.get(workspace, job_id)
     other_job = context.store.jobs.get(workspace, other)

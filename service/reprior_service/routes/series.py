@@ -4,7 +4,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from reprior.core.answers import Page
+from reprior.core.answers import SplitPage
 from reprior.core.series import Comparison, Key, SeriesFigures
 from reprior.report import render_series
 from reprior_service import examples
@@ -36,8 +36,9 @@ add_resource_routes(
         list_note="A series is created by the first job that names it, or by setting its rules.",
         get_note="It has its `rules`, its `alerts`, and its `periods`, which sort as text. Each period has its "
         "`target_prior` with an interval, its `verdict`, and its `change` against the one before. A job joins its "
-        "series when it succeeds, and a later job replaces its period's earlier one. If a period's job has an audit "
-        "with labels, the fullest one replaces the job's own estimate.",
+        "series when it succeeds, and a later job replaces its period's earlier one. Of the audits of a period's rows, "
+        "the one with the most labels counts. Its figures stand where they are narrower than the job's, or contradict "
+        "them. Until then the job's intervals are kept, and moved into the audit's.",
         delete_note="Its periods, rules and alerts are deleted with it. Its jobs stay.",
     ),
 )
@@ -60,22 +61,24 @@ def download_series(name: Name, context: Context, workspace: Workspace) -> Respo
 @router.post(
     "/{name}/periods",
     status_code=202,
-    responses=example_response([examples.QUEUED], 202),
+    responses=example_response(SplitPage(items=[examples.QUEUED], next_cursor=None, skipped=["2026-02"]), 202),
     openapi_extra=describe_body(json=JobRequest, example=PERIODS),
 )
-async def add_periods(name: NewName, request: Request, context: Context, workspace: Workspace) -> Page[Job]:
+async def add_periods(name: NewName, request: Request, context: Context, workspace: Workspace) -> SplitPage[Job]:
     """Split a `target` by its `date_column`, and queue a job for `every` day, week or month that has rows.
 
     It queues up to 400 jobs, or none if any cannot be queued. The other fields are a job's. With a `model` nothing is
     trained, and the periods compare most closely.
+
+    Without `replace`, a period that exists or has a job under way is left as it is, and named in `skipped`.
 
     Periods are named as `2026-03-31`, `2026-W14` (ISO weeks) or `2026-03`. Every row needs a date, which counts as it
     is written, whatever its time zone. Row ids, and an audit's `row`, count in the whole file.
     """
     order = await read_json(request, JobRequest)
     has_workers = await to_thread.run_sync(context.store.workers.any_live)
-    jobs = await context.compute(submit_periods, context.store, workspace, order, name)
-    return Page(items=[Job.of(job, has_workers) for job in jobs], next_cursor=None)
+    jobs, skipped = await context.compute(submit_periods, context.store, workspace, order, name)
+    return SplitPage(items=[Job.of(job, has_workers) for job in jobs], next_cursor=None, skipped=list(skipped))
 
 
 @router.get("/{name}/periods/{period}/compare", responses=example_response(examples.COMPARISON))

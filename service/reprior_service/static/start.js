@@ -205,6 +205,9 @@ class StartForm {
     });
     this.fields.point();
     for (const picker of [this.source, this.target]) picker.keep();
+    if (answer.skipped?.length) {
+      alert(`These periods exist, and were left as they are: ${answer.skipped.join(", ")}. See the option replace.`);
+    }
     go(isSplit ? series : `jobs/${answer.id}`);
   }
 }

@@ -1,0 +1,77 @@
+"""Labels that come while a job waits, and labels from before periods knew their rows."""
+
+import pytest
+from fastapi.testclient import TestClient
+
+import reprior
+from reprior.core.read_options import ReadOptions
+from reprior.core.settings import Settings
+from reprior.store.records import model_id_of
+from reprior.store.tables import periods
+from reprior_service.app import create_app
+from tests.series.months import FEBRUARY, QUICK, SOURCE, labels_of
+from tests.service.samples import created, upload
+from tests.service.served import store_of
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def adapted():
+    return reprior.adapt(SOURCE, FEBRUARY, **QUICK)
+
+
+@pytest.fixture(scope="module")
+def labelled(adapted):
+    audit = adapted.audit(rows=len(FEBRUARY))
+    audit.label(labels_of(audit.items))
+    return audit.state
+
+
+@pytest.fixture
+def api(tmp_path):
+    with TestClient(create_app(Settings(data_dir=tmp_path)), base_url="http://localhost") as api:
+        yield api
+
+
+def submit(api, rows, **fields):
+    dataset = upload(api, rows.write_csv().encode())
+    return api.post("/v1/jobs", json={"source": dataset, "target": dataset, "series": "s", "period": "1", **fields})
+
+
+def finish(store, adapted):
+    job = store.attempts.claim("worker").job
+    result = adapted.result.model_copy(update={"model_id": model_id_of(job.id, job.attempt)})
+    assert store.attempts.publish(job, result, adapted.model.manifest, 0, {})
+    return store.jobs.get("default", job.id)
+
+
+@pytest.mark.parametrize(
+    ("rows", "replace", "joins", "audited"),
+    [(FEBRUARY[1:], False, False, True), (FEBRUARY, False, True, True), (FEBRUARY[1:], True, True, False)],
+    ids=["other rows", "same rows", "replace"],
+)
+def test_a_job_that_waited_drops_no_labels_unasked(api, adapted, labelled, rows, replace, joins, audited):
+    store = store_of(api)
+    created(submit(api, FEBRUARY))
+    first = finish(store, adapted)
+    created(submit(api, rows, replace=replace))
+    store.audits.create("default", first.target, first.id, ReadOptions(), labelled)
+    second = finish(store, adapted)
+    (period,) = store.series.get("default", "s").periods
+    assert (period.job, period.audited) == (second.id if joins else first.id, audited)
+    assert ("period_kept" in [warning.code for warning in second.result.warnings]) != joins
+
+
+def test_an_old_period_knows_its_rows_by_its_audit(api, adapted, labelled):
+    store = store_of(api)
+    created(submit(api, FEBRUARY))
+    first = finish(store, adapted)
+    store.audits.create("default", first.target, first.id, ReadOptions(), labelled)
+    store.database.run(periods.update().values(rows_digest=None, job_figures=None))
+    refusal = submit(api, FEBRUARY[1:])
+    assert (refusal.status_code, refusal.json()["code"]) == (409, "period_has_labels")
+    created(submit(api, FEBRUARY))
+    second = finish(store, adapted)
+    (period,) = store.series.get("default", "s").periods
+    assert (period.job, period.target_prior_interval["fraud"]) == (second.id, (0.2, 0.2))
