@@ -1,7 +1,6 @@
 """Sums over all the audited rows, which stay quick for a million of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -38,21 +37,18 @@ class Frame:
         # Precision and recall are those of the user's own system, if there is one.
         self.predictions = population.predictions or (job.labels if job else None)
         self.predicted = self._partition(self.predictions) if self.predictions else None
-
-    @cached_property
-    def line(self) -> np.ndarray:
-        return in_line(self.population)
+        self.line = in_line(population)
+        self._thinned = self._thin() if len(population) > PREDICTED_ROWS else None
 
     def unlabeled_rows(self, labelled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows on which to run the working model, and the weight that each stands for."""
         weights = self.population.weights
-        is_small = len(weights) <= PREDICTED_ROWS or len(labelled) * ROWS_PER_LABEL > PREDICTED_ROWS
-        rows, represented = (np.arange(len(weights)), weights) if is_small else self.thinned
+        thinned = self._thinned if len(labelled) * ROWS_PER_LABEL <= PREDICTED_ROWS else None
+        rows, represented = thinned or (np.arange(len(weights)), weights)
         is_unlabeled = ~np.isin(rows, labelled)
         return rows[is_unlabeled], represented[is_unlabeled]
 
-    @cached_property
-    def thinned(self) -> tuple[np.ndarray, np.ndarray]:
+    def _thin(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows of every kind, with enough in each segment and predicted class, and the weight that each stands for."""
         weights = self.population.weights
         line = self.line[weights[self.line] > 0]

@@ -12,7 +12,7 @@ from reprior.survey.estimate import Estimate, difference_interval
 from reprior.survey.small_areas import Pooled
 
 # A job's own figure counts as if its interval were this many times wider, since labels are trusted more than it is.
-JOB_DISTRUST = 3
+JOB_DISTRUST = 2
 
 
 @dataclass(frozen=True)

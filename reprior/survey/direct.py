@@ -17,7 +17,7 @@ from reprior.survey.estimate import Estimate
 UNSEEN_MISTAKES = 0.55
 UNSEEN_CLASS = 0.3
 # Among many classes those mistakes are shared out, so each class gets less of the allowance, down to this share.
-LEAST_OF_ALLOWANCE = 0.6
+LEAST_OF_ALLOWANCE = 0.5
 # The model's own idea of its errors counts as this many labels, since a few can agree by luck.
 MODEL_LABELS = 4
 # A sample that lacks a number's largest values looks surer than it is, and less skewed too.

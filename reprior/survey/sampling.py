@@ -8,6 +8,8 @@ import numpy as np
 from reprior.survey.direct import UNSEEN_MISTAKES
 from reprior.survey.estimate import score_distance
 
+# This share of the draws is spread equally over all rows, whatever a model doubts.
+EQUAL_SHARE = 0.4
 # In planning for a width, this share of the rows is taken to be of any class, whatever the model says.
 SURPRISES = 0.2
 # Units are shuffled within this share of a step. Without that, a line of m units holds only m / n different samples.
@@ -20,7 +22,7 @@ def doubts(probabilities: np.ndarray, focus: list[int]) -> np.ndarray:
     return np.sqrt((chosen * (1 - chosen)).sum(axis=1, dtype=float).clip(0) + 1e-6)
 
 
-def hedged(deviations: np.ndarray, equal_share: float = 0.5) -> np.ndarray:
+def hedged(deviations: np.ndarray, equal_share: float = EQUAL_SHARE) -> np.ndarray:
     """Sizes with a mean of 1. A share of the draws is spread equally, which bounds the loss if the model is wrong."""
     return equal_share + (1 - equal_share) * deviations / deviations.mean()
 

@@ -21,7 +21,7 @@ TAIL_FACTOR = 3
 OUTLIER_SPREAD = 5
 TAIL_CHANCES = np.array([0.86, 0.07, 0.07])
 # However well the others agree, a segment's interval holds its own labels' estimate and so many standard errors.
-OWN_ERRORS = 0.9
+OWN_ERRORS = 0.8
 # A noisy judge understates the differences between segments, so the truth may stretch them by this share.
 STRETCHES = np.linspace(-1, 1.5, 6)
 STRETCH_SPREAD = 0.7
