@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from generator.tables import code, default_of, fields_table, table, type_of
-from reprior.core.audits import AuditOptions
+from reprior.core.audits import AuditOptions, LabelOptions
 from reprior.core.classifiers import ClassifierOptions
 from reprior.core.options import JobOptions, PredictOptions
 from reprior.core.read_options import ReadOptions
@@ -19,6 +19,7 @@ OPTIONS: dict[str, type[BaseModel]] = {
     "Prediction options": PredictOptions,
     "Stream options": StreamOptions,
     "Audit options": AuditOptions,
+    "Options for labels": LabelOptions,
 }
 
 

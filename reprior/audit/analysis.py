@@ -8,6 +8,7 @@ import numpy as np
 from reprior.audit.frame import Frame, Split
 from reprior.audit.judges import Categories
 from reprior.audit.means import Means
+from reprior.audit.plan import labelling_chances
 from reprior.audit.population import Population
 from reprior.audit.regression import Regression, membership
 from reprior.audit.votes import class_outcomes
@@ -16,6 +17,9 @@ from reprior.io.cells.categories import numbers_of
 from reprior.numerics.bins import bin_edges, bin_names, bin_of
 from reprior.survey.direct import Outcomes, Sample
 from reprior.survey.working_model import WorkingModel
+
+# A segment that should have this many labels has none by chance in 1 audit of 400.
+FEWEST_EXPECTED_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -40,17 +44,22 @@ class Analysis:
 
     @cached_property
     def sample(self) -> Sample:
-        """The items are in a random order, so those with a label are a random share of them."""
-        chances = np.array([item.chance for item in self.state.items])
-        has_label = np.array([bool(item.votes) for item in self.state.items])
-        # Rows that were sure to be drawn are far heavier than the rest, and stand only for one another.
-        for stratum in (chances >= 1, chances < 1):
-            if stratum.any():
-                chances[stratum] *= has_label[stratum].mean()
+        has_label = [bool(item.votes) for item in self.state.items]
+        chances = labelling_chances(self.state.items)
         rows = self.split.labelled
         groups = self.population.groups
         units = groups[rows] if self.state.is_drawn_by_group and groups is not None else rows
         return Sample(self.population.weights[rows], chances[has_label], np.unique(units, return_inverse=True)[1])
+
+    @cached_property
+    def unrepresented(self) -> np.ndarray:
+        """(S,): the segments that have no label and are too large for that to be chance. No label speaks for them."""
+        segments = self.frame.segments
+        if segments is None:
+            return np.zeros(0, bool)
+        labels = np.bincount(segments.codes[self.split.labelled], minlength=len(segments.weights))
+        expected = len(self.items) * np.minimum(segments.rows, segments.weights) / len(self.population)
+        return (labels == 0) & (expected >= FEWEST_EXPECTED_LABELS)
 
     @cached_property
     def classes(self) -> list[str]:
@@ -168,6 +177,8 @@ class Analysis:
     @cached_property
     def _probabilities(self) -> tuple[np.ndarray, np.ndarray]:
         """(rows, K): the labelled rows' held-out ones, and the others'."""
+        if not self.classes:  # No row has had a tag so far.
+            return np.empty((len(self.items), 0)), np.empty((len(self.split.others), 0))
         predicted = self._regression().predict(self._share_model, self.split.others)
         return self._as_classes(self._share_model.held_out), self._as_classes(predicted)
 

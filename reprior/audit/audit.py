@@ -81,7 +81,7 @@ class Audit:
         if isinstance(labels, Mapping):
             given = row_labels(labels)
         else:
-            given = sheets.read_labels(labels, self.state, self._dataset, self._settings)
+            given = sheets.read_labels(labels, self.state, self._dataset, self._settings, options.rater)
         self.state = steps.label(self._frame, self.state, given, options, self._settings)
         return self.estimate
 

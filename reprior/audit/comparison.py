@@ -24,17 +24,20 @@ def compare_segments(frame: Frame, state: AuditState, segment: str, other: str) 
 
     analysis = Analysis(frame, state)
     differences, intervals, population_intervals = analysis.shares.difference(first, second)
+    # The shares that are shown were also made to sum to 1.
+    shares = [list(state.estimate.segments[segments.names[side]].target_prior.values()) for side in (first, second)]
+    shown = np.subtract(shares[0], shares[1])
+    is_unknown = analysis.unrepresented[[first, second]].any()
+    changes = []
+    for bounds in (intervals, population_intervals):
+        bounds = bounds + (shown - differences)[:, None] + (np.array([-2, 2]) if is_unknown else 0)
+        changes.append(dict(zip(analysis.classes, map(_change, shown, bounds.clip(-1, 1)), strict=True)))
     mean_change = None
-    if analysis.mean and analysis.mean.has_spread:
+    if analysis.mean and analysis.mean.has_spread and not is_unknown:
         mean_difference, mean_interval, _ = analysis.mean.difference(first, second)
         mean_change = _change(mean_difference[0], mean_interval[0])
     return SegmentComparison(
-        change=dict(zip(analysis.classes, map(_change, differences, intervals.clip(-1, 1)), strict=True)),
-        population_change=dict(
-            zip(analysis.classes, map(_change, differences, population_intervals.clip(-1, 1)), strict=True)
-        ),
-        mean_change=mean_change,
-        warnings=estimate_warnings(analysis),
+        change=changes[0], population_change=changes[1], mean_change=mean_change, warnings=estimate_warnings(analysis)
     )
 
 

@@ -96,6 +96,8 @@ def fingerprint(dataset: Dataset) -> str:
     digest = hashlib.sha256(repr([len(dataset), *(cells.to_list() for cells in columns)]).encode(errors="replace"))
     if isinstance(dataset.content, np.ndarray):
         digest.update(dataset.content[rows].tobytes())
+    for values in (dataset.weights, dataset.groups):
+        digest.update(b"none" if values is None else values[rows].tobytes())
     return digest.hexdigest()[:16]
 
 

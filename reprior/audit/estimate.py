@@ -60,7 +60,8 @@ class _Parts:
         total = self.partition.weights[part] * (analysis.population.weight_unit or 1)
         distribution = None
         if analysis.mean and self._mean:
-            interval = self._mean.intervals[part, 0] if analysis.mean.has_spread else None
+            is_bounded = analysis.mean.has_spread and not self._unknown_shares[part]
+            interval = self._mean.intervals[part, 0] if is_bounded else None
             distribution = audited_distribution(analysis, is_own, self._mean.values[part, 0], interval)
         return AuditedPriors(
             rows=self._row_counts[part],
@@ -78,6 +79,17 @@ class _Parts:
     @cached_property
     def _row_counts(self) -> np.ndarray:
         return np.bincount(self.partition.codes, minlength=len(self.partition.weights))
+
+    @cached_property
+    def _unknown_shares(self) -> np.ndarray:
+        """(S,): how much of each part lies in segments that no label speaks for."""
+        analysis = self.analysis
+        segments = analysis.frame.segments
+        if segments is None:
+            return np.zeros(1)
+        if self.partition is segments:
+            return analysis.unrepresented.astype(float)
+        return segments.weights[analysis.unrepresented].sum() / self.partition.weights
 
     @cached_property
     def _shares(self) -> Figures:
@@ -104,6 +116,9 @@ class _Parts:
             values = values.clip(estimate.least, estimate.most)
         low, high = np.moveaxis(estimate.interval, -1, 0)
         if means.outcomes.is_share:
+            unknown = self._unknown_shares[:, None]
+            low = low * (1 - unknown)
+            high = high * (1 - unknown) + unknown
             # The labels cannot rule out that a class which none of them shows is absent, or that a lone one is all.
             low = np.where(estimate.least == 0, 0, low)
             high = np.where(estimate.most >= 1 - 1e-12, 1, high)

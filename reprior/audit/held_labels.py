@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import chdtrc
 
-from reprior.audit.plan import new_items
+from reprior.audit.plan import held_chances_of, new_items
 from reprior.audit.population import Population
 from reprior.audit.votes import with_votes
 from reprior.core.audits import UNNAMED, AuditItem
@@ -17,10 +18,13 @@ from reprior.numerics.bins import number_text
 
 # With at least this many labels for each segment, they may well have been picked segment by segment.
 LABELS_PER_STRATUM = 5
+# With fewer, their counts must show it.
+UNEVEN_P_VALUE = 0.01
 
 
 class HeldLabels(NamedTuple):
     items: list[AuditItem]
+    chances: list[float]
     are_whole_groups: bool
     warnings: list[Notice]
 
@@ -35,11 +39,13 @@ def held_labels(population: Population, dataset: Dataset, classes: list[str]) ->
     rows = np.flatnonzero(np.any([column.is_not_null() for column in columns.values()], axis=0))
     ballots = zip(*(column.gather(rows) for column in columns.values()), strict=True)
     as_text = number_text if population.is_number else str
+    chances = _chances(population, rows)
+    unlabelled_items = new_items(population, rows, held_chances_of(population, chances, rows)[:, None])
     items = []
-    for item, labels in zip(new_items(population, rows, _chances(population, rows)), ballots, strict=True):
+    for item, labels in zip(unlabelled_items, ballots, strict=True):
         votes = {rater: as_text(label) for rater, label in zip(columns, labels, strict=True) if label is not None}
         items.append(with_votes(item, votes, population.label_kind))
-    return HeldLabels(items, _are_whole_groups(population, rows), warnings)
+    return HeldLabels(items, chances, _are_whole_groups(population, rows), warnings)
 
 
 def _as_classes(
@@ -58,11 +64,15 @@ def _as_classes(
 
 
 def _chances(population: Population, rows: np.ndarray) -> list[float]:
-    strata = np.zeros(len(population), np.int64)
-    if population.segments and len(rows) >= LABELS_PER_STRATUM * len(population.segments.names):
-        strata = population.segments.codes
-    own = strata[rows]
-    return (np.bincount(own)[own] / np.bincount(strata)[own]).tolist()
+    """One for all rows, or one for each segment where the labels may have been picked segment by segment."""
+    overall = len(rows) / len(population)
+    if population.segments is None:
+        return [overall]
+    sizes = np.bincount(population.segments.codes)
+    counts = np.bincount(population.segments.codes[rows], minlength=len(sizes))
+    misfit = np.sum((counts - overall * sizes) ** 2 / (overall * sizes))
+    is_uneven = len(sizes) > 1 and chdtrc(len(sizes) - 1, misfit) < UNEVEN_P_VALUE
+    return (counts / sizes).tolist() if is_uneven or len(rows) >= LABELS_PER_STRATUM * len(sizes) else [overall]
 
 
 def _are_whole_groups(population: Population, rows: np.ndarray) -> bool:

@@ -51,14 +51,14 @@ def is_json_list(path: Path) -> bool:
         return file.read(64).translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"[")
 
 
-def read_export(path: Path, state: AuditState, dataset: Dataset) -> list[RowLabel]:
+def read_export(path: Path, state: AuditState, dataset: Dataset, sender: str | None) -> list[RowLabel]:
     # Tasks that were downloaded by an earlier version have the columns under their own names.
     data_keys = {*RESERVED, *shown_frame([], dataset, RESERVED).columns, *shown_frame([], dataset, ()).columns}
     try:
         with open_text(path) as file:
             tasks = json.load(file)
         annotations = [each for task in tasks for each in _annotations(task, data_keys - {CONTROL})]
-        return _labels(annotations, state)
+        return _labels(annotations, state, sender)
     except InvalidInputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
@@ -108,13 +108,14 @@ def _values(value: Any) -> list[Any]:
     return [value]
 
 
-def _labels(annotations: list[Annotation], state: AuditState) -> list[RowLabel]:
+def _labels(annotations: list[Annotation], state: AuditState, sender: str | None) -> list[RowLabel]:
     control = _control_with_labels(annotations, state)
-    # Annotators are told apart only where that matters, so that one person's export can correct the page's labels.
     has_overlap = any(count > 1 for count in Counter(str(each.data["row"]) for each in annotations).values())
     labels = []
     for data, annotator, controls in annotations:
-        rater = annotator if has_overlap and annotator not in (None, "") else data.get("rater")
+        # A name that the user gave stands, unless the export shows that several people labelled one row.
+        named = None if has_overlap else data.get("rater") or sender
+        rater = named or annotator or None
         values = (controls or {}).get(control, [])
         if state.label_kind == "tags" and controls is not None:
             values = [values]
@@ -130,16 +131,18 @@ def _control_with_labels(annotations: list[Annotation], state: AuditState) -> st
         for name, given in (annotation.controls or {}).items():
             values.setdefault(name, []).extend(given)
     names = [name for name, given in values.items() if given]
-    if CONTROL in values or not values:
+    is_all_skipped = all(annotation.controls is None for annotation in annotations)
+    if CONTROL in values or is_all_skipped or (state.label_kind == "tags" and not values):
         return CONTROL
     classes = ClassNames(state.classes)
     if len(names) > 1 or state.classes:
         naming_classes = [name for name in names if any(classes.knows(str(value)) for value in values[name])]
         names = naming_classes if state.label_kind != "number" else names
     if len(names) != 1:
+        seen = quoted(values) or "none has a name that the data does not have too"
         raise InvalidInputError(
             "unclear_control",
-            f"The export has the controls {quoted(values)}, and it is not clear which holds the labels. Name that one "
-            f"{CONTROL!r} in the project's configuration, or rename it in the file.",
+            f"It is not clear which of the export's controls holds the labels: {seen}. "
+            f"Name that one {CONTROL!r} in the project's configuration, or rename it in the file.",
         )
     return names[0]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from reprior.audit.names import LONGEST_NAME, ClassNames, number_in, spelling_key
 from reprior.audit.votes import with_votes
-from reprior.core.audits import UNNAMED, AuditItem, AuditState, LabelOptions, RowLabel
-from reprior.core.errors import ConflictError, InvalidInputError, quoted
+from reprior.core.audits import UNNAMED, AuditItem, AuditState, LabelOptions, ReplacedLabel, RowLabel
+from reprior.core.errors import ConflictError, InvalidInputError, Notice, quoted
 from reprior.core.ordered import LabelKind
 from reprior.io.cells.tags import tags_in, tags_text
 from reprior.io.raters import classes_in
@@ -17,8 +17,9 @@ from reprior.io.table import cell_text
 # More new classes than the first, or than the second where hardly any comes twice, are the wrong column's values.
 MOST_NEW_CLASSES = 200
 MOST_UNREPEATED_CLASSES = 40
-# Where no job names the classes, a name that this many rows of one request get is no slip.
+# Among classes that only the labels name, one that this many rows of a request get is no slip for another.
 NO_SLIP_COUNT = 3
+MOST_REPLACED = 10
 
 
 class SheetLabel(RowLabel, frozen=True):
@@ -30,6 +31,8 @@ class SheetLabel(RowLabel, frozen=True):
 class Answer(NamedTuple):
     label: str | None
     is_skip: bool
+    # For a label from a sheet.
+    downloaded: str | None = None
 
 
 def label_mark(label: str | None) -> str:
@@ -55,12 +58,11 @@ def with_labels(
         rater = label.rater or UNNAMED
         if isinstance(label, SheetLabel):
             item = items[label.row]
-            if _is_untouched(label, answer, item):
+            answer = answer._replace(downloaded=label.downloaded)
+            if _came_with_the_sheet(answer) and answer.label in (item.label, item.votes.get(rater)):
                 continue
-            if _contradicts_newer(label, answer, item) and options.on_conflict != "replace":
-                conflicts.append(
-                    f"row {item.row} ({quoted([answer.label or 'skip'])}, now {quoted([item.votes[rater]])})"
-                )
+            if _is_stale(answer, item, rater) and options.on_conflict != "replace":
+                conflicts.append(_change_text(item.row, answer.label, "now", _present(item, rater)))
                 continue
         first = answers.setdefault((label.row, rater), answer)
         if first.label != answer.label:
@@ -91,9 +93,11 @@ def _class_names(state: AuditState, labels: list[RowLabel], known: list[str], is
             f"The labels hold {distinct:,} different new classes, such as {quoted(new, 3)}. Is this the wrong column? "
             "If they are all meant, name them in `new_classes`. Numbers need an upload with label_kind=number.",
         )
+    named_classes = ClassNames(known)
     for text, count in Counter(new).most_common():
-        if is_open and count >= NO_SLIP_COUNT and len(text) <= LONGEST_NAME and not names.knows(text):
-            names.add(text.strip())
+        is_no_slip = is_open and count >= NO_SLIP_COUNT and not named_classes.near(text)
+        if is_no_slip and len(text) <= LONGEST_NAME and not names.knows(text):
+            names.add(text)
     return names
 
 
@@ -122,35 +126,81 @@ def _answer(label: RowLabel, names: ClassNames, label_kind: LabelKind) -> Answer
     return Answer(tags_text(classes) if label_kind == "tags" else classes[0], is_skip=False)
 
 
-def _is_untouched(label: SheetLabel, answer: Answer, item: AuditItem) -> bool:
-    """A label that came with the sheet is not the word of whoever sends the sheet back."""
-    return answer.label is not None and answer.label == item.label and label_mark(answer.label) == label.downloaded
+def _came_with_the_sheet(answer: Answer) -> bool:
+    """Such a label is not the word of whoever sends the sheet back."""
+    return answer.label is not None and label_mark(answer.label) == answer.downloaded
 
 
-def _contradicts_newer(label: SheetLabel, answer: Answer, item: AuditItem) -> bool:
-    present = item.votes.get(label.rater or UNNAMED)
-    return present is not None and present != answer.label and label_mark(present) != label.downloaded
+def _present(item: AuditItem, rater: str) -> str | None:
+    """The label that this rater's sheet would show now."""
+    return item.votes.get(rater, item.label if rater == UNNAMED else None)
+
+
+def _is_stale(answer: Answer, item: AuditItem, rater: str) -> bool:
+    """Whether a sheet's label would undo one that its sender has not seen."""
+    present = _present(item, rater)
+    if _came_with_the_sheet(answer):
+        return True
+    if present in (None, answer.label) or label_mark(present) == answer.downloaded:
+        return False
+    # A later copy of the sheet that gave the present label may correct it. An earlier copy brings an old label back.
+    is_old = answer.label is not None and ReplacedLabel(rater=rater, label=answer.label) in item.replaced
+    return is_old or item.stamps.get(rater) != answer.downloaded
+
+
+def replacement_warnings(before: list[AuditItem], after: list[AuditItem]) -> list[Notice]:
+    """Two people may have filled in copies of one sheet, which cannot be told from one person's correction."""
+    changes = [
+        _change_text(old.row, new.votes.get(rater), "was", old.votes[rater])
+        for old, new in zip(before, after, strict=True)
+        for rater, stamp in old.stamps.items()
+        if new.stamps.get(rater) == stamp and new.votes.get(rater) != old.votes[rater]
+    ]
+    message = (
+        f"The sheet changed labels that an earlier copy of it gave: {_listed(changes)}. If the copies were different "
+        "people's, send each with its `rater`."
+    )
+    return [Notice(code="labels_replaced", message=message)] if changes else []
+
+
+def _change_text(row: int, label: str | None, when: str, other: str | None) -> str:
+    return f"row {row} ({quoted([label or 'skip'])}, {when} {quoted([other or 'no label'])})"
+
+
+def _listed(changes: list[str]) -> str:
+    shown = "; ".join(changes[:8])
+    return f"{shown}; and {len(changes) - 8} more" if len(changes) > 8 else shown
 
 
 def _stale_sheet(conflicts: list[str]) -> ConflictError:
-    shown = "; ".join(conflicts[:8]) + (f"; and {len(conflicts) - 8} more" if len(conflicts) > 8 else "")
     return ConflictError(
         "stale_sheet",
-        f"The sheet contradicts labels that were given after it was downloaded: {shown}. None of its labels was taken. "
-        "Send it with `on_conflict` set to `keep` to keep the audit's, or to `replace` to take the sheet's.",
+        f"The sheet contradicts labels that were given after it was downloaded: {_listed(conflicts)}. None of its "
+        "labels was taken. Send it with `on_conflict` set to `keep` to keep the audit's, or to `replace` to take "
+        "the sheet's.",
     )
 
 
 def _answered(item: AuditItem, rater: str, answer: Answer, label_kind: LabelKind) -> AuditItem:
-    votes = {name: vote for name, vote in item.votes.items() if name != rater}
+    superseded = {rater}
+    # Someone who changes the unnamed label on their sheet corrects it, and does not vote against it.
+    if UNNAMED in item.votes and label_mark(item.votes[UNNAMED]) == answer.downloaded and answer.label is not None:
+        superseded.add(UNNAMED)
+    votes = {name: vote for name, vote in item.votes.items() if name not in superseded}
+    stamps = {name: stamp for name, stamp in item.stamps.items() if name in votes}
     if answer.label is not None:
         votes[rater] = answer.label
+        if answer.downloaded:
+            stamps[rater] = answer.downloaded
+    replaced = [ReplacedLabel(rater=name, label=vote) for name, vote in item.votes.items() if votes.get(name) != vote]
     skipped_by = [name for name in item.skipped_by if name != rater]
     if answer.is_skip and rater != UNNAMED:
         skipped_by.append(rater)
     item = with_votes(item, votes, label_kind)
     item.skipped = answer.is_skip and not votes
     item.skipped_by = skipped_by
+    item.stamps = stamps
+    item.replaced = [*item.replaced, *replaced][-MOST_REPLACED:]
     if item.handout and rater in (item.handout.rater, UNNAMED):
         item.handout = None
     return item

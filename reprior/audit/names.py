@@ -10,7 +10,7 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.io.cells.categories import canonical
 from reprior.io.cells.labels import is_skip_word
 from reprior.io.cells.ordered_labels import read_number_labels
-from reprior.io.number_text import AMBIGUOUS_NUMBER
+from reprior.io.number_text import AMBIGUOUS_NUMBER, ZERO_PADDED
 from reprior.io.table import Table, name_key
 from reprior.numerics.bins import number_text
 
@@ -31,22 +31,33 @@ class ClassNames:
     def knows(self, text: str) -> bool:
         return bool(self._by_key.get(self._key_of(text)))
 
-    def add(self, name: str) -> None:
+    def add(self, text: str) -> str:
+        """A new class is spelt as an upload would spell it."""
+        name = text.strip()
+        if re.match("'[-=+@]", name):
+            name = name[1:]
+        if not re.fullmatch(ZERO_PADDED, name):
+            name = canonical(name)
         self._by_key[spelling_key(name)].add(name)
+        return name
+
+    def near(self, text: str) -> set[str]:
+        """The classes that this could be a slip for."""
+        key = self._key_of(text)
+        return {name for other, names in self._by_key.items() if _is_near(key, other) for name in names}
 
     def is_skip(self, text: str) -> bool:
         return is_skip_word(text) and not self.knows(text)
 
     def meant_by(self, text: str, row: int) -> str:
         """A known class in any letter case or spacing, or else a new one."""
-        key = self._key_of(text)
-        alike = self._by_key[key]
+        alike = self._by_key[self._key_of(text)]
         for name in (text, text.strip()):
             if name in alike:
                 return name
         if len(alike) == 1:
             return next(iter(alike))
-        near = alike or {name for other, names in self._by_key.items() if _is_near(key, other) for name in names}
+        near = alike or self.near(text)
         if near:
             raise InvalidInputError(
                 "unclear_label",
@@ -55,8 +66,7 @@ class ClassNames:
             )
         if len(text) > LONGEST_NAME:
             raise InvalidInputError("unclear_label", f"Row {row}: {quoted([text])} is too long for a class's name.")
-        alike.add(text.strip())
-        return text.strip()
+        return self.add(text)
 
     def _key_of(self, text: str) -> str:
         # A downloaded CSV guards a name such as `=A` or `-` with an apostrophe.
@@ -83,7 +93,8 @@ def number_in(text: str, row: int) -> str:
 
 
 def spelling_key(name: str) -> str:
-    return canonical(name_key(name).replace(" ", "")).casefold()
+    key = canonical(name_key(name).replace(" ", "")).casefold()
+    return {"true": "1", "false": "0"}.get(key, key)
 
 
 def _is_near(text: str, name: str) -> bool:

@@ -25,6 +25,13 @@ def estimate_warnings(analysis: Analysis) -> list[Notice]:
             "counts as a judge, but has no accuracy, precision or recall. Write its classes as the labels do."
         )
         warnings.append(Notice(code="predictions_are_no_classes", message=message))
+    if population.segments and analysis.unrepresented.any():
+        names = np.array(population.segments.names)[analysis.unrepresented]
+        message = (
+            f"The segments {quoted(names)} have no label, and are too large for that to be chance. The intervals allow "
+            "for their rows to be of any class. Extend the audit, and label some of them."
+        )
+        warnings.append(Notice(code="segments_without_labels", message=message))
     if analysis.mean and not analysis.mean.has_spread:
         message = "The labels do not differ yet, so they cannot show how far off the mean may be. Label more rows."
         warnings.append(Notice(code="no_spread", message=message))
@@ -55,6 +62,7 @@ def _skip_warnings(analysis: Analysis) -> list[Notice]:
     message = (
         f"{is_passed.sum()} rows were skipped or passed over, and stand for {share:.0%} of the target. The estimate "
         "takes them to be like the others. If they were left because they are hard, or of one class, it may be "
-        "off by up to that much. Label them as well as you can."
+        "off by up to that much. Label them as well as you can. A word such as NA counts as a skip unless "
+        "`new_classes` names it."
     )
     return [Notice(code="skipped_rows", message=message)]

@@ -50,20 +50,59 @@ def draw_more(frame: Frame, state: AuditState, rows: int) -> list[AuditItem]:
     rng = np.random.default_rng([state.seed, len(state.items)])
     drawn = rng.permutation(line[systematic_sample(chances[line], rng)])
 
-    # Each unit has had a chance in every draw. An item's earlier one is known, and a new one's follows from its size.
-    earlier_chances = np.array([item.chance for item in state.items])
+    # Each unit has had a chance in every draw. An item's earlier ones are known, and a new one's follow from its size.
+    earlier_chances = [item.draw_chances or [item.chance] for item in state.items]
     kept = [
-        item.model_copy(update={"chance": chance})
-        for item, chance in zip(state.items, _either(earlier_chances, chances[earlier]), strict=True)
+        _with_chances(item, [*before, now])
+        for item, before, now in zip(state.items, earlier_chances, chances[earlier].tolist(), strict=True)
     ]
     new_rows = _rows_of(drawn, units) if is_by_group else drawn
-    missed = _by_size(sizes[units[new_rows]], sizes[earlier], earlier_chances)
-    return kept + new_items(population, new_rows, _either(missed, chances[units[new_rows]]))
+    by_draw = [_by_size(sizes[units[new_rows]], sizes[earlier], known) for known in np.transpose(earlier_chances)]
+    if state.held_chances:
+        by_draw[0] = held_chances_of(population, state.held_chances, new_rows)
+    by_draw.append(chances[units[new_rows]])
+    return kept + new_items(population, new_rows, np.transpose(by_draw))
 
 
-def new_items(population: Population, rows: np.ndarray, chances: list[float]) -> list[AuditItem]:
-    named = zip(population.in_file(rows), population.ids.gather(rows), chances, strict=True)
-    return [AuditItem(row=row, id=name, chance=chance) for row, name, chance in named]
+def new_items(population: Population, rows: np.ndarray, chances: np.ndarray) -> list[AuditItem]:
+    """`chances` is (rows, draws), and the last draw took these rows."""
+    named = zip(population.in_file(rows), population.ids.gather(rows), chances.tolist(), strict=True)
+    return [_with_chances(AuditItem(row=row, id=name, chance=0, draw=len(own) - 1), own) for row, name, own in named]
+
+
+def held_chances_of(population: Population, held_chances: list[float], rows: np.ndarray) -> np.ndarray:
+    if population.segments is None or len(held_chances) == 1:
+        return np.full(len(rows), held_chances[0])
+    return np.array(held_chances)[population.segments.codes[rows]]
+
+
+def labelling_chances(items: list[AuditItem]) -> np.ndarray:
+    """The chance that each item would be drawn and get its label.
+
+    A draw's items are in a random order, so those with a label are a random share of them.
+    """
+    chances = np.array([item.draw_chances or [item.chance] for item in items])
+    draws = np.array([item.draw for item in items])
+    has_label = np.array([bool(item.votes) for item in items])
+    for draw, own_chances in enumerate(chances.T):
+        is_sure = own_chances >= 1
+        is_own = draws == draw
+        # Rows that were sure to be drawn are far heavier than the rest, and stand only for one another.
+        for stratum in (is_sure, ~is_sure):
+            peers = is_own & stratum if (is_own & stratum).any() else is_own
+            own_chances[stratum] *= has_label[peers].mean() if peers.any() else 0
+    return _in_any_draw(chances)
+
+
+def _with_chances(item: AuditItem, chances: list[float]) -> AuditItem:
+    if len(chances) == 1:
+        return item.model_copy(update={"chance": chances[0]})
+    return item.model_copy(update={"chance": float(_in_any_draw(np.array(chances))), "draw_chances": chances})
+
+
+def _in_any_draw(chances: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return -np.expm1(np.log1p(-chances).sum(axis=-1))
 
 
 def width_forecast(population: Population, state: AuditState) -> Callable[[int], float]:
@@ -103,7 +142,3 @@ def _by_size(sizes: np.ndarray, known_sizes: np.ndarray, known_chances: np.ndarr
     """A chance depends on a unit only through its size, so the earlier items trace that curve."""
     order = known_sizes.argsort()
     return np.interp(sizes, np.r_[0, known_sizes[order]], np.r_[0, known_chances[order]])
-
-
-def _either(first: np.ndarray, second: np.ndarray) -> list[float]:
-    return np.where(np.maximum(first, second) >= 1, 1, first + second - first * second).tolist()

@@ -93,12 +93,12 @@ class Population:
         predictions = None if label_kind == "number" else _predictions(dataset, classes, label_kind)
         if predictions:
             named = {name for answer in predictions.names if answer for name in classes_in(answer, label_kind)}
-            classes += in_reading_order(name for name in named.difference(classes) if not is_skip_word(name))
+            # A system that says NA more likely means a region than that it has no answer.
+            classes += in_reading_order(
+                name for name in named.difference(classes) if name == "NA" or not is_skip_word(name)
+            )
         weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
         judges = [Judge.of(name, cells) for name, cells in judge_answers(dataset).items() if name != by]
-        if dataset.weights is not None:
-            # Rows that count for more are often unlike the others.
-            judges.append(Judge.of("", pl.Series(np.log1p(weights / weights.mean()) - 1)))
         return cls(
             ids=dataset.row_ids,
             file_rows=dataset.file_rows,

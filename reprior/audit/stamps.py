@@ -3,9 +3,11 @@
 import hashlib
 from typing import Any
 
+from pydantic import ValidationError
+
 from reprior.audit.labels import SheetLabel, label_mark
 from reprior.core.audits import AuditItem, AuditState, RowLabel
-from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.errors import InvalidInputError, describe_validation, quoted
 from reprior.io.number_text import parse_whole_number
 
 
@@ -25,12 +27,13 @@ def row_label(state: AuditState, row: Any, stamp: Any, **fields: Any) -> RowLabe
         raise InvalidInputError(
             "row_not_asked", f"A labelled line has {quoted([row or ''])} for its `row`. Restore the number."
         )
-    if not stamp:
-        return RowLabel(row=number, **fields)
     key, _, mark = str(stamp).strip().lower().partition("-")
-    if key != _key(state):
+    if stamp and key != _key(state):
         raise another_audits_sheet(f"Row {number} has {quoted([stamp])} in its column `audit`")
-    return SheetLabel(row=number, downloaded=mark, **fields)
+    try:
+        return SheetLabel(row=number, downloaded=mark, **fields) if stamp else RowLabel(row=number, **fields)
+    except ValidationError as error:
+        raise InvalidInputError("unclear_label", f"Row {number}: {describe_validation(error.errors())}") from error
 
 
 def another_audits_sheet(sign: str) -> InvalidInputError:

@@ -9,7 +9,7 @@ from reprior.audit.analysis import Analysis
 from reprior.audit.estimate import estimate_audit
 from reprior.audit.frame import Frame
 from reprior.audit.held_labels import held_labels
-from reprior.audit.labels import with_labels
+from reprior.audit.labels import replacement_warnings, with_labels
 from reprior.audit.plan import draw_more, should_draw_groups, width_forecast
 from reprior.audit.population import Population
 from reprior.core.audits import (
@@ -39,7 +39,9 @@ def start(frame: Frame, options: AuditOptions, dataset: Dataset) -> AuditState:
     population = frame.population
     if population.is_number and (options.focus or options.classes):
         raise not_for_numbers("`focus`" if options.focus else "`classes`", "Its audit is of the mean.")
-    classes = _known_classes(population, options.classes)
+    # Without a job, nothing may have named the classes yet.
+    declared = options.classes if population.job else list(dict.fromkeys([*options.classes, *options.focus]))
+    classes = _known_classes(population, declared)
     if unknown := [name for name in options.focus if name not in (population.classes if population.job else classes)]:
         raise InvalidInputError("unknown_class", f"`focus` names {quoted(unknown)}. The classes are {quoted(classes)}.")
     state = AuditState(
@@ -50,13 +52,14 @@ def start(frame: Frame, options: AuditOptions, dataset: Dataset) -> AuditState:
         segments=population.segments.names if population.segments else [],
         focus=options.focus,
         seed=options.seed,
-        declared_classes=options.classes,
+        declared_classes=declared,
         fingerprint=population.fingerprint,
         sheet_key=_sheet_key(population, options),
     )
     if options.random_labels:
         held = held_labels(population, dataset, classes)
         state.is_drawn_by_group = held.are_whole_groups
+        state.held_chances = held.chances
         state.warnings = held.warnings
         return _with_items(frame, state, held.items)
     if population.job is None and dataset.labels is not None:
@@ -82,7 +85,9 @@ def label(
     items = with_labels(state, labels, options, known, is_open=population.job is None)
     if not population.is_number:
         settings.enforce("max_classes", len(_named_classes(population, items)), "Classes in the labels")
-    return _with_items(frame, state, items)
+    warnings = [notice for notice in state.warnings if notice.code != "labels_replaced"]
+    warnings += replacement_warnings(state.items, items)
+    return _with_items(frame, state.model_copy(update={"warnings": warnings}), items)
 
 
 def no_target_to_audit() -> InvalidInputError:

@@ -87,8 +87,7 @@ def _position_by_classes(probabilities: np.ndarray, labels: np.ndarray) -> np.nd
 
 def _combinations(population: Population) -> list[np.ndarray]:
     """Each row's answers from the judges that give few different ones: all together if that is possible, or each's."""
-    # The judge with no name is the weight, which steers the draw by itself.
-    judges = [judge for judge in population.judges if judge.is_discrete and judge.name and len(judge.common)]
+    judges = [judge for judge in population.judges if judge.is_discrete and len(judge.common)]
     if not judges or population.job:
         return []
     combined = np.zeros(len(population), np.int64)
@@ -102,7 +101,7 @@ def _combinations(population: Population) -> list[np.ndarray]:
 
 
 def _numeric_judges(population: Population) -> list[Judge]:
-    judges = [judge for judge in population.judges if judge.name and not judge.is_discrete]
+    judges = [judge for judge in population.judges if not judge.is_discrete]
     return judges if population.is_number else [judge for judge in judges if judge.probabilities is not None]
 
 

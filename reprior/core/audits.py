@@ -118,10 +118,17 @@ class Handout(BaseModel, frozen=True):
     until: datetime
 
 
+class ReplacedLabel(BaseModel, frozen=True):
+    rater: str
+    label: str
+
+
 class AuditItem(BaseModel):
     row: int = Field(description="Its position in its dataset, from 0.")
     id: str
     chance: float = Field(description="That it would be drawn.")
+    draw: int = Field(0, description="Which of the audit's draws took it, from 0. Each extension is one more.")
+    draw_chances: list[float] = Field([], description="Its chance in each draw, once there are several.")
     label: str | None = Field(
         None,
         description="With several raters it is their majority, or the mean of their numbers. It is null on a tie, "
@@ -133,6 +140,8 @@ class AuditItem(BaseModel):
     skipped: bool = False
     skipped_by: list[str] = Field([], description="The raters who could not label it.")
     handout: Handout | None = None
+    replaced: list[ReplacedLabel] = Field([], description="The latest labels that were corrected or taken back.")
+    stamps: dict[str, str] = Field({}, description="For each rater whose label came on a sheet: which sheet that was.")
 
     @property
     def votes(self) -> dict[str, str]:
@@ -212,9 +221,12 @@ class AuditState(BaseModel):
     seed: int
     declared_classes: list[str] = Field([], description="The `classes` that the audit was started with.")
     is_drawn_by_group: bool = Field(False, description="Whether the rows of a group were picked together.")
+    held_chances: list[float] = Field(
+        [], description="With `random_labels`: the share of rows that held a label, in all or in each segment."
+    )
     fingerprint: str = Field("", description="Of the rows' contents.")
     sheet_key: str = Field("", description="Its sheets carry this. It follows from the rows and the plan.")
     labeled: int = 0
     items: list[AuditItem] = Field([], description="In the order in which to label them.")
     estimate: AuditEstimate | None = Field(None, description="Null until there are labels.")
-    warnings: list[Notice] = Field([], description="About the plan.")
+    warnings: list[Notice] = Field([], description="About the plan, and about the latest sheet.")

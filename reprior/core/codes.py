@@ -52,6 +52,8 @@ WARNINGS = {
         "predictions_are_no_classes": "No label is among the values of `prediction_column`, so it is not scored.",
         "words_not_labels": "Labels such as `N/A` or `skip` in the dataset count as no label.",
         "raters_tie": "On some rows, no class has a majority of the raters.",
+        "segments_without_labels": "A large segment has no label, so the intervals allow for any class in it.",
+        "labels_replaced": "A sheet changed labels that an earlier copy of it gave. The items' `replaced` has them.",
         "no_spread": "All the labelled numbers are equal, so the mean has no interval yet.",
         "classes_not_learned": "The job cannot learn the audit's new classes, so the known ones share their rows.",
     },

@@ -22,6 +22,8 @@ LEAST_OF_ALLOWANCE = 0.5
 MODEL_LABELS = 4
 # A sample that lacks a number's largest values looks surer than it is, and less skewed too.
 SKEW_ALLOWANCE = 3.0
+# A heavy row with no label has at least this chance of being of any class.
+LEAST_CHANCE = 0.05
 # Where no label speaks for a domain, its interval is all that a share can be.
 UNKNOWN_VARIANCE = 1e6
 TINY = 1e-12
@@ -84,6 +86,11 @@ class Direct:
         is_share = self.outcomes.is_share
         growth_down, growth_up = self._share_growths() if is_share else self._number_growths()
         variance = self.covariance(self.influences) + self.modelled_variance
+        if is_share:
+            # One heavy row is of the class or it is not, which moves the share by all of that row's weight.
+            step = np.sqrt(self._heavy_rows) * ratio(self._heavy_rows * self._outcome_variances, variance) ** 2
+            growth_down = growth_down + step * self.domains.predicted
+            growth_up = growth_up + step * (1 - self.domains.predicted)
         return Estimate(
             centre=self.domains.predicted + self.bias,
             variance=np.where(self.is_sampled, variance, UNKNOWN_VARIANCE),
@@ -119,7 +126,8 @@ class Direct:
     @cached_property
     def modelled_variance(self) -> np.ndarray:
         """The part of the variance that is taken from the model."""
-        return self.modelled_share * self.sums(self._exposures[:, None] * self.row_variances)
+        of_sample = self.modelled_share * self.sums(self._exposures[:, None] * self.row_variances)
+        return of_sample + self._heavy_rows * self._outcome_variances
 
     @cached_property
     def modelled_share(self) -> np.ndarray:
@@ -165,6 +173,24 @@ class Direct:
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Over each domain's labelled rows."""
         return totals(values, self.domains.of_sample, len(self.domains.weights))
+
+    @cached_property
+    def _heavy_rows(self) -> np.ndarray:
+        """(S, 1): the variance that comes from unlabelled rows which are heavier than any that stand for them.
+
+        It is for rows whose outcomes have a variance of 1.
+        """
+        domains = self.domains
+        foreseen = self.sums((self._exposures - self._shares**2)[:, None])
+        return (ratio(domains.squares, domains.unlabeled**2)[:, None] - foreseen).clip(0)
+
+    @cached_property
+    def _outcome_variances(self) -> np.ndarray:
+        """The model is not trusted with a single heavy row, so this is the variance of the labels themselves."""
+        if not self.outcomes.is_share:
+            return self.outcomes.observed.var(axis=0)
+        shares = (self.domains.predicted + self.bias).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+        return shares * (1 - shares)
 
     @cached_property
     def _row_counts(self) -> np.ndarray:

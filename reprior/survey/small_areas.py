@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
-from reprior.survey.direct import TINY, Direct
+from reprior.numerics.weighted import Z_95
+from reprior.survey.direct import TINY, Direct, ratio
 from reprior.survey.estimate import Estimate
 
 # The effects' standard deviation, in log-odds, or for a number in standard deviations of a row's error. Each is
@@ -21,7 +22,8 @@ TAIL_FACTOR = 3
 OUTLIER_SPREAD = 5
 TAIL_CHANCES = np.array([0.86, 0.07, 0.07])
 # However well the others agree, a segment's interval holds its own labels' estimate and so many standard errors.
-OWN_ERRORS = 0.8
+# They are more the further it was moved from that estimate.
+OWN_ERRORS = 0.1
 # A noisy judge understates the differences between segments, so the truth may stretch them by this share.
 STRETCHES = np.linspace(-1, 1.5, 6)
 STRETCH_SPREAD = 0.7
@@ -57,7 +59,8 @@ class Pooled:
             growth_up=kept * own.growth_up + common * whole.growth_up,
             curvature=kept * own.curvature,
         )
-        low, high = (np.where(self.parts.is_sampled, own.quantile(side * OWN_ERRORS), pooled.value) for side in (-1, 1))
+        errors = (OWN_ERRORS + ratio((own.value - pooled.value) ** 2, own.variance)).clip(max=Z_95)
+        low, high = (np.where(self.parts.is_sampled, own.quantile(side * errors), pooled.value) for side in (-1, 1))
         return pooled.reaching(low, high)
 
     def correlation(self, first: int, second: int) -> np.ndarray:

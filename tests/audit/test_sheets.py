@@ -145,3 +145,60 @@ def test_an_export_with_no_such_control_is_refused(audit, tmp_path):
     data = tasks_of(audit, tmp_path)[0]["data"]
     with pytest.raises(reprior.InvalidInputError, match="'sure', 'note'"):
         send_json(audit, [data | {"sure": "very", "note": "blurred"}], tmp_path)
+
+
+def test_a_later_copy_corrects_a_sheet_and_an_earlier_one_cannot_undo_that(audit, tmp_path):
+    sheet = sheet_of(audit, tmp_path)
+    audit.label(filled(sheet, "cat"))
+    audit.label(filled(sheet, "dog"))
+    assert audit.items[0].label == "dog" and "('dog', was 'cat')" in audit.state.warnings[0].message
+    with pytest.raises(reprior.ConflictError):
+        audit.label(filled(sheet, "cat"))
+
+
+@pytest.mark.parametrize("correction", ["dog", None])
+def test_an_untouched_sheet_does_not_cancel_a_raters_correction(audit, correction, tmp_path):
+    row = audit.items[0].row
+    audit.label({row: "cat"}, rater="ann")
+    sheet = sheet_of(audit, tmp_path)
+    audit.label({row: correction}, rater="ann")
+    with pytest.raises(reprior.ConflictError):
+        audit.label(sheet)
+    assert audit.items[0].label == correction and audit.items[0].replaced[0].label == "cat"
+
+
+def test_a_frame_of_other_rows_is_known_by_its_cells(audit):
+    other = reprior.measure(POSTS.with_columns(pl.col("text") + " of May"), rows=20)
+    with pytest.raises(reprior.InvalidInputError, match="another audit"):
+        audit.label(filled(other.to_frame(), "cat"))
+    assert audit.label(filled(audit.to_frame(), "cat")).labeled == 1
+
+
+@pytest.mark.parametrize(("on_sheet", "message"), [("ann", "sent as 'bo'"), ("a" * 300, "at most 200")])
+def test_a_sheets_rater_must_be_a_name_and_its_senders(audit, on_sheet, message, tmp_path):
+    with pytest.raises(reprior.InvalidInputError, match=message):
+        audit.label(filled(sheet_of(audit, tmp_path), "cat").with_columns(rater=pl.lit(on_sheet)), rater="bo")
+
+
+def test_a_repeated_slip_for_a_named_class_is_still_refused():
+    audit = reprior.measure(POSTS, rows=20, classes=["harmful", "benign"])
+    with pytest.raises(reprior.InvalidInputError, match="very like 'harmful'"):
+        audit.label(dict.fromkeys(range(5), "harmfull"))
+    assert reprior.measure(POSTS).label({row: f"level {row % 2}" for row in range(6)}).labeled == 6
+
+
+def test_label_studio_corrects_a_label_that_went_out_with_the_task(audit, tmp_path):
+    audit.label({audit.items[0].row: "cat"})
+    data = tasks_of(audit, tmp_path)[0]["data"]
+    assert send_json(audit, [data | {"label": "dog", "annotator": 1}], tmp_path) == ["dog"]
+
+
+def test_a_control_that_has_a_columns_name_is_refused(audit, tmp_path):
+    data = tasks_of(audit, tmp_path)[0]["data"]
+    with pytest.raises(reprior.InvalidInputError, match="controls"):
+        send_json(audit, [data | {"text": "cat", "annotator": 1, "annotation_id": 1}], tmp_path)
+
+
+def test_rows_that_have_no_tag_are_labelled_rows():
+    estimate = reprior.measure(POSTS, label_kind="tags").label({0: [], 1: "-"})
+    assert (estimate.labeled, estimate.target_prior) == (2, {})

@@ -120,13 +120,13 @@ async def label_audit(audit_id: AuditId, request: Request, context: Context, wor
     one rater for one row, and a sheet of another audit. The 422 then names the row, and no label is taken.
 
     A sheet that contradicts a label which was given after it was downloaded gets a 409 that names those rows.
-    `on_conflict` settles which label stands.
+    `on_conflict` settles which label stands. A later copy of a sheet may correct that sheet's own labels.
     """
     audit = await context.compute(context.store.audits.get, workspace, audit_id)
     if is_multipart(request):
         async with context.scratch_file() as path:
             options, _ = await read_upload(request, LabelOptions, path, "max_json_bytes")
-            labels = await context.compute(_read_sheet, context, audit, path)
+            labels = await context.compute(_read_sheet, context, audit, path, options.rater)
     else:
         body = await read_json(request, Labels)
         options = body
@@ -135,9 +135,9 @@ async def label_audit(audit_id: AuditId, request: Request, context: Context, wor
     return Audit.of(await context.compute(context.auditing.change, audit, step))
 
 
-def _read_sheet(context: Context, audit: AuditRecord, path: pathlib.Path) -> list[RowLabel]:
+def _read_sheet(context: Context, audit: AuditRecord, path: pathlib.Path, sender: str | None) -> list[RowLabel]:
     with context.auditing.rows_of(audit) as rows:
-        return sheets.read_labels(path, audit.state, rows, context.settings)
+        return sheets.read_labels(path, audit.state, rows, context.settings, sender)
 
 
 @router.post(

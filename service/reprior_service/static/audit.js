@@ -58,8 +58,8 @@ export async function showAudit(view, id, signal) {
 
   function changeRater() {
     sessionStorage.setItem(RATER, name.value);
+    secondOpinion.disabled = !rater();
     replaced.length = 0;
-    act(showNext);
   }
 
   async function showNext() {
