@@ -140,7 +140,7 @@ def _is_stale(answer: Answer, item: AuditItem, rater: str) -> bool:
     """Whether a sheet's label would undo one that its sender has not seen."""
     present = _present(item, rater)
     if _came_with_the_sheet(answer):
-        return True
+        return bool(item.votes or item.replaced)
     if present in (None, answer.label) or label_mark(present) == answer.downloaded:
         return False
     # A later copy of the sheet that gave the present label may correct it. An earlier copy brings an old label back.

@@ -294,7 +294,7 @@ def demo(
 
 @app.command()
 def sample(folder: Annotated[Path, typer.Argument(file_okay=False, help="The folder to write to.")] = Path()) -> None:
-    """Write source.csv, target.csv and later.csv: made-up machine inspections to try things on."""
+    """Write source.csv, target.csv, later.csv and judged.csv: made-up machine inspections to try things on."""
     from reprior.cli.sample import write_sample
 
     write_sample(folder)

@@ -18,14 +18,14 @@ FILES = {
     "target.csv": {"north": (360, 300, 120), "south": (240, 700, 280)},
     "later.csv": {"north": (300, 60, 90), "south": (200, 140, 210)},
 }
-
-
-# The labels of later.csv, which stand in for a person in the tutorial's audit.
+# The labels of later.csv, which stand in for a person in the manual's audits.
 LATER_LABELS = "later-labels.csv"
+# The rows of later.csv, with what two cheap judges say of each.
+JUDGED = "judged.csv"
 
 
 def write_sample(folder: Path) -> None:
-    if taken := [name for name in (*FILES, LATER_LABELS) if (folder / name).exists()]:
+    if taken := [name for name in (*FILES, LATER_LABELS, JUDGED) if (folder / name).exists()]:
         raise InvalidInputError("file_exists", f"{folder / taken[0]} exists already. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
@@ -40,8 +40,15 @@ def write_sample(folder: Path) -> None:
         frame.drop([] if name == "source.csv" else ["label"]).write_csv(folder / name)
         if name == "later.csv":
             frame.select("label").write_csv(folder / LATER_LABELS)
+            _judged(frame.drop("label")).write_csv(folder / JUDGED)
         shares = (f"{(frame['label'] == condition).sum() / len(frame):.0%} {condition}" for condition in CONDITIONS)
         print_message(f"{folder / name}: {len(frame):,} rows, {', '.join(shares)}")
+
+
+def _judged(inspections: pl.DataFrame) -> pl.DataFrame:
+    rule = pl.when(pl.col("vibration") > 2.6).then(pl.lit("check")).otherwise(pl.lit("ok"))
+    score = (pl.col("temperature") - 60) / 5 + (pl.col("noise") - 70) / 4
+    return inspections.with_columns(rule=rule, score=score.round(1))
 
 
 def _inspections(site: str, condition: str, rows: int, rng: np.random.Generator) -> pl.DataFrame:

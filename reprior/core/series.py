@@ -151,6 +151,11 @@ class Period(Reading):
     change: dict[str, Change] | None = Field(description="Against the period before.")
     mean_change: Change | None = Field(None, description="The same, for the mean of grades or numbers.")
 
+    @property
+    def rests_on_labels(self) -> bool:
+        """Whether the figures hold whatever has shifted."""
+        return self.audited and not self.rests_on_job
+
 
 class SeriesFigures(BaseModel):
     name: str

@@ -32,8 +32,8 @@ def test_intervals_cover_where_the_job_is_wrong_and_when_one_stops_at_a_width(ad
     accuracy = np.mean(adapted.predictions["predicted_label"].to_numpy() == truth)
     found = []
     assert not holds(adapted.result.target_prior_interval["sick"], 0.3)
-    for seed in range(60):
-        audit = adapted.audit(rows=60, seed=seed)
+    for seed in range(80):
+        audit = adapted.audit(rows=100, seed=seed)
         while np.ptp(audit.label(answers(audit.items, truth)).target_prior_interval["sick"]) > 0.2:
             audit.extend(25)
         found.append(audit.estimate)

@@ -56,9 +56,17 @@ def last_object(printed):
 
 
 def test_the_readme(run, tmp_path):
-    printed, _ = run("README.md")
+    printed, made = run("README.md")
+    assert made["audit"].estimate.target_prior == pytest.approx(LATER, abs=0.1)
     assert last_object(printed) == pytest.approx(TARGET, abs=0.07)
     assert "The class proportions have shifted." in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_page_on_audits(run, tmp_path):
+    audit = run("docs/audits.md")[1]["audit"]
+    assert audit.estimate.target_prior == pytest.approx(LATER, abs=0.1)
+    assert audit.compare("south", "north").change["fine"].direction == "down"
+    assert len((tmp_path / "reprior-audit/items-100.csv").read_text().splitlines()) == 101
 
 
 def test_the_tutorial_and_serving_its_model(run, tmp_path):

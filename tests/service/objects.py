@@ -21,7 +21,7 @@ def one_of_each(api, workspace="default"):
         "dataset_id": dataset,
         "classifier_id": store.classifiers.create(workspace, ClassifierDescription(hub="a/b"), None).id,
         "job_id": job,
-        "audit_id": store.audits.create(store.jobs.get(workspace, job), ReadOptions(), state).id,
+        "audit_id": store.audits.create(workspace, dataset, job, ReadOptions(), state).id,
         "row": 0,
         "model_id": model,
         "version": "1",

@@ -72,7 +72,8 @@ def test_every_route_has_a_description_and_an_example(client):
     for path, operations in client.get("/openapi.json").json()["paths"].items():
         for method, operation in operations.items():
             assert operation.get("description"), (method, path)
-            ((status, answer),) = [item for item in operation["responses"].items() if item[0].startswith("2")]
+            status, answer = min(operation["responses"].items())
+            assert status.startswith("2"), (method, path)
             if status == "204":
                 assert all(parameter["schema"]["examples"] for parameter in operation["parameters"]), (method, path)
             else:
