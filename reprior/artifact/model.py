@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,11 @@ from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, flattened
 from reprior.io.reading import read_dataset
 from reprior.io.table import Table
+
+WEIGHTS_UNUSED = Notice(
+    code="weights_unused",
+    message="A stream counts each row once, whatever its weight_column says. For weighted shares, run a job.",
+)
 
 
 @dataclass(frozen=True)
@@ -166,7 +171,10 @@ class Model:
         """
         if not self.manifest.has_reference:
             raise no_reference()
-        outputs, warnings = self._runner.run(self.read(rows), "fold_logits", "representation")
+        dataset = self.read(rows)
+        outputs, warnings = self._runner.run(dataset, "fold_logits", "representation")
+        if dataset.weights is not None:
+            warnings = [*warnings, WEIGHTS_UNUSED]
         return Scored(
             logits=outputs["logits"],
             fold_logits=outputs["fold_logits"].transpose(1, 0, 2),
@@ -191,7 +199,14 @@ class Model:
                 dataset.content.source_decimal = source.decimal
             return dataset
         source = source.model_copy(update={"kind": source.kind or self.manifest.source_kind})
-        return read_dataset(rows, options, source=source, settings=self._settings, metadata=metadata)
+        read = partial(read_dataset, rows, options, settings=self._settings, metadata=metadata)
+        try:
+            return read(source=source)
+        except InvalidInputError as error:
+            if error.code != "bad_weights":
+                raise
+        # A prediction has no use for weights. A job reads them again, and refuses them then.
+        return read(source=source.model_copy(update={"weight_column": None}))
 
     @cached_property
     def reference(self) -> Reference:

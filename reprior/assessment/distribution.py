@@ -114,7 +114,7 @@ class OrderedLabel:
         target_probabilities = softmax(self.scores.target.mean(axis=0) + self.scores.log_weights(prior), axis=1)
         target_values = predicted_values(self.scale, target_probabilities, self.numbers.target_offsets)
         errors = self.labels - source.values
-        estimate = target_values.mean() + source.weights @ errors
+        estimate = self.scores.target_mean(target_values) + source.weights @ errors
 
         # The draws know a row's label only by its bin. They are rescaled to the error that the values really have.
         centred = self.positions - prior @ self.positions

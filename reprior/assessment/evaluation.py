@@ -1,6 +1,6 @@
 """Score a result against the target's labels. Nothing else sees them."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -23,19 +23,22 @@ def evaluate(
         return None, []
     is_labelled = truth.is_not_null().to_numpy()
     labels = truth.drop_nulls().to_numpy()
-    counts = Counter(labels)
-    shares = {name: counts[name] / len(labels) for name in in_reading_order({*counts, *answer.classes})}
+    weights = outputs.scores.relative_target_weights
+    labelled_weights = weights[is_labelled]
+    counts = _totals(labels, labelled_weights)
+    total = sum(counts.values())
+    shares = {name: counts[name] / total for name in in_reading_order({*counts, *answer.classes})}
     names = np.array(answer.classes, object)
     predicted = names[decisions.labels[is_labelled]]
     unadapted = names[outputs.unadapted.argmax(axis=1)[is_labelled]]
     true_weights = {name: shares[name] / answer.source_prior[name] for name in answer.importance_weights}
-    true_mean, earth_movers_distance = _mean_and_distance(given, shares, answer, outputs.scale)
+    true_mean, earth_movers_distance = _mean_and_distance(given, shares, answer, outputs.scale, weights)
     evaluation = Evaluation(
         rows=len(labels),
-        accuracy=float(np.mean(predicted == labels)),
-        unadapted_accuracy=float(np.mean(unadapted == labels)),
-        macro_f1=_macro_f1(labels, predicted),
-        cost=_mean_cost(truth, decisions, answer),
+        accuracy=float(np.average(predicted == labels, weights=labelled_weights)),
+        unadapted_accuracy=float(np.average(unadapted == labels, weights=labelled_weights)),
+        macro_f1=_macro_f1(labels, predicted, labelled_weights),
+        cost=_mean_cost(truth, decisions, answer, weights),
         weight_error=sum((answer.importance_weights[name] - weight) ** 2 for name, weight in true_weights.items()),
         prior_distance=sum(abs(answer.target_prior.get(name, 0) - share) for name, share in shares.items()) / 2,
         true_prior=shares,
@@ -51,18 +54,31 @@ def evaluate(
     return evaluation, []
 
 
-def _mean_cost(truth: pl.Series, decisions: Decisions, answer: Answer) -> float | None:
+def _totals(names: np.ndarray, weights: np.ndarray) -> defaultdict[str, float]:
+    totals: defaultdict[str, float] = defaultdict(float)
+    for name, weight in zip(names, weights.tolist(), strict=True):
+        totals[name] += weight
+    return totals
+
+
+def _mean_of_known(values: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted mean of the values that are not NaN."""
+    is_known = ~np.isnan(values)
+    return float(np.average(values[is_known], weights=weights[is_known]))
+
+
+def _mean_cost(truth: pl.Series, decisions: Decisions, answer: Answer, weights: np.ndarray) -> float | None:
     """Over the rows whose label is one of the job's classes, since only those have costs."""
     costs = cost_matrix(answer.costs, answer.classes)
     codes = truth.replace_strict(answer.classes, range(len(answer.classes)), default=-1).fill_null(-1).to_numpy()
     if costs is None or codes.max() < 0:
         return None
-    return costs[codes, decisions.labels][codes >= 0].mean()
+    return _mean_of_known(np.where(codes >= 0, costs[codes, decisions.labels], np.nan), weights)
 
 
-def _macro_f1(labels: np.ndarray, predicted: np.ndarray) -> float:
-    hits = Counter(labels[labels == predicted])
-    either = Counter(labels) + Counter(predicted)
+def _macro_f1(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    hits = _totals(labels, weights * (labels == predicted))
+    either = _totals(np.r_[labels, predicted], np.r_[weights, weights])
     return float(np.mean([2 * hits[name] / count for name, count in either.items()]))
 
 
@@ -71,13 +87,15 @@ def _value_errors(given: pl.Series, decisions: Decisions, outputs: ClassifierOut
         return None
 
     def error_of(values: np.ndarray) -> float:
-        return float(np.sqrt(np.nanmean((values - given.to_numpy()) ** 2)))
+        squares = (values - given.to_numpy()) ** 2
+        weights = outputs.scores.relative_target_weights * ~np.isnan(squares)
+        return float(np.sqrt(np.average(np.nan_to_num(squares), weights=weights)))
 
     return ValueErrors(adapted=error_of(decisions.values), unadapted=error_of(outputs.numbers.unadapted))
 
 
 def _mean_and_distance(
-    given: pl.Series, shares: dict[str, float], answer: Answer, scale: LabelScale | None
+    given: pl.Series, shares: dict[str, float], answer: Answer, scale: LabelScale | None, weights: np.ndarray
 ) -> tuple[float | None, float | None]:
     """For a label with an order: its true mean, and the earth mover's distance from the estimate to the truth."""
     if scale is None:
@@ -93,4 +111,4 @@ def _mean_and_distance(
     both = np.array([(answer.target_prior.get(name, 0), shares.get(name, 0)) for name in positions])
     estimated_below, true_below = (both / both.sum(axis=0)).cumsum(axis=0)[:-1].T
     distance = np.abs(true_below - estimated_below) @ np.diff(list(positions.values()))
-    return values.drop_nulls().to_numpy().mean(), distance
+    return _mean_of_known(values.to_numpy(), weights), distance

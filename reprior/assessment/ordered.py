@@ -8,6 +8,8 @@ import polars as pl
 from reprior.assessment.distribution import OrderedLabel, describe
 from reprior.core.errors import Notice
 from reprior.core.ordered import LabelScale, TargetDistribution
+from reprior.estimators.row_weights import drawn_by_weight
+from reprior.estimators.scores import Scores
 from reprior.numerics.bins import bin_names, bin_of
 from reprior.numerics.gram import at_most
 
@@ -39,6 +41,8 @@ def assumed_distribution(label: OrderedLabel, prior: np.ndarray, values: np.ndar
     source = label.under(prior)
     if values is None:
         return TargetDistribution(**dict(source.distribution), mean_interval=None)
+    if label.scores.target_weights is not None:
+        values = values[drawn_by_weight(label.scores.target_weights, SIMULATED_ROWS, np.argsort(values))]
     return distribution_of_predictions(values, source.error_of(label.unadapted_values), label.scale)
 
 
@@ -70,8 +74,8 @@ def widened_for_range(
         return target, []
     scale = label.scale
     weights = label.scores.row_shares(prior)
-    below = _share_past_edge(-label.unadapted_values, -label.numbers.unadapted, weights, label.scores.target_size)
-    above = _share_past_edge(label.unadapted_values, label.numbers.unadapted, weights, label.scores.target_size)
+    below = _share_past_edge(-label.unadapted_values, -label.numbers.unadapted, weights, label.scores)
+    above = _share_past_edge(label.unadapted_values, label.numbers.unadapted, weights, label.scores)
     warnings = [_beyond_range(share, side, scale) for share, side in ((below, "below"), (above, "above")) if share]
     if not warnings or target.mean_interval is None:
         return target, warnings
@@ -81,7 +85,7 @@ def widened_for_range(
     return target.model_copy(update={"mean_interval": interval}), warnings
 
 
-def _share_past_edge(source: np.ndarray, target: np.ndarray, weights: np.ndarray, target_size: float) -> float:
+def _share_past_edge(source: np.ndarray, target: np.ndarray, weights: np.ndarray, scores: Scores) -> float:
     """The share of the target that seems to lie above the source's range, or 0 if chance could explain it.
 
     Such rows are predicted past the edge of the `source`'s predictions, in far greater numbers than the source's
@@ -90,8 +94,8 @@ def _share_past_edge(source: np.ndarray, target: np.ndarray, weights: np.ndarray
     edge = np.quantile(source, 1 - EDGE)
     is_past = source > edge
     expected = weights @ is_past
-    excess = np.mean(target > edge) - expected
-    deviation = np.sqrt(np.square(weights) @ is_past + max(expected, EDGE) / target_size + weights.max() ** 2)
+    excess = float(scores.target_mean(target > edge)) - expected
+    deviation = np.sqrt(np.square(weights) @ is_past + max(expected, EDGE) / scores.target_size + weights.max() ** 2)
     return 0 if excess < MOST_BEYOND + 3 * deviation else excess
 
 

@@ -36,7 +36,7 @@ def performance_on_target(
     costs: np.ndarray | None,
 ) -> Performance:
     """`probabilities` are each row's chances of truly being of each class."""
-    truth = probabilities / len(probabilities)
+    truth = probabilities * outputs.scores.relative_target_weights[:, None] / len(probabilities)
     tables = _Tables(_confusion(truth, decisions.labels), _confusion(truth, outputs.unadapted.argmax(axis=1)))
     hits = posterior.hits(decisions.labels, probabilities)
     shares = posterior.shares

@@ -124,9 +124,9 @@ def _distribution(rows: np.ndarray, own: Posterior, outputs: ClassifierOutputs) 
 
 
 def count_groups(by_row: Posterior) -> GroupCounts | None:
-    """How many of the target's groups are of each class, whatever their sizes."""
+    """How many of the target's groups are of each class, whatever their sizes. Weighted rows have no such count."""
     scores = by_row.evidence.scores
-    if scores.target_groups is None:
+    if scores.target_groups is None or scores.target_weights is not None:
         return None
     shares = infer_groups(by_row).shares
     groups = len(np.unique(scores.target_groups))

@@ -47,7 +47,7 @@ def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOpti
     result = Result.model_validate_json((folder / RESULT).read_bytes())
     model = load(folder / ARTIFACT)
     rows = model.read(target, reading, metadata)
-    count = round(sum((result.target_counts or {}).values()))
+    count = result.target_rows
     if rows.labels is not None and rows.labels.null_count() == count > 0:  # The job had it as its --dataset.
         rows = split_by_label(rows)[1]
     if count != len(rows):

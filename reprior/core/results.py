@@ -33,13 +33,15 @@ class Advice(BaseModel):
 
 class Priors(BaseModel):
     classes: list[str]
-    source_prior: PerClass = Field(description="The frequency of the uploaded labels.")
+    source_prior: PerClass = Field(description="The frequency of the uploaded labels, by weight if they have any.")
     target_prior: PerClass = Field(description="The estimate of each class's share of the target.")
     target_prior_interval: Intervals | None = Field(description="Each class's 95% interval among the uploaded rows.")
     population_prior_interval: Intervals | None = Field(
         description="Each class's 95% interval in the population that those rows were drawn from."
     )
-    target_counts: PerClass | None = Field(description="The estimate in rows. Null for a job with no target.")
+    target_counts: PerClass | None = Field(
+        description="The estimate in rows, or in the unit of `weight_column`. Null for a job with no target."
+    )
     target_counts_interval: Intervals | None
     importance_weights: PerClass = Field(description="`target_prior / source_prior`, for the source's classes.")
     importance_weights_interval: Intervals | None
@@ -190,9 +192,21 @@ class Evaluation(BaseModel):
     value_errors: ValueErrors | None = Field(None, description="For a number.")
 
 
+class Weighting(BaseModel):
+    """A dataset whose rows count by their `weight_column`."""
+
+    column: str
+    rows: int
+    effective_rows: float = Field(description="How many rows of equal weight they are worth, by Kish's formula.")
+
+
 class Answer(Priors):
     """What the evidence says of the target."""
 
+    source_weighting: Weighting | None = Field(None, description="If the source of a job that trains has weights.")
+    target_weighting: Weighting | None = Field(
+        None, description="If the target has weights. Every share, count, mean and accuracy then goes by them."
+    )
     costs: dict[str, PerClass] | None = Field(None, description="What the labels minimise: the job's or its model's.")
     by: str | None = Field(None, description="The column of `segments`: the job's, or else its model's.")
     label_scale: LabelScale | None = Field(None, description="For grades and numbers: where each class lies.")
@@ -213,7 +227,9 @@ class Answer(Priors):
     estimated_performance: EstimatedPerformance | None = Field(
         None, description="Each class's precision and recall, and the expected cost."
     )
-    group_counts: GroupCounts | None = Field(None, description="With `group_column`: the estimate in groups.")
+    group_counts: GroupCounts | None = Field(
+        None, description="With `group_column`: the estimate in groups. Null for a target with weights."
+    )
     segments: dict[str, Segment] | None = Field(
         None,
         description="With `by`: an estimate for each of that column's values, which are spelled as categories are: "
@@ -288,6 +304,13 @@ class Result(Training, Checks, Answer):
     @property
     def label_kind(self) -> LabelKind:
         return self.label_scale.kind if self.label_scale else "class"
+
+    @property
+    def target_rows(self) -> int:
+        """How many rows the target has. With weights, its counts add up to another number."""
+        if self.target_weighting:
+            return self.target_weighting.rows
+        return round(sum((self.target_counts or {}).values()))
 
     def segments_frame(self) -> "pl.DataFrame":
         """`to_frame` of every segment, after the columns `segment`, `rows` and `verdict`."""

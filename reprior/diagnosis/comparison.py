@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from reprior.estimators.clustering import design_effect
+from reprior.estimators.row_weights import drawn_by_weight
 from reprior.estimators.scores import Scores
 from reprior.numerics.gram import at_most
 from reprior.numerics.thinning import subsample_by_class
@@ -17,6 +18,9 @@ from reprior.numerics.weighted import totals
 SOURCE_ROWS = 10_000
 TARGET_ROWS = 5_000
 ROWS_A_CLASS = 20
+# A weighted target's sample is so small that its heaviest row comes about this often. More would look like a cluster.
+MOST_COPIES = 2
+FEWEST_DRAWN = 20
 # With fewer groups of several rows, the correlation within groups cannot be estimated, and the worst is assumed.
 FEW_GROUPS = 5
 # Logits this close are taken to come from the same row. Single precision rounds by less.
@@ -63,7 +67,7 @@ class Comparison:
     def of(cls, scores: Scores, estimate: Estimate) -> Self:
         folds, size, _ = scores.target.shape
         source_rows, source = sample_source(scores)
-        target_rows = at_most(np.arange(size), TARGET_ROWS)
+        target_rows, target_groups = _sample_target(scores)
         fold_logits = scores.target[:, target_rows]
         # Each target row is scored by one fold, as a source row is. One that repeats a source row takes that row's.
         fold_of_row = np.random.default_rng(0).integers(folds, size=len(target_rows))
@@ -75,7 +79,7 @@ class Comparison:
             source,
             source=scores.calibration([source.source]),
             target=scores.calibration([logits])[None],
-            target_groups=None if scores.target_groups is None else scores.target_groups[target_rows],
+            target_groups=target_groups,
         )
         # The shares among the sampled rows differ by chance from those among all of the target's.
         variance = estimate.standard_error**2 + estimate.prior * (1 / len(target_rows) - 1 / size)
@@ -129,6 +133,21 @@ class Comparison:
         if target_groups is not None:
             target_group_size = design_effect(target_groups, 1)
         return 1 + (source_group_size - 1) * correlations, 1 + (target_group_size - 1) * correlations
+
+
+def _sample_target(scores: Scores) -> tuple[np.ndarray, np.ndarray | None]:
+    """The positions of some target rows that count the same, and their groups. A heavy row's copies are a group."""
+    size = scores.target.shape[1]
+    effective_rows = round(scores.effective_target_rows)
+    groups = scores.target_groups
+    if scores.target_weights is None or effective_rows == size:
+        rows = at_most(np.arange(size), TARGET_ROWS)
+    else:
+        bearable_rows = max(int(MOST_COPIES * size / scores.relative_target_weights.max()), FEWEST_DRAWN)
+        rows = drawn_by_weight(scores.target_weights, min(effective_rows, bearable_rows, TARGET_ROWS))
+        if groups is None and len(np.unique(rows)) < len(rows):
+            groups = np.arange(size)
+    return rows, None if groups is None else groups[rows]
 
 
 def sample_source(scores: Scores) -> tuple[np.ndarray, Scores]:

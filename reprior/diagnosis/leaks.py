@@ -26,7 +26,7 @@ def in_sample_warnings(scores: Scores) -> list[Notice]:
     source_doubt = shares @ (scores.class_averager @ (1 - source.max(axis=1)))
     mistakes = shares @ (scores.class_averager @ (source.argmax(axis=1) != scores.labels))
     usual_doubt = max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes)
-    if min(len(source), len(target)) < 50 or doubt <= usual_doubt:
+    if min(len(source), scores.effective_target_rows) < 50 or doubt <= usual_doubt:
         return []
     message = (
         f"The model is wrong on {mistakes:.1%} of the source's rows, but its scores expect {doubt:.0%} on the target. "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reprior.estimators.row_weights import relative
 from reprior.numerics.weighted import totals
 
 
@@ -15,8 +16,10 @@ def within_group_correlation(residuals: np.ndarray, groups: np.ndarray) -> float
     return float(np.clip(products / bound, 0, 1)) if bound > 0 else 1.0
 
 
-def design_effect(groups: np.ndarray, correlation: float) -> float:
-    """The factor by which the groups raise the variance of a mean."""
-    _, sizes = np.unique(groups, return_counts=True)
-    mean_size = sizes @ sizes / sizes.sum()  # of the group that a random row is in
+def design_effect(groups: np.ndarray, correlation: float, weights: np.ndarray | None = None) -> float:
+    """The factor by which the groups raise the variance of a mean, beyond what the rows' `weights` do."""
+    _, members = np.unique(groups, return_inverse=True)
+    weights = relative(weights, len(groups))
+    masses = np.bincount(members, weights)
+    mean_size = masses @ masses / (weights @ weights)  # of the group that a random row is in
     return float(1 + (mean_size - 1) * correlation)

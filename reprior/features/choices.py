@@ -1,11 +1,16 @@
 """Which columns a job learns from, and with which pretrained encoder. Both follow from how the source was read."""
 
+from dataclasses import replace
+
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
-from reprior.io.columns import FEATURE_TYPES, Column, with_vector_entries
-from reprior.io.dataset import Summary
+from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, Column, with_vector_entries
+from reprior.io.dataset import Dataset, Summary
 from reprior.io.table import name_key
+
+# A column that the target's upload gives one of these types is no feature, whatever the source's upload said.
+NEVER_FEATURES = ("weight", "judge", "prediction", "rater")
 
 
 def feature_columns(source: Summary, options: JobOptions) -> list[Column]:
@@ -15,6 +20,22 @@ def feature_columns(source: Summary, options: JobOptions) -> list[Column]:
         column for column in source.columns or () if column.type in FEATURE_TYPES and name_key(column.name) != by
     ]
     return [column for column in with_vector_entries(columns) if column.type != "vector"]
+
+
+def without_roles_of(target: Dataset, source: Dataset) -> Dataset:
+    """The source, with those of its columns ignored that are weights, judges, predictions or raters in the target."""
+    taken = {name_key(name) for name, column in target.roles.items() if column.type in NEVER_FEATURES}
+    columns = source.summary.columns or []
+    ignored = {
+        column.name: Column(name=column.name, type="ignored", reason=IGNORED_BY_USER)
+        for column in columns
+        if name_key(column.name) in taken and column.name not in source.roles
+    }
+    if not ignored:
+        return source
+    rest = replace(source, roles=source.roles | ignored)
+    rest.summary = source.summary.model_copy(update={"columns": [ignored.get(each.name, each) for each in columns]})
+    return rest
 
 
 def encoder_for(source: Summary, options: JobOptions, settings: Settings) -> str | None:

@@ -9,6 +9,7 @@ from reprior.core.correction import DomainLessons
 from reprior.core.options import EstimatorName
 from reprior.estimators import ESTIMATORS
 from reprior.estimators.likelihood import maximum_likelihood_prior
+from reprior.estimators.row_weights import as_evidence
 from reprior.estimators.scores import Fit, Scores
 from reprior.inference.residuals import ClassMoments, Residuals, score_residual
 
@@ -27,15 +28,16 @@ class TargetLabels:
 
     logits: np.ndarray  # (rows, K), held out and calibrated as the target's are
     labels: np.ndarray  # (rows,)
-    # A row that comes in a group counts as only this share of an independent one.
-    row_weight: float = 1
+    # How many independent rows each counts as, given its group and its weight.
+    row_weight: np.ndarray | float = 1
 
     @classmethod
     def among(cls, scores: Scores, rows: np.ndarray) -> Self | None:
         """Take these `rows` from among the labelled ones that were cross-fitted with the source."""
         if not len(rows):
             return None
-        return cls(scores.source[rows], scores.labels[rows], scores.independent_share(rows))
+        row_weights = as_evidence(scores.weights[rows]) * scores.independent_share(rows)
+        return cls(scores.source[rows], scores.labels[rows], row_weights)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Evidence:
         likeliest = fit.prior if fit_is_likeliest else maximum_likelihood_prior(scores)
         column_residual = None
         if columns:
-            target_mean = columns.target.mean(axis=0, dtype=float)
+            target_mean = scores.target_mean(columns.target)
             column_residual = columns.source.residual(target_mean, scores.target_size, likeliest)
         residuals = Residuals(score_residual(scores, likeliest), column_residual)
         return cls(scores, estimator, fit, residuals, columns)

@@ -24,7 +24,8 @@ def infer(evidence: Evidence, assumption: Assumption = "auto") -> Posterior:
 
 
 def target_rows(evidence: Evidence) -> Rows:
-    return Rows.of_target(evidence.scores.target.mean(axis=0), evidence.scores.positions)
+    scores = evidence.scores
+    return Rows.of_target(scores.target.mean(axis=0), scores.positions, scores.target_weights)
 
 
 def posterior_of(

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from reprior.core.options import Assumption
+from reprior.estimators.row_weights import drawn_by_weight
 from reprior.inference.evidence import Evidence
 from reprior.inference.figure import Figure
 from reprior.inference.mixture import Mixture
@@ -131,14 +132,15 @@ class Posterior:
 
         The estimate goes by the `probabilities`, which are the posterior's own or those of its segments.
         """
+        scores = self.evidence.scores
         is_predicted = labels[:, None] == np.arange(len(self.estimate))
-        predicted_shares = is_predicted.mean(axis=0)
+        predicted_shares = scores.target_mean(is_predicted)
         hit_chances = probabilities * is_predicted
-        estimate = hit_chances.mean(axis=0)
+        estimate = scores.target_mean(hit_chances)
         means = estimate + predicted_shares * self._precision_errors(is_predicted)
 
-        target_size = self.evidence.scores.target_size
-        label_variances = (hit_chances * (1 - hit_chances)).mean(axis=0) / target_size
+        target_size = scores.target_size
+        label_variances = scores.target_mean(hit_chances * (1 - hit_chances)) / target_size
         unseen_variances = np.where(predicted_shares > 0, self._unseen_variances, 0)
         draws = means + self.noise("hits") * np.sqrt(label_variances + unseen_variances)
         return Figure(estimate, draws.clip(0, predicted_shares), self.weights, margin=0.5 / target_size)
@@ -199,7 +201,14 @@ class Posterior:
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, Rows]:
-        return self.rows.thinned(max(MOST_ROWS, 4 * len(self.recalibration)))
+        most = max(MOST_ROWS, 4 * len(self.recalibration))
+        size = len(self.rows.logs)
+        if self.evidence.scores.target_weights is None or size <= most:
+            return self.rows.thinned(most)
+        # Thinning takes no heed of weights, and would miss most of the heavy rows.
+        drawn = drawn_by_weight(self.rows.weights, size)
+        kept, sample = Rows(self.rows.logs[drawn], np.full(size, 1 / size), self.rows.lever).thinned(most)
+        return drawn[kept], sample
 
     @cached_property
     def _unseen_variances(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from reprior.estimators.row_weights import relative
 from reprior.numerics.thinning import subsample_by_class
 
 # This floor on log probabilities keeps every product of a probability and a weight within single precision.
@@ -47,10 +48,10 @@ class Rows:
     lever: Lever
 
     @classmethod
-    def of_target(cls, logits: np.ndarray, positions: np.ndarray | None) -> Self:
+    def of_target(cls, logits: np.ndarray, positions: np.ndarray | None, weights: np.ndarray | None = None) -> Self:
         """The target's rows, with weights that sum to 1 and a lever that is fitted to them."""
         size = logits.shape[1]
-        rows = cls(_logs_of(logits), np.full(len(logits), 1 / len(logits)), Lever(np.zeros(size)))
+        rows = cls(_logs_of(logits), relative(weights, len(logits)) / len(logits), Lever(np.zeros(size)))
         _, sample = rows.thinned(MOST_PIVOT_ROWS)
         information = sample.information(np.zeros(size + 1))
         count_covariance = information[:-1, :-1]

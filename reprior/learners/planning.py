@@ -235,7 +235,7 @@ class _Planner:
         if schema.confidence:
             given = self._learner(ConfidentLabels, view, columns=columns, answer_width=schema.answer_width)
         elif schema.score_type == "label":
-            given = self._learner(GivenLabels, view)
+            given = self._learner(GivenLabels, view, is_weighted=self.source.weights is not None)
         else:
             given = self._learner(GivenScores, view, columns=columns)
         return Plan(schema, pool=[given], single=self._learner(Linear, view))

@@ -31,7 +31,7 @@ def als(run: TrainingRun) -> Outcome:
     run.expect_fits(cross_fits=2 if estimates_again else 1, single_fits=2)
     first = estimate_and_retrain(run)  # Eq. 5
     posterior = run.first_posterior
-    quotas = quotas_for(posterior.estimate, run.options.chosen_ratio, run.target_rows)
+    quotas = quotas_for(run.row_prior(posterior.estimate), run.options.chosen_ratio, run.target_rows)
     selection = select_by_quota(first.classifier.target, quotas)  # Eq. 7
     pseudo = align_conditionals(run, run.source, selection)  # Eq. 11
     if not len(pseudo.weights):

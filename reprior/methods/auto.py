@@ -120,7 +120,7 @@ def _interval_width(posterior: Posterior) -> float:
 def _pseudo_label(
     run: TrainingRun, real: Labeled, logits: np.ndarray, prior: np.ndarray, ratio: float
 ) -> PseudoLabeled:
-    quotas = quotas_for(prior, ratio, run.target_rows)
+    quotas = quotas_for(run.row_prior(prior), ratio, run.target_rows)
     return align_conditionals(run, real, select_by_quota(logits, quotas))
 
 

@@ -12,6 +12,7 @@ from reprior.core.options import JobOptions
 from reprior.core.ordered import LabelScale
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
+from reprior.estimators.likelihood import maximum_likelihood_prior
 from reprior.estimators.scores import Fit, Scores
 from reprior.features.naming import feature_names
 from reprior.inference.evidence import Evidence, TargetLabels
@@ -33,6 +34,11 @@ BALANCE = 0.5
 USUAL_FOLDS = 3
 # The share of a job that is done when its training ends.
 TRAINED_AT = 0.95
+NO_BACKTEST = Notice(
+    code="weighted_domains",
+    message="A job with a weight_column runs no backtest of its domains. The estimate and its intervals allow for the "
+    "usual drift.",
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,10 @@ class TrainingRun:
     scale: LabelScale | None = None
     # For the method `transfer`: the rows of `target_labeled`, which are then no part of `source`.
     few_rows: Labeled | None = None
+    # See `Scores.target_weights`. The labelled rows' weights are in `source`.
+    target_weights: np.ndarray | None = None
+    # Whether any of the job's datasets has weights.
+    is_weighted: bool = False
 
     @property
     def has_domains(self) -> bool:
@@ -78,8 +88,8 @@ class TrainingRun:
 
     @property
     def source_counts(self) -> np.ndarray:
-        """(K,): the classes' sizes among the source's own rows."""
-        return np.bincount(self.source.labels[self.is_source], minlength=len(self.classes))
+        """(K,): the classes' sizes among the source's own rows, whose weights have a mean of 1."""
+        return self.source.take(self.is_source).class_totals(len(self.classes))
 
     @property
     def fold_count(self) -> int:
@@ -108,6 +118,8 @@ class TrainingRun:
     def with_domain_fit(self) -> tuple["TrainingRun", list[Notice]]:
         if self.domains is None or self.few_rows:
             return self, []
+        if self.is_weighted:
+            return self, [NO_BACKTEST]
         rows = self._first_rows(self.source.take(self.is_source))
         folds = domain_folds(self.domains, self.fold_count)
         if notice := unusable_domains(self.domain_names, rows.labels, folds):
@@ -158,6 +170,14 @@ class TrainingRun:
         """For a model that has learned from pseudo-labels. Those hide drift, so the first measure of drift is kept."""
         return self._infer(replace(self.first_posterior.evidence, scores=scores, fit=fit))
 
+    def row_prior(self, prior: np.ndarray) -> np.ndarray:
+        """The proportions for quotas of target rows. They are `prior`, unless that counts the rows by weight."""
+        return prior if self.target_weights is None else self._unweighted_prior
+
+    @cached_property
+    def _unweighted_prior(self) -> np.ndarray:
+        return maximum_likelihood_prior(self.first_scores.with_target(self.first_scores.target))
+
     @property
     def given_prior(self) -> np.ndarray | None:
         """The job's `target_prior`, which it has in place of a target."""
@@ -174,7 +194,7 @@ class TrainingRun:
             members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
         groups = self._groups_of(rows.rows)
         target_groups = self._groups_of(self.trainer.target)
-        return Ensemble(members, rows, groups, target_groups, mix, positions_of(self.scale))
+        return Ensemble(members, rows, groups, target_groups, mix, positions_of(self.scale), self.target_weights)
 
     @property
     def _first_learners(self) -> list[Learner]:

@@ -10,7 +10,7 @@ from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
 from reprior.artifact.sets import SETS_MAY_MISS, SetPredictor, Sets
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, prior_vector
-from reprior.core.errors import Notice, TooLargeError
+from reprior.core.errors import InvalidInputError, Notice, TooLargeError
 from reprior.core.options import Costs
 from reprior.core.ordered import not_for_numbers
 from reprior.core.series import Reading
@@ -61,6 +61,12 @@ class Stepper:
     def __init__(self, manifest: Manifest, reference: Reference, options: StreamOptions) -> None:
         if manifest.number_scale:
             raise not_for_numbers("A stream", "Follow it with a series of jobs from the model.")
+        if manifest.read_options.weight_column:
+            raise InvalidInputError(
+                "method_mismatch",
+                "A stream counts each row once, so it takes no model whose job had a weight_column. Follow it with a "
+                "series of jobs from the model.",
+            )
         self.classes = manifest.classes
         self.options = options
         self.costs = manifest.costs if options.costs is None else options.costs

@@ -11,7 +11,6 @@ from reprior.core.ordered import (
     LabelKind,
     check_decisions,
     not_for_numbers,
-    not_for_tags,
     too_few_domains,
 )
 from reprior.io.dataset import Summary
@@ -22,8 +21,6 @@ NUMBER_METHODS = ("auto", "posthoc", "reweight", "none", "covariate", "mechanism
 def check_label_kind(
     source: Summary, target_labeled: Summary | None, options: JobOptions, has_classifier: bool
 ) -> None:
-    if source.label_kind == "tags":
-        raise not_for_tags()
     if target_labeled and target_labeled.class_counts:
         _check_same_kind(source, target_labeled.label_kind, target_labeled.class_counts)
     if source.label_kind != "number":

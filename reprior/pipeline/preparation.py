@@ -9,6 +9,7 @@ import polars as pl
 
 from reprior.assessment.ordered import labels_beyond
 from reprior.core.errors import Notice
+from reprior.estimators.row_weights import floored
 from reprior.features.tensors import Tensors
 from reprior.features.units import columns_to_leave_out, refuse_other_scales, without_columns
 from reprior.inference.repeats import groups_of_copies
@@ -25,6 +26,7 @@ from reprior.methods.training_run import TrainingRun
 from reprior.numerics.gram import at_most
 from reprior.pipeline.label_encoding import EncodedLabels, encode_labels
 from reprior.pipeline.resolving import Job
+from reprior.pipeline.weighting import labelled_weights, require_weighted_classes
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Trainer
@@ -62,13 +64,14 @@ def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, 
     plan = _plan(job, list(datasets.values()), encoded)
     tensors = _tensors(plan, datasets)
 
-    rows = _labeled(encoded.labels[: len(source)], 0)
+    require_weighted_classes(source, encoded.labels[: len(source)], encoded.classes)
+    rows = _labeled(source, encoded.labels[: len(source)], 0)
     left_out = _on_another_scale(tensors, rows, can_leave_out=job.classifier is None)
     if left_out:
         plan = replace(plan, schema=without_columns(plan.schema, left_out))
         tensors = _tensors(plan, datasets)
     if job.target_labeled is not None:
-        extra = _labeled(encoded.labels[len(source) :], len(source))
+        extra = _labeled(job.target_labeled, encoded.labels[len(source) :], len(source))
         rows = _with_target_labeled(rows, extra, is_random=job.options.target_labeled_sampling == "random")
 
     views = _compute_views(plan, list(tensors.values()), progress)
@@ -79,7 +82,17 @@ def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, 
     if groups is None:
         groups = _groups_of_copies(views[plan.representation], target.start)
     run = TrainingRun(
-        encoded.classes, rows, plan, job.options, trainer, len(source), groups, job.one_population, scale=encoded.scale
+        encoded.classes,
+        rows,
+        plan,
+        job.options,
+        trainer,
+        len(source),
+        groups,
+        job.one_population,
+        scale=encoded.scale,
+        target_weights=None if job.target is None else floored(job.target.weights),
+        is_weighted=job.is_weighted,
     )
     if source.domains is not None:
         run = _with_domains(run, source.domains)
@@ -108,9 +121,10 @@ def _tensors(plan: Plan, datasets: dict[str, Dataset]) -> dict[str, Tensors]:
     return {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
 
 
-def _labeled(labels: np.ndarray, first_row: int) -> Labeled:
+def _labeled(dataset: Dataset, labels: np.ndarray, first_row: int) -> Labeled:
     rows = np.flatnonzero(labels >= 0)
-    return Labeled(rows + first_row, labels[rows], np.ones(len(rows)), np.ones(len(rows)))
+    weights = labelled_weights(dataset, rows)
+    return Labeled(rows + first_row, labels[rows], weights, weights)
 
 
 def _with_target_labeled(source: Labeled, extra: Labeled, is_random: bool) -> Labeled:
@@ -118,7 +132,9 @@ def _with_target_labeled(source: Labeled, extra: Labeled, is_random: bool) -> La
     # Rows that someone chose to label are not typical of their class, so they only train.
     # But a class that the source lacks has no other rows to be measured on.
     is_typical = is_random | ~np.isin(extra.labels, source.labels)
-    return source.extended(replace(extra, weights=extra.weights * weight, estimation_weights=is_typical.astype(float)))
+    return source.extended(
+        replace(extra, weights=extra.weights * weight, estimation_weights=extra.weights * is_typical)
+    )
 
 
 def _with_domains(run: TrainingRun, domains: pl.Series) -> TrainingRun:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from reprior.artifact.model import Model, Scored
+from reprior.artifact.model import WEIGHTS_UNUSED, Model, Scored
 from reprior.assessment.outputs import ClassifierOutputs, NumericOutputs, fingerprint
 from reprior.core.decisions import LEAST_PRIOR, positions_of, predicted_values, prior_vector
 from reprior.core.ordered import LabelScale
 from reprior.core.results import Training
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
+from reprior.estimators.row_weights import floored
 from reprior.estimators.scores import Scores
 from reprior.features.naming import feature_names
 from reprior.features.units import refuse_other_scales
@@ -33,10 +34,14 @@ def score_by_model(job: Job, model: Model, meter: ProgressMeter) -> Scoring:
     if inputs:
         _check_scales(model, inputs)
     scores = scores_of(model, scored, None if job.target is None else job.target.groups)
+    lessons = model.manifest.lessons
+    if job.target is not None and job.target.weights is not None:
+        scores = replace(scores, target_weights=floored(job.target.weights))
+        lessons = None  # The backtest knew nothing of what weights do to a target.
     if job.options.target_prior is None:
         columns = inputs.columns(scores) if inputs else None
         evidence = Evidence.of(scores, job.options.chosen_estimator, columns)
-        posterior = infer(replace(evidence, lessons=model.manifest.lessons), job.options.chosen_assumption)
+        posterior = infer(replace(evidence, lessons=lessons), job.options.chosen_assumption)
         prior = posterior.model_prior
     else:
         posterior = None
@@ -57,7 +62,8 @@ def score_by_model(job: Job, model: Model, meter: ProgressMeter) -> Scoring:
         scale=_scale_of(model),
         numbers=_numbers(model, scored, unadapted),
     )
-    return Scoring(outputs, model.revised, Training(learners=model.manifest.learners), scored.warnings)
+    warnings = [notice for notice in scored.warnings if notice != WEIGHTS_UNUSED]
+    return Scoring(outputs, model.revised, Training(learners=model.manifest.learners), warnings)
 
 
 def scores_of(model: Model, scored: Scored, groups: np.ndarray | None) -> Scores:

@@ -13,10 +13,13 @@ from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.classifiers import ClassifierDescription
 from reprior.core.errors import InvalidInputError
 from reprior.core.options import JobOptions
+from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
+from reprior.features.choices import without_roles_of
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.spelling import respelled
 from reprior.pipeline.validation import check_audit, check_job, trains_on_rows
+from reprior.pipeline.weighting import check_same_weighting, check_weighted_method, with_named_weights
 from reprior.wrapping.own import OwnClassifier
 
 # The chance that a file with labelled and unlabelled rows is one population. It is least where the labelled rows stand
@@ -63,13 +66,25 @@ class Job:
         return float(np.clip(1 - 1 / blocks, LEAST_ONE_POPULATION, MOST_ONE_POPULATION))
 
     @property
+    def is_weighted(self) -> bool:
+        datasets = (self.source, self.target, self.target_labeled)
+        return any(dataset is not None and dataset.weights is not None for dataset in datasets)
+
+    @property
+    def source_options(self) -> ReadOptions:
+        """How the source was read, by this job or by its model's."""
+        if self.model:
+            return self.model.manifest.read_options
+        return ReadOptions() if self.source is None else self.source.options
+
+    @property
     def target_has_groups(self) -> bool:
         """Only groups that the user named count here, and not copies of a row."""
         return self.target is not None and self.target.groups is not None
 
 
 def resolve(job: Job, audit: AuditState | None) -> Job:
-    job = _with_source_spelling(job)
+    job = _with_settled_roles(_with_source_spelling(job))
     if audit is not None:
         job = _with_audit(job, audit)
     check_job(
@@ -81,6 +96,10 @@ def resolve(job: Job, audit: AuditState | None) -> Job:
         job.model.manifest if job.model else None,
         job.classifier_description,
     )
+    if job.is_weighted:
+        check_weighted_method(job.options)
+    if job.target is not None and job.target_labeled is not None and not job.audit:
+        check_same_weighting(job.target, job.target_labeled, job.options)
     if job.model:
         job = replace(job, options=_with_defaults_of(job.model, job))
     if job.target is not None and job.options.by:
@@ -102,6 +121,15 @@ def _with_source_spelling(job: Job) -> Job:
     target = None if job.target is None else respelled(job.target, classes)
     target_labeled = None if job.target_labeled is None else respelled(job.target_labeled, classes)
     return replace(job, target=target, target_labeled=target_labeled)
+
+
+def _with_settled_roles(job: Job) -> Job:
+    """The target has the weights that its source names, and the source learns from no column with a role there."""
+    if job.target is None:
+        return job
+    target = with_named_weights(job.target, job.source_options.weight_column)
+    source = None if job.source is None else without_roles_of(target, job.source)
+    return replace(job, source=source, target=target)
 
 
 def _with_audit(job: Job, audit: AuditState) -> Job:

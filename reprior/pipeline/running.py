@@ -27,6 +27,8 @@ from reprior.pipeline.reestimation import score_by_model
 from reprior.pipeline.resolving import Job, resolve
 from reprior.pipeline.scoring import Scoring
 from reprior.pipeline.tables import predictions_table, weights_table, with_pseudo_labels
+from reprior.pipeline.tallies import Tallies
+from reprior.pipeline.weighting import weighting_of
 from reprior.training.progress import ProgressMeter
 from reprior.wrapping.own import OwnClassifier
 
@@ -48,21 +50,26 @@ def run_job(
     meter = ProgressMeter(progress)
     meter.show("preparing")
     job = resolve(Job(source, target, options, settings, model, classifier, target_labeled), audit)
+    tallies = Tallies.of(job)
     if job.model:
-        return _finish(job, score_by_model(job, job.model, meter), meter)
+        return _finish(tallies, score_by_model(tallies.job, job.model, meter), meter)
     # Imported late: it loads torch and LightGBM, which a job from a model does without.
     with importing_for("Training"):
         from reprior.learners.devices import full_precision
         from reprior.pipeline.training import score_by_training
 
     with full_precision():
-        scoring = score_by_training(job, meter, {} if checkpoints is None else checkpoints)
-        return _finish(job, scoring, meter)
+        scoring = score_by_training(tallies.job, meter, {} if checkpoints is None else checkpoints)
+        return _finish(tallies, scoring, meter)
 
 
-def _finish(job: Job, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
+def _finish(tallies: Tallies, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
+    job = tallies.job
+    given = tallies.given
     conclusion = conclude(job, scoring)
     answer = conclusion.answer
+    answer.source_weighting = weighting_of(given.source, job.source, job.source_options)
+    answer.target_weighting = weighting_of(given.target, job.target, job.source_options)
     checks, check_warnings, novelty = run_diagnostics(job, scoring, conclusion)
 
     meter.advance("packaging")
@@ -70,16 +77,19 @@ def _finish(job: Job, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
     sets, set_warnings = _prediction_sets(job, scoring, model)
     if sets is not None and job.options.coverage:
         sizes = np.array([len(own) for own in sets])
+        mean_size, empty_share = scoring.outputs.scores.target_mean(np.c_[sizes, sizes == 0])
         checks.prediction_sets = PredictionSets(
-            coverage=job.options.coverage, mean_size=sizes.mean(), empty_share=np.mean(sizes == 0)
+            coverage=job.options.coverage, mean_size=mean_size, empty_share=empty_share
         )
-    warnings = scoring.warnings + answer.warnings + check_warnings + set_warnings
+    warnings = tallies.warnings + scoring.warnings + answer.warnings + check_warnings + set_warnings
     result = Result.of(answer, checks, scoring.training, warnings)
 
     predictions = _predictions(job, scoring, conclusion, novelty, sets)
-    weights = None if job.source is None else weights_table(job.source, answer, scoring.row_weights)
+    if predictions is not None and tallies.first_copies is not None:
+        predictions = predictions[tallies.first_copies]
+    weights = None if given.source is None else weights_table(given.source, answer, scoring.row_weights)
     meter.advance("packaging")
-    return Adaptation(result, model, predictions, weights, job.options, job.target)
+    return Adaptation(result, model, predictions, weights, job.options, given.target)
 
 
 def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Diagnosis | None) -> Model:
@@ -92,7 +102,12 @@ def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Dia
             offset=conclusion.offset,
             label_scale=answer.label_scale,
         )
+    read_options = model.manifest.read_options
+    if answer.target_weighting and not read_options.weight_column:
+        # The model's prior goes by these weights, so its later targets are searched for them too.
+        read_options = read_options.model_copy(update={"weight_column": answer.target_weighting.column})
     return model.with_fields(
+        read_options=read_options,
         label_scale=answer.label_scale,
         costs=answer.costs or None,
         by=answer.by,

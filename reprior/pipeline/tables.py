@@ -9,6 +9,7 @@ from reprior.core.results import Answer
 from reprior.io.dataset import Dataset
 from reprior.io.export import predictions_frame
 from reprior.pipeline.scoring import PseudoLabelColumns
+from reprior.pipeline.weighting import labelled_weights
 
 
 def predictions_table(
@@ -33,7 +34,10 @@ def with_pseudo_labels(table: pl.DataFrame, pseudo: PseudoLabelColumns) -> pl.Da
 
 
 def weights_table(source: Dataset, answer: Answer, row_weights: np.ndarray | None) -> pl.DataFrame:
-    """`row_weights` are for the labelled rows, and stand in for their classes'. A row with no label has no weight."""
+    """`row_weights` are for the labelled rows, and stand in for their classes'. A row with no label has no weight.
+
+    A source's own weights are multiplied in, so that the table alone gives it the target's proportions.
+    """
     assert source.labels is not None
     scale = answer.label_scale
     if scale and scale.is_number:
@@ -42,9 +46,15 @@ def weights_table(source: Dataset, answer: Answer, row_weights: np.ndarray | Non
             target_prior = np.array(list(answer.target_prior.values()))
             source_prior = np.array(list(answer.source_prior.values()))
             rows = sum((answer.target_counts or {}).values())
+            if answer.target_weighting:
+                rows = answer.target_weighting.effective_rows
             row_weights = smooth_weights(source.labels.drop_nulls().to_numpy(), scale, target_prior, source_prior, rows)
     else:
         weights = source.labels.replace_strict(answer.importance_weights, default=None, return_dtype=pl.Float64)
+    labelled = source.labels.is_not_null().arg_true().to_numpy()
     if row_weights is not None:
-        weights = weights.scatter(source.labels.is_not_null().arg_true(), row_weights)
+        weights = weights.scatter(labelled, row_weights)
+    if source.weights is not None:
+        both = weights.to_numpy()[labelled] * labelled_weights(source, labelled) * (source.weights[labelled] > 0)
+        weights = weights.scatter(labelled, both / both.mean())
     return pl.DataFrame({"id": source.row_ids, "weight": weights})

@@ -91,7 +91,8 @@ def _assumed_prior(run: TrainingRun, outcome: Outcome) -> np.ndarray:
         return outcome.posterior.model_prior
     if run.given_prior is not None:
         return run.given_prior
-    return normalised(np.bincount(run.source.labels, outcome.row_weights))
+    weights = run.source.weights if outcome.row_weights is None else outcome.row_weights
+    return normalised(np.bincount(run.source.labels, weights))
 
 
 def _pseudo_labels(run: TrainingRun, outcome: Outcome) -> PseudoLabelColumns | None:

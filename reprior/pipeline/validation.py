@@ -8,7 +8,7 @@ from reprior.core.classifiers import ClassifierDescription
 from reprior.core.decisions import cost_matrix, prior_vector
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.options import JobOptions, LearnerOptions
-from reprior.core.ordered import Labels
+from reprior.core.ordered import Labels, not_for_tags
 from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
 from reprior.features.binding import bind_columns, match_classes
@@ -19,6 +19,7 @@ from reprior.io.spelling import respelled_counts
 from reprior.io.table import name_key
 from reprior.pipeline.column_validation import ExpectedInput, check_input
 from reprior.pipeline.label_validation import check_label_kind, check_number_options
+from reprior.pipeline.weighting import check_weighted_method
 
 FEWEST_NUMBERS = 10
 # The options that a job from a model takes. The others are for training.
@@ -40,6 +41,11 @@ def check_job(
         raise InvalidInputError("source_or_model", "A job needs either a source or a model, and not both.")
     if (target is None) == (options.target_prior is None):
         raise InvalidInputError("target_or_prior", "A job needs either a target or a target_prior, and not both.")
+    summaries = [summary for summary in (source, target, target_labeled) if summary is not None]
+    if any(summary.label_kind == "tags" for summary in summaries):
+        raise not_for_tags()
+    if any(column.type == "weight" for summary in summaries for column in summary.columns or ()):
+        check_weighted_method(options)
     if source is not None:
         labels, expected = _check_training(source, target_labeled, options, settings, classifier)
     else:

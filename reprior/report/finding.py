@@ -44,7 +44,7 @@ class Finding:
 def finding_of(result: Result) -> Finding:
     is_number = result.label_kind == "number"
     quality = _value_errors(result) if is_number else _accuracy(result)
-    details = [*_evidence(result), *_segments(result), quality, *_cost(result)]
+    details = [*_weights(result), *_evidence(result), *_segments(result), quality, *_cost(result)]
     if is_unknown(result):
         subject = "mean is" if is_number else "class proportions are"
         ranges = _mean_range(result)
@@ -259,6 +259,16 @@ def _class_change(result: Result, name: str, direction: str) -> str:
     )
 
 
+def _weights(result: Result) -> list[str]:
+    sides = {"target": result.target_weighting, "source": result.source_weighting}
+    return [
+        f"The {side}'s figures are weighted by {quoted([weighting.column])}: its {count(weighting.rows)} rows are "
+        f"worth about {count(weighting.effective_rows)} of equal weight."
+        for side, weighting in sides.items()
+        if weighting
+    ]
+
+
 def _evidence(result: Result) -> list[str]:
     sentences = []
     if result.correction and result.correction.basis == "audit":
@@ -280,8 +290,9 @@ def _evidence(result: Result) -> list[str]:
             f"average, and {percent(sets.empty_share)} are empty."
         )
     if result.novelty and result.novelty.share:
+        weighted = "weighted " if result.target_weighting else ""
         sentences.append(
-            f"About {percent(result.novelty.share)} of the rows belong to no known class (95% interval "
+            f"About {percent(result.novelty.share)} of the {weighted}rows belong to no known class (95% interval "
             f"{span(result.novelty.interval)}), and are counted among the classes that they are most like."
         )
     return sentences

@@ -114,6 +114,7 @@ def _templates() -> Environment:
         "Timeline": Timeline,
         "allows_for_drift": allows_for_drift,
         "confusions": confusions,
+        "counted": _counted,
         "furthest_off": furthest_off,
         "most_changed": most_changed,
         "trend_of": trend_of,
@@ -130,8 +131,20 @@ def _templates() -> Environment:
         "percent_span": figures.span,
         "number_span": partial(figures.span, write=figures.number),
         "rows_span": partial(figures.span, write=figures.count),
+        "total": _total,
+        "total_span": lambda ends, result: figures.span(ends, write=partial(_total, result=result)),
     }
     return templates
+
+
+def _counted(result: Result, in_rows: str) -> str:
+    """The heading of a column of the target's counts."""
+    return f"Sum of {result.target_weighting.column}" if result.target_weighting else in_rows
+
+
+def _total(value: float, result: Result) -> str:
+    """Weights may be in so large a unit that whole numbers would hide their sums."""
+    return figures.number(value) if result.target_weighting else figures.count(value)
 
 
 def _visible(value: object) -> object:

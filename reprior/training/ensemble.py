@@ -54,6 +54,7 @@ class Ensemble:
     # The first members' relative weights, where leaving domains out has chosen them better than held-out rows could.
     mix: np.ndarray | None = None
     positions: np.ndarray | None = None  # of classes that have an order
+    target_weights: np.ndarray | None = None
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -95,7 +96,17 @@ class Ensemble:
     def _scores(self, classes: list[str], source: np.ndarray, target: np.ndarray) -> Scores:
         labels = self.rows.labels
         weights = self.rows.estimation_weights
-        return Scores(classes, source, labels, weights, target, self.groups, self.target_groups, self.positions)
+        return Scores(
+            classes,
+            source,
+            labels,
+            weights,
+            target,
+            self.groups,
+            self.target_groups,
+            self.positions,
+            self.target_weights,
+        )
 
     def held_out_loss(self, prior: np.ndarray) -> float:
         """The log loss to expect on a target with this prior."""

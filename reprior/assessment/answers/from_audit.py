@@ -19,6 +19,7 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.options import Costs
 from reprior.core.ordered import TargetDistribution
 from reprior.core.results import Answer, Priors
+from reprior.estimators.row_weights import drawn_by_weight
 from reprior.inference.evidence import TargetLabels
 from reprior.inference.infer import infer
 from reprior.numerics.gram import at_most
@@ -47,8 +48,9 @@ def answer_from_audit(
     has_new_class = outputs.source_prior.min() == 0
     temperature = 1 if has_new_class or outputs.numbers else audit.temperature or 1
     log_likelihoods = (outputs.logits - np.log(outputs.prior.clip(LEAST_PRIOR))) / temperature
+    weights = outputs.scores.target_weights
     # A few labels leave each of a number's bins too noisy to follow. Its values are moved to the audit's mean.
-    model_prior = posterior.model_prior if outputs.numbers else _matching_prior(log_likelihoods, prior)
+    model_prior = posterior.model_prior if outputs.numbers else _matching_prior(log_likelihoods, prior, weights)
     probabilities = softmax(log_likelihoods + np.log(model_prior), axis=1)
     matrix = cost_matrix(costs, outputs.classes)
     decisions = outputs.decisions(probabilities, matrix)
@@ -58,7 +60,7 @@ def answer_from_audit(
     if outputs.scale and outputs.numbers and decisions.values is not None and audit.target_distribution:
         is_signed = outputs.scale.is_signed or min(audit.target_distribution.quantiles.values()) < 0
         scale = outputs.scale.model_copy(update={"is_signed": is_signed})
-        offset = _offset_to(audit.target_distribution, decisions.values)
+        offset = _offset_to(audit.target_distribution, float(outputs.scores.target_mean(decisions.values)))
         values = predicted_values(scale, probabilities, outputs.numbers.target_offsets + offset)
         decisions = replace(decisions, values=values)
         fields["label_scale"] = scale
@@ -87,15 +89,19 @@ def _priors(outputs: ClassifierOutputs, audit: AuditEstimate, prior: np.ndarray,
     known_share = sum(audit.target_prior.get(name, 0) for name in classes) or 1
     bounds = np.array([audit.target_prior_interval.get(name, (0, 0)) for name in classes])
     bounds = (bounds / known_share).clip(0, 1)
-    rows = len(probabilities)
-    population = with_sampling_error(prior, bounds, rows)
-    advice = advice_for(probabilities, bounds)
-    return priors_by_name(classes, rows, outputs.source_prior, prior, warnings, bounds, population, advice)
+    scores = outputs.scores
+    population = with_sampling_error(prior, bounds, scores.effective_target_rows)
+    advice = advice_for(probabilities, bounds, scores.target_weights)
+    total = scores.target_total
+    return priors_by_name(classes, total, outputs.source_prior, prior, warnings, bounds, population, advice)
 
 
-def _matching_prior(log_likelihoods: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def _matching_prior(log_likelihoods: np.ndarray, prior: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """The prior for the model to assume, so that its mean probabilities on the target are `prior`."""
-    sample = at_most(log_likelihoods, MATCHING_ROWS)
+    if weights is None:
+        sample = at_most(log_likelihoods, MATCHING_ROWS)
+    else:
+        sample = log_likelihoods[drawn_by_weight(weights, MATCHING_ROWS)]
     assumed = prior
     for _ in range(MATCHING_STEPS):
         mean = softmax(sample + np.log(assumed), axis=1).mean(axis=0)
@@ -106,9 +112,9 @@ def _matching_prior(log_likelihoods: np.ndarray, prior: np.ndarray) -> np.ndarra
     return assumed
 
 
-def _offset_to(audited: TargetDistribution, values: np.ndarray) -> float:
+def _offset_to(audited: TargetDistribution, mean: float) -> float:
     """As much of the gap between the audit's mean and the values' as chance does not explain."""
-    gap = audited.mean - values.mean()
+    gap = audited.mean - mean
     if not gap:
         return 0.0
     standard_error = np.ptp(audited.mean_interval or 0) / 2 / Z_95

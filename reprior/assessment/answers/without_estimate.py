@@ -60,7 +60,7 @@ def answer_without_estimate(outputs: ClassifierOutputs, options: JobOptions) -> 
         distribution, range_warnings = widened_for_range(label, prior, distribution)
         warnings += range_warnings
     answer = Answer(
-        **dict(priors_by_name(outputs.classes, len(probabilities), outputs.source_prior, prior, warnings)),
+        **dict(priors_by_name(outputs.classes, outputs.scores.target_total, outputs.source_prior, prior, warnings)),
         **performance,
         **source_fields(label, outputs.source_prior),
         costs=options.costs,

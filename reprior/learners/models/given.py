@@ -24,14 +24,20 @@ class GivenScores(Learner):
         return graph.op("Gather", x, params["columns"], axis=1)
 
 
+@dataclass(frozen=True)
 class GivenLabels(Learner):
     """A predicted label counts as its log likelihood under each class."""
+
+    # Only a source's own weights may change the likelihoods, and not those that a method trains with.
+    is_weighted: bool = False
 
     name = "labels"
     trains = False
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        return {"evidence": label_log_likelihoods(examples.x, examples.labels, examples.classes).astype(np.float32)}
+        weights = examples.weights.astype(float) if self.is_weighted else None
+        evidence = label_log_likelihoods(examples.x, examples.labels, examples.classes, weights)
+        return {"evidence": evidence.astype(np.float32)}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return graph.op("MatMul", x, params["evidence"])

@@ -39,6 +39,8 @@ def _auto_chooses_transfer(run: TrainingRun) -> bool:
     options = run.options
     if options.method != "auto" or options.chosen_assumption != "auto" or options.by or options.estimator:
         return False
+    if run.is_weighted:
+        return False
     return run.is_number and run.has_domains and FEWEST_LABELED <= int(np.sum(~run.is_source)) <= MOST_LABELED
 
 
