@@ -12,6 +12,7 @@ from reprior.estimators.likelihood import maximum_likelihood_prior
 from reprior.estimators.row_weights import as_evidence
 from reprior.estimators.scores import Fit, Scores
 from reprior.inference.residuals import ClassMoments, Residuals, score_residual
+from reprior.inference.tilt import Untilted, untilted_reading
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Evidence:
     lessons: DomainLessons | None = None
     # The chance that the source is not another population, but rows of the target's that were picked to be labelled.
     one_population: float = 0
+    untilted: Untilted | None = None
 
     @classmethod
     def of(
@@ -66,10 +68,17 @@ class Evidence:
             target_mean = scores.target_mean(columns.target)
             column_residual = columns.source.residual(target_mean, scores.target_size, likeliest)
         residuals = Residuals(score_residual(scores, likeliest), column_residual)
-        return cls(scores, estimator, fit, residuals, columns)
+        return cls(scores, estimator, fit, residuals, columns, untilted=untilted_reading(scores, residuals.scores))
+
+    def without_tilt(self) -> "Evidence":
+        assert self.untilted is not None
+        scores = self.scores.with_target(self.scores.target, self.scores.target_groups, self.untilted.weights)
+        return replace(self, scores=scores, fit=ESTIMATORS[self.estimator](scores), untilted=None)
 
     def of_target_rows(self, rows: np.ndarray) -> "Evidence":
         """The evidence for a part of the target. The part has no labels yet, and is a population by itself."""
         columns = replace(self.columns, target=self.columns.target[rows]) if self.columns else None
         evidence = Evidence.of(self.scores.of_target_rows(rows), self.estimator, columns)
-        return replace(evidence, lessons=self.lessons)
+        # A part has too few rows to show a tilt that the whole does.
+        untilted = self.untilted._replace(weights=self.untilted.weights[rows]) if self.untilted else evidence.untilted
+        return replace(evidence, lessons=self.lessons, untilted=untilted)

@@ -43,6 +43,13 @@ class Mixture:
     @classmethod
     def of(cls, evidence: Evidence, rows: Rows, start: Start | None = None) -> Self:
         """The mixture before the target's labels are seen. The shift is from the source, unless `start` is given."""
+        mixture = cls._of_one_reading(evidence, rows, start)
+        if evidence.untilted is None:
+            return mixture
+        return mixture._blended(cls._of_one_reading(evidence.without_tilt(), rows, start), evidence.untilted.chance)
+
+    @classmethod
+    def _of_one_reading(cls, evidence: Evidence, rows: Rows, start: Start | None) -> Self:
         scores = evidence.scores
         hypotheses, fits = _fit_hypotheses(evidence, start)
         log_weights = fits.modes
@@ -84,6 +91,22 @@ class Mixture:
                 break
             centre = centre + step / max(length, 1)
         return updated
+
+    def _blended(self, other: Self, chance: float) -> Self:
+        """For each hypothesis, one Gaussian with the moments of two, of which the `other` has this chance."""
+
+        def between(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+            return own + chance * (others - own)
+
+        gaps = other.means - self.means
+        spreads = chance * (1 - chance) * gaps[:, :, None] * gaps[:, None, :]
+        return replace(
+            self,
+            means=between(self.means, other.means),
+            covariances=between(self.covariances, other.covariances) + spreads,
+            log_evidence=between(self.log_evidence, other.log_evidence),
+            from_source=between(self.from_source, other.from_source),
+        )
 
     def _mean(self, log_priors: np.ndarray) -> np.ndarray:
         return softmax(log_priors + self.log_evidence) @ self.means

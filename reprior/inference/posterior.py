@@ -58,8 +58,8 @@ class Posterior:
         """(K,): the prior that a classifier should assume. Drift, which moves the shares too, is no part of it."""
         if self.assumption == "label_shift":
             return self.estimate
-        if self.evidence.scores.positions is not None:
-            # The weights of grades and bins stay on their smooth curve.
+        if self.evidence.scores.positions is not None or self.evidence.untilted:
+            # The weights of grades and bins stay on their smooth curve. A tilt moves the shares as drift does.
             return self.expected
         pure = self.pure_chance * self._trust
         return pure * self.estimate + (1 - pure) * self.expected

@@ -1,7 +1,7 @@
 """What a job makes of a `weight_column`, and the jobs that cannot take one.
 
 On either side, the weighted rows are the population. Weights that depend on the class alone are then a label shift, and
-so are any others that the source and the target share. Those of the target alone that follow its inputs are drift.
+so are any others that the source and the target share. For the rest, see `reprior.inference.tilt`.
 """
 
 from dataclasses import replace

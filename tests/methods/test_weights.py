@@ -84,6 +84,18 @@ def test_a_few_heavy_rows_are_worth_few_rows(adapted):
     assert heavy.errors.of_target["yes"] == pytest.approx(alone.errors.of_target["yes"], rel=0.1)
 
 
+@pytest.mark.parametrize("is_survey", [False, True])
+def test_weights_that_follow_the_scores(adapted, is_survey):
+    """Views tilt a plain sample away from label shift. A survey's weights undo the tilt of its own sample."""
+    rows = table(2, rows=6000)
+    views = np.exp(-0.6 * rows["x"].to_numpy().clip(-3, 3))
+    target = rows.with_columns(views=views)
+    if is_survey:
+        target = target.filter(np.random.default_rng(0).random(6000) < views.min() / views)
+    result = reprior.adapt(adapted.model, scored(target)).result
+    assert result.target_prior["yes"] == pytest.approx(true_share(target), abs=0.025)
+
+
 def test_groups_count_by_their_weight():
     assert design_effect(np.array([0, 0, 1, 2]), 1, np.array([1.0, 1, 0, 0])) == 2
 
@@ -125,7 +137,9 @@ def test_columns_that_only_the_target_names_are_no_features():
     source, target = (rows.with_columns(judge=pl.col("label"), mine=pl.col("label")) for rows in (SOURCE, TARGET))
     source = source.rename({"label": "ann"}).with_columns(bob=pl.col("ann"))
     named = ReadOptions(weight_column="views", judge_columns=["judge"], prediction_column="mine")
-    adapted = reprior.adapt(source, read_dataset(target, named), rater_columns=["ann", "bob"], method="posthoc", **LINEAR)
+    adapted = reprior.adapt(
+        source, read_dataset(target, named), rater_columns=["ann", "bob"], method="posthoc", **LINEAR
+    )
     assert adapted.model.manifest.input.columns == ["x"]
     assert adapted.result.source_weighting is None
     assert adapted.result.target_prior["yes"] == pytest.approx(true_share(TARGET), abs=0.04)
