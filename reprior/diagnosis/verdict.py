@@ -74,7 +74,7 @@ def diagnose_with_novelty(
 
 def _comparison(scores: Scores, estimate: Estimate) -> Comparison | None:
     """None if either side has too few rows to test."""
-    rows = min(scores.effective_target_rows, np.count_nonzero(scores.weights))
+    rows = min(scores.effective_target_rows, float(np.count_nonzero(scores.weights)))
     return Comparison.of(scores, estimate) if rows >= FEWEST_ROWS else None
 
 
