@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 from reprior.core.errors import Notice
 from reprior.core.findings import Verdict
 from reprior.core.ordered import LabelKind, TargetDistribution, mean_columns
-from reprior.core.results import ErrorParts, Intervals, PerClass
+from reprior.core.results import ErrorParts, Intervals, PerClass, Weighting
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,6 +57,11 @@ class Figures(Reading):
     label_kind: LabelKind = "class"
     grades: list[str] = []
     grade_values: list[float] = []
+    weighting: Weighting | None = None
+
+    @property
+    def effective_rows(self) -> float:
+        return self.weighting.effective_rows if self.weighting else self.rows
 
 
 class Change(BaseModel):

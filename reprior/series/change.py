@@ -26,15 +26,18 @@ def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
         raise InvalidInputError(
             "not_estimated", "Only a job that estimated a target's proportions can be compared, or be in a series."
         )
-    rows = round(sum(result.target_counts.values()))
+    weighting = result.target_weighting
+    effective_rows = weighting.effective_rows if weighting else result.target_rows
+    errors = result.errors or _errors_from_intervals(result.target_prior, result.target_prior_interval, effective_rows)
     own = Figures(
         classes=result.classes,
-        rows=rows,
+        rows=result.target_rows,
+        weighting=weighting,
         audited=bool(result.correction and result.correction.basis == "audit"),
         target_prior=result.target_prior,
         target_prior_interval=result.target_prior_interval,
         verdict=result.diagnosis.verdict if result.diagnosis else None,
-        errors=result.errors or _errors_from_intervals(result.target_prior, result.target_prior_interval, rows),
+        errors=errors,
         label_kind=result.label_kind,
         grades=result.label_scale.grades if result.label_scale else [],
         grade_values=result.label_scale.grade_values if result.label_scale else [],
@@ -53,7 +56,7 @@ def with_audit(job: Figures, audit: AuditEstimate) -> Figures:
         "target_prior": shares,
         "target_prior_interval": intervals,
         "target_distribution": distribution,
-        "errors": job.errors if keeps_errors else _errors_from_intervals(shares, intervals, job.rows),
+        "errors": job.errors if keeps_errors else _errors_from_intervals(shares, intervals, job.effective_rows),
     }
     return job.model_copy(update=changes)
 
@@ -72,6 +75,10 @@ def require_same_classes(
 
 def compare_figures(later: Figures, earlier: Figures) -> Comparison:
     require_same_classes(later.classes, earlier.classes, "the other", (later.label_kind, earlier.label_kind))
+    if not _are_weighted_alike(later, earlier):
+        raise InvalidInputError(
+            "different_weights", "Only one of the two has a weight_column, so their shares are of different things."
+        )
     unsettled = [figures for figures in (later, earlier) if figures.rests_on_job or not figures.audited]
     has_drifted = any(figures.verdict == "other_shift" for figures in unsettled)
     return Comparison(
@@ -98,7 +105,11 @@ def label_kind_of(figures: Mapping[str, Figures]) -> LabelKind:
     return figures[max(figures)].label_kind if figures else "class"
 
 
-def _errors_from_intervals(shares: PerClass, intervals: Intervals, rows: int) -> ErrorParts:
+def _are_weighted_alike(one: Figures, other: Figures) -> bool:
+    return (one.weighting is None) == (other.weighting is None)
+
+
+def _errors_from_intervals(shares: PerClass, intervals: Intervals, rows: float) -> ErrorParts:
     """Where only the intervals are known, all of the error is taken to be the target's own."""
     prior = np.array([*shares.values()])
     bounds = np.array([intervals[name] for name in shares])
@@ -107,8 +118,8 @@ def _errors_from_intervals(shares: PerClass, intervals: Intervals, rows: int) ->
 
 
 def _share_changes(later: Figures, earlier: Figures) -> dict[str, Change] | None:
-    """None where the classes differ, as a number's bins may."""
-    if set(later.classes) != set(earlier.classes):
+    """None where the classes differ, as a number's bins may, or where only one is weighted."""
+    if set(later.classes) != set(earlier.classes) or not _are_weighted_alike(later, earlier):
         return None
 
     def stacked(*by_class: PerClass) -> np.ndarray:
@@ -154,13 +165,15 @@ def _mean_change(later: Figures, earlier: Figures) -> Change | None:
     """No error is taken to be shared, so the interval errs on the wide side. Grades compare only on one scale."""
     if later.grades != earlier.grades or later.grade_values != earlier.grade_values:
         return None
+    if not _are_weighted_alike(later, earlier):
+        return None
     means = []
     margins = []
     for figures in (later, earlier):
         distribution = figures.target_distribution
         if distribution is None or distribution.mean_interval is None:
             return None
-        sampling_margin = Z_95 * distribution.standard_deviation / np.sqrt(figures.rows)
+        sampling_margin = Z_95 * distribution.standard_deviation / np.sqrt(figures.effective_rows)
         means.append(distribution.mean)
         margins.append(np.hypot(np.array(distribution.mean_interval) - distribution.mean, sampling_margin))
     difference = means[0] - means[1]

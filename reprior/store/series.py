@@ -157,7 +157,7 @@ class AllSeries:
         matches = [cast(periods.c.label_sources, Text).contains(source_id) for source_id in source_ids]
         query = select(periods.c.series, periods.c.period).filter_by(workspace=workspace).where(or_(*matches))
         # Locks are always taken in one order.
-        for name, period in sorted(connection.execute(query).tuples()):
+        for name, period in sorted(connection.execute(query)):
             self._database.lock(connection, _lock_name(workspace, name))
             self._renew_period(connection, PeriodKey(workspace, name, period))
 

@@ -148,6 +148,7 @@ def _read_sheet(context: Context, audit: AuditRecord, path: pathlib.Path, sender
 )
 async def next_item(audit_id: AuditId, request: Request, context: Context, workspace: Workspace) -> NextItem | Response:
     """Get one row to label, which no other rater gets for ten minutes. Send its label with the same `rater`."""
+    await context.compute(context.store.audits.get, workspace, audit_id)
     body = await read_json(request, NextRequest)
 
     def hand_out() -> NextItem | None:
