@@ -171,4 +171,6 @@ def _offer_sheet(audit: Audit | RemoteAudit, step: Step, folder: Path) -> None:
     if (waiting or step.items) and not sheet.exists():
         audit.write_items(sheet, step.labelling.rater)
     if waiting:
-        print_message(f"{waiting} rows wait for a label. Fill in {sheet}, and run this again with --labels.")
+        print_message(
+            f"{waiting} rows wait for a label. Fill in {sheet}, and give it as --labels, without --rows or --by."
+        )

@@ -74,11 +74,12 @@ def show_audit(estimate: AuditEstimate) -> None:
         "audited share": [percent(estimate.target_prior[name]) for name in names],
         "95% interval": [span(estimate.target_prior_interval[name]) for name in names],
     }
+    console.print(_table(names, columns))
     if estimate.performance:
         scores = [estimate.performance[name] for name in names]
-        columns["precision"] = [_with_interval(each.precision, each.precision_interval) for each in scores]
-        columns["recall"] = [_with_interval(each.recall, each.recall_interval) for each in scores]
-    console.print(_table(names, columns))
+        precisions = [_with_interval(each.precision, each.precision_interval) for each in scores]
+        recalls = [_with_interval(each.recall, each.recall_interval) for each in scores]
+        console.print(_table(names, {"precision": precisions, "recall": recalls}))
     if estimate.segments:
         console.print(_segments_table(estimate.segments, names[:MOST_SEGMENT_CLASSES]))
     console.print(" ".join(_audit_sentences(estimate)), soft_wrap=True)
@@ -108,16 +109,17 @@ def _mean_of(priors: AuditedPriors) -> str:
 
 
 def _segments_table(segments: dict[str, AuditedPriors], classes: list[str]) -> Table:
-    parts = list(segments.values())
-    figures = {"mean": [_mean_of(part) for part in parts]}
-    if not any(figures["mean"]):
-        figures = {
-            f"{printable(name)} ": [
-                _with_interval(part.target_prior[name], part.target_prior_interval[name]) for part in parts
-            ]
-            for name in classes
-        }
-    return _table(list(segments), {"labels": [str(part.labeled) for part in parts], **figures}, "segment")
+    """A row for each segment's mean, or else for each of its classes."""
+    table = Table(
+        Column("segment", overflow="fold"), "labels", Column(overflow="fold"), "estimate", box=box.SIMPLE_HEAD
+    )
+    for name, part in segments.items():
+        figures = {each: _with_interval(part.target_prior[each], part.target_prior_interval[each]) for each in classes}
+        if part.target_distribution:
+            figures = {"mean": _mean_of(part)}
+        for subject, figure in figures.items():
+            table.add_row(printable(name), str(part.labeled), printable(subject), figure)
+    return table
 
 
 def _audit_sentences(estimate: AuditEstimate) -> Iterator[str]:
@@ -151,9 +153,9 @@ def show_change(change: dict[str, Change], mean: Change | None, title: str) -> N
     plain_console(stderr=False).print(_table(names, columns))
 
 
-def _table(names: list[str], columns: dict[str, list[str]], heading: str = "class") -> Table:
+def _table(names: list[str], columns: dict[str, list[str]]) -> Table:
     headers = (Column(header, justify="right", no_wrap=True) for header in columns)
-    table = Table(Column(heading, overflow="fold"), *headers, box=box.SIMPLE_HEAD)
+    table = Table(Column("class", overflow="fold"), *headers, box=box.SIMPLE_HEAD)
     for name, *cells in zip(names, *columns.values(), strict=True):
         table.add_row(printable(name), *cells)
     return table
