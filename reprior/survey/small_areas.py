@@ -31,6 +31,10 @@ STRETCH_SPREAD = 0.7
 LEAST_SHARE = 0.01
 # A share near a half moves by half a row's standard deviation for an effect of 1, and so does a number's mean.
 NUMBER_SCALE = 0.5
+# Some of a direct estimate's variance always comes from the labelled rows.
+MOST_SCATTER = 0.9
+# Segments times outcomes that are worked on at once, which bounds the memory.
+BATCH_CELLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -109,40 +113,41 @@ class Pooled:
     @cached_property
     def _posterior(self) -> tuple[np.ndarray, np.ndarray]:
         """Each segment's mean, and its variance given the whole's."""
-        parts = self.parts
-        own = parts.estimate
-        domains = parts.domains
-        # The axes are those of the stretch, the spread, the tail, the segment and the outcome.
-        suggested = np.stack([self._suggested(stretch) for stretch in STRETCHES])[:, None, None]
+        suggested = np.stack([self._suggested(stretch) for stretch in STRETCHES])
+        _, segments, outcomes = suggested.shape
+        if not outcomes:
+            return suggested[0], suggested[0]
+        batches = np.array_split(np.arange(outcomes), min(segments * outcomes // BATCH_CELLS + 1, outcomes))
+        moments = [self._moments(suggested[..., columns][:, None, None], columns) for columns in batches]
+        means, variances = np.concatenate(moments, axis=-1)
+        # The segments add up to the whole.
+        return means + self._sensitivity * (self.whole_value - (self._shares * means).sum(axis=0)), variances
+
+    def _moments(self, suggested: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of some outcomes. The axes are those of the stretch, the spread, the tail, the segment and the outcome."""
+        own = self.parts.estimate[:, columns]
+        own_variance = self._deviation_variance[:, columns]
+        is_sampled = self.parts.is_sampled
+        domains = self.parts.domains
         spreads = np.array([(spread, TAIL_FACTOR * spread, OUTLIER_SPREAD) for spread in SPREADS])[..., None, None]
         effect = (spreads * self._scales(suggested)) ** 2 * (1 - self._shares)
+
+        # The direct estimate's variance is taken where the model suggests that the truth lies.
         gap = own.centre - suggested
         growth = np.where(gap > 0, own.growth_down, own.growth_up)
-        growth_to_prior = (growth * np.abs(gap) - own.curvature * gap**2).clip(-self._deviation_variance / 2)
+        noise = own_variance + (growth * np.abs(gap) - own.curvature * gap**2).clip(-own_variance / 2)
         # Even with no effect, the unlabelled rows' own outcomes would scatter about their expectation.
-        scatter = (domains.squares / domains.unlabeled.clip(TINY) ** 2)[:, None] * self._row_variances(suggested)
-        noise = self._deviation_variance + growth_to_prior
-        scatter = np.where(parts.is_sampled, np.minimum(scatter, 0.9 * noise), scatter)
-        sampling = noise - scatter
-        total = (effect + sampling).clip(TINY**2)
+        scatter = ratio(domains.squares, domains.unlabeled**2)[:, None] * self._row_variances(suggested)
+        scatter = np.where(is_sampled, np.minimum(scatter, MOST_SCATTER * noise), scatter)
+        gap_variance = (effect + noise - scatter).clip(TINY**2)
 
-        is_evidence = parts.is_sampled
-        log_likelihoods = np.where(is_evidence, -(gap**2 / total + np.log(total)) / 2, 0)
-        log_likelihoods += np.log(TAIL_CHANCES)[:, None, None]
-        # The deviations sum to 0, so they hold one observation less than there are segments.
-        count = max(is_evidence.sum(), 1)
-        log_evidence = logsumexp(log_likelihoods, axis=2).sum(axis=2) * (count - 1) / count
-        log_evidence -= (STRETCHES[:, None, None] / STRETCH_SPREAD) ** 2 / 2
-        chances = softmax(log_evidence, axis=(0, 1))[:, :, None, None] * softmax(log_likelihoods, axis=2)
-
-        trust = effect / total * is_evidence
+        trust = effect / gap_variance * is_sampled
         means = suggested + trust * gap
         variances = (1 - trust) * effect + scatter
-        variances = np.where(is_evidence, variances * self._deviation_variance / noise.clip(TINY**2), variances)
+        variances = np.where(is_sampled, variances * ratio(own_variance, noise), variances)
+        chances = _chances(gap, gap_variance, is_sampled)
         mean = (chances * means).sum(axis=(0, 1, 2))
-        variance = (chances * (variances + (means - mean) ** 2)).sum(axis=(0, 1, 2))
-        # The segments add up to the whole.
-        return mean + self._sensitivity * (self.whole_value - (self._shares * mean).sum(axis=0)), variance
+        return mean, (chances * (variances + (means - mean) ** 2)).sum(axis=(0, 1, 2))
 
     def _suggested(self, stretch: float) -> np.ndarray:
         """The model's mean for each segment, moved so that together they give the whole's estimate."""
@@ -166,3 +171,14 @@ class Pooled:
         if self.parts.outcomes.is_share:
             return means * (1 - means)
         return np.broadcast_to(self.parts.row_variances.mean(axis=0), means.shape)
+
+
+def _chances(gaps: np.ndarray, variances: np.ndarray, is_sampled: np.ndarray) -> np.ndarray:
+    """The posterior of the stretch and the spread, which all segments share, and of each segment's tail."""
+    log_likelihoods = np.where(is_sampled, -(gaps**2 / variances + np.log(variances)) / 2, 0)
+    log_likelihoods += np.log(TAIL_CHANCES)[:, None, None]
+    # The gaps sum to 0, so they hold one observation less than there are segments.
+    count = max(is_sampled.sum(), 1)
+    log_evidence = logsumexp(log_likelihoods, axis=2).sum(axis=2) * (count - 1) / count
+    log_evidence -= (STRETCHES[:, None, None] / STRETCH_SPREAD) ** 2 / 2
+    return softmax(log_evidence, axis=(0, 1))[:, :, None, None] * softmax(log_likelihoods, axis=2)
