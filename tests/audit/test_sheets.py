@@ -200,5 +200,5 @@ def test_a_control_that_has_a_columns_name_is_refused(audit, tmp_path):
 
 
 def test_rows_that_have_no_tag_are_labelled_rows():
-    estimate = reprior.measure(POSTS, label_kind="tags").label({0: [], 1: "-"})
+    estimate = reprior.measure(POSTS, label_kind="tags", by="text").label({0: [], 1: "-"})
     assert (estimate.labeled, estimate.target_prior) == (2, {})

@@ -12,7 +12,7 @@ MISCALIBRATED = sites([0.3] * 6, np.outer([-0.5, 0.5, -0.3, 0.3, -0.4, 0.4], GAP
 
 
 @pytest.fixture(scope="module")
-def with_logits():
+def alike():
     return adapt(ALIKE, site(0.8, 1500, 51), domain_column="site")
 
 

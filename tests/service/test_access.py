@@ -52,6 +52,8 @@ def test_another_workspace_finds_nothing_on_any_route(open_api):
 
     def request(method, path):
         other = {"with": ids["job_id"]} if path.endswith("/compare") else None
+        if other and path.startswith("/v1/audits/"):
+            other["segment"] = "a"
         return api.request(method, path, params=other, json={"model": model} if method == "PUT" else {})
 
     use_key(api, "blue-key")

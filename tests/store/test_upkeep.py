@@ -78,7 +78,13 @@ def test_retention_spares_an_audited_job_and_its_target(open_store):
     store = open_store(retention_days=1)
     job = submit(store)
     publish(store, store.attempts.claim("w").job)
-    audit = store.audits.create(job, ReadOptions(), AuditState(classes=["a", "b"], target_rows=2, focus=[], seed=0))
+    audit = store.audits.create(
+        job.workspace,
+        job.target,
+        job.id,
+        ReadOptions(),
+        AuditState(classes=["a", "b"], target_rows=2, focus=[], seed=0),
+    )
     store.database.run(jobs.update().values(finished_at=0))
     store.database.run(datasets.update().values(used_at=0))
     apply_retention(store)
