@@ -13,7 +13,8 @@ from tests.support.waiting import wait_until
 
 WORKSPACE = "default"
 QUICK = JobOptions(method="posthoc", learner="linear", effort=0.05, folds=2)
-SEVERAL_STAGES = JobOptions(method="als", learner="linear", folds=10)
+# Each stage takes a good part of a second, so that a test can stop the job before its last one.
+SEVERAL_STAGES = JobOptions(method="als", learner="mlp", effort=0.5, folds=2)
 ENDLESS = JobOptions(method="als", learner="mlp", effort=20, folds=20)
 
 
