@@ -17,7 +17,7 @@ from reprior.audit.performance import performance
 from reprior.audit.votes import agreement
 from reprior.core.audits import AuditedPriors, AuditEstimate
 from reprior.core.results import Result
-from reprior.survey.direct import ratio
+from reprior.numerics.weighted import ratio
 from reprior.survey.estimate import difference_interval
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from reprior.audit.judges import Categories
 from reprior.audit.population import Population
 from reprior.audit.strata import in_line
-from reprior.numerics.weighted import totals
-from reprior.survey.direct import Domains, ratio
+from reprior.numerics.weighted import ratio, totals
+from reprior.survey.direct import Domains
 from reprior.survey.sampling import chance_factor, systematic_sample
 
 # The working model's mean is taken over about this many rows, as long as they far outnumber the labels.

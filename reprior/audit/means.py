@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from reprior.audit.frame import Split
-from reprior.numerics.weighted import Z_95
-from reprior.survey.direct import Direct, Outcomes, Sample, ratio
+from reprior.numerics.weighted import Z_95, ratio
+from reprior.survey.direct import Direct, Outcomes, Sample
 from reprior.survey.estimate import Estimate, difference_interval
 from reprior.survey.small_areas import Pooled
 

@@ -8,6 +8,12 @@ from scipy import sparse
 Z_95 = 1.96
 
 
+def ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
+    """0 where the denominator is 0."""
+    quotients = np.zeros(np.broadcast_shapes(np.shape(numerators), np.shape(denominators)))
+    return np.divide(numerators, denominators, out=quotients, where=denominators != 0)
+
+
 def standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The values with a mean of 0 and a variance of 1, when each has its share as its probability."""
     centred = values - shares @ values

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reprior.numerics.weighted import totals
+from reprior.numerics.weighted import ratio, totals
 from reprior.survey.estimate import Estimate
 
 # How much of Wilson's allowance is made for mistakes that were not drawn. A class with no labelled row gets the second
@@ -258,9 +258,3 @@ class Direct:
         weights = self.sample.represented + TINY
         deviations = values - np.average(values, axis=0, weights=weights)
         return ratio(weights**2 @ deviations**3, weights**2 @ deviations**2)
-
-
-def ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
-    """0 where the denominator is 0."""
-    quotients = np.zeros(np.broadcast_shapes(np.shape(numerators), np.shape(denominators)))
-    return np.divide(numerators, denominators, out=quotients, where=denominators != 0)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from reprior.numerics.weighted import Z_95
+from reprior.numerics.weighted import Z_95, ratio
 
 # The normal scores at which a function of two estimates is evaluated.
 _SCORES = ndtri((np.arange(80) + 0.5) / 80)
@@ -107,6 +107,6 @@ def share_interval(part: Estimate, rest: Estimate) -> np.ndarray:
     parts = part.quantile(_SCORES[:, None])[:, None]
     totals = parts + rest.quantile(_SCORES[:, None])[None]
     # Where both may be 0, the share may be anything.
-    low = np.divide(parts, totals, out=np.zeros(totals.shape), where=totals > 0)
+    low = ratio(parts, totals)
     high = np.where(totals > 0, low, 1)
     return np.c_[np.quantile(low, 0.025, axis=(0, 1)), np.quantile(high, 0.975, axis=(0, 1))]

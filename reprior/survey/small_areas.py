@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
-from reprior.numerics.weighted import Z_95
-from reprior.survey.direct import TINY, Direct, ratio
+from reprior.numerics.weighted import Z_95, ratio
+from reprior.survey.direct import TINY, Direct
 from reprior.survey.estimate import Estimate
 
 # The effects' standard deviation, in log-odds, or for a number in standard deviations of a row's error. Each is
