@@ -7,6 +7,7 @@ from urllib.parse import quote
 from reprior.client.answers import NameInfo, SeriesInfo
 from reprior.client.transport import Transport
 from reprior.core.answers import Item, Page, Stored
+from reprior.core.dependents import Dependents
 from reprior.core.errors import InvalidInputError
 from reprior.core.keywords import picked
 
@@ -41,6 +42,10 @@ class Collection(Generic[Item]):
             if page.next_cursor is None:
                 return
             filters["cursor"] = page.next_cursor
+
+    def dependents(self, item: Id) -> Dependents:
+        """Get what stands in the way of deleting an object, and what would be deleted with it."""
+        return self._transport.ask(Dependents, "GET", self._at(item, "/dependents"))
 
     def delete(self, item: Id) -> None:
         """Delete one object for good."""

@@ -146,16 +146,15 @@ class NamedCollection(Collection[Item]):
         return super()._insert(connection, workspace, {**columns, **values})
 
     def _title(self, record: Item) -> str | None:
-        """The text by which a search finds an object that has no name."""
+        """The text by which a search finds an object, beside its name."""
         return None
 
     def _conditions(
         self, q: str | None = None, tags: Sequence[str] = (), **filters: Any
     ) -> Sequence[ColumnElement[bool]]:
-        """`q` must be a part of the name, and each of `tags` must be among the object's."""
+        """Each word of `q` must be a part of the name, and each of `tags` must be among the object's."""
         conditions = [*super()._conditions(**filters)]
-        if q:
-            conditions.append(self.table.c.search.contains(search_text(q), autoescape=True))
+        conditions += [self.table.c.search.contains(search_text(word), autoescape=True) for word in (q or "").split()]
         conditions += [self.table.c.tag_keys.contains(tag_key(tag)) for tag in tags]
         return conditions
 

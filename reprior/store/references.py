@@ -7,7 +7,7 @@ that needs it is being created.
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, Text, cast, or_, select
+from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, Text, and_, cast, or_, select
 
 from reprior.core.errors import ConflictError, NotFoundError, quoted
 from reprior.store.records import is_id
@@ -35,16 +35,23 @@ def require_referenced_objects(connection: Connection, table: Table, workspace: 
 def require_unreferenced(connection: Connection, table: Table, object_id: str) -> None:
     """Raise ConflictError if any other object needs this one."""
     noun = table.info["noun"]
+    for referrer, needs_it in referrers_of(table, object_id).items():
+        references = REFERENCES[referrer]
+        if referrers := sorted(connection.scalars(select(referrer.c[references.shown_by]).where(needs_it))):
+            reason = references.refusal.format(quoted(referrers, references.most_shown))
+            raise ConflictError(f"{noun}_in_use", f"The {noun} {reason}")
+
+
+def referrers_of(table: Table, object_id: str) -> dict[Table, ColumnElement[bool]]:
+    """For each table whose rows can need this object, the condition that selects those that do."""
+    conditions = {}
     for referrer, references in REFERENCES.items():
         matches = [
             _holds(referrer.c[name], object_id) for name, target in references.targets.items() if target is table
         ]
-        if not matches:
-            continue
-        query = select(referrer.c[references.shown_by]).where(references.applies_while, or_(*matches))
-        if referrers := sorted(connection.scalars(query)):
-            reason = references.refusal.format(quoted(referrers, references.most_shown))
-            raise ConflictError(f"{noun}_in_use", f"The {noun} {reason}")
+        if matches:
+            conditions[referrer] = and_(references.applies_while, or_(*matches))
+    return conditions
 
 
 def _holds(column: Column, object_id: str) -> ColumnElement[bool]:

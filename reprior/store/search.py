@@ -2,8 +2,10 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from reprior.core.naming import Heading
 
 # An entry of a PostgreSQL index holds 2,700 bytes, and the tags' keys need some of them.
 MOST_BYTES = 1600
@@ -21,11 +23,16 @@ def tag_key(tag: str) -> str:
     return f" {digest[:16]}"
 
 
-def naming_columns(name: str | None, tags: Sequence[str], title: str | None = None) -> dict[str, Any]:
-    """`title` is what the object is shown by while it has no name."""
+def job_keywords(files: Mapping[str, str] | None, series: str | None, period: str | None) -> str:
+    """The files come last, since a long text is cut."""
+    return " ".join(filter(None, [series, period, Heading(files=dict(files or {})).title]))
+
+
+def naming_columns(name: str | None, tags: Sequence[str], keywords: str | None = None) -> dict[str, Any]:
+    """A search finds the object by its name and by its `keywords`."""
     return {
         "name": name,
         "tags": list(tags),
-        "search": search_text(name or title),
+        "search": search_text(" ".join(filter(None, [name, keywords]))),
         "tag_keys": "".join(map(tag_key, tags)),
     }

@@ -1,4 +1,4 @@
-"""The routes that every stored resource has: list, get and delete, and for one with names and tags, patch."""
+"""The routes that every stored resource has: list, get, dependents and delete, and with names and tags, patch."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +9,10 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from pydantic import BaseModel
 
 from reprior.core.answers import Page
+from reprior.core.dependents import Dependents
 from reprior.core.naming import MAX_NAME_LENGTH, Naming
 from reprior.store import Store
+from reprior.store.dependents import dependents_of
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Installation, Workspace
 from reprior_service.examples import example_response
@@ -20,7 +22,9 @@ Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page 
 View = Annotated[Literal["full", "brief"], Query(description="`brief` leaves out the large fields of each item.")]
 NamePart = Annotated[
     str | None,
-    Query(max_length=MAX_NAME_LENGTH, description="List only those with this text in their name, in any letter case."),
+    Query(
+        max_length=MAX_NAME_LENGTH, description="List only those whose name holds each word, in any case."
+    ),
 ]
 WantedTags = Annotated[
     list[str] | None, Query(max_length=20, description="List only those with this tag. Give it once for each tag.")
@@ -106,6 +110,7 @@ def add_resource_routes(router: APIRouter, resource: Resource) -> None:
     _add_get(router, resource)
     if resource.has_tags:
         _add_patch(router, resource)
+    _add_dependents(router, resource)
     _add_delete(router, resource)
 
 
@@ -158,6 +163,20 @@ def _add_patch(router: APIRouter, resource: Resource) -> None:
         naming = await read_json(request, Renaming)
         record = await to_thread.run_sync(resource.collection(context.store).rename, workspace, key, naming)
         return await to_thread.run_sync(resource.answer, context.store, record)
+
+
+def _add_dependents(router: APIRouter, resource: Resource) -> None:
+    @router.get(
+        f"/{{{resource.path_parameter}}}/dependents",
+        name=f"get_{resource.noun}_dependents",
+        description=f"Get what stands in the way of deleting the {resource.noun}, and what would be deleted with it.",
+        responses=example_response(Dependents(needed_by=[], deleted_with={})),
+    )
+    def get_dependents(
+        key: Annotated[str, resource.describe_path()], context: Context, workspace: Workspace
+    ) -> Dependents:
+        record = resource.collection(context.store).get(workspace, key)
+        return dependents_of(context.store, workspace, record)
 
 
 def _add_delete(router: APIRouter, resource: Resource) -> None:
