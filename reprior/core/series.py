@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
+from reprior.core.direct_estimates import DirectEstimates, JudgeSlopes
 from reprior.core.errors import Notice
 from reprior.core.findings import Verdict
 from reprior.core.ordered import LabelKind, TargetDistribution, mean_columns
-from reprior.core.results import ErrorParts, Intervals, PerClass, Weighting
+from reprior.core.read_options import Name
+from reprior.core.results import Advice, ErrorParts, Intervals, PerClass, Weighting
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,18 +39,47 @@ def _fits_a_url(text: str) -> str:
 Key = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_fits_a_url)]
 
 
-class Reading(BaseModel):
-    """What a rule is held against."""
-
+class Shares(BaseModel):
     target_prior: PerClass
     target_prior_interval: Intervals
-    verdict: Verdict | str | None
     target_distribution: TargetDistribution | None = Field(None, description="For grades and numbers.")
 
 
-class Figures(Reading):
-    """All that a comparison needs of a job, and that a series keeps of it."""
+class Reading(Shares):
+    """What a rule is held against."""
 
+    verdict: Verdict | str | None
+
+
+class PartEvidence(BaseModel):
+    """What is known of a period's rows, or of one segment's, before any other period is heard."""
+
+    rows: int
+    weight: float = Field(1, description="As a share of the period's.")
+    effective_rows: float
+    job: Reading | None = None
+    unadapted: PerClass | None = Field(None, description="The mean of the model's probabilities.")
+    labels: int = 0
+    audit: Shares | None = None
+    direct: DirectEstimates | None = None
+
+
+class PeriodEvidence(BaseModel):
+    whole: PartEvidence
+    by: str | None = None
+    segments: dict[str, PartEvidence] = {}
+    judge_slopes: JudgeSlopes | None = None
+    verdict_p_value: float | None = None
+    job_advice: Advice | None = None
+
+
+class Figures(Reading):
+    """All that a comparison needs of a job or an audit, and that a series keeps of it.
+
+    The shares are those of this period alone. A period that was stored with no `evidence` keeps them in its series.
+    """
+
+    evidence: PeriodEvidence | None = None
     classes: list[str]
     rows: int
     audited: bool = Field(description="Whether an audit's labels count in the figures.")
@@ -93,7 +124,10 @@ class Comparison(BaseModel):
 
 
 class Rule(BaseModel, extra="forbid", frozen=True, serialize_by_alias=True, allow_inf_nan=False):
-    """A `class` with `above` or `below`, a `verdict`, or for grades and numbers `mean_above` or `mean_below`."""
+    """A `class` with `above` or `below`, a `verdict`, or for grades and numbers `mean_above` or `mean_below`.
+
+    In a series, `segment` is the value of `by` that it watches, and `*` is each of them.
+    """
 
     class_name: str | None = Field(None, alias="class", exclude_if=lambda value: value is None)
     above: float | None = Field(None, ge=0, le=1, exclude_if=lambda value: value is None)
@@ -101,6 +135,7 @@ class Rule(BaseModel, extra="forbid", frozen=True, serialize_by_alias=True, allo
     verdict: Verdict | None = Field(None, exclude_if=lambda value: value is None)
     mean_above: float | None = Field(None, exclude_if=lambda value: value is None)
     mean_below: float | None = Field(None, exclude_if=lambda value: value is None)
+    segment: Name | None = Field(None, max_length=1000, exclude_if=lambda value: value is None)
 
     @property
     def is_of_mean(self) -> bool:
@@ -137,24 +172,35 @@ class Alert(BaseModel):
     message: str
     fired_at: datetime
     period: str | None = Field(None, description="For a series.")
+    segment: str | None = Field(None, description="For a rule with `segment`.")
     step: int | None = Field(None, description="For a stream.")
     share: float | None = Field(None, description="The share of the rule's class, or the mean, when it fired.")
     interval: tuple[float, float] | None = None
     webhook_state: WebhookState | None = None
 
 
-class Period(Reading):
-    period: str
-    job: str | None = Field(description="It may have been deleted. Null outside the service.")
+class PeriodPart(Reading):
+    """A period, or one of its segments, from its own rows and the labels of this and earlier periods."""
+
     rows: int
-    audited: bool = Field(description="Whether an audit's labels count in the figures.")
-    rests_on_job: bool = Field(
-        False,
-        description="For an audited period: its labels agree with the job, but are too few to narrow it. The intervals "
-        "then hold only as far as the job's do.",
-    )
+    labels: int | None = Field(0, description="How many of its own rows are labelled. Null if that was not recorded.")
     change: dict[str, Change] | None = Field(description="Against the period before.")
     mean_change: Change | None = Field(None, description="The same, for the mean of grades or numbers.")
+
+
+class Period(PeriodPart):
+    period: str
+    job: str | None = Field(None, description="It may have been deleted. Null outside the service.")
+    audit: str | None = Field(None, description="The audit of a dataset that it comes from, in place of a job.")
+    audited: bool = Field(description="Whether labels of its own rows count in the figures.")
+    earlier_labels: int = Field(0, description="How many labels of earlier periods count in them.")
+    rests_on_job: bool = Field(
+        False,
+        description="For an audited period: its labels, and the earlier ones, are too few to check the job. The "
+        "intervals then hold only as far as the job's do.",
+    )
+    by: str | None = None
+    segments: dict[str, PeriodPart] | None = Field(None, description="By each value of the column `by`.")
 
     @property
     def rests_on_labels(self) -> bool:
@@ -162,11 +208,25 @@ class Period(Reading):
         return self.audited and not self.rests_on_job
 
 
+class Trend(Change):
+    """The latest period's level less that of the period `since`. A level is free of one period's ups and downs."""
+
+    since: str = Field(description="The last period before the move. If that is `unclear`, the first that was used.")
+
+
 class SeriesFigures(BaseModel):
     name: str
-    classes: list[str] = Field(description="For a number, the latest job's bins.")
+    classes: list[str] = Field(description="Also those that only an audit found. For a number, the latest bins.")
     label_kind: LabelKind = "class"
-    periods: list[Period] = Field(description="Sorted as text.")
+    periods: list[Period] = Field(description="In the order of the dates and numbers in their names.")
+    trend: dict[str, Trend] | None = Field(None, description="Over the latest 24 periods at most. Null with only one.")
+    mean_trend: Trend | None = Field(None, description="The same, for the mean of grades or numbers.")
+    advice: Advice | None = Field(
+        None, description="How many more labels the latest period needs for intervals of `width`. Null if it has them."
+    )
+    rules_revision: str | None = Field(
+        None, description="Send it as `revision` with new rules, which are then refused if these have changed meanwhile."
+    )
     rules: list[Rule]
     webhook: str | None = None
     alerts: list[Alert] = Field(description="Oldest first.")
