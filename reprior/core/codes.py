@@ -8,6 +8,7 @@ WARNINGS = {
     "The estimate": {
         "other_shift": "More than the proportions changed. The message says whether the figures allow for that.",
         "period_kept": "The job did not join its series, since its period got labels of other rows while it waited.",
+        "series_deleted": "The job did not join its series, which was deleted while it waited.",
         "not_estimated": "The method does not estimate the target's proportions.",
         "indistinguishable_classes": "The model cannot tell the named classes apart, so only their total is known.",
         "rare_classes": "The named classes have few source rows, so their weights are rough.",
@@ -128,6 +129,10 @@ ERRORS = {
         "job_not_succeeded": "Only a job that has succeeded has what was asked for.",
         "job_finished": "The job has ended, so it cannot be cancelled.",
         "period_has_labels": "The job has other rows than its period, and would drop its labels. See `replace`.",
+        "rules_changed": "The rules have changed since the `revision` that was sent. Read them again.",
+        "bad_series": "The file is not a saved series, or a newer Reprior wrote it.",
+        "uri_not_allowed": "The `uri` lies under none of the workspace's `REPRIOR_IMPORT_PREFIXES`.",
+        "parts_differ": "The part files of a folder or an archive have different columns. The message names them.",
         "incompatible_model": "A stable name's new model has other classes or inputs. `force` moves it all the same.",
         "webhook_not_allowed": "The URL is not among `REPRIOR_WEBHOOK_URLS`.",
     },
