@@ -15,7 +15,7 @@ from reprior.core.keywords import options_from
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Result
 from reprior.core.series import Alert, Comparison, Every, Figures, Period, Rule, Rules, SeriesFigures
-from reprior.io.splitting import PERIOD_NAMES, period_part, period_rows
+from reprior.io.splitting import PERIOD_NAMES, PeriodParts, period_rows
 from reprior.pipeline.adaptation import Adaptation
 from reprior.report import render_series
 from reprior.series.alerts import check_rules, review_series
@@ -167,8 +167,9 @@ class Series:
         periods = period_rows(whole, date_column, every)
         skipped = skipped_periods(periods, self._entries, replace)
         wanted = {period: positions for period, positions in periods.items() if period not in skipped}
+        parts = PeriodParts(whole, wanted)
         for period, digest in digests_of(whole, wanted).items():
-            adapted = adapt(model, period_part(whole, wanted[period]), **options)
+            adapted = adapt(model, parts.part(period), **options)
             self._add(period, _figures(adapted), digest, None, replace)
         return Split(list(wanted), skipped)
 

@@ -80,9 +80,9 @@ class ParentProcess:
         self._to_parent.write(message.encode() + b"\n")
         self._to_parent.flush()
 
-    def receive(self) -> bytes:
-        """Wait for the next message."""
-        return self._received.get()
+    def receive(self, seconds: float | None = None) -> bytes:
+        """Wait for the next message. Raise queue.Empty if none comes within `seconds`."""
+        return self._received.get(timeout=seconds)
 
     def _listen(self) -> None:
         """The pipe closes when the parent dies. This thread sees that even while the main one is at work."""

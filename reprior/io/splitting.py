@@ -1,13 +1,21 @@
 """Parts of one file: its rows with a label and the others, or its rows of one day, week or month."""
 
-import numpy as np
+import io
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
-from reprior.core.errors import InvalidInputError
+import numpy as np
+import polars as pl
+
+from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.ordered import not_for_tags
 from reprior.core.series import Every
 from reprior.io.cells.dates import read_dates
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.roles import ROLES
+from reprior.io.scratch import Spill
+from reprior.io.table import Table, as_parquet
 
 PERIOD_NAMES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 # Each period becomes a job. This allows for a year of days.
@@ -65,15 +73,55 @@ def period_rows(whole: Dataset, date_column: str, every: Every) -> dict[str, np.
             f"The rows span {names.n_unique():,} {every}s, and one call takes {MOST_PERIODS}. Choose longer periods.",
         )
     periods = names.to_frame().with_row_index().group_by("period").agg("index").sort("period")
-    return {name: np.array(rows) for name, rows in periods.rows()}
+    return {name: rows.to_numpy().astype(np.int64) for name, rows in zip(*periods, strict=True)}
+
+
+def require_period(period: str, periods: Mapping[str, np.ndarray]) -> np.ndarray:
+    if period not in periods:
+        raise InvalidInputError("no_rows", f"No row falls in the period {period!r}. The target has {quoted(periods)}.")
+    return periods[period]
 
 
 def period_part(whole: Dataset, rows: np.ndarray) -> Dataset:
     part = _part(whole, rows)
-    part.labels = None if whole.labels is None else whole.labels.gather(rows)
+    if whole.labels is not None:
+        part.set_labels(whole.labels.gather(rows), [])
     part.ratings = whole.ratings and {rater: labels.gather(rows) for rater, labels in whole.ratings.items()}
     part.summary = whole.summary.model_copy(update={"rows": len(rows), "class_counts": part.class_counts})
     return part
+
+
+class PeriodParts:
+    """The periods of one file. A column is read once and cut into all of them, so a part costs only its own rows."""
+
+    def __init__(self, whole: Dataset, periods: Mapping[str, np.ndarray]) -> None:
+        self._whole = whole
+        self._periods = periods
+        self._spill = Spill()
+        # By a column's position and then by period: the number of that piece in the spill.
+        self._pieces: dict[int, dict[str, int]] = {}
+
+    def part(self, period: str) -> Dataset:
+        part = period_part(self._whole, require_period(period, self._periods))
+        assert part.table is not None
+        table = replace(part.table, load=partial(self._cells, period))
+        if isinstance(part.content, Table):
+            part.content = table
+        else:
+            part.metadata = table
+        return part
+
+    def _cells(self, period: str, position: int) -> pl.Series:
+        if position not in self._pieces:
+            assert self._whole.table is not None
+            column = self._whole.table.load(position)
+            if column.dtype == pl.Object:  # Only a frame in memory has these, and no file can hold them.
+                return column.gather(self._periods[period])
+            self._pieces[position] = {
+                name: self._spill.add(io.BytesIO(as_parquet(column.gather(rows))))
+                for name, rows in self._periods.items()
+            }
+        return pl.read_parquet(self._spill.read(self._pieces[position][period])).to_series()
 
 
 def _part(whole: Dataset, rows: np.ndarray) -> Dataset:

@@ -7,20 +7,10 @@ import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 MONTH_NUMBERS = {
     spelling: number for number, month in enumerate(MONTHS, 1) for spelling in (month, month[:3], month[:4])
 }

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from reprior.core.domains import domain_names
-from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.errors import InvalidInputError
 from reprior.core.orders import Order
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.reading import read_dataset
-from reprior.io.splitting import period_part, period_rows, split_by_label
+from reprior.io.splitting import period_part, period_rows, require_period, split_by_label
 from reprior.io.stored_cells import read_cells, write_cells
 from reprior.io.table import Table
 from reprior.store import keys, tables
@@ -123,8 +123,4 @@ def target_of(job: Order, whole: Dataset) -> Dataset:
     if not (job.date_column and job.every):
         return whole
     periods = period_rows(whole, job.date_column, job.every)
-    if job.period not in periods:
-        raise InvalidInputError(
-            "no_rows", f"No row falls in the period {job.period!r}. The target has {quoted(periods)}."
-        )
-    return period_part(whole, periods[job.period])
+    return period_part(whole, require_period(str(job.period), periods))

@@ -121,8 +121,31 @@ def test_dates_as_people_save_them(cells):
 
 
 @pytest.mark.parametrize(
+    "cell",
+    [
+        "Sep 2026",
+        "September 2026",
+        "Sept. 2026",
+        "SEP-2026",
+        "2026 Sep",
+        "2026-9",
+        "2026/09",
+        "9/2026",
+        "09.2026",
+        202609,
+    ],
+)
+def test_a_month_alone_is_its_first_day(cell):
+    assert days_of([cell]).cast(str).to_list() == ["2026-09-01"]
+
+
+@pytest.mark.parametrize(
     ("cells", "words"),
-    [(["01/02/2026"], "either way round"), (["2026-01-31", "soon"], "row 2"), (["01/02/03"], "YYYY")],
+    [
+        (["01/02/2026"], "either way round"),
+        (["2026-01-31", "soon"], "row 2"),
+        *(([cell], "YYYY") for cell in ("01/02/03", "Jan-26", "Jan 26", "Jan 126", "2026-13", 2026.1)),
+    ],
 )
 def test_a_date_that_is_not_clear_is_refused(cells, words):
     with pytest.raises(reprior.InvalidInputError, match=words):

@@ -1,14 +1,11 @@
 """Labels that come while a job waits, and labels from before periods knew their rows."""
 
 import pytest
-from fastapi.testclient import TestClient
 
 import reprior
 from reprior.core.read_options import ReadOptions
-from reprior.core.settings import Settings
 from reprior.store.records import model_id_of
 from reprior.store.tables import periods
-from reprior_service.app import create_app
 from tests.series.months import FEBRUARY, QUICK, SOURCE, labels_of
 from tests.service.samples import created, upload
 from tests.service.served import store_of
@@ -26,12 +23,6 @@ def labelled(adapted):
     audit = adapted.audit(rows=len(FEBRUARY))
     audit.label(labels_of(audit.items))
     return audit.state
-
-
-@pytest.fixture
-def api(tmp_path):
-    with TestClient(create_app(Settings(data_dir=tmp_path)), base_url="http://localhost") as api:
-        yield api
 
 
 def submit(api, rows, **fields):

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from io import BytesIO
 from typing import get_args
 
@@ -24,12 +24,13 @@ from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.running import run_job
 from reprior.store import keys
 from reprior.store.blobs import Blobs
-from reprior.store.datasets import by_domain, opened, target_of
+from reprior.store.datasets import by_domain, opened
 from reprior.store.folders import FULL, disk_full
 from reprior.store.records import ClassifierRecord, Output, model_id_of
 from reprior.wrapping.hub import require_allowed_hub
 from reprior.wrapping.own import OwnClassifier
 from reprior_worker.messages import Assignment, Checkpointed, Failed, Finished, Progressed, Report
+from reprior_worker.splits import OpenSplits
 from reprior_worker.stored_mappings import Cache, Checkpoints
 
 log = logging.getLogger(__name__)
@@ -45,12 +46,15 @@ def warm_up() -> None:
     torch.optim.SGD([torch.zeros(1, requires_grad=True)])
 
 
-def execute(assignment: Assignment, blobs: Blobs, settings: Settings, send: SendReport) -> Finished | Failed:
+def execute(
+    assignment: Assignment, blobs: Blobs, settings: Settings, send: SendReport, splits: OpenSplits | None = None
+) -> Finished | Failed:
     """Run the job, and return how it ended. Its progress and its checkpoints are reported through `send`."""
     with log_context(job_id=assignment.job.id, attempt=assignment.job.attempt):
         try:
             with ExitStack() as stack:
-                return Attempt(assignment, blobs, settings, send, stack).run()
+                splits = splits or stack.enter_context(closing(OpenSplits(blobs, settings)))
+                return Attempt(assignment, blobs, settings, send, splits, stack).run()
         except (Exception, pl.exceptions.PanicException) as error:
             failed = _failure_of(error)
             if not isinstance(error, RepriorError):
@@ -103,13 +107,20 @@ class Attempt:
     """The files that it opens, and the limits that it sets, last until `stack` is closed."""
 
     def __init__(
-        self, assignment: Assignment, blobs: Blobs, settings: Settings, send: SendReport, stack: ExitStack
+        self,
+        assignment: Assignment,
+        blobs: Blobs,
+        settings: Settings,
+        send: SendReport,
+        splits: OpenSplits,
+        stack: ExitStack,
     ) -> None:
         self._assignment = assignment
         self._job = assignment.job
         self._blobs = blobs
         self._settings = settings
         self._send = send
+        self._splits = splits
         self._stack = stack
         self._progress = StageTimer(send)
 
@@ -129,8 +140,10 @@ class Attempt:
             like = model.manifest.read_options
         elif source:
             like = source.settled_options
-        if job.target:
-            target = target_of(job, self._read(job.target, like))
+        if job.target and job.date_column:
+            target = self._splits.target_of(job, self._assignment.datasets[job.target], like)
+        elif job.target:
+            target = self._read(job.target, like)
         classifier = self._assignment.classifier
         return run_job(
             source,

@@ -1,6 +1,7 @@
 """The child: it loads torch once, then runs each job that its parent assigns. It never opens the database."""
 
 import logging
+import queue
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -34,18 +35,24 @@ def _run_jobs(parent: ParentProcess, settings: Settings) -> NoReturn:
         from reprior_worker.devices import own_device
         from reprior_worker.execution import execute, warm_up
         from reprior_worker.messages import Assignment, Ready, Report
+        from reprior_worker.splits import IDLE_SECONDS, OpenSplits
 
     def send(report: Report) -> None:
         parent.send(report.model_dump_json())
 
     blobs = Blobs(settings)
+    splits = OpenSplits(blobs, settings)
     with own_device(settings) as device:
         settings = settings.model_copy(update={"device": device})
         warm_up()
         send(Ready(device=device))
         while True:
-            assignment = Assignment.model_validate_json(parent.receive())
-            send(execute(assignment, blobs, settings, send))
+            try:
+                message = parent.receive(IDLE_SECONDS)
+            except queue.Empty:
+                splits.close()
+            else:
+                send(execute(Assignment.model_validate_json(message), blobs, settings, send, splits))
 
 
 if __name__ == "__main__":
