@@ -66,9 +66,12 @@ class Datasets(NamedCollection[DatasetRecord]):
         return uploaded_files(self._blobs, record)
 
     def file_keys(self, record: DatasetRecord) -> Sequence[str]:
+        stored = [keys.upload(record.id)]
+        if record.has_metadata:
+            stored.append(keys.metadata(record.id))
         if self._blobs.exists(keys.cells(record.id)):
-            return [keys.upload(record.id), keys.cells(record.id)]
-        return [keys.upload(record.id)]
+            stored.append(keys.cells(record.id))
+        return stored
 
     def open_file(self, record: DatasetRecord, key: str) -> AbstractContextManager[object]:
         if key == keys.upload(record.id):
