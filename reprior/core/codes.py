@@ -22,7 +22,9 @@ WARNINGS = {
         "weights_unused": "A stream counts each row once, whatever its weight.",
         "ungrouped_target": "The source has groups and the target has none, so the intervals may be too narrow.",
         "in_sample_scores": "The source's scores look like those of rows that the model was trained on.",
-        "scores_reversed": "The scores fit the labels better in another order of the classes or the columns.",
+        "scores_reversed": "The labels show the score columns to be in another order. A job refuses such a source.",
+        "scores_reordered": "The score columns were named by numbers but sorted as text, and were put in order.",
+        "class_without_rows": "A score column's class has no labelled row. A job refuses such a source.",
         "repeated_source_rows": "`target_labeled` holds rows of the source, which teach nothing about the target.",
         "unknown_target_classes": "The target's labels hold a class that the source lacks. Those rows count as errors.",
         "beyond_source_range": "The label is a number, and the target's predictions or labels lie beyond the source's "
@@ -31,7 +33,7 @@ WARNINGS = {
     },
     "Training": {
         "no_worker": "No worker is running, so the job waits.",
-        "column_left_out": "A column is on another scale in the target, so the model ignores its values.",
+        "column_left_out": "A column has another scale or other values in the target, so the model ignores it.",
         "over_budget": "Even the least effort is too slow for `time_budget`. The job used the least effort.",
         "columns_folded": "The learner needs dense rows, so it saw a large sparse matrix summed into 256 columns. "
         "The learners `auto` and `linear` see every column.",
@@ -65,7 +67,7 @@ WARNINGS = {
         "title_skipped": "Text above the header was skipped. `header_row` overrides that.",
         "rows_skipped": "Rows that hold units, a second or repeated header, a total or a footnote were skipped. "
         "Empty rows are skipped with no warning, and are not counted.",
-        "stray_values": "A column of numbers holds a few words, which count as missing.",
+        "stray_values": "A column of numbers holds a few words, which count as missing. A target with many is refused.",
         "missing_markers": "Values such as -999 or 9999 lie far from a column's others, and count as missing.",
         "new_missing_values": "Values are missing in a column that the source always fills. Its mean stands in.",
         "out_of_range": "Most of a column's values are far from the source's. They are used as they are, so check "
@@ -73,6 +75,8 @@ WARNINGS = {
         "mixed_column": "A column mixes numbers with words, units or leading zeros, so it was not read as numbers.",
         "many_categories": "A column has over 128 categories, and only the 128 commonest are told apart.",
         "unseen_categories": "A column has categories that the source lacks. They count as none of its categories.",
+        "values_respelled": "A column's values were read as the source spells them: `t` as `true`, or `>13` as 13.",
+        "empty_rows": "Rows that are empty in every feature do not count in the estimate.",
         "date_column": "A column of dates is ignored, because it would tell the source from the target.",
         "serial_dates": "A column is read as numbers, but may hold a spreadsheet's serial dates.",
         "id_column": "A column of identifiers is ignored, because in a sorted file it would predict the label.",
@@ -141,6 +145,7 @@ ERRORS = {
         "missing_column": "A column that the source has, or that a field names, is not in the file.",
         "column_on_another_scale": "A column is on another scale in the target, and cannot be left out: the job has "
         "a `model` or a `classifier`, or it would lose most of its columns.",
+        "column_mismatch": "Many of a column's cells cannot be read as the source's were, and it cannot be left out.",
         "not_for_numbers": "The method or the option does not apply to a label that is a number.",
         "out_of_memory": "The job ran out of memory.",
         "time_limit": "The job ran for longer than `REPRIOR_MAX_JOB_SECONDS`.",
