@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
+from reprior.core.direct_estimates import DirectEstimates, JudgeSlopes
 from reprior.core.errors import Notice
 from reprior.core.ordered import LabelKind, TargetDistribution
 from reprior.core.read_options import Name, Names
 from reprior.core.results import ClassPerformance, Intervals, PerClass
-from reprior.core.series import Change, Comparison
+from reprior.core.series import Change, Comparison, Key
 
 USUAL_ROWS = 100
 FORMAT_VERSION = 2
@@ -69,6 +70,18 @@ class AuditOptions(AuditSize, frozen=True):
         if self.random_labels and (self.rows or self.width):
             raise ValueError("`random_labels` draws no rows, so it takes neither `rows` nor `width`")
         return self
+
+
+class Joining(BaseModel, frozen=True):
+    """Where an audit of a dataset stands in a service's series."""
+
+    series: Key | None = Field(None, description="The name of a series, which an audit of a `dataset` joins.")
+    period: Key | None = Field(None, description="Its place there, such as 2026-03. It shows from the first label on.")
+    replace: bool = Field(
+        False,
+        description="Take the period's place even if that drops its labels. A dataset with the same rows, in the same "
+        "order, always keeps them.",
+    )
 
 
 class LabelOptions(BaseModel, extra="forbid", frozen=True):
@@ -176,6 +189,7 @@ class AuditedPriors(BaseModel):
     accuracy: float | None = Field(description="Of the job's predicted labels, or else of `prediction_column`.")
     accuracy_interval: tuple[float, float] | None
     target_distribution: TargetDistribution | None = Field(None, description="For grades and numbers.")
+    direct: DirectEstimates | None = Field(None, description="From these rows' labels alone, for a series to add up.")
 
 
 class Agreement(BaseModel):
@@ -197,6 +211,7 @@ class AuditEstimate(AuditedPriors):
     )
     agreement: Agreement | None = Field(None, description="With several raters.")
     segments: dict[str, AuditedPriors] | None = Field(None, description="By each value of the column `by`.")
+    judge_slopes: JudgeSlopes | None = None
     warnings: list[Notice]
 
 
