@@ -229,7 +229,7 @@ class SeriesFigures(BaseModel):
     )
     rules: list[Rule]
     webhook: str | None = None
-    alerts: list[Alert] = Field(description="Oldest first.")
+    alerts: list[Alert] = Field(description="In the order of their periods.")
 
     def to_frame(self) -> "pl.DataFrame":
         """A row for each period and class. Grades and numbers have the period's mean and its change in each."""
