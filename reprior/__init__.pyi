@@ -9,6 +9,7 @@ from .classifier import LabelShiftClassifier as LabelShiftClassifier
 from .classifier import target_scorer as target_scorer
 from .client import Client as Client
 from .core.errors import ConflictError as ConflictError
+from .core.errors import ForbiddenError as ForbiddenError
 from .core.errors import InvalidInputError as InvalidInputError
 from .core.errors import NotFoundError as NotFoundError
 from .core.errors import QueueFullError as QueueFullError

@@ -63,6 +63,8 @@ def adapt(
     ----------
     source : path, array, data frame, list of records, (rows, labels) tuple, or Model
         Labelled rows. An array is (rows, features), or (rows, height, width[, channels]) for pictures.
+        A path may be a folder of parts or of pictures, a glob, or an `s3://` address. A frame may be a polars
+        `LazyFrame`, a DuckDB result, or any other Arrow stream.
         A `Model` is estimated again for the new target, with no training.
     target : the same kinds of data, optional
         The rows to adapt to. Give either this or `target_prior`.

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from reprior.api import adapt
 from reprior.artifact.model import Prediction
 from reprior.core.errors import InvalidInputError, quoted
+from reprior.core.frames import collected
 from reprior.core.keywords import fields_of, options_from, picked, plain_default, takes_fields
 from reprior.core.options import EstimatorName, JobOptions, LearnerName, MethodName
 from reprior.core.read_options import LABEL_FIELDS, ReadOptions
@@ -149,6 +150,7 @@ class LabelShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Rows of numbers get scikit-learn's own checks. Frames, texts and pictures are for Reprior's readers."""
+        X = collected(X)
         are_scores = self._fields().get("kind") == "scores"
         is_frame = hasattr(X, "columns")
         if not is_frame and (issparse(X) or _holds_numbers(X, are_scores)):

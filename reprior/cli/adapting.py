@@ -36,7 +36,7 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
         raise InvalidInputError("bad_option", "A saved audit is for a job in this process. Leave --url out.")
     if url is None and task.filing.keys() - {"name"}:
         raise InvalidInputError("bad_option", "--tag, --series, --period and --replace need a service. Give --url.")
-    with staging(out, FILES, task.uploads.paths) as folder, progress_bar() as progress:
+    with staging(out, FILES, task.uploads.locations) as folder, progress_bar() as progress:
         result = _run_here(task, folder, progress) if url is None else _run_at(url, task, folder, progress)
         (folder / RESULT).write_text(result.model_dump_json(indent=2), encoding="utf-8")
         (folder / REPORT).write_text(render_report(result, task.options, None, task.heading), encoding="utf-8")
@@ -53,7 +53,7 @@ def adapt(task: Task, url: str | None, out: Path, as_json: bool) -> Result:
 def _run_here(task: Task, folder: Path, progress: ProgressCallback) -> Result:
     def read(upload: Upload, like: ReadOptions | None = None) -> Dataset:
         with upload.naming_errors():
-            return read_dataset(upload.path, upload.reading, source=like, metadata=upload.metadata)
+            return read_dataset(upload.location, upload.reading, source=like, metadata=upload.metadata)
 
     progress("reading", 0)
     uploads = task.uploads
@@ -61,7 +61,7 @@ def _run_here(task: Task, folder: Path, progress: ProgressCallback) -> Result:
     if uploads.domains:
         source = join_sources({name: read(upload) for name, upload in uploads.domains.items()})
     else:
-        source = load(uploads.source.path) if task.is_from_model else read(uploads.source)
+        source = load(uploads.source.location) if task.is_from_model else read(uploads.source)
     reading = source.manifest.read_options if isinstance(source, Model) else source.settled_options
     adapted = api.adapt(
         None if task.is_one_dataset else source,
@@ -83,12 +83,12 @@ def _run_at(url: str, task: Task, folder: Path, progress: ProgressCallback) -> R
     def send(upload: Upload, name: str | None = None) -> DatasetInfo:
         with upload.naming_errors():
             fields = upload.reading.model_dump(exclude_unset=True)
-            return client.datasets.upload(upload.path, metadata=upload.metadata, name=name, **fields)
+            return client.datasets.upload(upload.location, metadata=upload.metadata, name=name, **fields)
 
     uploads = task.uploads
     with Client(url) as client:
         progress("uploading", 0)
-        model = client.models.upload(uploads.source.path) if task.is_from_model else None
+        model = client.models.upload(uploads.source.location) if task.is_from_model else None
         source = None if model or uploads.domains else send(uploads.source)
         classifier = None
         if task.classifier:

@@ -57,7 +57,7 @@ class RemoteAudit:
         write_whole(path, self.state.model_dump_json(indent=1).encode())
 
 
-def measure(rows: Path, metadata: Path | None, reading: ReadOptions, step: Step, url: str | None, out: Path) -> None:
+def measure(rows: str, metadata: str | None, reading: ReadOptions, step: Step, url: str | None, out: Path) -> None:
     setup = setup_in(out, reading, url)
     fields = setup.reading.model_dump(exclude_unset=True)
 
@@ -80,7 +80,7 @@ def advanced(
     url: str | None,
     start_there: Callable[[Client], AuditInfo],
     open_here: Callable[[Path | None], Audit],
-    inputs: Sequence[Path | None],
+    inputs: Sequence[str | None],
 ) -> Iterator[Audit | RemoteAudit]:
     """The first call draws rows. Later ones take labels, or draw more if they give a size."""
     saved = folder / AUDIT

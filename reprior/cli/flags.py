@@ -10,11 +10,13 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from reprior.cli.fields import flag_of, takes_json
+from reprior.core.addresses import is_glob, is_uri
 from reprior.core.keywords import fields_of, plain_default, with_keywords
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 SHORT_FLAGS = {"label_column": ["--label"]}
+DATA_HELP = "A file, a folder, a glob in quotes, or an s3:// address, which with --url the service fetches."
 
 
 def file_argument(description: str) -> Any:
@@ -23,6 +25,21 @@ def file_argument(description: str) -> Any:
 
 def file_option(description: str, *names: str) -> Any:
     return typer.Option(*names, exists=True, dir_okay=False, metavar="FILE", help=description)
+
+
+def data_argument(description: str) -> Any:
+    return typer.Argument(parser=_data_location, help=f"{description} {DATA_HELP}")
+
+
+def data_option(description: str, *names: str) -> Any:
+    return typer.Option(*names, parser=_data_location, metavar="DATA", help=description)
+
+
+def _data_location(text: str) -> str:
+    """It stays text, since a `Path` would lose a slash of s3://."""
+    if not (is_uri(text) or is_glob(text) or Path(text).exists()):
+        raise typer.BadParameter(f"{text!r} does not exist.")
+    return text
 
 
 def switch(name: str, description: str) -> Any:
@@ -39,7 +56,7 @@ Url = Annotated[
     typer.Option(help="A service to do the work, with the key in REPRIOR_API_KEY. By default, it is done here."),
 ]
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
-Metadata = Annotated[Path | None, file_option("A table about the pictures.")]
+Metadata = Annotated[str | None, data_option("A table about the pictures.")]
 AsJson = Annotated[bool, switch("--json", "Print JSON in place of the table.")]
 Assignments = Annotated[
     list[str] | None,

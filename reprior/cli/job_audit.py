@@ -22,7 +22,7 @@ from reprior.report import render_report
 
 
 def audit_job(
-    folder: Path, target: Path, metadata: Path | None, reading: ReadOptions, step: Step, url: str | None
+    folder: Path, target: str, metadata: str | None, reading: ReadOptions, step: Step, url: str | None
 ) -> None:
     setup = setup_in(folder, reading, url)
     adapted = _job_in(folder, target, metadata, setup.reading)
@@ -41,7 +41,7 @@ def audit_job(
         write_whole(folder / REPORT, report.encode())
 
 
-def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOptions) -> Adaptation:
+def _job_in(folder: Path, target: str, metadata: str | None, reading: ReadOptions) -> Adaptation:
     if not (folder / RESULT).is_file() or not (folder / ARTIFACT).is_file():
         raise InvalidInputError("no_such_file", f"{folder} has no {RESULT} and {ARTIFACT}. Run `reprior adapt` first.")
     result = Result.model_validate_json((folder / RESULT).read_bytes())
@@ -66,5 +66,5 @@ def _job_in(folder: Path, target: Path, metadata: Path | None, reading: ReadOpti
         None,
         JobOptions.model_validate(model.manifest.options),
         rows,
-        heading=Heading(files={"target": target.name}),
+        heading=Heading(files={"target": Path(target).name}),
     )

@@ -12,6 +12,7 @@ import polars as pl
 from reprior.artifact.model import Prediction, load
 from reprior.cli.display import show_warnings
 from reprior.cli.output import staging
+from reprior.core.addresses import Location
 from reprior.core.keywords import picked
 from reprior.core.options import PredictOptions
 from reprior.core.read_options import ReadOptions
@@ -19,7 +20,7 @@ from reprior.io.export import predictions_frame, write_csv
 
 
 def predict(
-    artifact: Path, rows: Path, metadata: Path | None, fields: dict[str, Any], out: Path | None, as_json: bool
+    artifact: Path, rows: str, metadata: str | None, fields: dict[str, Any], out: Path | None, as_json: bool
 ) -> None:
     options = PredictOptions(**picked(fields, PredictOptions.model_fields))
     reading = ReadOptions(**picked(fields, fields.keys() - PredictOptions.model_fields.keys()))
@@ -33,7 +34,7 @@ def predict(
 
 
 @contextmanager
-def _opened(out: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes]]:
+def _opened(out: Path | None, inputs: Iterable[Location]) -> Iterator[IO[bytes]]:
     if out is None:
         yield sys.stdout.buffer
         return

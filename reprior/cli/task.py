@@ -19,9 +19,13 @@ from reprior.core.read_options import LABEL_FIELDS, ReadOptions
 
 @dataclass(frozen=True)
 class Upload:
-    path: Path
+    location: str
     reading: ReadOptions
-    metadata: Path | None = None
+    metadata: str | None = None
+
+    @property
+    def name(self) -> str:
+        return Path(self.location).name
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
@@ -29,7 +33,7 @@ class Upload:
         try:
             yield
         except InvalidInputError as error:
-            raise InvalidInputError(error.code, f"{self.path}: {error}") from error
+            raise InvalidInputError(error.code, f"{self.location}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,13 @@ class Uploads:
         if not self.more_sources:
             return {}
         uploads = [self.source, *self.more_sources]
-        names = domain_names([upload.path.name for upload in uploads], [str(upload.path) for upload in uploads])
+        names = domain_names([upload.name for upload in uploads], [upload.location for upload in uploads])
         return dict(zip(names, uploads, strict=True))
 
     @property
-    def paths(self) -> list[Path]:
+    def locations(self) -> list[str]:
         uploads = filter(None, (self.source, *self.more_sources, self.target, self.target_labeled))
-        return [path for upload in uploads for path in (upload.path, upload.metadata) if path]
+        return [location for upload in uploads for location in (upload.location, upload.metadata) if location]
 
 
 @dataclass(frozen=True)
@@ -68,9 +72,9 @@ class Task:
 
     @property
     def heading(self) -> Heading:
-        files = {self._role_of_source: several_names(list(self.uploads.domains)) or self.uploads.source.path.name}
+        files = {self._role_of_source: several_names(list(self.uploads.domains)) or self.uploads.source.name}
         if self.uploads.target:
-            files["target"] = self.uploads.target.path.name
+            files["target"] = self.uploads.target.name
         return Heading(name=self.filing.get("name"), files=files)
 
     @property
@@ -79,7 +83,7 @@ class Task:
 
     @property
     def is_from_model(self) -> bool:
-        return is_artifact(self.uploads.source.path)
+        return is_artifact(self.uploads.source.location)
 
     @property
     def _role_of_source(self) -> str:
@@ -90,12 +94,12 @@ class Task:
 
 def uploads_of(
     fields: JobFields,
-    source: Path,
-    more_sources: list[Path],
-    target: Path | None,
-    target_labeled: Path | None,
-    metadata: Path | None,
-    target_metadata: Path | None,
+    source: str,
+    more_sources: list[str],
+    target: str | None,
+    target_labeled: str | None,
+    metadata: str | None,
+    target_metadata: str | None,
 ) -> Uploads:
     """Each file with the upload fields that are meant for it."""
     of_source = fields.reading.model_dump(exclude_unset=True)
@@ -106,15 +110,15 @@ def uploads_of(
     of_target_labeled = picked(of_source, LABEL_FIELDS) | of_target
     return Uploads(
         source=Upload(source, fields.reading, metadata),
-        more_sources=[Upload(path, fields.reading) for path in more_sources],
+        more_sources=[Upload(location, fields.reading) for location in more_sources],
         target=Upload(target, ReadOptions(**of_target), target_metadata) if target else None,
         target_labeled=Upload(target_labeled, ReadOptions(**of_target_labeled)) if target_labeled else None,
     )
 
 
-def is_artifact(path: Path) -> bool:
+def is_artifact(location: str) -> bool:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(location) as archive:
             return {"manifest.json", "model.onnx"} <= set(archive.namelist())
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
         return False

@@ -11,6 +11,7 @@ from reprior.core import errors
 
 Answer = TypeVar("Answer", bound=BaseModel)
 ERROR_TYPES: dict[int, type[errors.RepriorError]] = {
+    403: errors.ForbiddenError,
     404: errors.NotFoundError,
     409: errors.ConflictError,
     413: errors.TooLargeError,

@@ -1,6 +1,5 @@
 """Paths, arrays and data frames as a multipart form."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,8 +7,9 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from reprior.client.transport import to_json
-from reprior.core.errors import InvalidInputError
+from reprior.core.addresses import is_location
 from reprior.core.keywords import without_nones
+from reprior.io.locations import as_local_file
 
 
 @contextmanager
@@ -17,19 +17,18 @@ def form(rows: Any, metadata: Any, fields: Mapping[str, Any]) -> Iterator[dict[s
     """The arguments for httpx. The files stay open as long as the block."""
     fields = without_nones(fields)
     with ExitStack() as stack:
-        parts = {"file": rows} if metadata is None else {"file": rows, "metadata": metadata}
+        parts = without_nones({"file": rows, "metadata": metadata})
         files = {part: stack.enter_context(_as_file(data, fields)) for part, data in parts.items()}
-        yield {"files": files, "data": {name: _form_value(value) for name, value in fields.items()}}
+        # As parts with no file name, the fields make a multipart body even where there is no file.
+        texts = {name: (None, _form_value(value)) for name, value in fields.items()}
+        yield {"files": texts | files}
 
 
 @contextmanager
 def _as_file(data: Any, fields: dict[str, Any]) -> Iterator[tuple[str, IO[bytes]]]:
-    if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        if not path.is_file():
-            raise InvalidInputError("no_such_file", f"{str(path)!r} is not a file.")
-        with path.open("rb") as file:
-            yield path.name, file
+    if is_location(data):
+        with as_local_file(data) as path, path.open("rb") as file:
+            yield Path(data).absolute().name, file
     else:
         from reprior.client.writing import write_rows  # It loads NumPy and polars, which a path does not need.
 

@@ -42,6 +42,10 @@ class TooLargeError(InvalidInputError):
     """The input is past one of the configured limits."""
 
 
+class ForbiddenError(RepriorError):
+    """The service does not allow this to the caller."""
+
+
 class NotFoundError(RepriorError):
     """No such object."""
 

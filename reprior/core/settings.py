@@ -83,6 +83,13 @@ class Settings(BaseSettings):
         "workspace. If this is unset, no key is asked for, and the API listens on loopback only. The one "
         "key that a client or a command sends is in `REPRIOR_API_KEY`, with no S.",
     )
+    import_prefixes: CommaList = Field(
+        [],
+        description="Where a dataset's `uri` may lie, as `workspace=prefix,workspace=prefix`, or without keys as bare "
+        "prefixes. A prefix is `s3://bucket/folder/`, which is read with the `AWS_*` variables, or an absolute "
+        "path on the API's machine. One that lies inside another belongs only to the workspaces that it is "
+        "listed for, and the service's own files belong to none. If this is unset, no `uri` is allowed.",
+    )
     webhook_urls: UrlList = Field(
         [],
         repr=False,
@@ -130,7 +137,9 @@ class Settings(BaseSettings):
     )
 
     # Limits.
-    max_upload_bytes: PositiveInt = Field(20 * GIB, description="The size of the largest file that may be uploaded.")
+    max_upload_bytes: PositiveInt = Field(
+        20 * GIB, description="The size of the largest file that may be uploaded, and of all the files at a `uri`."
+    )
     max_unpacked_bytes: PositiveInt = Field(
         50 * GIB, description="The largest size that an archive or a table may unpack to."
     )

@@ -1,6 +1,5 @@
 """The way into the package: a file, an array or a data frame comes in, and one `Dataset` goes out."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reprior.core.addresses import is_location
 from reprior.core.errors import InvalidInputError, Notice
+from reprior.core.frames import collected
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.cells.ordered_labels import (
@@ -18,12 +19,13 @@ from reprior.io.cells.ordered_labels import (
     measurement_warnings,
     read_number_labels,
 )
-from reprior.io.dataset import Dataset
+from reprior.io.dataset import Dataset, Summary
 from reprior.io.files import read_file
 from reprior.io.formats.arrays import as_array, attach_labels, attach_role, dataset_from_array
 from reprior.io.formats.frames import table_from_pandas
 from reprior.io.formats.records import as_record, is_ranking, table_from_records
 from reprior.io.label_columns import label_options
+from reprior.io.locations import as_local_file
 from reprior.io.metadata import attach_metadata, attach_packed_metadata
 from reprior.io.picture_columns import dataset_from_picture_column, picture_column
 from reprior.io.rankings import with_listed_scores
@@ -47,10 +49,12 @@ def read_dataset(
     source: ReadOptions | None = None,
     settings: Settings | None = None,
     metadata: Any = None,
+    stored: Summary | None = None,
 ) -> Dataset:
-    """Read a path, an array, a data frame, records or texts; or a tuple of rows, labels and perhaps groups.
+    """Read a location, an array, a data frame, records or texts; or a tuple of rows, labels and perhaps groups.
 
     `source` is given when reading a target. `metadata` is a table about an archive's pictures, as a path or a frame.
+    `stored` is how the file was read at its upload, which later rules must not change.
     """
     if isinstance(data, Dataset):
         return data
@@ -65,7 +69,7 @@ def read_dataset(
     attach_labels(dataset, as_cells(labels), label_options(options, source))
     attach_role(dataset, GROUP, as_cells(groups), "groups")
     _require_roles(dataset)
-    _settle_labels(dataset, source, settings)
+    settle_labels(dataset, source, settings, stored)
     if isinstance(dataset.content, Table) and dataset.kind == "scores":
         mark_score_columns(dataset, dataset.content, is_source=source is None)
     return dataset
@@ -75,11 +79,12 @@ def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table |
     """A table whose columns have no roles yet, or else a dataset of pictures or of an array."""
     if isinstance(data, Table):
         return data
-    if isinstance(data, str | os.PathLike):
-        return read_file(Path(data), options, settings)
-    is_arrow_table = hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__")
-    if isinstance(data, pl.DataFrame) or is_arrow_table:
-        return table_from_frame(pl.DataFrame(data))
+    if is_location(data):
+        with as_local_file(data, settings) as path:
+            return read_file(path, options, settings)
+    data = collected(data)
+    if isinstance(data, pl.DataFrame):
+        return table_from_frame(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return table_from_pandas(data)
     if isinstance(data, list) and data and (isinstance(data[0], dict) or is_ranking(data[0])):
@@ -93,6 +98,7 @@ def as_cells(values: Any) -> np.ndarray | None:
     """A list, an array or a series as an array in which a missing value stays missing."""
     if values is None:
         return None
+    values = collected(values)
     if hasattr(values, "iloc"):
         return values.astype(object).where(values.notna(), None).to_numpy()
     # Left to itself, NumPy would turn a NaN among words into the word "nan".
@@ -137,6 +143,8 @@ def _with_inherited_fields(options: ReadOptions, source: ReadOptions | None) -> 
 
 
 def _read_rows(data: Any, options: ReadOptions, source: ReadOptions | None, settings: Settings) -> Dataset:
+    if isinstance(data, pl.LazyFrame):  # A user's own classifier gets it as the frame that it stands for.
+        data = data.collect()
     content = read_content(data, _with_inherited_fields(options, source), settings)
     if isinstance(content, Table):
         dataset = _from_table(content, options, source, settings)
@@ -146,7 +154,7 @@ def _read_rows(data: Any, options: ReadOptions, source: ReadOptions | None, sett
             dataset.given = np.asarray(data, object)
     else:
         dataset = replace(content, options=options)
-    if isinstance(data, str | os.PathLike):
+    if is_location(data):
         dataset.name = Path(data).name
     kind = dataset.options.kind
     if kind == "scores" and isinstance(dataset.content, np.ndarray) and dataset.content.ndim == 2:
@@ -223,7 +231,9 @@ def _require_roles(dataset: Dataset) -> None:
             )
 
 
-def _settle_labels(dataset: Dataset, source: ReadOptions | None, settings: Settings) -> None:
+def settle_labels(
+    dataset: Dataset, source: ReadOptions | None, settings: Settings, stored: Summary | None = None
+) -> None:
     """Decides whether the labels are classes, grades or numbers, wherever they came from."""
     if dataset.labels is None:
         return

@@ -18,7 +18,8 @@ DOCS_ASSETS = "/docs/assets"
 PROBES = frozenset({"/healthz", "/readyz", "/metrics", "/v2/health/live", "/v2/health/ready"})
 PUBLIC_PATHS = PROBES | {"/", "/docs", "/openapi.json"}
 PUBLIC_FOLDERS = (f"{DOCS_ASSETS}/", "/static/")
-ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
+WORKSPACE_NAME = "[A-Za-z0-9_.-]{1,64}"
+ENTRY = re.compile(rf"({WORKSPACE_NAME}):([!-~]+)")
 
 
 def read_keys(settings: Settings) -> dict[bytes, str]:

@@ -77,7 +77,8 @@ def describe_body(
         if metadata:
             files["metadata"] = file | {"description": METADATA_HELP}
         texts = {name: _as_form_field(field) for name, field in schema["properties"].items()}
-        content["multipart/form-data"] = {"schema": schema | {"properties": files | texts, "required": ["file"]}}
+        required = [] if "uri" in texts else ["file"]
+        content["multipart/form-data"] = {"schema": schema | {"properties": files | texts, "required": required}}
     return {"requestBody": {"required": True, "content": content}}
 
 

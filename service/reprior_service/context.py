@@ -14,6 +14,7 @@ from fastapi.security import HTTPBearer
 from reprior.core.errors import quoted
 from reprior.store import Store
 from reprior_service.auditing import Auditing
+from reprior_service.importing import Imports
 from reprior_service.job_events import JobEvents
 from reprior_service.long_work import LongWork
 from reprior_service.metrics import Metrics
@@ -34,6 +35,7 @@ class Installation:
         self.served = ServedModels(store)
         self.served_streams = ServedStreams(store, self.served, long_work)
         self.auditing = Auditing(store)
+        self.imports = Imports(store.settings)
         self.job_events = JobEvents(store)
         self.compute = long_work.run
 

@@ -13,6 +13,7 @@ from starlette.types import Scope
 
 from reprior.core.errors import (
     ConflictError,
+    ForbiddenError,
     InvalidInputError,
     NotFoundError,
     QueueFullError,
@@ -29,6 +30,7 @@ V2_MEDIA_TYPE = "application/json"
 STATUSES = {
     TooLargeError: 413,
     InvalidInputError: 422,
+    ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,
     QueueFullError: 429,

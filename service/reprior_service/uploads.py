@@ -20,6 +20,7 @@ from reprior_service.bodies import Fields, limited_chunks, parse_json, read_body
 from reprior_service.problems import invalid_request
 
 MAX_FIELD_BYTES = 2**20
+USE_MULTIPART = "A file must be sent as multipart/form-data, as from `curl -F file=@data.csv`."
 
 
 def is_multipart(request: Request) -> bool:
@@ -38,23 +39,24 @@ async def read_upload(
     `limit` names the setting that bounds the body. With `metadata`, the form may hold a second file of that name, which
     is written there.
     """
-    paths = {"file": path, "metadata": metadata} if metadata else {"file": path}
-    form = await _read_form(request, model, paths, limit)
+    form = await _read_form(request, model, path, metadata, limit)
     if not path.exists():
         raise invalid_request("file: Field required.")
     return _validated(model, form.texts()), form.file_name
 
 
 async def read_optional_upload(
-    request: Request, model: type[Fields], path: Path, limit: str
+    request: Request, model: type[Fields], path: Path, limit: str, metadata: Path | None = None
 ) -> tuple[Fields, str | None]:
     """As `read_upload`, but the file may be left out. The fields may then also come as JSON, or from `curl -d a=b`."""
     if is_multipart(request):
-        form = await _read_form(request, model, {"file": path}, limit)
+        form = await _read_form(request, model, path, metadata, limit)
         return _validated(model, form.texts()), form.file_name
     body = await read_body(request)
     if not body.lstrip().startswith(b"{"):
         body = orjson.dumps(dict(parse_qsl(body.decode(errors="replace"))))
+    if b'"file":' in body:
+        raise invalid_request(USE_MULTIPART)
     return parse_json(body, model), None
 
 
@@ -67,11 +69,12 @@ async def read_bare_file(request: Request, model: type[Fields], path: Path, limi
     return fields
 
 
-async def _read_form(request: Request, model: type[Fields], paths: dict[str, Path], limit: str) -> "_Form":
+async def _read_form(request: Request, model: type[Fields], path: Path, metadata: Path | None, limit: str) -> "_Form":
+    paths = {"file": path, "metadata": metadata} if metadata else {"file": path}
     _, type_options = parse_options_header(request.headers.get("content-type"))
     boundary = type_options.get(b"boundary")
     if not is_multipart(request) or not boundary:
-        raise invalid_request("The body must be multipart/form-data, as from `curl -F file=@data.csv`.")
+        raise invalid_request(USE_MULTIPART)
     with ExitStack() as files:
         form = _Form(paths, list(model.model_fields), files)
         try:

@@ -83,6 +83,6 @@ def test_every_route_has_a_description_and_an_example(client):
 def test_the_schema_lists_the_upload_fields_and_its_example_works(client):
     paths = client.get("/openapi.json").json()["paths"]
     form = paths["/v1/datasets"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-    assert set(form["properties"]) == {"file", "metadata", "name", "tags", *ReadOptions.model_fields}
+    assert set(form["properties"]) == {"file", "uri", "metadata", "name", "tags", *ReadOptions.model_fields}
     example = paths["/v1/estimates"]["post"]["requestBody"]["content"]["application/json"]["example"]
     assert client.post("/v1/estimates", json=example).status_code == 200

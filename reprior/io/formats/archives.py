@@ -1,4 +1,4 @@
-"""A zip or tar: pictures, perhaps with tables about them, or one table. No name in it is ever written to."""
+"""A zip or tar: pictures, perhaps with tables about them, or a table's parts. No name in it is ever written to."""
 
 import re
 import tarfile
@@ -16,6 +16,8 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 from reprior.io.folders import label_by_folder, tidy_path
+from reprior.io.part_names import PARTS_MARKER, TABLE_NAME, table_paths
+from reprior.io.parts import join_parts, with_partition_columns
 from reprior.io.pictures import SUFFIXES, Pictures
 from reprior.io.scratch import Spill, unpacked
 from reprior.io.table import Table
@@ -24,7 +26,6 @@ from reprior.io.table import Table
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "@eadir", "$recycle.bin"}
 # Pictures that Pillow cannot decode. They must be named as broken, not skipped like a text file.
 OTHER_PICTURES = {".heic", ".heif", ".jxl", ".dcm", ".svg", ".cr2", ".nef", ".dng"}
-_TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl?|ndjson|parquet|xlsx|arff|npz|npy|svm|libsvm|mtx|data)(\.gz)?")
 # As Roboflow, Hugging Face's image folders and people name a table of labels.
 _ABOUT_PICTURES = re.compile(r"(?i)(.*/)?(_classes|metadata|labels)\.(csv|tsv|jsonl|parquet)")
 # The most that a picture's file can take: 16-bit RGBA, and room for metadata.
@@ -108,13 +109,13 @@ def read_archive(
             files[str(path)] = entry
     names = sorted(name for name in files if PurePosixPath(name).suffix.lower() in SUFFIXES | OTHER_PICTURES)
     if not names:
-        return read_entry(files[_the_table(list(files), options.sheet)])
+        return _read_table(files, read_entry, options, settings)
     for name in names:
         _check_size(name, files[name].size, settings)
     pictures = Pictures(names, lambda row: files[names[row]].read(), settings)
     dataset = Dataset("images", pictures, options, ids=pl.Series(names))
     label_by_folder(dataset, names)
-    others = sorted(files.keys() - set(names))
+    others = sorted(files.keys() - {*names, PARTS_MARKER})
     tables = list(filter(_ABOUT_PICTURES.fullmatch, others))
     dataset.packed_tables = {name: partial(read_entry, files[name]) for name in tables}
     dataset.warnings += _skipped_warnings([name for name in others if name not in tables])
@@ -129,22 +130,37 @@ def _skipped_warnings(names: list[str]) -> list[Notice]:
     if not names:
         return []
     message = f"{len(names)} files are not pictures and were skipped: {quoted(names, 4)}."
-    if any(map(_TABLE.fullmatch, names)):
+    if any(map(TABLE_NAME.fullmatch, names)):
         message += " A table of their labels goes in the field `metadata`."
     return [Notice(code="files_skipped", message=message)]
 
 
-def _the_table(names: list[str], wanted: str | None) -> str:
-    """The only file, or the one that `sheet` names, or the only one with a table's suffix."""
-    if len(names) == 1:
-        return names[0]
-    named = [name for name in names if wanted in (name, name.rpartition("/")[2])]
-    tables = named or list(filter(_TABLE.fullmatch, names))
-    if len(tables) > 1:
-        raise InvalidInputError(
-            "ambiguous_sheet", f"The archive holds the tables {quoted(tables)}. Name one in the field `sheet`."
-        )
-    if not tables:
-        contents = f"It holds {quoted(names)}." if names else "It is empty."
-        raise InvalidInputError("no_pictures", f"The archive has no pictures and no table. {contents}")
-    return tables[0]
+def _read_table(
+    files: dict[str, Entry], read_entry: Callable[[Entry], Table | Dataset], options: ReadOptions, settings: Settings
+) -> Table | Dataset:
+    _refuse_changed_delta_table(files, settings)
+    paths, others = table_paths(files, options.sheet)
+    if len(paths) > 1:
+        content: Table | Dataset = join_parts({path: partial(read_entry, files[path]) for path in paths}, settings)
+    else:
+        content = read_entry(files[paths[0]])
+        if isinstance(content, Table):
+            content = with_partition_columns(content, paths[0])
+    if others:
+        message = f"{len(others)} files are not parts of the table and were skipped: {quoted(others, 4)}."
+        content.warnings.append(Notice(code="files_skipped", message=message))
+    return content
+
+
+def _refuse_changed_delta_table(files: dict[str, Entry], settings: Settings) -> None:
+    """Delta Lake keeps the parts that it has replaced, so their rows would count twice."""
+    for path, entry in files.items():
+        if "_delta_log" not in path.split("/"):
+            continue
+        settings.enforce("max_json_bytes", entry.size, "Bytes in a file of the Delta log")
+        if "checkpoint" in path.rpartition("/")[2] or b'{"remove"' in entry.read():
+            raise InvalidInputError(
+                "unknown_format",
+                "This is a Delta table, whose folder may also hold rows that were deleted. Export it as Parquet, or "
+                "give the library `polars.scan_delta(...)`.",
+            )

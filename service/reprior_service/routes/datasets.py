@@ -2,9 +2,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
 from reprior.core.keywords import options_from
-from reprior.core.naming import Naming
+from reprior.core.naming import MAX_NAME_LENGTH, Naming
 from reprior.core.read_options import ReadOptions
 from reprior.io.reading import read_dataset
 from reprior.io.table import Table
@@ -12,8 +13,9 @@ from reprior.store import DatasetRecord, Store
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.examples import DATASET, DatasetId, example_response
+from reprior_service.problems import invalid_request
 from reprior_service.resources import Resource, add_resource_routes
-from reprior_service.uploads import read_upload
+from reprior_service.uploads import read_optional_upload
 from reprior_service.views import Dataset
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
@@ -23,14 +25,24 @@ class DatasetForm(ReadOptions, Naming, frozen=True, extra="forbid"):
     pass
 
 
+class NewDatasetForm(DatasetForm, frozen=True, extra="forbid"):
+    uri: str | None = Field(
+        None,
+        max_length=2048,
+        description="In place of `file`: a file, a folder of part files or a glob, such as "
+        "`s3://bucket/events/month=2026-03/`. It must lie under one of the workspace's `REPRIOR_IMPORT_PREFIXES`. The "
+        "dataset is a copy, which later changes there do not reach.",
+    )
+
+
 @router.post(
     "",
     status_code=201,
     responses=example_response(DATASET, 201),
-    openapi_extra=describe_body(form=DatasetForm, metadata=True),
+    openapi_extra=describe_body(form=NewDatasetForm, metadata=True),
 )
 async def create_dataset(request: Request, response: Response, context: Context, workspace: Workspace) -> Dataset:
-    """Upload a table, an array, an archive of pictures or a model's scores.
+    """Upload a table, an array, an archive of pictures or a model's scores, or name its `uri`.
 
     The answer says how the file was read, and the other fields override that. The name defaults to the file's.
 
@@ -38,7 +50,14 @@ async def create_dataset(request: Request, response: Response, context: Context,
     """
     async with context.scratch_file() as path:
         metadata_path = path.with_name("metadata")
-        form, file_name = await read_upload(request, DatasetForm, path, "max_upload_bytes", metadata=metadata_path)
+        form, file_name = await read_optional_upload(request, NewDatasetForm, path, "max_upload_bytes", metadata_path)
+        # A browser's form sends a file that was not chosen as an empty one with no name.
+        has_file = path.exists() and bool(file_name or path.stat().st_size)
+        if has_file == bool(form.uri):
+            raise invalid_request("Give either `file`, as with `curl -F file=@data.csv`, or `uri`.")
+        if form.uri:
+            await context.compute(context.imports.fetch, workspace, form.uri, path, client=request)
+            file_name = Path(form.uri).name[:MAX_NAME_LENGTH]
         form = form.model_copy(update={"name": form.name or file_name})
         metadata = metadata_path if metadata_path.exists() else None
         dataset = await context.compute(_read_and_store, context.store, workspace, path, metadata, form, client=request)
@@ -95,7 +114,7 @@ def _read_again(store: Store, workspace: str, dataset_id: str, changes: DatasetF
 def _read_and_store(
     store: Store, workspace: str, path: Path, metadata: Path | None, form: DatasetForm
 ) -> DatasetRecord:
-    options = ReadOptions(**form.model_dump(exclude=set(Naming.model_fields), exclude_unset=True))
+    options = ReadOptions(**form.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True))
     rows = read_dataset(path, options, settings=store.settings, metadata=metadata)
     table = rows.content if isinstance(rows.content, Table) else None
     return store.datasets.create(workspace, path, options, rows.summary, form.name, metadata, table, form.tags)
