@@ -17,6 +17,8 @@ from reprior.cli.flags import (
     Out,
     Port,
     Url,
+    data_argument,
+    data_option,
     field_flags,
     file_argument,
     file_option,
@@ -103,27 +105,27 @@ def verify(data_dir: DataDir = None) -> None:
 @field_flags("The job's options", JobOptions)
 def adapt(
     source: Annotated[
-        Path | None, file_argument("The labelled rows, or a model.zip to estimate again with no training.")
+        str | None, data_argument("The labelled rows, or a model.zip to estimate again with no training.")
     ] = None,
     target: Annotated[
-        Path | None, file_argument("The rows to adapt to. Any labels in them only score the result.")
+        str | None, data_argument("The rows to adapt to. Any labels in them only score the result.")
     ] = None,
     dataset: Annotated[
-        Path | None, file_option("One file in place of SOURCE and TARGET, in which only some rows have a label.")
+        str | None, data_option("One file in place of SOURCE and TARGET, in which only some rows have a label.")
     ] = None,
     more_sources: Annotated[
-        list[Path] | None, file_option("Another labelled file. Each file is then a domain.", "--source")
+        list[str] | None, data_option("Another labelled file. Each file is then a domain.", "--source")
     ] = None,
     classifier: Annotated[
         str | None, typer.Option(help="Your own: an ONNX file, or a hub's model that REPRIOR_CLASSIFIERS allows.")
     ] = None,
     classes: Annotated[str | None, typer.Option(help="The classifier's outputs in order, such as cat,dog.")] = None,
-    target_labeled: Annotated[Path | None, file_option("A few labelled target rows to learn from.")] = None,
+    target_labeled: Annotated[str | None, data_option("A few labelled target rows to learn from.")] = None,
     audit: Annotated[
         Path | None, file_option("An audit.json of TARGET, whose labels the job learns from. Not with --url.")
     ] = None,
-    metadata: Annotated[Path | None, file_option("A table about the source's pictures.")] = None,
-    target_metadata: Annotated[Path | None, file_option("A table about the target's pictures.")] = None,
+    metadata: Annotated[str | None, data_option("A table about the source's pictures.")] = None,
+    target_metadata: Annotated[str | None, data_option("A table about the target's pictures.")] = None,
     assignments: Assignments = None,
     name: Annotated[str | None, typer.Option(help="A name for the report, and for a service's lists.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="With --url, a tag for the job. It may be repeated.")] = None,
@@ -170,7 +172,7 @@ def adapt(
 @upload_flags
 @audit_flags
 def measure(
-    data: Annotated[Path, file_argument("The rows to measure. They may hold judges' answers, weights and labels.")],
+    data: Annotated[str, data_argument("The rows to measure. They may hold judges' answers, weights and labels.")],
     metadata: Metadata = None,
     assignments: Assignments = None,
     url: Url = None,
@@ -196,7 +198,7 @@ def measure(
 @audit_flags
 def audit(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="What `reprior adapt` wrote.")],
-    target: Annotated[Path, file_argument("That job's target.")],
+    target: Annotated[str, data_argument("That job's target.")],
     metadata: Metadata = None,
     assignments: Assignments = None,
     url: Url = None,
@@ -217,7 +219,7 @@ def audit(
 @field_flags("In place of the model's own", PredictOptions)
 def predict(
     artifact: Annotated[Path, file_argument("A model.zip.")],
-    rows: Annotated[Path, file_argument("The rows to label, in any format that a target may have.")],
+    rows: Annotated[str, data_argument("The rows to label, in any format that a target may have.")],
     metadata: Metadata = None,
     assignments: Assignments = None,
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="The file to write. Default: stdout.")] = None,
@@ -240,7 +242,7 @@ def predict(
 @upload_flags
 def series_of_periods(
     artifact: Annotated[Path, file_argument("A model.zip.")],
-    rows: Annotated[Path, file_argument("Rows from several periods.")],
+    rows: Annotated[str, data_argument("Rows from several periods.")],
     date_column: Annotated[str, typer.Option(help="The column with each row's date.")],
     every: Annotated[Literal["day", "week", "month"], typer.Option(help="How long a period is.")] = "month",
     name: Annotated[str, typer.Option(help="The series' name. With --url, the periods join that series.")] = "series",
