@@ -26,6 +26,7 @@ from reprior.core.audits import (
 from reprior.core.errors import InvalidInputError, describe_validation
 from reprior.core.files import write_whole
 from reprior.core.keywords import options_from, takes_fields
+from reprior.core.results import Result
 from reprior.core.settings import Settings
 from reprior.io.dataset import Dataset
 
@@ -53,7 +54,7 @@ class Audit:
 
     def __init__(self, frame: Frame, dataset: Dataset, state: AuditState, settings: Settings | None = None) -> None:
         self._frame = frame
-        self._dataset = dataset
+        self.dataset = dataset
         self._settings = settings or Settings()
         self.state = state
 
@@ -64,6 +65,12 @@ class Audit:
     @property
     def estimate(self) -> AuditEstimate | None:
         return self.state.estimate
+
+    @property
+    def job(self) -> Result | None:
+        """The result of the job that it was drawn from. None for an audit of a dataset."""
+        scores = self._frame.population.job
+        return scores.result if scores else None
 
     @takes_fields(LabelOptions)
     def label(self, labels: Any, new_classes: Sequence[str] = (), **fields: Any) -> AuditEstimate | None:
@@ -81,7 +88,7 @@ class Audit:
         if isinstance(labels, Mapping):
             given = row_labels(labels)
         else:
-            given = sheets.read_labels(labels, self.state, self._dataset, self._settings, options.rater)
+            given = sheets.read_labels(labels, self.state, self.dataset, self._settings, options.rater)
         self.state = steps.label(self._frame, self.state, given, options, self._settings)
         return self.estimate
 
@@ -92,7 +99,7 @@ class Audit:
         """
         request = options_from({"rater": rater, "second_opinion": second_opinion}, NextRequest)
         self.state = handouts.hand_out(self.state, request)
-        return handouts.held_item(self.state, request.rater, self._dataset)
+        return handouts.held_item(self.state, request.rater, self.dataset)
 
     def extend(self, rows: int | None = None, *, width: float | None = None) -> list[AuditItem]:
         """Draw `rows` more, or enough for intervals no wider than `width`, and return the new items."""
@@ -106,7 +113,7 @@ class Audit:
 
     def to_frame(self) -> pl.DataFrame:
         """The items: `row`, `id`, the rows' own columns, and `label`."""
-        return sheets.items_frame(self.state, self._dataset)
+        return sheets.items_frame(self.state, self.dataset)
 
     def write_items(self, path: str | os.PathLike[str], rater: str | None = None) -> None:
         """Write a CSV to fill in. A name in `.json` gives Label Studio's tasks, and one in `.zip` adds the pictures.
@@ -114,16 +121,18 @@ class Audit:
         A sheet for one `rater` shows only that rater's labels, and brings new ones back under their name.
         """
         with Path(path).open("wb") as file:
-            sheets.write_items(self.state, self._dataset, file, sheet_format_of(path), rater)
+            sheets.write_items(self.state, self.dataset, file, sheet_format_of(path), rater)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as JSON, to go on from with `resume`. A crash leaves the earlier file whole."""
         write_whole(path, self.state.model_dump_json(indent=1).encode())
 
 
-def read_audit(path: str | os.PathLike[str]) -> AuditState:
+def read_audit(saved: str | os.PathLike[str] | AuditState) -> AuditState:
+    if isinstance(saved, AuditState):
+        return saved
     try:
-        return AuditState.model_validate_json(Path(path).read_bytes())
+        return AuditState.model_validate_json(Path(saved).read_bytes())
     except ValidationError as error:
         raise InvalidInputError(
             "bad_audit", f"This is not a saved audit: {describe_validation(error.errors())}"

@@ -26,7 +26,7 @@ FILES = REPORT, TABLE, FIGURES
 
 def series(
     model: Path,
-    rows: Path,
+    rows: str,
     name: str,
     date_column: str,
     every: Every,

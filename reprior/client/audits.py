@@ -8,12 +8,20 @@ from typing import Any
 from reprior.client.answers import AuditInfo, DatasetInfo
 from reprior.client.collection import Collection, Id, id_of
 from reprior.client.uploads import form
-from reprior.core.audits import AuditOptions, LabelOptions, NextItem, SegmentComparison, row_labels, sheet_format_of
+from reprior.core.audits import (
+    AuditOptions,
+    Joining,
+    LabelOptions,
+    NextItem,
+    SegmentComparison,
+    row_labels,
+    sheet_format_of,
+)
 from reprior.core.keywords import takes_fields, without_nones
 
 
 class Audits(Collection[AuditInfo]):
-    @takes_fields(AuditOptions, code="invalid_request")
+    @takes_fields(AuditOptions, Joining, code="invalid_request")
     def create(
         self, job: Id | None = None, rows: int | None = None, *, dataset: Id | None = None, **fields: Any
     ) -> AuditInfo:

@@ -1,4 +1,4 @@
-"""Jobs in the order of their periods, and rules on them."""
+"""Jobs and audits in the order of their periods, and rules on them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,13 +7,17 @@ from reprior.client.answers import JobInfo, SeriesInfo, SplitJobs
 from reprior.client.collection import Collection, Id
 from reprior.client.jobs import job_body
 from reprior.core.answers import SplitPage
-from reprior.core.keywords import takes_fields
+from reprior.core.keywords import takes_fields, without_nones
 from reprior.core.options import JobOptions
 from reprior.core.orders import Order
 from reprior.core.series import Comparison, Every
 
 
 class AllSeries(Collection[SeriesInfo]):
+    def get(self, item: Id, width: float | None = None) -> SeriesInfo:
+        """Get a series. Its `advice` says how many more labels would give intervals of this `width`."""
+        return self._ask("GET", self._at(item), params=without_nones({"width": width}))
+
     @takes_fields(Order, JobOptions, code="invalid_request")
     def add_periods(self, series: Id, target: Id, date_column: str, every: Every = "month", **fields: Any) -> SplitJobs:
         """Queue a job for each day, week or month of an uploaded target.
@@ -30,16 +34,22 @@ class AllSeries(Collection[SeriesInfo]):
         return self._transport.ask(Comparison, "GET", route, params={"with": other})
 
     def delete_period(self, series: Id, period: str) -> None:
-        """Its job stays."""
+        """Its job and its audits stay."""
         self._transport.send("DELETE", self._at_period(series, period))
 
-    def set_rules(self, series: Id, rules: Sequence[Mapping[str, Any]], webhook: str | None = None) -> SeriesInfo:
-        """Such as `[{"class": "fraud", "above": 0.03}, {"verdict": "other_shift"}]`."""
-        return self._ask("PUT", self._at(series, "/rules"), json={"rules": rules, "webhook": webhook}, repeatable=True)
+    def set_rules(
+        self, series: Id, rules: Sequence[Mapping[str, Any]], webhook: str | None = None, *, revision: str | None = None
+    ) -> SeriesInfo:
+        """Such as `[{"class": "fraud", "above": 0.03}, {"verdict": "other_shift"}]`.
 
-    def report(self, series: Id) -> str:
+        With the `rules_revision` that you read as `revision`, a change made meanwhile raises ConflictError.
+        """
+        body = without_nones({"rules": rules, "webhook": webhook, "revision": revision})
+        return self._ask("PUT", self._at(series, "/rules"), json=body, repeatable=True)
+
+    def report(self, series: Id, width: float | None = None) -> str:
         """One self-contained HTML page."""
-        return self._transport.send("GET", self._at(series, "/report")).text
+        return self._transport.send("GET", self._at(series, "/report"), params=without_nones({"width": width})).text
 
     def _at_period(self, series: Id, period: str, action: str = "") -> str:
         return Collection(self._transport, self._at(series, "/periods"), SeriesInfo)._at(period, action)

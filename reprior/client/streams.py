@@ -77,9 +77,12 @@ class Streams(NamedCollection[StreamInfo]):
         """The stream's past proportions, and the steps at which they changed."""
         return self._transport.ask(History, "GET", self._at(stream, "/history"))
 
-    def set_rules(self, stream: Id, rules: Sequence[Mapping[str, Any]], webhook: str | None = None) -> StreamInfo:
+    def set_rules(
+        self, stream: Id, rules: Sequence[Mapping[str, Any]], webhook: str | None = None, *, revision: str | None = None
+    ) -> StreamInfo:
         """Such as `[{"class": "fraud", "above": 0.03}]`. The stream's `alerts` show what has fired."""
-        return self._ask("PUT", self._at(stream, "/rules"), json={"rules": rules, "webhook": webhook}, repeatable=True)
+        body = without_nones({"rules": rules, "webhook": webhook, "revision": revision})
+        return self._ask("PUT", self._at(stream, "/rules"), json=body, repeatable=True)
 
     def pause(self, stream: Id) -> StreamInfo:
         """Go on predicting, but stop learning."""

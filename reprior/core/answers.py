@@ -83,6 +83,9 @@ class Job(Named):
 class Audit(AuditState, Stored):
     job: str | None = Field(description="Null for an audit of a dataset.")
     dataset: str | None = Field(None, description="Null for an audit of a job.")
+    series: str | None = Field(None, description="The series that an audit of a dataset was started for.")
+    period: str | None = None
+    waiting: int | None = Field(None, description="How many items have neither a label nor a skip.")
 
 
 class BriefModel(Named):
@@ -124,6 +127,7 @@ class Stream(Named):
     target_prior: PerClass
     warnings: list[Notice]
     rules: list[Rule] = []
+    rules_revision: str | None = Field(None, description="Send it as `revision` with new rules, as for a series.")
     webhook: str | None = None
     alerts: list[Alert] = Field([], description="Its alerts, oldest first. The brief view leaves them out.")
 

@@ -34,7 +34,7 @@ class Order(Naming, frozen=True):
     audit: str | None = Field(None, description="The id of an audit of the target, whose labels the job learns from.")
     series: Key | None = Field(None, description="The name of a series, which this job joins when it succeeds.")
     period: Key | None = Field(
-        None, description="The job's place in its series, such as 2026-03. Periods sort as text."
+        None, description="The job's place in its series, such as 2026-03. Periods sort by their dates and numbers."
     )
     replace: bool = Field(
         False,

@@ -12,7 +12,7 @@ from reprior.audit.audit import Audit, check_same_target, read_audit
 from reprior.audit.contents import with_score_columns
 from reprior.audit.frame import Frame
 from reprior.audit.population import Population
-from reprior.core.audits import AuditOptions
+from reprior.core.audits import AuditOptions, AuditState
 from reprior.core.keywords import options_from, takes_fields
 from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
@@ -53,15 +53,17 @@ class Adaptation:
     heading: Heading | None = field(default=None, repr=False, compare=False)
 
     @takes_fields(AuditOptions)
-    def audit(self, rows: int | None = None, *, resume: str | os.PathLike[str] | None = None, **fields: Any) -> Audit:
+    def audit(
+        self, rows: int | None = None, *, resume: str | os.PathLike[str] | AuditState | None = None, **fields: Any
+    ) -> Audit:
         """Draw target rows to label, for an estimate that holds under any shift.
 
         Parameters
         ----------
         rows : int, optional
             How many rows to draw. The default is 100.
-        resume : path, optional
-            A file that `Audit.save` wrote for this job, to go on with.
+        resume : path or AuditState, optional
+            A file that `Audit.save` wrote for this job, or an audit's `state`, to go on with.
 
         Returns
         -------

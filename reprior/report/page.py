@@ -31,13 +31,14 @@ from reprior.report.finding import (
     most_changed,
     next_step,
 )
-from reprior.report.plots import Axis, Timeline, confusions, trend_of
+from reprior.report.plots import Axis, Timeline, confusions, limits_of, points_of, trend_of
 
 STYLE = files("reprior.report").joinpath("templates/report.css").read_text(encoding="utf-8")
 _STYLE_DIGEST = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
 STYLE_HASH = f"'sha256-{_STYLE_DIGEST}'"
 CONTENT_SECURITY_POLICY = f"default-src 'none'; style-src {STYLE_HASH}; base-uri 'none'; form-action 'none'"
 MOST_CLASSES = 120
+MOST_SEGMENTS = 20
 # Control characters, and the marks that turn the text around them back to front.
 INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -70,9 +71,14 @@ def render_report(
 def render_series(series: SeriesFigures) -> str:
     counts_by_rank = series.label_kind == "ordinal" and not grade_scale(series.classes, series.classes).grade_values
     template = _templates().get_template("series.html")
+    classes = _charted_classes(series)[:MOST_CLASSES]
+    has_mean = series.label_kind in ("ordinal", "number")
     return template.render(
         series=series,
-        classes=_charted_classes(series)[:MOST_CLASSES],
+        classes=classes,
+        # None stands for the mean.
+        subjects=[None, *classes] if has_mean else classes,
+        shown_segments=_shown_segments(series),
         counts_by_rank=counts_by_rank,
         date=datetime.now(UTC),
     )
@@ -90,6 +96,13 @@ def _charted_classes(series: SeriesFigures) -> list[str]:
     if len(classes) > FEW_CLASSES:
         classes = sorted(classes, key=lambda name: -_share_range(series, name))
     return sorted(classes, key=lambda name: name not in with_rule)
+
+
+def _shown_segments(series: SeriesFigures) -> list[str]:
+    """Of the latest period: those with an alert, and then the largest."""
+    segments = (series.periods[-1].segments if series.periods else None) or {}
+    with_alert = {alert.segment for alert in series.alerts if alert.state == "firing"}
+    return sorted(segments, key=lambda name: (name not in with_alert, -segments[name].rows))[:MOST_SEGMENTS]
 
 
 def _share_range(series: SeriesFigures, name: str) -> float:
@@ -116,7 +129,9 @@ def _templates() -> Environment:
         "confusions": confusions,
         "counted": _counted,
         "furthest_off": furthest_off,
+        "limits_of": limits_of,
         "most_changed": most_changed,
+        "points_of": points_of,
         "trend_of": trend_of,
     }
     templates.filters |= {

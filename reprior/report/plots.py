@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from reprior.core.series import Change, Period, SeriesFigures
+from reprior.core.series import Change, PeriodPart, SeriesFigures, Trend
 
 FARTHEST_WEIGHT = 1024
 
@@ -102,24 +102,34 @@ class Timeline:
         return (self.count - 1 - position) % math.ceil(self.count / 4) == 0
 
 
-class TrendPoint(NamedTuple):
-    period: Period
+class Point(NamedTuple):
+    """A class's share, or the mean, in a period or in one of its segments."""
+
+    part: PeriodPart
     value: float
     low: float
     high: float
     change: Change | None
 
 
-def trend_of(series: SeriesFigures, name: str | None) -> tuple[list[TrendPoint], list[float]]:
-    """A class's share in each period, or with None the mean, and the limits that rules set to it."""
+def points_of(parts: Iterable[PeriodPart], name: str | None) -> list[Point]:
+    """Of a class, or with None of the mean. A part that has no such figure is left out."""
     points = []
-    for period in series.periods:
-        distribution = period.target_distribution
-        if name is not None:
-            low, high = period.target_prior_interval.get(name, (0, 0))
-            change = period.change.get(name) if period.change else None
-            points.append(TrendPoint(period, period.target_prior.get(name, 0), low, high, change))
-        elif distribution and distribution.mean_interval:
-            points.append(TrendPoint(period, distribution.mean, *distribution.mean_interval, period.mean_change))
-    rules = [rule for rule in series.rules if rule.class_name == name]
-    return points, [limit for rule in rules for limit in rule.limits if limit is not None]
+    for part in parts:
+        distribution = part.target_distribution
+        if name is None and distribution and distribution.mean_interval:
+            points.append(Point(part, distribution.mean, *distribution.mean_interval, part.mean_change))
+        elif name is not None and name in part.target_prior:
+            change = part.change.get(name) if part.change else None
+            points.append(Point(part, part.target_prior[name], *part.target_prior_interval[name], change))
+    return points
+
+
+def limits_of(series: SeriesFigures, name: str | None) -> list[float]:
+    """Those that the rules on whole periods set to a class, or with None to the mean."""
+    rules = [rule for rule in series.rules if rule.class_name == name and rule.segment is None]
+    return [limit for rule in rules for limit in rule.limits if limit is not None]
+
+
+def trend_of(series: SeriesFigures, name: str | None) -> Trend | None:
+    return series.mean_trend if name is None else (series.trend or {}).get(name)

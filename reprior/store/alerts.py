@@ -33,10 +33,11 @@ class AlertLog:
     def write(
         self, connection: Connection, before: Sequence[Alert], after: Sequence[Alert], webhook: str | None = None
     ) -> None:
-        """`after` holds the alerts of `before` in their present states, followed by the new alerts."""
+        """`after` holds the alerts of `before` as they are now, followed by the new alerts."""
         for old, new in zip(before, after, strict=False):
-            if new.state != old.state:
-                connection.execute(alerts.update().filter_by(id=old.id).values(state=new.state))
+            if new != old:
+                values = {"state": new.state, "alert": new.model_dump(mode="json")}
+                connection.execute(alerts.update().filter_by(id=old.id).values(values))
         new_alerts = after[len(before) :]
         for alert in new_alerts:
             self._add(connection, alert, webhook)

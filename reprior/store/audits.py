@@ -1,16 +1,19 @@
 """Audits. A change to one also changes the figures of each period that it counts for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from reprior.core.answers import Page
 from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.read_options import ReadOptions
 from reprior.store.blobs import Blobs
 from reprior.store.collection import Collection
 from reprior.store.database import Database
+from reprior.store.periods import is_audit_of
 from reprior.store.records import AuditRecord, JobRecord
-from reprior.store.series import AllSeries
+from reprior.store.series import AllSeries, AuditPlace
 from reprior.store.tables import audits
 
 
@@ -23,18 +26,36 @@ class Audits(Collection[AuditRecord]):
         self._series = series
 
     def create(
-        self, workspace: str, dataset_id: str, job_id: str | None, reading: ReadOptions, state: AuditState
+        self,
+        workspace: str,
+        dataset_id: str,
+        job_id: str | None,
+        reading: ReadOptions,
+        state: AuditState,
+        place: AuditPlace | None = None,
     ) -> AuditRecord:
         values = {
             "job": job_id,
             "target": dataset_id,
             "reading": reading.model_dump(mode="json", exclude_unset=True),
             "state": state.model_dump(mode="json"),
+            "series": place.series if place else None,
+            "period": place.period if place else None,
         }
         with self._database.in_workspace(workspace) as connection:
             record = self._insert(connection, workspace, values)
-            self._update_series(connection, workspace, record.id, job_id)
+            if place:
+                self._series.admit_audit(connection, record, place)
+            elif state.estimate:
+                self._update_series(connection, workspace, record.id, job_id)
         return record
+
+    def list(self, workspace: str, limit: int = 100, cursor: str | None = None, **filters: Any) -> Page[AuditRecord]:
+        """`series`, and with it `period`, keep the audits that count for it."""
+        series = filters.pop("series", None)
+        period = filters.pop("period", None)
+        sources = None if series is None else self._series.label_sources(workspace, series, period)
+        return super().list(workspace, limit, cursor, label_sources=sources, **filters)
 
     def change(self, workspace: str, audit_id: str, step: Callable[[AuditState], AuditState]) -> AuditRecord:
         """Apply `step` under no lock, and again if the audit has changed meanwhile, so that no label is lost."""
@@ -47,7 +68,8 @@ class Audits(Collection[AuditRecord]):
                 current = connection.scalar(select(audits.c.state).where(owned))
                 if current and AuditState.model_validate(current).model_dump(mode="json") == before:
                     connection.execute(audits.update().where(owned).values(state=state.model_dump(mode="json")))
-                    self._update_series(connection, workspace, record.id, record.job)
+                    if state.estimate != record.state.estimate:
+                        self._update_series(connection, workspace, record.id, record.job)
                     return record.model_copy(update={"state": state})
 
     def estimate_for(self, job: JobRecord) -> AuditEstimate | None:
@@ -55,6 +77,10 @@ class Audits(Collection[AuditRecord]):
         rows = self._database.run(select(audits.c.state).filter_by(workspace=job.workspace, job=job.id))
         fullest = max((row["state"] for row in rows), key=lambda state: state["labeled"], default=None)
         return AuditState.model_validate(fullest).estimate if fullest else None
+
+    def _conditions(self, label_sources: Sequence[str] | None = None, **filters: Any) -> Sequence[ColumnElement[bool]]:
+        conditions = super()._conditions(**filters)
+        return conditions if label_sources is None else [*conditions, is_audit_of(label_sources)]
 
     def _delete_row(self, connection: Connection, workspace: str, object_id: str) -> str:
         job_id = connection.scalar(select(audits.c.job).where(self._owned(workspace, object_id)))

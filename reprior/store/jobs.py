@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from reprior.core.errors import ConflictError, NotFoundError, QueueFullError
-from reprior.core.naming import Heading, Naming, several_names
+from reprior.core.naming import Naming, several_names
 from reprior.core.options import JobOptions
 from reprior.core.ordered import Labels
 from reprior.core.orders import Order
@@ -22,7 +22,7 @@ from reprior.store.database import Database
 from reprior.store.periods import require_labels_kept
 from reprior.store.queue import Queue
 from reprior.store.records import LIVE_STATES, JobRecord, JobState, Output, StageTime, is_id, model_id_of
-from reprior.store.search import naming_columns
+from reprior.store.search import job_keywords, naming_columns
 from reprior.store.series import AllSeries
 from reprior.store.tables import datasets, jobs, models, stage_times
 
@@ -157,7 +157,7 @@ class Jobs(NamedCollection[JobRecord]):
         return [keys.output(record.id, record.attempt, name) for name in outputs]
 
     def _title(self, record: JobRecord) -> str | None:
-        return record.heading.title
+        return job_keywords(record.files, record.series, record.period)
 
     def _add(
         self,
@@ -174,17 +174,19 @@ class Jobs(NamedCollection[JobRecord]):
         model_as_sent = order.model
         order = order.model_copy(update={"model": model_id or order.model})
         self._require_room(connection, workspace)
+        series_id = None
         if order.series is not None:
-            self._series.check_labels(connection, workspace, order.series, labels or Labels([]))
-        heading = Heading(files=_file_names(order, self._use_inputs(connection, workspace, order), model_as_sent))
+            series_id = self._series.admit_job(connection, workspace, order.series, labels or Labels([]))
+        files = _file_names(order, self._use_inputs(connection, workspace, order), model_as_sent)
         values = {
             **_fields(order, Order),
-            **naming_columns(order.name, order.tags, heading.title),
-            "files": heading.files,
+            **naming_columns(order.name, order.tags, job_keywords(files, order.series, order.period)),
+            "files": files,
             "options": _fields(options, JobOptions),
             "idempotency_hash": _hashed(key),
             "model_as_sent": model_as_sent,
             "rows_digest": rows_digest,
+            "series_id": series_id,
             "state": "queued",
             "stage": "queued",
             "fraction": 0,

@@ -75,6 +75,7 @@ class JobRecord(Order, Record, frozen=True):
     files: dict[str, str] | None = None
     verdict: str | None = None
     rows_digest: str | None = None  # Of the target's rows, for a job in a series.
+    series_id: str | None = None
 
     @property
     def heading(self) -> Heading:
@@ -97,6 +98,8 @@ class AuditRecord(Record, frozen=True):
     target: str
     reading: ReadOptions  # How the job's source was read. The source itself may be gone.
     state: AuditState
+    series: str | None = None
+    period: str | None = None
 
 
 class ClassifierRecord(Record, frozen=True):

@@ -17,6 +17,7 @@ from reprior.store import stream_snapshots
 from reprior.store.alerts import AlertLog, alert_of
 from reprior.store.collection import NamedCollection
 from reprior.store.records import NewStream, SnapshotRecord, StreamPosition, StreamRecord
+from reprior.store.rules import require_revision, stored_rules
 from reprior.store.tables import receipts, snapshots, streams
 
 T = TypeVar("T")
@@ -109,11 +110,13 @@ class Streams(NamedCollection[StreamRecord]):
             connection.execute(_UPDATE, {"stream": stream_id, "paused": paused})
         return self.get(workspace, stream_id)
 
-    def set_rules(self, stream: StreamRecord, rules: Rules) -> StreamRecord:
+    def set_rules(self, stream: StreamRecord, rules: Rules, revision: str | None = None) -> StreamRecord:
         """The rules apply from the next step on. Alerts of the rules that are gone are withdrawn at once."""
         check_stream_rules(rules.rules, stream.classes)
         log = self._alert_log(stream.workspace, stream.id)
         with self._locked(stream.workspace, stream.id) as connection:
+            stored = stored_rules(connection.scalar(select(streams.c.rules).filter_by(id=stream.id)))
+            require_revision(stored, rules, revision)
             connection.execute(_UPDATE, {"stream": stream.id, "rules": rules.model_dump() if rules.rules else None})
             firing = log.read(connection, state="firing")
             log.write(connection, firing, withdraw_for_removed_rules(firing, rules.rules))

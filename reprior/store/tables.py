@@ -81,6 +81,7 @@ jobs = named_table(
     "job",
     Column("files", Json),
     Column("series", Text),
+    Column("series_id", Text),
     Column("period", Text),
     Column("replace", Boolean, nullable=False, server_default=false()),
     Column("rows_digest", Text),
@@ -125,6 +126,8 @@ audits = owned_table(
     Column("job", Text),
     Column("target", Text, nullable=False),
     Column("reading", Json, nullable=False),
+    Column("series", Text),
+    Column("period", Text),
     Column("state", Json, nullable=False),
 )
 
@@ -201,8 +204,12 @@ series = Table(
     metadata,
     Column("workspace", Text, primary_key=True),
     Column("name", Text, primary_key=True),
+    # It tells a series from a deleted one of the same name, whose jobs may still be queued. An old series has none.
+    Column("id", Text),
     Column("created_at", Double, nullable=False),
     Column("classes", Json, nullable=False),
+    Column("job_classes", Json),  # Without those that only an audit found.
+    Column("label_kind", Text, nullable=False, server_default="class"),
     Column("rules", Json),
 )
 
@@ -212,12 +219,13 @@ periods = Table(
     Column("workspace", Text, primary_key=True),
     Column("series", Text, primary_key=True),
     Column("period", Text, primary_key=True),
-    Column("job", Text, nullable=False),
-    Column("figures", Json, nullable=False),
+    Column("job", Text),
+    Column("audit", Text),  # The latest audit of a dataset that joined it.
+    Column("figures", Json),
     # The figures without the labels, and the digest of the rows. An old period gets them when they are first needed.
     Column("job_figures", Json),
     Column("rows_digest", Text),
-    # The ids of the jobs that had these rows, whose audits all count, and of the audits that those learned from.
+    # The ids of the jobs that had these rows, whose audits all count, and of the other audits that count.
     Column("label_sources", Json, nullable=False, server_default="[]"),
 )
 

@@ -11,14 +11,19 @@ from reprior.audit import steps
 from reprior.audit.contents import with_score_columns
 from reprior.audit.frame import Frame
 from reprior.audit.population import Population
-from reprior.core.audits import AuditOptions, AuditState
+from reprior.core.audits import AuditOptions, AuditState, Joining
 from reprior.core.errors import ConflictError, NotFoundError
+from reprior.core.ordered import Labels
 from reprior.core.read_options import ReadOptions
 from reprior.io.dataset import Dataset
 from reprior.io.judges import with_likely_scores
+from reprior.series.rows import digest_of
 from reprior.store import JobRecord, Store
 from reprior.store.datasets import opened, target_of
+from reprior.store.periods import PeriodKey
 from reprior.store.records import AuditRecord
+from reprior.store.series import AuditPlace
+from reprior_service.submitting import fill_in_digest
 
 # The prepared rows of this many audits stay in memory, so that a label on a large dataset is answered at once.
 OPEN_FRAMES = 4
@@ -45,8 +50,21 @@ class Auditing:
         self._frames = LRUCache[tuple, Frame](OPEN_FRAMES)
         self._lock = Lock()
 
-    def start_for_dataset(self, workspace: str, dataset_id: str, options: AuditOptions) -> AuditRecord:
-        return self._start(Subject(workspace, dataset_id, None, ReadOptions(), options.by), options)
+    def start_for_dataset(
+        self, workspace: str, dataset_id: str, options: AuditOptions, joining: Joining
+    ) -> AuditRecord:
+        subject = Subject(workspace, dataset_id, None, ReadOptions(), options.by)
+        if joining.series is None or joining.period is None:
+            return self._start(subject, options)
+        with self._rows(subject) as rows:
+            frame = self._cached(subject) or self._prepare(subject, rows)
+            population = frame.population
+            labels = Labels(list(dict.fromkeys([*population.classes, *options.classes])), population.label_kind)
+            place = AuditPlace(joining.series, joining.period, joining.replace, digest_of(rows), labels)
+            options = _with_classes_of(self._store.series.labels_of(workspace, place.series), options, labels)
+            state = steps.start(frame, options, rows)
+        fill_in_digest(self._store, PeriodKey(workspace, place.series, place.period))
+        return self._store.audits.create(workspace, dataset_id, None, subject.reading, state, place)
 
     def start_for_job(self, workspace: str, job_id: str, options: AuditOptions) -> AuditRecord:
         job = self._store.jobs.get(workspace, job_id)
@@ -116,6 +134,14 @@ class Auditing:
             message = "The job's model has been deleted. Run the job again, and audit that."
             raise ConflictError("model_deleted", message) from error
         return manifest.read_options.model_copy(update={"score_columns": manifest.score_columns})
+
+
+def _with_classes_of(series: Labels | None, options: AuditOptions, own: Labels) -> AuditOptions:
+    """Raters choose from the classes of the series, so that each period's labels are spelled alike."""
+    has_raters = not options.random_labels
+    if series and has_raters and series.kind == own.kind != "number" and not options.classes:
+        return options.model_copy(update={"classes": series.classes})
+    return options
 
 
 def _key(subject: Subject) -> tuple:

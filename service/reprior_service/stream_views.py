@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 
 from reprior.core import answers
 from reprior.core.naming import Naming
-from reprior.core.series import Alert, Rules
+from reprior.core.series import Alert
 from reprior.core.stream_options import StreamMethodName, StreamOptions
 from reprior.store.records import SnapshotRecord, StreamPosition, StreamRecord
+from reprior.store.rules import NO_RULES, revision_of
 from reprior_service.query_bodies import PredictForm, PredictRequest
 
 LEARN_HELP = "With false, the rows are only predicted."
@@ -38,7 +39,8 @@ class Stream(answers.Stream):
 
     @classmethod
     def of(cls, record: StreamRecord, alerts: Sequence[Alert] = ()) -> Self:
-        fields = dict(record) | dict(record.progress) | dict(record.rules or Rules(rules=[]))
+        rules = record.rules or NO_RULES
+        fields = dict(record) | dict(record.progress) | dict(rules) | {"rules_revision": revision_of(rules)}
         prior = _by_class(record, record.progress)
         return cls(**fields, method=record.options.method, target_prior=prior, alerts=list(alerts))
 

@@ -39,7 +39,7 @@ def submit(store: Store, workspace: str, order: JobRequest, idempotency_key: str
     digest = None
     if order.series is not None and order.period is not None:
         digest = _digest(store, workspace, order)
-        _fill_in_digest(store, PeriodKey(workspace, order.series, order.period))
+        fill_in_digest(store, PeriodKey(workspace, order.series, order.period))
     return store.jobs.create(workspace, order, order, idempotency_key, model_id, labels, digest)
 
 
@@ -60,7 +60,7 @@ def submit_periods(
         digests = digests_of(target, periods)
     if order.replace:
         for period in periods:
-            _fill_in_digest(store, PeriodKey(workspace, series, period))
+            fill_in_digest(store, PeriodKey(workspace, series, period))
     orders = {period: _for_period(in_series, period) for period in periods}
     return store.jobs.create_periods(workspace, orders, in_series, model_id, labels, digests)
 
@@ -71,7 +71,8 @@ def _digest(store: Store, workspace: str, order: Order) -> str:
         return digest_of(target_of(order, whole))
 
 
-def _fill_in_digest(store: Store, key: PeriodKey) -> None:
+def fill_in_digest(store: Store, key: PeriodKey) -> None:
+    """An old period gets the digest of its rows when something is about to take its place."""
     if job := store.series.audited_job_without_digest(key):
         store.series.set_digest(key, _digest(store, key.workspace, job))
 

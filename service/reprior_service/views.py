@@ -77,5 +77,9 @@ class Classifier(ClassifierOptions, answers.Classifier, frozen=True):
 class Audit(answers.Audit):
     @classmethod
     def of(cls, record: AuditRecord) -> Self:
-        dataset = None if record.job else record.target
-        return cls(**dict(record.state), id=record.id, created_at=record.created_at, job=record.job, dataset=dataset)
+        return cls(
+            **dict(record.state),
+            **record.model_dump(include={"id", "created_at", "job", "series", "period"}),
+            dataset=None if record.job else record.target,
+            waiting=sum(not (item.votes or item.skipped) for item in record.state.items),
+        )

@@ -2,20 +2,14 @@
 
 import pytest
 
-import reprior
 from reprior.core.read_options import ReadOptions
-from reprior.store.records import model_id_of
 from reprior.store.tables import periods
-from tests.series.months import FEBRUARY, QUICK, SOURCE, labels_of
-from tests.service.samples import created, upload
+from tests.series.jobs import finish, submit
+from tests.series.months import FEBRUARY, labels_of
+from tests.service.samples import created
 from tests.service.served import store_of
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def adapted():
-    return reprior.adapt(SOURCE, FEBRUARY, **QUICK)
 
 
 @pytest.fixture(scope="module")
@@ -23,18 +17,6 @@ def labelled(adapted):
     audit = adapted.audit(rows=len(FEBRUARY))
     audit.label(labels_of(audit.items))
     return audit.state
-
-
-def submit(api, rows, **fields):
-    dataset = upload(api, rows.write_csv().encode())
-    return api.post("/v1/jobs", json={"source": dataset, "target": dataset, "series": "s", "period": "1", **fields})
-
-
-def finish(store, adapted):
-    job = store.attempts.claim("worker").job
-    result = adapted.result.model_copy(update={"model_id": model_id_of(job.id, job.attempt)})
-    assert store.attempts.publish(job, result, adapted.model.manifest, 0, {})
-    return store.jobs.get("default", job.id)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from reprior.audit.contents import row_contents
 from reprior.core.audits import (
     AuditOptions,
     AuditSize,
+    Joining,
     LabelOptions,
     NextItem,
     NextRequest,
@@ -21,13 +22,15 @@ from reprior.core.audits import (
     SegmentComparison,
     SheetFormat,
 )
-from reprior.core.errors import InvalidInputError, NotFoundError
+from reprior.core.errors import NotFoundError
+from reprior.core.series import Key
 from reprior.store import Store
 from reprior.store.records import AuditRecord
 from reprior_service.bodies import describe_body, read_json
 from reprior_service.context import Context, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import AUDIT, JOB_ID, NEXT_ITEM, SEGMENT_COMPARISON, AuditId, example_response
+from reprior_service.problems import invalid_request
 from reprior_service.resources import Cursor, Limit, ListQuery, Resource, View, add_resource_routes
 from reprior_service.uploads import is_multipart, read_upload
 from reprior_service.views import Audit
@@ -43,7 +46,7 @@ RaterQuery = Annotated[
 IdFilter = Annotated[str | None, Query(pattern="^[0-9a-f]{32}$", description="List only the audits of this one.")]
 
 
-class AuditRequest(AuditOptions, frozen=True):
+class AuditRequest(Joining, AuditOptions, frozen=True):
     dataset: str | None = Field(None, description="The id of the rows to measure. They need no source and no model.")
     job: str | None = Field(None, description="In place of `dataset`: a job that has succeeded on a target.")
 
@@ -64,23 +67,40 @@ async def create_audit(request: Request, response: Response, context: Context, w
     Their labels give an estimate that holds however wrong the judges or the job are. The items are in a random order,
     so you can stop at any one. While the audit exists, neither its dataset nor its job can be deleted, and retention
     spares them too.
+
+    With `series` and `period`, an audit of a dataset joins a series as a job does, and its raters choose from the
+    series' classes. A period that has labels of other rows is a 409 without `replace`. Of the audits of one period's
+    rows, the one with the most labels counts.
     """
     body = await read_json(request, AuditRequest)
-    options = AuditOptions(**body.model_dump(exclude={"dataset", "job"}))
+    options = AuditOptions(**body.model_dump(include=set(AuditOptions.model_fields)))
+    if (body.series is None) != (body.period is None):
+        raise invalid_request("`series` and `period` go together: a series' name, and this audit's place in it.")
+    if body.series and body.job:
+        raise invalid_request("An audit of a job counts for that job's period. Leave `series` and `period` out.")
     if body.job is not None and body.dataset is None:
         audit = await context.compute(context.auditing.start_for_job, workspace, body.job, options)
     elif body.dataset is not None and body.job is None:
-        audit = await context.compute(context.auditing.start_for_dataset, workspace, body.dataset, options)
+        audit = await context.compute(context.auditing.start_for_dataset, workspace, body.dataset, options, body)
     else:
-        raise InvalidInputError("invalid_request", "Give either a `dataset` or a `job` to audit.")
+        raise invalid_request("Give either a `dataset` or a `job` to audit.")
     response.headers["Location"] = f"{router.prefix}/{audit.id}"
     return Audit.of(audit)
 
 
 async def _list_query(
-    limit: Limit = 100, cursor: Cursor = None, job: IdFilter = None, dataset: IdFilter = None, view: View = "full"
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    job: IdFilter = None,
+    dataset: IdFilter = None,
+    series: Annotated[Key | None, Query(description="List only the audits that count for this series.")] = None,
+    period: Annotated[Key | None, Query(description="With `series`: only those of this period.")] = None,
+    view: View = "full",
 ) -> ListQuery:
-    return ListQuery(limit, cursor, is_brief=view == "brief", filters={"job": job, "target": dataset})
+    if period and not series:
+        raise invalid_request("`period` needs its `series`.")
+    filters = {"job": job, "target": dataset, "series": series, "period": period}
+    return ListQuery(limit, cursor, is_brief=view == "brief", filters=filters)
 
 
 def _view(store: Store, records: Sequence[AuditRecord], is_brief: bool) -> list[Audit]:

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -23,6 +23,16 @@ Name = Annotated[str, Path(examples=["pets"])]
 PeriodName = Annotated[str, Path(examples=["2026-03"])]
 NewName = Annotated[Key, Path(examples=["pets"])]
 PERIODS = {"model": examples.MODEL_ID, "target": examples.TARGET_ID, "date_column": "seen", "every": "month"}
+Width = Annotated[
+    float | None,
+    Query(
+        gt=0, allow_inf_nan=False, description="The width of a share's interval, or of a mean's, that `advice` aims at."
+    ),
+]
+
+
+async def _get_query(width: Width = None) -> dict[str, Any]:
+    return {"width": width}
 
 
 add_resource_routes(
@@ -33,13 +43,14 @@ add_resource_routes(
         example=SERIES,
         list_example=examples.SERIES_SUMMARY,
         order="in the order of their names",
-        list_note="A series is created by the first job that names it, or by setting its rules.",
-        get_note="It has its `rules`, its `alerts`, and its `periods`, which sort as text. Each period has its "
-        "`target_prior` with an interval, its `verdict`, and its `change` against the one before. A job joins its "
-        "series when it succeeds, and a later job replaces its period's earlier one. Of the audits of a period's rows, "
-        "the one with the most labels counts. Its figures stand where they are narrower than the job's, or contradict "
-        "them. Until then the job's intervals are kept, and moved into the audit's.",
-        delete_note="Its periods, rules and alerts are deleted with it. Its jobs stay.",
+        list_note="A series is created by the first job or audit that names it, or by setting its rules.",
+        get_note="It has its `periods`, its `trend`, its `advice`, its `rules` and its `alerts`. Each period has its "
+        "`target_prior` with an interval, its number of `labels`, its `change` against the one before, and with `by` "
+        "its `segments`. Its figures come from its own rows and from the labels of this and earlier periods. A job "
+        "joins its series when it succeeds, and a later job replaces its period's earlier one. Of the audits of a "
+        "period's rows, the one with the most labels counts.",
+        delete_note="Its periods, rules and alerts are deleted with it. Its jobs and audits stay, and a job "
+        "that is still under way joins no series.",
     ),
 )
 
@@ -47,14 +58,14 @@ add_resource_routes(
 @router.get(
     "/{name}/report", response_class=HTMLResponse, responses=example_response(examples.REPORT, media_type="text/html")
 )
-def get_series_report(name: Name, context: Context, workspace: Workspace) -> Response:
+def get_series_report(name: Name, context: Context, workspace: Workspace, width: Width = None) -> Response:
     """Get a chart for each class, as one HTML page that loads nothing and runs no script."""
-    return report_page(render_series(context.store.series.get(workspace, name)))
+    return report_page(render_series(context.store.series.get(workspace, name, width)))
 
 
 @router.get("/{name}/csv", **describe_download("csv", example="period,class,target_prior,…\n"))
 def download_series(name: Name, context: Context, workspace: Workspace) -> Response:
-    """Download a CSV with a row for each period and class."""
+    """Download a CSV with a row for each period and class, and with `by` for each segment too."""
     return download_csv(context.store.series.get(workspace, name).to_frame(), "series")
 
 
@@ -95,7 +106,7 @@ def compare_periods(
 
 @router.delete("/{name}/periods/{period}", status_code=204)
 def delete_period(name: Name, period: PeriodName, context: Context, workspace: Workspace) -> None:
-    """Remove one period from the series. Its job stays."""
+    """Remove one period from the series. Its job and its audits stay."""
     context.store.series.delete_period(workspace, name, period)
 
 
@@ -108,8 +119,10 @@ async def set_series_rules(name: NewName, request: Request, context: Context, wo
     only then can the rule fire again. It is `withdrawn` when its rule is removed, or its period is replaced by one that
     does not break the rule. A new rule fires at once if the latest periods break it.
 
+    With `segment`, a rule watches that value of the periods' `by`, and with `*` each of them.
+
     The latest 1,000 alerts are kept. With a `webhook`, each is also delivered as `alert.fired`.
     """
-    rules = await read_rules(request, context)
-    await to_thread.run_sync(context.store.series.set_rules, workspace, name, rules)
+    rules, revision = await read_rules(request, context)
+    await to_thread.run_sync(context.store.series.set_rules, workspace, name, rules, revision)
     return await to_thread.run_sync(context.store.series.get, workspace, name)

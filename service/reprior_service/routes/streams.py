@@ -95,8 +95,8 @@ async def set_stream_rules(stream: StoredStream, request: Request, context: Cont
     stream's method, with the source's error and the allowance for drift added. Looking at every step gives more false
     alarms than one look would, so leave a margin. The only verdict of a stream is `other_shift`.
     """
-    rules = await read_rules(request, context)
-    stream = await to_thread.run_sync(context.store.streams.set_rules, stream, rules)
+    rules, revision = await read_rules(request, context)
+    stream = await to_thread.run_sync(context.store.streams.set_rules, stream, rules, revision)
     return await to_thread.run_sync(_with_alerts, context.store, stream)
 
 
