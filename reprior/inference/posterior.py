@@ -1,5 +1,6 @@
 """The posterior, as seeded draws. Every figure of a result is a function of the same draws, so they agree."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -144,6 +145,12 @@ class Posterior:
         unseen_variances = np.where(predicted_shares > 0, self._unseen_variances, 0)
         draws = means + self.noise("hits") * np.sqrt(label_variances + unseen_variances)
         return Figure(estimate, draws.clip(0, predicted_shares), self.weights, margin=0.5 / target_size)
+
+    def drawn_probabilities(self, count: int) -> tuple[np.ndarray, np.ndarray, Iterator[np.ndarray]]:
+        """A sample of the target's rows, their weights, and their probabilities under `count` equally likely draws."""
+        kept, sample = self._sample
+        draws = np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)
+        return kept, sample.weights, map(sample.probabilities, self._recalibrations[draws])
 
     @cached_property
     def weights(self) -> np.ndarray:
