@@ -101,6 +101,43 @@ def verify(data_dir: DataDir = None) -> None:
 
 
 @app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(dir_okay=False, allow_dash=True, help="The zip to write, or - for stdout.")],
+    data_dir: DataDir = None,
+    replace: Annotated[bool, switch("--replace", "Replace FILE if it exists.")] = False,
+) -> None:
+    """Write every record and stored file to one zip. The service may keep running, and nothing in it is changed.
+
+    The records are those of one moment. A file that is damaged or missing is named and left out, and the exit code is
+    then 1. Settings, keys, embeddings and downloaded encoders are not in a backup.
+    """
+    from reprior.cli.backups import back_up
+
+    back_up(file, data_dir, replace)
+
+
+@app.command()
+def restore(
+    file: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, allow_dash=True, help="A backup, or - for stdin.")
+    ],
+    data_dir: DataDir = None,
+    replace: Annotated[bool, switch("--replace", "Lose all that the installation holds now.")] = False,
+    check: Annotated[bool, switch("--check", "Only verify the backup.")] = False,
+) -> None:
+    """Verify a backup, and put it into an empty installation. Stop the API and the workers first.
+
+    The database and the storage may be of other kinds than the original's. Jobs that had not ended run again.
+    """
+    from reprior.cli import backups
+
+    if check:
+        backups.check_backup(file)
+    else:
+        backups.restore(file, data_dir, replace)
+
+
+@app.command()
 @upload_flags
 @field_flags("The job's options", JobOptions)
 def adapt(

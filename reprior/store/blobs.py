@@ -31,10 +31,10 @@ class Blobs:
         """Only a process that is starting may `create` folders."""
         self.data_folder = Folder(settings.data_dir, create)
         self._orphan_seconds = settings.orphan_seconds
-        url = settings.storage_url or str(self.data_folder.path / "files")
-        options = S3_OPTIONS if url.startswith("s3://") else {}
+        self.url = settings.storage_url or str(self.data_folder.path / "files")
+        options = S3_OPTIONS if self.url.startswith("s3://") else {}
         try:
-            self._files, self._root = fsspec.url_to_fs(url, **options)
+            self._files, self._root = fsspec.url_to_fs(self.url, **options)
         except (ImportError, ValueError) as error:
             message = "REPRIOR_STORAGE_URL must be a folder, or s3://… with the extra `s3` installed."
             raise UnavailableError("bad_setting", message) from error

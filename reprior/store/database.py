@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 from sqlalchemy import (
@@ -29,6 +30,9 @@ from reprior.core.installs import importing_for
 from reprior.core.settings import Settings
 from reprior.store.folders import Folder, disk_full, read_only
 from reprior.store.tables import installation
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 log = logging.getLogger(__name__)
 # The seconds since the epoch. Leases and times use the database's clock, since the machines' own may differ.
@@ -85,6 +89,16 @@ class Database:
                 self.lock(connection, lock)
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that reads the database as it is at one moment, and holds up no writer."""
+        with self._in_use(), self._engine.connect() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield connection
+
     def lock(self, connection: Connection, name: str) -> None:
         """Take one more lock, to the end of the transaction. On SQLite a transaction has the only one already."""
         if not self._is_sqlite:
@@ -94,17 +108,21 @@ class Database:
         """A transaction for a change that makes or breaks a reference between a workspace's objects."""
         return self.transaction(lock=f"workspace/{workspace}")
 
-    def upgrade(self, connection: Connection) -> None:
-        from alembic import command, config, util  # Slow to import, and needed only here.
+    def upgrade(self, connection: Connection, revision: str = "head") -> None:
+        """Migrate to that revision of the schema."""
+        from alembic import command
 
-        alembic = config.Config(attributes={"connection": connection})
-        alembic.set_main_option("script_location", "reprior.store:migrations")
-        try:
-            command.upgrade(alembic, "head")
-        except util.CommandError as error:
-            raise UnavailableError(
-                "database_version", f"A newer Reprior wrote this database ({error}). Upgrade, or restore a backup."
-            ) from error
+        with _migrations(connection) as config:
+            command.upgrade(config, revision)
+
+    def revision(self) -> str | None:
+        """The revision of the schema, or None before the first migration. Raises for that of a newer Reprior."""
+        from alembic.script import ScriptDirectory
+
+        with self.snapshot() as connection, _migrations(connection) as config:
+            revision = schema_revision(connection)
+            ScriptDirectory.from_config(config).get_revisions(revision or "base")
+        return revision
 
     def require_reachable(self) -> None:
         """For the start of a process. Only the operator sees this message, so it may name the host."""
@@ -120,7 +138,11 @@ class Database:
         """What SQLite finds wrong with its own file."""
         if not self._is_sqlite:
             return []
-        return [row["quick_check"] for row in self.run(text("PRAGMA quick_check")) if row["quick_check"] != "ok"]
+        try:
+            rows = self.run(text("PRAGMA quick_check"))
+        except exc.DatabaseError as error:  # The damage is too great even for the check.
+            return [str(error.orig)]
+        return [row["quick_check"] for row in rows if row["quick_check"] != "ok"]
 
     def check(self) -> None:
         self.run(select(installation))
@@ -132,6 +154,12 @@ class Database:
         if self._folder:
             self._folder.require()
         return _translated_errors()
+
+
+def schema_revision(connection: Connection) -> str | None:
+    from alembic.runtime.migration import MigrationContext
+
+    return MigrationContext.configure(connection).get_current_revision()
 
 
 def _url(settings: Settings) -> URL:
@@ -147,6 +175,21 @@ def _url(settings: Settings) -> URL:
             "bad_setting", "REPRIOR_DATABASE_URL is no URL. Check its port and its password."
         ) from error
     return url if scheme == "sqlite" else url.set(drivername="postgresql+psycopg")
+
+
+@contextmanager
+def _migrations(connection: Connection) -> Iterator["Config"]:
+    from alembic.config import Config  # Alembic is slow to import, and seldom needed.
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "reprior.store:migrations")
+    try:
+        yield config
+    except CommandError as error:
+        raise UnavailableError(
+            "database_version", f"A newer Reprior wrote this database ({error}). Upgrade, or restore a backup."
+        ) from error
 
 
 @contextmanager

@@ -8,6 +8,9 @@ from reprior.core.errors import NotFoundError, UnavailableError
 from reprior.store.collection import Collection
 from reprior.store.store import Store
 
+# The state of a file, by the code of the error that opening it gives.
+FILE_FAULTS = {"file_damaged": "damaged", "file_missing": "missing"}
+
 
 class Finding(NamedTuple):
     workspace: str
@@ -38,6 +41,6 @@ def _check_file(store: Store, collection: Collection[Item], record: Item, key: s
         with collection.open_file(record, key):
             return "ok" if store.blobs.has_checksum(key) else "unchecked"
     except UnavailableError as error:
-        if error.code not in ("file_damaged", "file_missing"):
+        if error.code not in FILE_FAULTS:
             raise
-        return error.code.removeprefix("file_")
+        return FILE_FAULTS[error.code]

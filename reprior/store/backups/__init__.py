@@ -1,0 +1,1 @@
+"""A whole installation in one file, whichever database and storage it has."""
