@@ -23,6 +23,12 @@ def evaluate(
         return None, []
     is_labelled = truth.is_not_null().to_numpy()
     labels = truth.drop_nulls().to_numpy()
+    if not outputs.numbers and set(labels).isdisjoint(answer.classes):
+        message = (
+            f"None of the target's labels, such as {quoted(sorted(set(labels)), 3)}, is a class of the source, so they "
+            "score nothing. If one file numbers the classes that the other names, send class_names."
+        )
+        return None, [Notice(code="unknown_target_classes", message=message)]
     weights = outputs.scores.relative_target_weights
     labelled_weights = weights[is_labelled]
     counts = _totals(labels, labelled_weights)

@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 from reprior.assessment.priors import estimated_priors
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.keywords import options_from, takes_fields
-from reprior.core.options import ASSUME_HELP, Assumption, EstimatorName
+from reprior.core.options import ASSUME_HELP, TRUST_SCORES_HELP, Assumption, EstimatorName
 from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.score_frames import in_class_order
 from reprior.core.settings import Settings
-from reprior.diagnosis.leaks import in_sample_warnings
+from reprior.diagnosis.leaks import refuse_in_sample, refuse_other_order
 from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
 from reprior.estimators.weak_classes import weak_class_warnings
@@ -24,7 +24,7 @@ from reprior.inference.infer import infer
 from reprior.inference.repeats import groups_of_copies
 from reprior.io.answers import Answers
 from reprior.io.cells.categories import in_reading_order
-from reprior.io.score_columns import better_order
+from reprior.io.estimate_inputs import labels_in, scores_in
 from reprior.io.score_floors import PROBABILITY_FLOOR
 from reprior.io.scores import as_logits, find_log_floor, one_hot
 
@@ -51,6 +51,7 @@ class EstimateRequest(BaseModel, extra="forbid", frozen=True):
     assume: Assumption = Field("auto", description=ASSUME_HELP)
     score_type: ScoreType = "probability"
     positive_class: Label | None = Field(None, description="With two classes: the one that a single score speaks for.")
+    trust_scores: bool = Field(False, description=TRUST_SCORES_HELP)
 
 
 @takes_fields()
@@ -64,6 +65,7 @@ def estimate(
     assume: Assumption = "auto",
     score_type: ScoreType = "probability",
     positive_class: Any = None,
+    trust_scores: bool = False,
     settings: Settings | None = None,
 ) -> Priors:
     """Estimate a target's class proportions from your own model's scores. This needs no torch.
@@ -71,11 +73,13 @@ def estimate(
     Parameters
     ----------
     source_scores, target_scores : array-like of shape (rows, classes) or (rows,)
-        The source's must be for rows that the model was not trained on, as from `cross_val_predict`.
+        The source's must be for rows that the model was not trained on, as from `cross_val_predict`. Each may also
+        be a table, as `reprior.adapt` takes it: with one column, or a column for each class.
     source_labels : array-like of shape (source rows,)
+        Or a table with one column, or with a column `label`.
     classes : array-like of shape (classes,), optional
         The order of the scores' columns. The default is the labels in sorted order, as `predict_proba` has them.
-    estimator, assume, score_type, positive_class, settings : optional
+    estimator, assume, score_type, positive_class, trust_scores, settings : optional
         As for `reprior.adapt`.
 
     Returns
@@ -89,7 +93,8 @@ def estimate(
     >>> round(reprior.estimate(scores, labels, scores[:2] * 20 + scores[1:2] * 60).target_prior["yes"], 1)
     0.8
     """
-    source_labels = _as_lists(source_labels)
+    settings = settings or Settings()
+    source_labels = _as_lists(labels_in(source_labels, settings))
     try:
         classes = sorted(set(source_labels)) if classes is None else _as_lists(classes)
     except TypeError as error:
@@ -97,14 +102,15 @@ def estimate(
     fields = {
         "classes": classes,
         "source_labels": source_labels,
-        "source_scores": _as_lists(in_class_order(source_scores, classes)),
-        "target_scores": _as_lists(in_class_order(target_scores, classes)),
+        "source_scores": _as_lists(in_class_order(scores_in(source_scores, settings), classes)),
+        "target_scores": _as_lists(in_class_order(scores_in(target_scores, settings), classes)),
         "estimator": estimator,
         "assume": assume,
         "score_type": score_type,
         "positive_class": _as_lists(positive_class),
+        "trust_scores": trust_scores,
     }
-    return estimate_priors(options_from(fields, EstimateRequest), settings or Settings())
+    return estimate_priors(options_from(fields, EstimateRequest), settings)
 
 
 def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
@@ -125,7 +131,11 @@ def estimate_priors(request: EstimateRequest, settings: Settings) -> Priors:
         source, target = _read_logits(request, labels, classes)
         scores = _scores(source, target, labels, classes)
         given = scores
-        warnings = _order_warnings(source, labels, classes) + in_sample_warnings(scores)
+        warnings = []
+        if not request.trust_scores:
+            field = "the order of `classes`" if request.positive_class is None else "positive_class"
+            refuse_other_order(source, labels, classes, field)
+            refuse_in_sample(scores)
     evidence = Evidence.of(scores.calibrated(), request.estimator, given=given)
     warnings = evidence.fit.warnings + weak_class_warnings(given) + warnings
     return estimated_priors(infer(evidence, request.assume), scores.source_prior, warnings)
@@ -224,15 +234,6 @@ def _numbers(request: EstimateRequest, field: str, width: int) -> np.ndarray:
             "invalid_request", f"{field}, data row {wrong_rows[0] + 1}: Input should be a finite number."
         )
     return values
-
-
-def _order_warnings(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> list[Notice]:
-    order = better_order(logits, labels)
-    if order is None:
-        return []
-    fitting = quoted((classes[k] for k in np.argsort(order)), 30)
-    message = f"The scores fit the labels better if their columns are {fitting}. Check `classes` and positive_class."
-    return [Notice(code="scores_reversed", message=message)]
 
 
 def _rows(request: EstimateRequest, field: str, width: int) -> list[list[Any]]:

@@ -11,9 +11,10 @@ from reprior.audit.population import Population
 from reprior.audit.votes import with_votes
 from reprior.core.audits import UNNAMED, AuditItem
 from reprior.core.errors import InvalidInputError, Notice, quoted
-from reprior.io.cells.labels import is_skip_word, respellings
+from reprior.io.cells.labels import respellings
 from reprior.io.cells.tags import NO_TAGS
 from reprior.io.dataset import Dataset
+from reprior.io.labels.markers import skip_words
 from reprior.numerics.bins import number_text
 
 # With at least this many labels for each segment, they may well have been picked segment by segment.
@@ -56,7 +57,7 @@ def _as_classes(
     if population.label_kind == "tags":
         names.discard(NO_TAGS)
     changes = respellings(names, classes) if population.job else {}
-    words = sorted(name for name in names if is_skip_word(name) and name not in classes)
+    words = skip_words(names, kept=classes)
     changes |= dict.fromkeys(words)
     message = f"The labels {quoted(words)} count as no label. If they are classes, name them in `classes`."
     warnings = [Notice(code="words_not_labels", message=message)] if words else []

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from reprior.audit.names import LONGEST_NAME, ClassNames, number_in, spelling_key
+from reprior.audit.names import LONGEST_NAME, ClassNames, number_in
 from reprior.audit.votes import with_votes
 from reprior.core.audits import UNNAMED, AuditItem, AuditState, LabelOptions, ReplacedLabel, RowLabel
 from reprior.core.errors import ConflictError, InvalidInputError, Notice, quoted
 from reprior.core.ordered import LabelKind
 from reprior.io.cells.tags import tags_in, tags_text
+from reprior.io.labels.spellings import spelling_key, unwrapped
 from reprior.io.raters import classes_in
 from reprior.io.table import cell_text
 
@@ -105,11 +106,16 @@ def _texts(label: RowLabel, label_kind: LabelKind) -> list[str]:
     """The names that a label is written with."""
     if label_kind == "tags":
         return tags_in(tags_text(label.label) or "-")
-    if isinstance(label.label, list):
-        raise InvalidInputError(
-            "unclear_label", f"Row {label.row} has a list for its label. That needs an upload with label_kind=tags."
-        )
     text = cell_text(label.label)
+    if isinstance(label.label, list) and len(label.label) < 2:
+        text = "".join(map(cell_text, label.label))
+    plain = unwrapped(text.strip()) or ""
+    if (isinstance(label.label, list) and len(label.label) > 1) or plain.count(";") > text.count(";"):
+        raise InvalidInputError(
+            "unclear_label", f"Row {label.row} has several labels. That needs an upload with label_kind=tags."
+        )
+    if plain != text.strip():
+        text = plain
     return [text] if text.strip() else []
 
 

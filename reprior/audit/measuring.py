@@ -52,12 +52,16 @@ def measure(
     0.25
     """
     options = options_from(fields, AuditOptions)
-    dataset = read_dataset(data, options_from(fields, ReadOptions), settings=settings, metadata=metadata)
-    dataset = with_likely_scores(dataset)
-    if resume is None:
+    reading = options_from(fields, ReadOptions)
+    state = None if resume is None else read_audit(resume)
+    classes = state.declared_classes if state else options.classes
+    reading = reading.model_copy(update={"keep_labels": reading.keep_labels + classes})
+    if state and reading.id_column is None and all(item.id == str(item.row) for item in state.items):
+        reading = reading.model_copy(update={"id_column": ""})
+    dataset = with_likely_scores(read_dataset(data, reading, settings=settings, metadata=metadata))
+    if state is None:
         frame = Frame(Population.of(dataset, options.by))
         return Audit(frame, dataset, steps.start(frame, options, dataset), settings)
-    state = read_audit(resume)
     frame = Frame(Population.of(dataset, state.by))
     if state.fingerprint != frame.population.fingerprint:
         raise InvalidInputError(

@@ -8,10 +8,11 @@ import polars as pl
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.io.cells.categories import canonical
-from reprior.io.cells.labels import is_skip_word
 from reprior.io.cells.ordered_labels import read_number_labels
+from reprior.io.labels.markers import is_marker, is_skip_word, marker_meanings
+from reprior.io.labels.spellings import spelling_key, undecorated
 from reprior.io.number_text import AMBIGUOUS_NUMBER, ZERO_PADDED
-from reprior.io.table import Table, name_key
+from reprior.io.table import Table
 from reprior.numerics.bins import number_text
 
 # In a shorter name, one other letter is as likely another class: cat and bat.
@@ -33,7 +34,7 @@ class ClassNames:
 
     def add(self, text: str) -> str:
         """A new class is spelt as an upload would spell it."""
-        name = text.strip()
+        name = undecorated(text.strip())
         if re.match("'[-=+@]", name):
             name = name[1:]
         if not re.fullmatch(ZERO_PADDED, name):
@@ -47,7 +48,12 @@ class ClassNames:
         return {name for other, names in self._by_key.items() if _is_near(key, other) for name in names}
 
     def is_skip(self, text: str) -> bool:
-        return is_skip_word(text) and not self.knows(text)
+        """A word such as `unsure` or N/A is, and so is −1 among classes that show it to be a marker."""
+        if self.knows(text):
+            return False
+        name = text.strip().removeprefix("'")
+        classes = set().union(*self._by_key.values()) if is_marker(name) else set()
+        return is_skip_word(text) or (len(classes) > 1 and marker_meanings({name, *classes})[name] == "no label")
 
     def meant_by(self, text: str, row: int) -> str:
         """A known class in any letter case or spacing, or else a new one."""
@@ -90,11 +96,6 @@ def number_in(text: str, row: int) -> str:
             f"Row {row}: {quoted([text])} is not plainly a number. Write it like 1234.5, or skip the row.",
         )
     return number_text(values[0])
-
-
-def spelling_key(name: str) -> str:
-    key = canonical(name_key(name).replace(" ", "")).casefold()
-    return {"true": "1", "false": "0"}.get(key, key)
 
 
 def _is_near(text: str, name: str) -> bool:

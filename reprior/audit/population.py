@@ -14,10 +14,11 @@ from reprior.core.errors import InvalidInputError
 from reprior.core.ordered import LabelKind
 from reprior.core.results import Result
 from reprior.io.cells.categories import in_reading_order
-from reprior.io.cells.labels import is_skip_word, respellings
+from reprior.io.cells.labels import respellings
 from reprior.io.dataset import Dataset
 from reprior.io.export import probability_columns
 from reprior.io.judges import judge_answers, predicted_labels
+from reprior.io.labels.markers import is_skip_word, skip_words
 from reprior.io.raters import classes_in
 
 MOST_PREDICTED_CLASSES = 1000
@@ -88,7 +89,9 @@ class Population:
     def of(cls, dataset: Dataset, by: str | None = None) -> Self:
         label_kind = "number" if dataset.has_numbers else dataset.options.label_kind
         grades = dataset.options.class_order
-        labelled = [name for name in dataset.class_counts or () if not is_skip_word(name)]
+        counts = dataset.class_counts or {}
+        skips = skip_words(counts, dataset.options.keep_labels)
+        labelled = [name for name in counts if name not in skips]
         classes = [] if label_kind == "number" else list(dict.fromkeys([*grades, *labelled]))
         predictions = None if label_kind == "number" else _predictions(dataset, classes, label_kind)
         if predictions:

@@ -28,6 +28,7 @@ from reprior.core.settings import Settings
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.cells.labels import respellings
 from reprior.io.dataset import Dataset
+from reprior.io.labels.classes import require_clear_labels
 from reprior.io.raters import classes_in
 from reprior.survey.sampling import fewest_rows
 
@@ -57,6 +58,8 @@ def start(frame: Frame, options: AuditOptions, dataset: Dataset) -> AuditState:
         sheet_key=_sheet_key(population, options),
     )
     if options.random_labels:
+        if population.job is None:
+            require_clear_labels(dataset.warnings)
         held = held_labels(population, dataset, classes)
         state.is_drawn_by_group = held.are_whole_groups
         state.held_chances = held.chances

@@ -21,12 +21,12 @@ WARNINGS = {
         "read_as_counts": "A table has one row of each kind, so its weights are taken to count separate cases.",
         "weights_unused": "A stream counts each row once, whatever its weight.",
         "ungrouped_target": "The source has groups and the target has none, so the intervals may be too narrow.",
-        "in_sample_scores": "The source's scores look like those of rows that the model was trained on.",
+        "unrecognised_classes": "Your classifier's scores are no higher on the named classes' rows than on others.",
         "scores_reversed": "The labels show the score columns to be in another order. A job refuses such a source.",
         "scores_reordered": "The score columns were named by numbers but sorted as text, and were put in order.",
         "class_without_rows": "A score column's class has no labelled row. A job refuses such a source.",
-        "repeated_source_rows": "`target_labeled` holds rows of the source, which teach nothing about the target.",
-        "unknown_target_classes": "The target's labels hold a class that the source lacks. Those rows count as errors.",
+        "unknown_target_classes": "The target's labels hold a class that the source lacks. Those rows count as errors, "
+        "unless all rows do.",
         "beyond_source_range": "The label is a number, and the target's predictions or labels lie beyond the source's "
         "range. No weight on the source's rows can stand for them.",
         "atypical_labeled_rows": "The rows of `target_labeled` do not look like the target, so the interval is wider.",
@@ -44,7 +44,7 @@ WARNINGS = {
         "few_effective_rows": "The weights rest on few source rows, so the model may be worse than an unweighted one.",
     },
     "Predictions and streams": {
-        "sets_may_miss": "The diagnosis is `other_shift`, under which prediction sets do not keep their coverage.",
+        "sets_may_miss": "After drift, prediction sets are widened, but only labels can show that it is enough.",
         "new_segments": "Some rows are of segments that the model does not know. They get the overall prior.",
         "no_segment_column": "The rows lack the model's `by` column. They get the overall prior.",
         "segments_ignored": "A stream has one prior for all rows, so it ignores the model's segments.",
@@ -83,24 +83,21 @@ WARNINGS = {
         "index_column": "A saved row index is ignored, because in a sorted file it would predict the label.",
         "empty_column": "A column with no values is ignored.",
         "constant_column": "A column with only one value is ignored.",
-        "own_id_column": "The file has a column `id`, but the output's `id` is the row's number. Send `id_column`.",
+        "own_id_column": "The column `id` has repeats or gaps, so it is not the output's `id` without `id_column`.",
         "duplicate_ids": "Some ids stand more than once. All their rows are kept.",
         "missing_groups": "Some rows have no group. Each counts as a group of its own.",
         "missing_domains": "Some rows have no domain. Together they count as one more.",
     },
     "Reading labels and a labeller's answers": {
         "missing_labels": "Some rows have no label, and are left out of training and evaluation.",
-        "unlabelled_rows": "Every row has the same placeholder, such as -1, so the rows count as unlabelled.",
-        "label_copy": "A column is the label under another name. It stays a feature unless it is in `ignore_columns`.",
-        "labels_merged": "Spellings such as `3` and `3.0`, or `True` and `TRUE`, are one class. `007` stays as it is.",
-        "similar_labels": "Labels in one file, such as `cat` and `Cat`, differ only slightly. Each is its own class.",
+        "unlabelled_rows": "Labels such as `NA`, `\\N` or -1 count as no label, unless they are in `keep_labels`.",
+        "unclear_labels": "The labels could be read in two ways. A job refuses such a source, and the message names "
+        "the upload fields that settle it.",
+        "label_copy": "A column is the label under another name. It is ignored, unless it is in `column_types`.",
+        "labels_merged": "Spellings such as `3` and `3.0`, or `cat` and `Cat.`, are one class. See `keep_labels`.",
         "labels_respelled": "Labels were read as the source spells them: `Cat` as `cat`, or `-1` as no label.",
-        "word_among_labels": "A word such as `NA` among numbers is a class, unless it is in `missing_labels`.",
-        "marker_among_labels": "A marker such as -1 is read as a label, unless it is in `missing_labels`.",
-        "numbers_as_classes": "The labels are many different numbers, and each is a class. See `label_kind`.",
-        "labels_read_as_numbers": "The labels are more different numbers than the limit on classes, so they are read "
-        "as with `label_kind=number`.",
-        "several_tags": "Labels such as `billing;refund` hold several tags. Each combination is one class.",
+        "labels_read_as_numbers": "The labels are many different numbers, and are read as with `label_kind=number`.",
+        "several_tags": "Labels such as `cat, dog` may hold several tags. Each is a class of its own.",
         "grades_without_rows": "`class_order` names grades that no row has. They keep their ranks.",
         "unclear_answers": "Some of a labeller's answers name no class. The labelled rows show what they mean, and "
         "answers with under five such rows count as one.",
@@ -142,6 +139,9 @@ ERRORS = {
     },
     "Jobs": {
         "no_labels": "The source has no labels. Name their column in `label_column`.",
+        "in_sample_scores": "The source's scores look like those of rows that the model was trained on. If it was not, "
+        "send `trust_scores`.",
+        "repeated_source_rows": "`target_labeled` holds rows of the source, which teach nothing about the target.",
         "missing_column": "A column that the source has, or that a field names, is not in the file.",
         "column_on_another_scale": "A column is on another scale in the target, and cannot be left out: the job has "
         "a `model` or a `classifier`, or it would lose most of its columns.",

@@ -21,6 +21,10 @@ ASSUME_HELP = (
     "`auto`, the default, corrects as far as the evidence goes, and allows for drift. `label_shift` gives the papers' "
     "full correction with its narrow interval, and `covariate_shift` gives no correction."
 )
+TRUST_SCORES_HELP = (
+    "Go on although your model's scores seem to be in the wrong order, or to be of rows that it was trained on. "
+    "With this you vouch that neither is so."
+)
 LEAST_EFFORT = 0.05
 RATIO_ESTIMATORS = ("kmm", "ulsif", "rulsif", "classifier")
 LEARNERS = ("auto", *VECTOR_LEARNERS, *PIXEL_LEARNERS, "pretrained")
@@ -131,6 +135,7 @@ class JobOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         description="With `random`, you vouch that the rows of `target_labeled` were picked at random, and their "
         "labels inform the estimate. Otherwise they only train the model, since people mostly label flagged cases.",
     )
+    trust_scores: bool = Field(False, description=TRUST_SCORES_HELP)
     target_prior: dict[str, float] | None = Field(
         None,
         description='Known proportions in place of a target, such as `{"cat": 0.3, "dog": 0.7}`. It works with the '

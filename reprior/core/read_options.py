@@ -13,7 +13,16 @@ Kind = Literal["table", "array", "images", "scores"]
 ColumnType = Literal["number", "category", "text", "date", "vector", "picture"]
 ScoreType = Literal["probability", "logit", "label"]
 # A job needs the labels of `target_labeled` known when it is submitted, so clients upload it with the source's.
-LABEL_FIELDS = ("label_column", "label_type", "label_kind", "class_order", "missing_labels", "rater_columns")
+LABEL_FIELDS = (
+    "label_column",
+    "label_type",
+    "label_kind",
+    "class_order",
+    "class_names",
+    "missing_labels",
+    "keep_labels",
+    "rater_columns",
+)
 # A column's own name may begin with a bracket too, as in "[kg] weight".
 _JSON_LIST = re.compile(r'\[\s*("|(-?[\d.]+|true|false)\s*(,|\]$))')
 
@@ -53,23 +62,32 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         "whatever their letter case and spacing.",
     )
     label_type: Literal["auto", "string"] = Field(
-        "auto", description="`string` takes labels verbatim, so that `3` and `3.0` are two classes."
+        "auto",
+        description="`auto` makes one class of `cat`, `Cat`, `cat.`, `**cat**` and `['cat']`, and of `3` and `3.0`. "
+        "`string` takes every label verbatim, `NA` and -1 too.",
     )
     label_kind: LabelKind = Field(
         "class",
         description="`class`, `ordinal` for grades, `number` for a label such as a price, or `tags` for any number of "
         "classes on a row. Tags are a list, or text with `;` between them. `-` or `[]` is none of them, and an empty "
-        "cell is no label. Only audits take tags.",
+        "cell is no label. Only audits take tags. If it is left out, over 20 different numbers that seldom repeat "
+        "are read as `number`.",
     )
     class_order: Names = Field(
         [],
         description="The grades from lowest to highest, up to 200. It must name every class, and implies `ordinal`. "
         "Grades that are numbers need none.",
     )
+    class_names: Names = Field(
+        [],
+        description="The names of the classes 0, 1, 2 and so on. The default is those that Hugging Face stores in a "
+        "Parquet or Arrow file.",
+    )
     id_column: Name | None = Field(
         None,
-        description="The column that names each row in the predictions and the weights. The default is a picture's "
-        "path, or the row's number from 0.",
+        description="The column that names each row in the predictions and the weights. The default is a column "
+        "named `id` whose values all differ. Otherwise, or if this is empty, it is a picture's path or the row's "
+        "number from 0.",
     )
     group_column: Name | None = Field(
         None,
@@ -144,8 +162,14 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     )
     missing_labels: Names = Field(
         [],
-        description="Labels that mean “not labelled”, such as -1. Where the label is a number, any other word among "
-        "the source's labels is refused.",
+        description="More labels that mean “not labelled”. `NA`, `NULL`, `\\N`, `#N/A`, -1 and their like do so by "
+        "default, unless the other labels show that they could be classes. Where the label is a number, any other "
+        "word among the source's labels is refused.",
+    )
+    keep_labels: Names = Field(
+        [],
+        description="Labels that are real, as they are written: `NA` or -1 where it is a class, or both `cat` and "
+        "`Cat` where they are two.",
     )
     first_index: int | None = Field(
         None,
@@ -153,6 +177,10 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         le=1,
         description="The number of a libsvm file's first column. The default is 0 if it occurs, else 1.",
     )
+
+    @property
+    def name_of_number(self) -> dict[str, str]:
+        return {str(number): name for number, name in enumerate(self.class_names)}
 
     @model_validator(mode="before")
     @classmethod

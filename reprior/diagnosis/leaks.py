@@ -1,11 +1,12 @@
 """Signs that labelled rows are not what they are taken for."""
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, softmax
 from scipy.stats import rankdata
 
-from reprior.core.errors import Notice, quoted
+from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.estimators.scores import Scores
+from reprior.io.score_columns import better_order
 
 # Scores that expect fewer mistakes than this on the target would make a spotless source no surprise.
 LEAST_DOUBT = 0.04
@@ -14,9 +15,10 @@ MORE_DOUBT = 1.3
 FEWER_MISTAKES = 3
 # This share of `target_labeled` may equal source rows, beyond what the source's own repeats explain.
 REPEATED_SHARE = 0.2
+IF_ORDER_IS_RIGHT = "If they are right as they are, send trust_scores=true."
 
 
-def in_sample_warnings(scores: Scores) -> list[Notice]:
+def refuse_in_sample(scores: Scores) -> None:
     """A model is surer of its own training rows, and far more often right about them. The scores must be the user's."""
     target = softmax(scores.stacked_target.astype(float), axis=1)
     source = softmax(scores.source.astype(float), axis=1)
@@ -26,36 +28,47 @@ def in_sample_warnings(scores: Scores) -> list[Notice]:
     source_doubt = shares @ (scores.class_averager @ (1 - source.max(axis=1)))
     mistakes = shares @ (scores.class_averager @ (source.argmax(axis=1) != scores.labels))
     usual_doubt = max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes)
-    if min(len(source), scores.effective_target_rows) < 50 or doubt <= usual_doubt:
-        return []
-    message = (
-        f"The model is wrong on {mistakes:.1%} of the source's rows, but its scores expect {doubt:.0%} on the target. "
-        "If it was trained on those source rows, the estimate is too near its raw predictions and the intervals are "
-        "too narrow. Send scores of rows that it has not seen, as from cross_val_predict."
-    )
-    return [Notice(code="in_sample_scores", message=message)]
+    # A target that has drifted is harder too. But on new source rows a model errs about as often as it expects to.
+    is_too_right = FEWER_MISTAKES * mistakes <= source_doubt
+    if min(len(source), scores.effective_target_rows) >= 50 and doubt > usual_doubt and is_too_right:
+        raise InvalidInputError(
+            "in_sample_scores",
+            f"The model is wrong on {mistakes:.1%} of the source's rows, but its scores expect {doubt:.0%} on the "
+            "target. It seems to have been trained on those source rows, which would make the estimate wrong. Use rows "
+            "that it has not seen, or scores from cross_val_predict. If it has not seen these, send trust_scores=true.",
+        )
 
 
-def repeated_row_warnings(source: np.ndarray, labeled: np.ndarray) -> list[Notice]:
-    """Both are prepared features, a row each."""
-    if not len(labeled):
-        return []
+def refuse_repeated_rows(source: np.ndarray, labeled: np.ndarray, target: np.ndarray) -> None:
+    """All are prepared features, a row each. A target may hold the source's rows, and then so may its labelled ones."""
     known = {hash(row.tobytes()) for row in source}
     repeated = sum(hash(row.tobytes()) in known for row in labeled)
-    repeated_in_source = 1 - len(known) / len(source)
-    if repeated / len(labeled) <= REPEATED_SHARE + 2 * repeated_in_source:
-        return []
-    message = (
-        f"{repeated} of the {len(labeled)} rows of target_labeled are rows of the source. They teach nothing about the "
-        "target, and make the model look better than it is. Send labelled rows of the target."
-    )
-    return [Notice(code="repeated_source_rows", message=message)]
+    if repeated / len(labeled) <= REPEATED_SHARE + 2 * (1 - len(known) / len(source)):
+        return
+    repeated_in_target = np.mean([hash(row.tobytes()) in known for row in target]) if len(target) else 0
+    if repeated / len(labeled) > REPEATED_SHARE + 2 * repeated_in_target:
+        raise InvalidInputError(
+            "repeated_source_rows",
+            f"{repeated} of the {len(labeled)} rows of target_labeled are rows of the source, which would make the "
+            "model look better than it is. Send labelled rows of the target, or leave target_labeled out.",
+        )
+
+
+def refuse_other_order(logits: np.ndarray, labels: np.ndarray, classes: list[str], field: str) -> None:
+    """A model still answers if the names of its classes are in the wrong order. `field` is where those are given."""
+    order = better_order(logits, labels)
+    if order is not None:
+        moved = [f"{quoted([classes[k]])} is {quoted([classes[own]])}" for own, k in enumerate(order) if k != own]
+        raise InvalidInputError(
+            "scores_reversed",
+            f"The labels show that the scores are in another order: the one taken for {', '.join(moved[:30])}. "
+            f"Correct {field}. {IF_ORDER_IS_RIGHT}",
+        )
 
 
 def misfit_warnings(scores: Scores) -> list[Notice]:
-    """A classifier still answers if its inputs, or the names of its classes, are in the wrong order."""
-    log_probabilities = scores.source - logsumexp(scores.source, axis=1, keepdims=True)
-    ranks = rankdata(log_probabilities, axis=0) / (len(scores.labels) + 1)
+    """A classifier still answers if its inputs are in the wrong order. But it may also just be weak."""
+    ranks = rankdata(log_softmax(scores.source, axis=1), axis=0) / (len(scores.labels) + 1)
     # Each class's own rows should rank above the middle in its score, by more than chance would give.
     lift = np.diag(scores.class_averager @ ranks) - 0.5
     standard_errors = np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12)
@@ -64,7 +77,7 @@ def misfit_warnings(scores: Scores) -> list[Notice]:
         return []
     names = quoted(np.array(scores.classes, object)[is_unrecognised])
     message = (
-        f"The classifier's scores for {names} are no higher on those classes' rows than on others. Check the order of "
-        "`classes`, and that the columns are in the order and the units that it was trained on."
+        f"The classifier's scores for {names} are no higher on those classes' rows than on others. Check that the "
+        "columns are in the order and the units that it was trained on."
     )
-    return [Notice(code="scores_reversed", message=message)]
+    return [Notice(code="unrecognised_classes", message=message)]

@@ -15,10 +15,11 @@ from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ColumnType, Kind, ReadOptions
 from reprior.io.cells.categories import category_names
 from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
-from reprior.io.cells.numbers import plain_columns
+from reprior.io.cells.numbers import plain_columns, read_numbers
 from reprior.io.cells.ordered_labels import bin_counts, in_class_order
 from reprior.io.cells.tags import tag_counts
-from reprior.io.columns import Column, Described, describe_column, describe_plain_numbers, label_copy_warnings
+from reprior.io.columns import Column, Described, describe_column, describe_plain_numbers
+from reprior.io.labels.copies import copies_classes, copies_numbers, left_out_as_copy
 from reprior.io.pictures import Pictures, survey
 from reprior.io.roles import RoleValues, row_positions
 from reprior.io.table import Table
@@ -202,11 +203,12 @@ class Dataset(RoleValues):
         def describe(name: str) -> Described:
             if name in self.roles:
                 return self.roles[name], []
-            if name in plain and (described := describe_plain_numbers(name, plain[name], classes)):
-                return described
-            column, notices = describe_column(table, name, wanted.get(name))
-            if self.labels is not None and not self.has_numbers:
-                notices += label_copy_warnings(table, column, self.labels)
+            described = describe_plain_numbers(name, plain[name], classes) if name in plain else None
+            column, notices = described or describe_column(table, name, wanted.get(name))
+            # The shortcut takes no column that has as few values as there are classes.
+            may_be_copy = name not in wanted and (self.has_numbers or not described)
+            if may_be_copy and self._copies_label(table, column, plain.get(name)):
+                return left_out_as_copy(name)
             return column, notices
 
         columns = []
@@ -215,6 +217,18 @@ class Dataset(RoleValues):
             columns.append(column)
             warnings += notices
         return columns, warnings
+
+    def _copies_label(self, table: Table, column: Column, values: np.ndarray | None) -> bool:
+        """`values` are the column's numbers, if they have been read already."""
+        if self.labels is None or column.type not in ("number", "category"):
+            return False
+        if not self.has_numbers:
+            return copies_classes(column.name, table.column(column.name), self.labels)
+        if column.type != "number":
+            return False
+        if values is None:
+            values = read_numbers(table, column.name).values.to_numpy()
+        return copies_numbers(values, self.labels.to_numpy())
 
 
 def _wanted_types(table: Table, options: ReadOptions) -> dict[str, ColumnType]:

@@ -31,7 +31,8 @@ def predicted_labels(dataset: Dataset) -> pl.Series | None:
     """The cells of `prediction_column`, read as labels are."""
     for name, column in dataset.table_roles.items():
         if column.type == "prediction" and dataset.table:
-            return read_labels(label_cells(dataset.table, name, dataset.options), dataset.options)[0]
+            labels, _ = read_labels(label_cells(dataset.table, name, dataset.options), dataset.options)
+            return labels.replace(dataset.options.name_of_number)
     return None
 
 

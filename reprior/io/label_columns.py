@@ -5,11 +5,13 @@ import polars as pl
 from reprior.core.errors import Notice
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text
-from reprior.io.cells.labels import is_skip_word, missing_label_warnings, read_labels, with_commonest_spellings
+from reprior.io.cells.labels import distinct_labels, label_counts, read_labels
 from reprior.io.cells.ordered_labels import read_number_labels
 from reprior.io.cells.tags import NO_TAGS
 from reprior.io.columns import Column
 from reprior.io.dataset import Dataset
+from reprior.io.labels.classes import Classes
+from reprior.io.labels.markers import skip_words
 from reprior.io.raters import consensus_of_columns
 from reprior.io.table import Table, is_nested
 
@@ -28,24 +30,27 @@ def label_options(options: ReadOptions, source: ReadOptions | None) -> ReadOptio
         "label_type": "string" if source.label_type == "string" else options.label_type,
         "label_kind": source.label_kind,
         "missing_labels": options.missing_labels + source.missing_labels,
+        "keep_labels": options.keep_labels + source.keep_labels,
     }
     return options.model_copy(update=changes)
 
 
 def with_list_joined(table: Table, name: str, options: ReadOptions) -> tuple[Table, list[str]]:
     """A list in JSON has become the columns `name.0`, `name.1` and so on. Gives them joined, and their names."""
+    # Label Studio's JSON-MIN has several answers under `choices`.
+    stem = f"{name}.choices" if table.find(f"{name}.choices.0") else name
     parts: list[str] = []
-    while part := table.find(f"{name}.{len(parts)}"):
+    while part := table.find(f"{stem}.{len(parts)}"):
         parts.append(part)
-    # Rows that hold text or null in place of a list are under the name itself.
-    plain = table.find(name)
-    if not parts or (plain and options.label_kind != "tags"):
+    if not parts:
         return table, []
     tags = pl.select(pl.concat_list([as_text(table.column(part)) for part in parts])).to_series().list.join(";")
     if options.label_kind == "tags":
-        has_list = table.cells(parts[0]).is_not_null()
-        others = as_text(table.column(plain)) if plain else pl.Series([None], dtype=pl.String)
-        tags = tags.replace("", NO_TAGS).zip_with(has_list, others)
+        tags = tags.replace("", NO_TAGS)
+    # Rows that hold text or null in place of a list are under the name itself.
+    plain = table.find(name)
+    others = as_text(table.column(plain)) if plain else pl.Series([None], dtype=pl.String)
+    tags = tags.zip_with(table.cells(parts[0]).is_not_null() & others.is_null(), others)
     # The new table is no file's cells any more, so it is not stored in their place.
     return (table.without([plain]) if plain else table).extended([name], lambda _: tags), parts
 
@@ -66,8 +71,6 @@ def read_label_column(dataset: Dataset, table: Table, source: ReadOptions | None
         return
     name = table.require(wanted, "the label_column")
     labels, warnings = read_labels(label_cells(table, name, options), options)
-    if options.label_kind == "number":
-        labels, warnings = read_number_labels(table, name, labels, is_source=source is None)
     dataset.set_labels(labels, warnings)
     dataset.roles[name] = Column(name=name, type="label", missing=labels.null_count())
 
@@ -76,21 +79,21 @@ def read_rater_columns(dataset: Dataset, table: Table, names: list[str], source:
     """The raters' columns are read as one, so that a class has one spelling in all of them."""
     options = label_options(dataset.options, source)
     cells = pl.concat([label_cells(table, name, options).cast(pl.String) for name in names])
-    if options.label_type != "string":
-        known = [*options.class_order, *([NO_TAGS] if options.label_kind == "tags" else [])]
-        skips = [text for text in cells.drop_nulls().unique() if is_skip_word(text) and text not in known]
-        cells = cells.set(cells.is_in(skips).fill_null(False), None)
-        if options.label_kind != "number":
-            cells = with_commonest_spellings(as_text(cells))
     labels, warnings = read_labels(cells, options)
+    if options.label_type != "string":
+        kept = [*options.keep_labels, *options.class_order, *([NO_TAGS] if options.label_kind == "tags" else [])]
+        labels = labels.replace(dict.fromkeys(skip_words(distinct_labels(labels), kept)))
+        if options.label_kind in ("class", "ordinal"):
+            classes = Classes.of(label_counts(labels), kept)
+            labels = labels.replace(classes.of_label)
+            warnings += classes.warnings
     ratings = {name: labels.slice(place * table.rows, table.rows) for place, name in enumerate(names)}
     if options.label_kind == "number":
         ratings = {name: read_number_labels(table, name, ratings[name], source is None)[0] for name in names}
 
     dataset.ratings = ratings
     decided = consensus_of_columns(list(ratings.values()), options.label_kind)
-    warnings = [notice for notice in warnings if notice.code != "missing_labels"]
-    dataset.set_labels(decided, warnings + missing_label_warnings(decided) + _tie_warnings(ratings, decided))
+    dataset.set_labels(decided, warnings + _tie_warnings(ratings, decided))
     for name, column in ratings.items():
         dataset.roles[name] = Column(name=name, type="rater", missing=column.null_count())
     unused = table.find("label")

@@ -14,7 +14,7 @@ from reprior.io.table import Table, table_from_frame
 from reprior.io.table_datasets import dataset_from_table
 
 # These speak of the folders' labels, and go when a label column replaces those.
-FOLDER_WARNINGS = ("nested_folders", "labels_merged", "similar_labels", "word_among_labels", "missing_labels")
+FOLDER_WARNINGS = ("nested_folders", "labels_merged")
 # What Roboflow calls the column for pictures with no class.
 NO_CLASS = "Unlabeled"
 

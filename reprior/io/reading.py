@@ -8,23 +8,17 @@ import numpy as np
 import polars as pl
 
 from reprior.core.addresses import is_location
-from reprior.core.errors import InvalidInputError, Notice
+from reprior.core.errors import InvalidInputError
 from reprior.core.frames import collected
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.ordered_labels import (
-    USE_NUMBER,
-    are_too_many_measurements,
-    grade_order,
-    measurement_warnings,
-    read_number_labels,
-)
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.files import read_file
 from reprior.io.formats.arrays import as_array, attach_labels, attach_role, dataset_from_array
 from reprior.io.formats.frames import table_from_pandas
 from reprior.io.formats.records import as_record, is_ranking, table_from_records
 from reprior.io.label_columns import label_options
+from reprior.io.labels.settling import settle_labels
 from reprior.io.locations import as_local_file
 from reprior.io.metadata import attach_metadata, attach_packed_metadata
 from reprior.io.picture_columns import dataset_from_picture_column, picture_column
@@ -33,13 +27,6 @@ from reprior.io.roles import GROUP, ROLES
 from reprior.io.score_columns import mark_score_columns
 from reprior.io.table import Table, cell_text, table_from_frame, table_from_rows
 from reprior.io.table_datasets import dataset_from_table
-
-# These no longer apply once the labels turn out to be numbers. `read_number_labels` gives the last one anew.
-CLASS_WARNINGS = ("labels_merged", "similar_labels", "marker_among_labels", "several_tags", "missing_labels")
-READ_AS_NUMBERS = Notice(
-    code="labels_read_as_numbers",
-    message="The labels are too many different numbers to be classes, so they are read as with label_kind=number.",
-)
 
 
 def read_dataset(
@@ -229,36 +216,3 @@ def _require_roles(dataset: Dataset) -> None:
                 f"There is no column {column!r} (the {role.field}). "
                 "Pictures take it from `metadata`, and an NPZ file from an array of that name.",
             )
-
-
-def settle_labels(
-    dataset: Dataset, source: ReadOptions | None, settings: Settings, stored: Summary | None = None
-) -> None:
-    """Decides whether the labels are classes, grades or numbers, wherever they came from."""
-    if dataset.labels is None:
-        return
-    is_source = source is None
-    label_kind = label_options(dataset.options, source).label_kind
-    may_be_measurements = is_source and label_kind == "class" and dataset.kind != "scores"
-    if may_be_measurements and are_too_many_measurements(dataset.labels, settings.max_classes):
-        # A target is uploaded without its source's fields, and must not be refused for labels that only score.
-        label_kind = "number"
-        dataset.options = dataset.options.model_copy(update={"label_kind": label_kind})
-        dataset.warnings = [notice for notice in dataset.warnings if notice.code not in CLASS_WARNINGS]
-        dataset.warnings.append(READ_AS_NUMBERS)
-    if label_kind == "number":
-        if not dataset.has_numbers:  # An array's labels and the names of folders are still text.
-            cells = table_from_frame(pl.DataFrame({"label": dataset.labels}))
-            cells.decimal = dataset.options.decimal or "."
-            dataset.set_labels(*read_number_labels(cells, "label", dataset.labels, is_source))
-        return
-    if label_kind == "tags":
-        settings.enforce("max_classes", len(dataset.class_counts or ()), "Tags in the labels")
-        return
-    settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels", USE_NUMBER)
-    if is_source and label_kind == "ordinal":
-        order, warnings = grade_order(dataset.class_counts or (), dataset.options.class_order)
-        dataset.options = dataset.options.model_copy(update={"class_order": order})
-        dataset.warnings += warnings
-    elif may_be_measurements:
-        dataset.warnings += measurement_warnings(dataset.class_counts or ())

@@ -1,7 +1,5 @@
 """Make a table a dataset: read its labels and its role columns, and set them apart from the features."""
 
-import polars as pl
-
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ReadOptions
 from reprior.io.columns import IGNORED_BY_USER, PART_OF_LABEL, Column
@@ -13,6 +11,7 @@ from reprior.io.label_columns import (
     read_rater_columns,
     with_list_joined,
 )
+from reprior.io.labels.label_studio import BOOKKEEPING
 from reprior.io.roles import ID, ROLES, Role, row_positions
 from reprior.io.table import Table, is_nested
 
@@ -31,10 +30,12 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
     dataset = Dataset(options.kind or "table", table, options, warnings=list(table.warnings))
     for name in list_parts:
         dataset.roles[name] = Column(name=name, type="ignored", reason=PART_OF_LABEL)
+    if table.find("annotation_id") and table.find("annotator"):
+        for name in filter(None, map(table.find, set(BOOKKEEPING).difference(options.column_types))):
+            dataset.roles[name] = Column(name=name, type="ignored", reason="it is Label Studio's record of the work")
     for wanted in options.ignore_columns:
         name = table.require(wanted, "in ignore_columns")
         dataset.roles[name] = Column(name=name, type="ignored", reason=IGNORED_BY_USER)
-    dataset.warnings += _id_warnings(dataset, table, inherited)
     for role in ROLES:
         _read_role(dataset, table, role, inherited)
     for name in _listed_columns(table, "judge_columns", options, inherited):
@@ -47,6 +48,7 @@ def dataset_from_table(table: Table, options: ReadOptions, source: ReadOptions |
     else:
         read_label_column(dataset, table, source)
     _require_judges(dataset, table)
+    _settle_ids(dataset, table, inherited)
     return dataset
 
 
@@ -98,20 +100,28 @@ def _read_role(dataset: Dataset, table: Table, role: Role, inherited: ReadOption
         dataset.warnings += warnings
 
 
-def _id_warnings(dataset: Dataset, table: Table, inherited: ReadOptions) -> list[Notice]:
-    """Warns of what would spoil a join of the predictions with the user's own table."""
-    if name := _role_column(table, ID, dataset.options, inherited):
-        ids, _ = ID.read(table, name)
-        message = f"Some ids in {name!r} stand more than once."
-        return [Notice(code="duplicate_ids", message=message)] if ids.n_unique() < table.rows else []
+def _settle_ids(dataset: Dataset, table: Table, inherited: ReadOptions) -> None:
+    """A column `id` that has no other use names the rows, so that predictions join the user's own table."""
+    options = dataset.options
+    if dataset.ids is not None:
+        if dataset.ids.n_unique() < table.rows:
+            name = _role_column(table, ID, options, inherited)
+            message = f"Some ids in {name!r} stand more than once."
+            dataset.warnings.append(Notice(code="duplicate_ids", message=message))
+        return
     name = table.find("id")
-    if name is None or name in dataset.roles:
-        return []
-    cells = table.cells(name)
-    if is_nested(cells.dtype) or cells.cast(pl.String).equals(row_positions(table.rows)):
-        return []
+    is_taken = name in dataset.roles or name in map(table.find, [*options.column_types, *options.score_columns])
+    if name is None or is_taken or options.id_column == "" or is_nested(table.cells(name).dtype):
+        return
+    ids, _ = ID.read(table, name)
+    if ids.equals(row_positions(table.rows)):
+        return
+    if ids.n_unique() == table.rows and "" not in ids:
+        dataset.ids = ids
+        dataset.roles[name] = Column(name=name, type="id")
+        return
     message = (
-        f"The `id` in the predictions and weights is each row's position from 0, and not the column {name!r}. "
-        f"To join on that column, send id_column={name}."
+        f"The column {name!r} has repeats or gaps, so it is not the `id` in the predictions and weights. "
+        f"To use it all the same, send id_column={name}."
     )
-    return [Notice(code="own_id_column", message=message)]
+    dataset.warnings.append(Notice(code="own_id_column", message=message))

@@ -18,6 +18,7 @@ from reprior.core.settings import Settings
 from reprior.features.choices import without_roles_of
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.spelling import respelled
+from reprior.io.target_scores import require_same_order
 from reprior.pipeline.validation import check_audit, check_job, trains_on_rows
 from reprior.pipeline.weighting import check_same_weighting, check_weighted_method, with_named_weights
 from reprior.wrapping.own import OwnClassifier
@@ -96,6 +97,8 @@ def resolve(job: Job, audit: AuditState | None) -> Job:
         job.model.manifest if job.model else None,
         job.classifier_description,
     )
+    if job.target is not None:
+        require_same_order(job.source_options, job.target.options, _classes_of(job))
     if job.is_weighted:
         check_weighted_method(job.options)
     if job.target is not None and job.target_labeled is not None and not job.audit:
@@ -111,13 +114,15 @@ def _summary(rows: Dataset | None) -> Summary | None:
     return None if rows is None else rows.summary
 
 
+def _classes_of(job: Job) -> Collection[str]:
+    if job.model:
+        return job.model.classes
+    return () if job.source is None else job.source.summary.class_counts or ()
+
+
 def _with_source_spelling(job: Job) -> Job:
     """Spell the classes of the job's other datasets as its source or its model does."""
-    classes: Collection[str] = ()
-    if job.model:
-        classes = job.model.classes
-    elif job.source is not None:
-        classes = job.source.summary.class_counts or ()
+    classes = _classes_of(job)
     target = None if job.target is None else respelled(job.target, classes)
     target_labeled = None if job.target_labeled is None else respelled(job.target_labeled, classes)
     return replace(job, target=target, target_labeled=target_labeled)

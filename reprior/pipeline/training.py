@@ -11,7 +11,7 @@ from reprior.assessment.outputs import ClassifierOutputs, fingerprint
 from reprior.core.catalogue import LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, imported
 from reprior.core.errors import Notice
 from reprior.core.options import MethodName
-from reprior.diagnosis.leaks import in_sample_warnings, misfit_warnings, repeated_row_warnings
+from reprior.diagnosis.leaks import misfit_warnings, refuse_in_sample, refuse_other_order, refuse_repeated_rows
 from reprior.learners.models.given import GivenScores
 from reprior.methods.other_shifts.transfer import for_transfer
 from reprior.methods.outcome import Outcome
@@ -37,16 +37,18 @@ def score_by_training(job: Job, meter: ProgressMeter, checkpoints: MutableMappin
     assert source is not None
     run, warnings, left_out = prepare(job, meter, checkpoints)
     if not job.audit:
+        _check_labeled_rows(run)
         run = for_transfer(run)
     run, budget, budget_warnings = within_budget(run, began)
     run, domain_warnings = run.with_domain_fit()
     outcome = METHODS[_method_of(run)](run)
+    misfits = _check_given_scores(run, is_audited=job.audit is not None)
 
     meter.begin(until=1, units=2)
     meter.show("diagnosing")
     value_model = ValueModel.of(run, outcome) if run.is_number and run.target_rows else None
     outputs = _classifier_outputs(run, outcome, value_model)
-    warnings += _left_out_warnings(left_out) + budget_warnings + domain_warnings + _leak_warnings(run)
+    warnings += _left_out_warnings(left_out) + budget_warnings + domain_warnings + misfits
     return Scoring(
         outputs,
         package=lambda prior: Model(package(run, outcome, outputs, source, value_model, prior), job.settings),
@@ -113,16 +115,24 @@ def _left_out_warnings(reasons: dict[str, str]) -> list[Notice]:
     ]
 
 
-def _leak_warnings(run: TrainingRun) -> list[Notice]:
-    """Warn where rows that should be new to the model seem not to be, or where a given model does not fit."""
-    warnings = []
-    if run.inputs and run.inputs.source is not None and not run.is_source.all():
-        warnings += repeated_row_warnings(run.inputs.source[run.is_source], run.inputs.source[~run.is_source])
+def _check_labeled_rows(run: TrainingRun) -> None:
+    if run.plan.schema.kind == "scores" or run.is_source.all():
+        return
+    features = run.trainer.views[run.plan.representation]
+    labelled = features[run.source.rows]
+    refuse_repeated_rows(labelled[run.is_source], labelled[~run.is_source], features[run.trainer.target])
+
+
+def _check_given_scores(run: TrainingRun, is_audited: bool) -> list[Notice]:
+    """Refuses a given model whose classes are mixed up, or which has seen the source's rows."""
     first = run.first_ensemble
-    if isinstance(first.members[0].learner, GivenScores | Fitted):
-        given = replace(first, members=first.members[:1], mix=None).scores(run.classes)
-        if run.target_rows:
-            warnings += in_sample_warnings(given)
+    if not isinstance(first.members[0].learner, GivenScores | Fitted):
+        return []
+    given = replace(first, members=first.members[:1], mix=None).scores(run.classes)
+    if not run.options.trust_scores:
         if run.plan.classifier:
-            warnings += misfit_warnings(given)
-    return warnings
+            refuse_other_order(given.source, given.labels, given.classes, "`classes`")
+        # An audit's estimate rests on its own labels.
+        if run.target_rows and not is_audited:
+            refuse_in_sample(given)
+    return misfit_warnings(given) if run.plan.classifier else []

@@ -11,10 +11,12 @@ from reprior.core.options import JobOptions, LearnerOptions
 from reprior.core.ordered import Labels, not_for_tags
 from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
+from reprior.diagnosis.leaks import IF_ORDER_IS_RIGHT
 from reprior.features.binding import bind_columns, match_classes
 from reprior.features.choices import encoder_for, feature_columns, is_pictures
 from reprior.io.cells.ordered_labels import USE_NUMBER, require_ordered
 from reprior.io.dataset import Summary
+from reprior.io.labels.classes import require_clear_labels
 from reprior.io.spelling import respelled_counts
 from reprior.io.table import name_key
 from reprior.pipeline.column_validation import ExpectedInput, check_input
@@ -104,7 +106,11 @@ def _check_training(
     classifier: ClassifierDescription | None,
 ) -> tuple[Labels, ExpectedInput]:
     check_label_kind(source, target_labeled, options, classifier is not None)
+    # A classifier that names its classes settles them.
+    if not (classifier and classifier.classes):
+        require_clear_labels(source.warnings)
     _check_source(source, options)
+    _check_scores(source, options)
     if classifier:
         columns = _check_classifier(classifier, source, options)
     else:
@@ -149,6 +155,15 @@ def _check_source(source: Summary, options: JobOptions) -> None:
         )
 
 
+def _check_scores(source: Summary, options: JobOptions) -> None:
+    """An upload only warns of these, since its file may be a target."""
+    for notice in source.warnings:
+        if notice.code == "class_without_rows":
+            raise InvalidInputError(notice.code, notice.message)
+        if notice.code == "scores_reversed" and not options.trust_scores:
+            raise InvalidInputError(notice.code, f"{notice.message} {IF_ORDER_IS_RIGHT}")
+
+
 def _check_classifier(classifier: ClassifierDescription, source: Summary, options: JobOptions) -> list[str] | None:
     """Returns the columns that the classifier takes."""
     if source.kind == "scores" or options.learner != LearnerOptions():
@@ -176,7 +191,11 @@ def _check_classifier(classifier: ClassifierDescription, source: Summary, option
 def _check_learner(source: Summary, options: JobOptions, settings: Settings) -> list[str] | None:
     """Returns the columns that the job learns from."""
     if source.kind == "table" and not feature_columns(source, options):
-        raise InvalidInputError("no_features", "The source has no column to learn from. See `columns` in its upload.")
+        unused = [f" {each.name!r} is not used: {each.reason}." for each in source.columns or () if each.reason]
+        raise InvalidInputError(
+            "no_features",
+            f"The source has no column to learn from.{''.join(unused[:3])} column_types overrides a guess.",
+        )
     if options.learner.name in PIXEL_LEARNERS and not is_pictures(source.shape):
         raise InvalidInputError("learner_mismatch", f"The learner `{options.learner.name}` needs pictures. Use `auto`.")
     if options.method in ("diw", "dann") and (options.learner.name == "trees" or source.kind == "scores"):

@@ -110,13 +110,22 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
                 content = read_cells(files.enter_context(blobs.local_copy(cells_key)))
         if content is None:
             content, metadata = files.enter_context(uploaded_files(blobs, record))
-        dataset = read_dataset(content, record.options, source=like, settings=settings, metadata=metadata)
+        options = _with_stored_ids(record)
+        dataset = read_dataset(
+            content, options, source=like, settings=settings, metadata=metadata, stored=record.summary
+        )
         # A stored summary may come from a reader that has since been corrected, such as one that took the folders
         # train/ and test/ for classes. A source keeps its stored summary only if the kind and the classes still agree.
         summary_agrees = dataset.kind == record.summary.kind and dataset.class_counts == record.summary.class_counts
         if like or summary_agrees:
             dataset.summary = record.summary
         yield dataset
+
+
+def _with_stored_ids(record: DatasetRecord) -> ReadOptions:
+    """A column `id` that the upload did not use stays unused."""
+    is_unused = any(notice.code == "own_id_column" for notice in record.summary.warnings)
+    return record.options.model_copy(update={"id_column": ""}) if is_unused else record.options
 
 
 def target_of(job: Order, whole: Dataset) -> Dataset:

@@ -53,15 +53,22 @@ def test_a_label_that_is_no_number_is_refused_in_a_source_and_passed_over_in_a_t
     assert (target.labels.to_list(), "stray_values" in codes(target)) == ([1, None, 3], True)
 
 
-def test_a_marker_among_the_numbers_is_pointed_out():
-    labels = [*SOURCE["label"][:30], -999.0]
-    assert "marker_among_labels" in codes(read(labels, label_kind="number"))
-    assert read(labels, label_kind="number", missing_labels=-999).labels.null_count() == 1
+def test_a_marker_among_the_numbers_is_no_label_or_is_asked_about():
+    prices = list(SOURCE["label"][:30])
+    for marker in -999.0, -1.0:
+        assert read([*prices, marker], label_kind="number").labels.null_count() == 1
+    assert read([*prices, -999.0], label_kind="number", keep_labels=-999).labels.null_count() == 0
+    assert "unclear_labels" in codes(read([*prices, 99_999_999.0], label_kind="number"))
 
 
-def test_measurements_read_as_classes_are_pointed_out_and_numbered_classes_are_not():
-    assert "numbers_as_classes" in codes(read(SOURCE["label"][:50]))
-    assert "numbers_as_classes" not in codes(read(list(range(100))))
+def test_measurements_are_numbers_and_numbered_classes_are_not():
+    prices = SOURCE["label"][:50].round(2)
+    for written in prices, [f"${price:,.2f}" for price in prices]:
+        assert read(written).labels.to_list() == prices.to_list()
+    assert len(read(prices, label_kind="class").class_counts) == 50
+    assert codes(read(list(range(100)))) == set()
+    repeated = list(prices) * 10
+    assert (codes(read(repeated)), codes(read(repeated, label_kind="class"))) == ({"unclear_labels"}, set())
     many = read(np.arange(5001) / 4)
     assert (many.summary.label_kind, many.labels[1], codes(many)) == ("number", 0.25, {"labels_read_as_numbers"})
     with pytest.raises(InvalidInputError, match="label_kind=number"):
@@ -71,7 +78,7 @@ def test_measurements_read_as_classes_are_pointed_out_and_numbered_classes_are_n
 def test_grades_stand_in_their_order_however_it_is_spelt():
     summary = read_dataset(graded(SOURCE), ReadOptions(class_order="Poor, fair, GOOD, great, best")).summary
     assert (summary.label_kind, summary.class_order, list(summary.class_counts)) == ("ordinal", GRADES, GRADES)
-    assert read(["10", "-1", "2.5", "2.5"], label_kind="ordinal").summary.class_order == ["-1", "2.5", "10"]
+    assert read(["10", "-2", "2.5", "2.5"], label_kind="ordinal").summary.class_order == ["-2", "2.5", "10"]
     assert codes(read(["a", "c"], class_order="a,b,c")) == {"grades_without_rows"}
 
 

@@ -1,7 +1,7 @@
 """Read labels as numbers, or as grades in an order."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,17 +9,20 @@ import polars as pl
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.ordered import LabelScale
 from reprior.io.cells.categories import in_reading_order, numbers_of
-from reprior.io.cells.labels import USE_MISSING_LABELS, missing_label_warnings, respellings
-from reprior.io.cells.markers import HUGE, markers_in, quoted_markers
+from reprior.io.cells.labels import USE_MISSING_LABELS, respellings
+from reprior.io.cells.markers import HUGE, markers_in
 from reprior.io.cells.numbers import read_numbers
-from reprior.io.number_text import parse_floats
+from reprior.io.labels.classes import marker_questions, unclear_labels, unlabelled_warnings
+from reprior.io.number_text import ZERO_PADDED, matches, parse_exact
 from reprior.io.table import Table
-from reprior.numerics.bins import bin_edges, bin_names, bin_of
+from reprior.numerics.bins import bin_edges, bin_names, bin_of, number_text
 
 # The smooth estimate's time grows with the cube of this.
 MOST_GRADES = 200
 # More classes than this, with uneven gaps between their numbers, are likely measurements.
 MANY_CLASSES = 20
+# With fewer rows than this for each of them, they surely are.
+FEWEST_ROWS_PER_CLASS = 3
 USE_NUMBER = "If the label is a number, such as a price, upload the file with label_kind=number."
 
 
@@ -40,12 +43,20 @@ def read_number_labels(table: Table, name: str, written: pl.Series, is_source: b
         if is_source:
             raise InvalidInputError("not_a_number", f"With label_kind=number: {finding} {USE_MISSING_LABELS}")
         warnings.append(Notice(code="stray_values", message=f"{finding} They count as missing."))
-    values = numbers.values.set(is_stray | written.is_null(), None)
-    markers = markers_in(values.to_numpy())
-    if len(markers):
-        finding = f"The labels {quoted_markers(markers)} lie far from the others, and are read as numbers."
-        warnings.append(Notice(code="marker_among_labels", message=f"{finding} {USE_MISSING_LABELS}"))
-    return values, warnings + missing_label_warnings(values)
+    return numbers.values.set(is_stray | written.is_null(), None), warnings
+
+
+def without_markers(values: pl.Series, kept: Collection[str]) -> tuple[pl.Series, list[Notice]]:
+    """−999 far below the other numbers is no label, nor is −1 below prices. But 999 far above them could be real."""
+    known = np.unique(values.drop_nulls().to_numpy())
+    markers = set(markers_in(values.to_numpy()).tolist())
+    if len(known) > MANY_CLASSES and known[0] == -1 and known[1] >= 1:
+        markers.add(-1)
+    markers -= {float(number) for number in map(parse_exact, kept) if number is not None}
+    negative = sorted(marker for marker in markers if marker < 0)
+    positive = sorted(markers.difference(negative))
+    warnings = unlabelled_warnings([*map(number_text, negative)]) + marker_questions([*map(number_text, positive)])
+    return values.replace(dict.fromkeys(negative)), warnings
 
 
 def bin_counts(values: pl.Series) -> dict[str, int]:
@@ -118,21 +129,27 @@ def grade_scale(classes: list[str], order: list[str]) -> LabelScale:
     )
 
 
-def measurement_warnings(classes: Collection[str]) -> list[Notice]:
-    if not _are_measurements(np.array(list(numbers_of(classes).values()))):
-        return []
-    message = f"The labels are {len(classes):,} different numbers, and each is read as a class. {USE_NUMBER}"
-    return [Notice(code="numbers_as_classes", message=message)]
+def are_measurements(counts: Mapping[str, int], most_classes: int) -> bool:
+    """Whether labels with these numbers of rows are numbers that are too many, or too seldom repeated, for classes."""
+    are_rare = sum(counts.values()) < FEWEST_ROWS_PER_CLASS * len(counts)
+    return (are_rare or len(counts) > most_classes) and _could_be_measurements(counts)
 
 
-def are_too_many_measurements(labels: pl.Series, most_classes: int) -> bool:
-    values = parse_floats(labels.drop_nulls().unique())
-    return not values.has_nulls() and len(values) > most_classes and _are_measurements(values.to_numpy())
+def measurement_questions(classes: Collection[str]) -> list[Notice]:
+    finding = f"The labels are {len(classes):,} different numbers, which could be measurements or the codes of classes."
+    remedy = "Send label_kind=number for the one, or label_kind=class for the other."
+    return [unclear_labels(f"{finding} {remedy}")] if _could_be_measurements(classes) else []
 
 
-def _are_measurements(distinct: np.ndarray) -> bool:
-    if len(distinct) <= MANY_CLASSES:
+def _could_be_measurements(classes: Collection[str]) -> bool:
+    if len(classes) <= MANY_CLASSES:
+        return False
+    names = pl.Series(list(classes))
+    # Either decimal mark will do here, since a number that only the other one explains is read too.
+    numbers = read_numbers(Table(["label"], len(names), lambda _: names, decimal="."), "label")
+    if numbers.values.has_nulls() or matches(names, ZERO_PADDED).any():
         return False
     # Classes that are numbered have whole numbers with few gaps.
+    distinct = numbers.values.to_numpy()
     are_numbered = (distinct == distinct.round()).all() and np.ptp(distinct) < 2 * len(distinct)
     return not are_numbered

@@ -11,6 +11,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.formats.records import as_record, is_ranking, table_from_records
 from reprior.io.formats.text_files import open_text
+from reprior.io.labels.label_studio import Rows, with_tasks_flattened
 from reprior.io.table import Table
 
 # An object of objects with fewer keys than this is one row with nested values.
@@ -22,11 +23,16 @@ _BYTE_ORDER_MARK = "\ufeff"
 def read_json(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with open_text(path) as file:
         if _is_json_lines(file, settings.max_json_bytes):
-            return table_from_records(lambda: map(_checked_record, _lines(path)), settings)
+            return _table_of(lambda: _lines(path), options, settings)
         settings.enforce("max_json_bytes", path.stat().st_size, "Bytes in a JSON document (JSON Lines may be larger)")
         file.seek(0)
         document = _parse(file.read(), 1)
-    return table_from_records(lambda: map(_checked_record, _rows(document)), settings)
+    return _table_of(lambda: _rows(document), options, settings)
+
+
+def _table_of(rows: Rows, options: ReadOptions, settings: Settings) -> Table:
+    records = with_tasks_flattened(rows, options)
+    return table_from_records(lambda: map(_checked_record, records()), settings)
 
 
 def _is_json_lines(file: TextIO, longest_line: int) -> bool:
