@@ -49,6 +49,11 @@ class Summary(BaseModel):
     domains: int | None = Field(None, description="How many domains the rows come from, if they name any.")
     metadata_columns: list[str] | None = Field(None, description="For an archive with `metadata`.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if the numbers show one.")
+    sampled_rows: int | None = Field(
+        None,
+        description="For a `uri` of over a million rows: the size of the sample that the columns' types and the "
+        "warnings come from. The counts here are of all rows, and a job reads all rows.",
+    )
     warnings: list[Notice] = []
 
 

@@ -117,7 +117,7 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
         # A stored summary may come from a reader that has since been corrected, such as one that took the folders
         # train/ and test/ for classes. A source keeps its stored summary only if the kind and the classes still agree.
         summary_agrees = dataset.kind == record.summary.kind and dataset.class_counts == record.summary.class_counts
-        if like or summary_agrees:
+        if (like or summary_agrees) and not record.summary.sampled_rows:
             dataset.summary = record.summary
         yield dataset
 
