@@ -24,6 +24,9 @@ class TargetEstimate(BaseModel):
     target_prior: dict[str, Share]
     standard_error: dict[str, Share]
     other_shift: bool
+    set_coverages: list[Share] = Field(
+        [], description="Under drift: how often sets would hold the true class, at each of a fixed row of thresholds."
+    )
 
 
 class Manifest(BaseModel):

@@ -1,9 +1,13 @@
-"""Prediction sets: conformal prediction, weighted for label shift (Podkopaev and Ramdas, 2021)."""
+"""Prediction sets: conformal prediction, weighted for label shift (Podkopaev and Ramdas, 2021).
 
+That holds only while the classes look as they did. So after drift, the sets are also as wide as the posterior needs.
+"""
+
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.reference import Reference
@@ -14,9 +18,11 @@ from reprior.estimators.calibration import implied_prior
 Sets = list[list[str]]
 SETS_MAY_MISS = Notice(
     code="sets_may_miss",
-    message="The diagnosis is other_shift, and prediction sets hold their coverage only under label shift. They may "
-    "miss the true class far more often than was asked. Check them on some labelled target rows.",
+    message="More than the proportions changed. The prediction sets allow for the drift that the rows show, but only "
+    "labels can show a change in what the classes mean. Check the sets on some labelled target rows.",
 )
+# A model keeps its sets' coverage at these thresholds. Stored models rely on them, so they must not change.
+THRESHOLDS = expit(np.arange(8, -12, -0.25))
 
 
 class SetPredictor:
@@ -30,6 +36,7 @@ class SetPredictor:
         self.prior = manifest.in_class_order(estimate.target_prior if estimate else manifest.prior)
         self._errors = manifest.in_class_order(estimate.standard_error) if estimate else np.zeros(len(self._classes))
         self.warnings = [SETS_MAY_MISS] if estimate and estimate.other_shift else []
+        self._coverages = estimate.set_coverages if estimate else []
         self._threshold = lru_cache(256)(self._find_threshold)
 
     def members(self, logits: np.ndarray, prior: np.ndarray, coverage: float) -> np.ndarray:
@@ -37,6 +44,23 @@ class SetPredictor:
         if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
             raise InvalidInputError("invalid_options", "`coverage` must lie between 0 and 1, such as 0.9.")
         return self._probabilities(logits, prior) >= self._threshold(tuple(prior), coverage)
+
+    def likeliest(self, logits: np.ndarray, prior: np.ndarray, coverage: float) -> np.ndarray:
+        """As `members`, for rows that have drifted since the job: each row's fewest classes that are that likely."""
+        probabilities = self._probabilities(logits, prior)
+        falling = -np.sort(-probabilities, axis=1)
+        needed = (falling.cumsum(axis=1)[:, :-1] < coverage).sum(axis=1, keepdims=True)
+        return probabilities >= np.take_along_axis(falling, needed, axis=1)
+
+    def coverages(self, logits: np.ndarray, weights: np.ndarray, draws: Iterable[np.ndarray]) -> list[float]:
+        """At each of `THRESHOLDS`: the sets' coverage of these target rows, less one standard deviation.
+
+        Each of the posterior's `draws` gives the rows' probabilities of each true class.
+        """
+        first_reached = np.searchsorted(-THRESHOLDS, -self._probabilities(logits, self.prior)).ravel()
+        masses = [np.bincount(first_reached, (weights[:, None] * draw).ravel(), len(THRESHOLDS) + 1) for draw in draws]
+        covered = np.cumsum(masses, axis=1)[:, :-1] / weights.sum()
+        return (covered.mean(axis=0) - covered.std(axis=0)).clip(0, 1).round(4).tolist()
 
     def named(self, members: np.ndarray) -> Sets:
         return [[name for name, is_in in zip(self._classes, row, strict=True) if is_in] for row in members.tolist()]
@@ -66,4 +90,8 @@ class SetPredictor:
         prior_error = np.linalg.norm(self._errors * (class_coverages - prior @ class_coverages))
         # A new row is one more among the held-out ones, with a typical row's weight.
         typical_share = target_shares @ target_shares
-        return threshold_for(coverage * (1 + typical_share) + prior_error)
+        threshold = threshold_for(coverage * (1 + typical_share) + prior_error)
+        if not self._coverages:
+            return threshold
+        enough = (each for each, covered in zip(THRESHOLDS, self._coverages, strict=False) if covered >= coverage)
+        return min(threshold, next(enough, 0.0))
