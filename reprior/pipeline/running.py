@@ -7,8 +7,9 @@ import polars as pl
 
 from reprior.artifact.manifest import TargetEstimate
 from reprior.artifact.model import Model
-from reprior.artifact.sets import Sets
+from reprior.artifact.sets import SetPredictor, Sets
 from reprior.assessment.answers.base import Conclusion
+from reprior.assessment.outputs import ClassifierOutputs
 from reprior.core.audits import AuditState
 from reprior.core.errors import Notice
 from reprior.core.findings import Diagnosis
@@ -31,6 +32,9 @@ from reprior.pipeline.tallies import Tallies
 from reprior.pipeline.weighting import weighting_of
 from reprior.training.progress import ProgressMeter
 from reprior.wrapping.own import OwnClassifier
+
+# The draws of the posterior on which the coverage of prediction sets is worked out.
+SET_DRAWS = 50
 
 
 def run_job(
@@ -106,7 +110,7 @@ def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Dia
     if answer.target_weighting and not read_options.weight_column:
         # The model's prior goes by these weights, so its later targets are searched for them too.
         read_options = read_options.model_copy(update={"weight_column": answer.target_weighting.column})
-    return model.with_fields(
+    model = model.with_fields(
         read_options=read_options,
         label_scale=answer.label_scale,
         costs=answer.costs or None,
@@ -115,6 +119,19 @@ def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Dia
         coverage=job.options.coverage,
         estimate=_target_estimate(answer, diagnosis),
     )
+    if diagnosis and diagnosis.verdict != "label_shift":
+        return _with_sets_for_drift(model, scoring.outputs)
+    return model
+
+
+def _with_sets_for_drift(model: Model, outputs: ClassifierOutputs) -> Model:
+    manifest = model.manifest
+    if not (manifest.estimate and manifest.has_reference and outputs.posterior) or manifest.number_scale:
+        return model
+    rows, weights, draws = outputs.posterior.drawn_probabilities(SET_DRAWS)
+    logits = outputs.best_scores.target[:, rows].mean(axis=0)
+    coverages = SetPredictor(manifest, model.reference).coverages(logits, weights, draws)
+    return model.with_fields(estimate=manifest.estimate.model_copy(update={"set_coverages": coverages}))
 
 
 def _target_estimate(answer: Answer, diagnosis: Diagnosis | None) -> TargetEstimate | None:
