@@ -42,8 +42,8 @@ class Pictures:
     def take(self, rows: np.ndarray) -> "Pictures":
         return Pictures([self.names[row] for row in rows], lambda row: self.read(int(rows[row])), self.settings)
 
-    def open(self, row: int, at_least: int, bits: int = 8) -> Image.Image:
-        """A picture, upright, as `L` or `RGB`, and white where it is transparent. A JPEG may shrink to `at_least`.
+    def open(self, row: int, at_least: int, bits: int = 8, on_white: bool = True) -> Image.Image:
+        """A picture, upright, as `L` or `RGB`, and by default on white. A JPEG may shrink to `at_least`.
 
         Its `info` has the `bits` that it needs, and whether it has `more_pages` than this first one.
         """
@@ -57,7 +57,7 @@ class Pictures:
                 # A phone's JPEG may hold a second picture, such as a map of depths.
                 more_pages = picture.format != "MPO" and getattr(picture, "is_animated", False)
                 upright, needed = _eight_bits(ImageOps.exif_transpose(picture), bits, name)
-                shown = _flatten(upright)
+                shown = _flatten(upright, on_white)
                 shown.info = {"bits": needed, "more_pages": more_pages}
                 return shown
         except InvalidInputError:
@@ -90,18 +90,20 @@ def _eight_bits(picture: Image.Image, bits: int, name: str) -> tuple[Image.Image
     return Image.fromarray((levels.clip(0) / 2 ** (used - 8)).astype(np.uint8)), needed
 
 
-def _flatten(picture: Image.Image) -> Image.Image:
+def _flatten(picture: Image.Image, on_white: bool) -> Image.Image:
     mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
-    if picture.has_transparency_data:
+    if on_white and picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture.convert(mode)
 
 
-def each_picture(pictures: Pictures | np.ndarray, rows: range, at_least: int, bits: int = 8) -> Iterator[Image.Image]:
+def each_picture(
+    pictures: Pictures | np.ndarray, rows: range, at_least: int, bits: int = 8, on_white: bool = True
+) -> Iterator[Image.Image]:
     if isinstance(pictures, Pictures):
-        return (pictures.open(row, at_least, bits) for row in rows)
+        return (pictures.open(row, at_least, bits, on_white) for row in rows)
     is_grey = pictures.shape[-1] == 1
-    return (_flatten(Image.fromarray(pixels[..., 0] if is_grey else pixels)) for pixels in pictures[rows])
+    return (_flatten(Image.fromarray(pixels[..., 0] if is_grey else pixels), on_white) for pixels in pictures[rows])
 
 
 def survey(pictures: Pictures) -> tuple[list[int], int, list[Notice]]:
