@@ -10,13 +10,13 @@ from reprior.core.errors import InvalidInputError, quoted
 # The learners and the exported encoders use these. None of them loops, or runs custom code.
 ALLOWED_OPERATORS = frozenset(
     """
-    Abs Add And Asinh AveragePool BatchNormalization Cast CastLike Clip Concat Constant ConstantOfShape Conv Cos CumSum
-    Div Einsum Equal Erf Exp Expand Flatten Gather GatherElements GatherND Gelu Gemm GlobalAveragePool Greater
-    GreaterOrEqual HardSigmoid HardSwish Identity IsNaN LayerNormalization Less LessOrEqual Log LogSoftmax MatMul Max
-    MaxPool Min Mul Neg Not Or Pad Pow Range Reciprocal ReduceL2 ReduceMax ReduceMean ReduceSum ReduceSumSquare Relu
-    Reshape Resize Shape Sigmoid Sin Slice Softmax Split Sqrt Squeeze Sub Sum Tanh Tile Transpose TreeEnsembleRegressor
-    Unsqueeze Where
-    """.split()  # noqa: SIM905 - a list of 70 quoted names reads worse
+    Abs Add And ArgMax Asinh AveragePool BatchNormalization Cast CastLike Ceil Clip Concat Constant ConstantOfShape Conv
+    Cos CumSum Div Einsum Equal Erf Exp Expand Flatten Floor Gather GatherElements GatherND Gelu Gemm GlobalAveragePool
+    Greater GreaterOrEqual HardSigmoid HardSwish Identity InstanceNormalization IsInf IsNaN LayerNormalization LeakyRelu
+    Less LessOrEqual Log LogSoftmax MatMul Max MaxPool Min Mod Mul Neg NonZero Not Or Pad Pow Range Reciprocal ReduceL2
+    ReduceMax ReduceMean ReduceMin ReduceSum ReduceSumSquare Relu Reshape Resize ScatterElements ScatterND Shape Sigmoid
+    Sign Sin Slice Softmax Split Sqrt Squeeze Sub Sum Tanh Tile Transpose TreeEnsembleRegressor Trilu Unsqueeze Where
+    """.split()  # noqa: SIM905 - a list of 80 quoted names reads worse
 )
 
 

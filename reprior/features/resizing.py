@@ -1,6 +1,5 @@
 """Resize pictures as a hub's classifier does, with Pillow alone."""
 
-import math
 import sys
 from collections.abc import Iterator
 from typing import Literal
@@ -28,16 +27,19 @@ class Resizing(BaseModel, frozen=True):
         return np.stack([self.apply(picture, size) for picture in whole_pictures(content, rows, bits)])
 
     def apply(self, picture: Image.Image, size: tuple[int, int]) -> np.ndarray:
-        """`size` is the width and the height of the centre."""
+        """`size` is the width and the height of the centre. Where that is larger than the picture, it is black."""
         whole = np.array(picture.size)
         resized = whole * self.height // whole.min() if self.keeps_shape else np.array([self.width, self.height])
-        halve = round if self.rounds_margin else math.floor
-        start = np.array([halve(margin / 2) for margin in (resized - size).clip(0)])
-        end = np.minimum(start + size, resized)
+        kept = np.minimum(size, resized)
+        halve = np.round if self.rounds_margin else np.floor
+        start = halve((resized - kept) / 2)
         # Only the centre is computed, since all of a long strip might not fit in memory once it is resized.
         left, top = start * whole / resized
-        right, bottom = end * whole / resized
-        return np.asarray(picture.resize(size, Image.Resampling[self.filter.upper()], (left, top, right, bottom)))
+        right, bottom = (start + kept) * whole / resized
+        centre = picture.resize(kept.tolist(), Image.Resampling[self.filter.upper()], (left, top, right, bottom))
+        canvas = Image.new("RGB", size)
+        canvas.paste(centre, ((size - kept) // 2).tolist())
+        return np.asarray(canvas)
 
 
 def whole_pictures(content: Pictures | np.ndarray, rows: range, bits: int) -> Iterator[Image.Image]:

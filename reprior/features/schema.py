@@ -22,6 +22,7 @@ from reprior.features.columns import (
     standardise,
     words_feature,
 )
+from reprior.features.resizing import Resizing
 from reprior.io.cells.markers import NO_BOUNDS, are_markers
 from reprior.io.cells.vectors import with_vector_parts
 from reprior.io.columns import Column
@@ -46,6 +47,8 @@ class TableSchema(BaseModel):
     kind: Literal["table"] = "table"
     features: list[Feature]
     texts: list[str] = []
+    # For a hub's classifier: each text is tokenised just as it is written, and the graph takes one at a time.
+    verbatim_texts: bool = False
     # Columns that only a user's own classifier reads, such as one that is constant in the source.
     passed: list[str] = []
     # The columns that held a list of numbers in each cell, with its length. Entry 3 of `v` is the feature `v.3`.
@@ -257,7 +260,9 @@ class ImageSchema(BaseModel):
     height: int = Field(gt=0, le=LONGEST_SIDE)
     width: int = Field(gt=0, le=LONGEST_SIDE)
     channels: Literal[1, 3]
-    # As a hub's classifier was trained: its filter, and the share of the shorter side that a central crop keeps.
+    # For a hub's classifier.
+    resizing: Resizing | None = None
+    # In its place, older artifacts have the filter, and the share of the shorter side that a central crop keeps.
     resample: Literal["bicubic", "bilinear"] = "bicubic"
     crop: float | None = Field(None, gt=0, le=1)
     # How many bits of a deep grey picture are in use, at the least. A 12-bit camera's are stored in 16.
@@ -272,6 +277,8 @@ class ImageSchema(BaseModel):
         rows = range(len(dataset)) if rows is None else rows
         if isinstance(content, Table) or (not isinstance(content, Pictures) and content.ndim != 4):
             raise InvalidInputError("kind_mismatch", f"The model takes pictures, or arrays of shape {list(shape)}.")
+        if self.resizing:
+            return self.resizing.pixels(content, rows, (self.width, self.height), self.bits), []
         if isinstance(content, np.ndarray) and content.shape[1:] == shape and not self.crop:
             return content[rows], []
         pixels = np.empty((len(rows), *shape), np.uint8)

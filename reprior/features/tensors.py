@@ -53,6 +53,8 @@ class Tensors:
         if self.sparse_rows is not None:
             longest_row = np.diff(self.sparse_rows.indptr).max()
             return int(np.clip(BATCH_ENTRIES // (longest_row + 1), 1, BATCH_ROWS))
+        if isinstance(self.schema, TableSchema) and self.schema.verbatim_texts:
+            return 1
         return HEAVY_BATCH_ROWS if self.texts or isinstance(self.schema, ImageSchema) else BATCH_ROWS
 
     def take(self, rows: range) -> dict[str, np.ndarray]:
@@ -76,7 +78,10 @@ class Tensors:
             return schema
         table = schema.table_of(self.dataset)
         for position, name in enumerate(schema.texts):
-            texts = read_texts(table, name)
+            if schema.verbatim_texts:
+                texts = table.column(name).cast(str).fill_null("").to_list()
+            else:
+                texts = read_texts(table, name)
             self.texts[f"tokens_{position}"] = texts
             if self.tokenizer:
                 self.warnings += unreadable_warnings(self.tokenizer, name, texts)

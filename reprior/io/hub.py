@@ -17,7 +17,7 @@ REVISIONS = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-SMALL_FILES = ("*.json", "*.txt", "*.model")
+SMALL_FILES = ("*.json", "*.txt", "*.model", "*.codes")
 WEIGHTS = "*.safetensors"
 OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/")
 ANSWER_SECONDS = 5

@@ -19,7 +19,7 @@ from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
 from reprior.learners.planning import Plan, PlannedRound
-from reprior.learners.views.embeddings import Embedding, Tokens
+from reprior.learners.views.embeddings import Tokens
 from reprior.learners.views.plain import Pixels, Squashed, View
 from reprior.learners.views.thumbnails import Thumbnails
 from reprior.numerics.gram import at_most
@@ -27,7 +27,7 @@ from reprior.wrapping.learners import FLOORS, Clones, CrossFitted, Fitted, Wrapp
 from reprior.wrapping.live import LiveEstimators
 from reprior.wrapping.networks import NetworkClassifier
 from reprior.wrapping.own import OwnClassifier
-from reprior.wrapping.pretrained import TextClassifier, hub_classifier
+from reprior.wrapping.pretrained import HubOutputs, TextClassifier, hub_classifier
 from reprior.wrapping.row_forms import RowForm
 
 # Our own features only serve the diagnosis here, so a text's words get fewer columns than for a learner.
@@ -92,13 +92,13 @@ def _hub_plan(
     encoder = hub_classifier(description.hub, description.takes, tuple(description.outputs or ()), device)
     schema: Schema
     if isinstance(encoder, TextClassifier):
-        schema = TableSchema(features=[], texts=columns or [])
+        schema = TableSchema(features=[], texts=columns or [], verbatim_texts=True)
         tokenizer = encoder.tokenizer
-        view = Embedding(encoder, Tokens("tokens_0", encoder.padding))
+        view = HubOutputs(encoder, Tokens("tokens_0", padding=0))
     else:
         schema = encoder.schema
         tokenizer = None
-        view = Embedding(encoder, Pixels(encoder.schema))
+        view = HubOutputs(encoder, Pixels(encoder.schema))
     pool = _prefit_pool(view, description, classes, device)
     return Plan(schema, pool, single=pool[0], tokenizer=tokenizer, classifier=description.name)
 

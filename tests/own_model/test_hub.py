@@ -52,6 +52,6 @@ def test_a_hubs_classifier_of_pictures_sees_them_as_its_own_processor_does(tmp_p
 
     settings = Settings(classifiers=[str(tmp_path)])
     model = reprior.adapt(x[:80], x[80:], labels=labels[:80], classifier=str(tmp_path), settings=settings).model
-    assert (model.manifest.input.height, model.manifest.input.crop) == (32, 0.875)
+    assert model.manifest.input.height == 32
     ours = np.diff(np.log(model.predict(x).probabilities))[:, 0]
     assert np.corrcoef(ours, theirs)[0, 1] > 0.99

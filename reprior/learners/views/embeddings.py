@@ -49,17 +49,20 @@ class Embedding(View):
         cached = tensors.dataset.cache.get(key)
         if cached is not None:
             return safetensors.numpy.load(cached)["embedding"]
-        if texts:
+        embedding = self.embed(tensors, on_progress)
+        tensors.dataset.cache[key] = safetensors.numpy.save({"embedding": embedding})
+        return embedding
+
+    def embed(self, tensors: Tensors, on_progress: OnProgress) -> np.ndarray:
+        if isinstance(self.raw, Tokens):
+            texts = tensors.texts[self.raw.name]
             # Texts of about the same length share a batch, which then needs little padding.
             order = np.argsort([len(text) for text in texts], kind="stable")
             by_length = [texts[row] for row in order]
             embedding = self._embed(lambda part: tensors.tokens(by_length[part]), len(texts), on_progress)
-            embedding = embedding[np.argsort(order)]
-        else:
-            rows = range(len(tensors.dataset))
-            embedding = self._embed(lambda part: tensors.take(rows[part])["pixels"], len(rows), on_progress)
-        tensors.dataset.cache[key] = safetensors.numpy.save({"embedding": embedding})
-        return embedding
+            return embedding[np.argsort(order)]
+        rows = range(len(tensors.dataset))
+        return self._embed(lambda part: tensors.take(rows[part])["pixels"], len(rows), on_progress)
 
     def _embed(self, read: Callable[[slice], np.ndarray], rows: int, on_progress: OnProgress) -> np.ndarray:
         @torch.no_grad()

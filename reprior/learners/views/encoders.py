@@ -83,7 +83,7 @@ class PictureEncoder(Encoder):
         self.side = config["input_size"][-1] if "input_size" in config else self.chosen_side(small)
         noise = np.random.default_rng(0).integers(256, size=(2, self.side, self.side, 3), dtype=np.uint8)
         self.example = torch.from_numpy(noise)
-        self.has_class_token = any("cls_token" in key or "class_embedding" in key for key in self.model.state_dict())
+        self.has_class_token = has_class_token(self.model)
 
     def chosen_side(self, small: bool) -> int:
         if self.model.config.model_type in ("dinov2", "resnet"):
@@ -92,19 +92,23 @@ class PictureEncoder(Encoder):
         return getattr(self.model.config, "image_size", 224)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self.pooled(self.model(pixel_values=self.normalised(pixels)).last_hidden_state)
+        states = self.model(pixel_values=self.normalised(pixels)).last_hidden_state
+        return LENGTH * functional.normalize(pooled_patches(states, self.has_class_token))
 
     def normalised(self, pixels: torch.Tensor) -> torch.Tensor:
         return (channels_first(pixels) - self.mean) / self.std
 
-    def pooled(self, states: torch.Tensor) -> torch.Tensor:
-        if states.ndim == 4:
-            # Convolutional networks put the channels first, and timm's Swin last.
-            has_channels_last = states.shape[1] == states.shape[2] != states.shape[3]
-            pooled = states.mean(dim=(1, 2) if has_channels_last else (2, 3))
-        else:
-            pooled = states[:, 0] if self.has_class_token else states.mean(dim=1)
-        return LENGTH * functional.normalize(pooled)
+
+def has_class_token(model: nn.Module) -> bool:
+    return any("cls_token" in key or "class_embedding" in key for key in model.state_dict())
+
+
+def pooled_patches(states: torch.Tensor, has_class_token: bool) -> torch.Tensor:
+    if states.ndim == 4:
+        # Convolutional networks put the channels first, and timm's Swin last.
+        has_channels_last = states.shape[1] == states.shape[2] != states.shape[3]
+        return states.mean(dim=(1, 2) if has_channels_last else (2, 3))
+    return states[:, 0] if has_class_token else states.mean(dim=1)
 
 
 class TextEncoder(Encoder):
