@@ -4,10 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 import clevercsv
+import polars as pl
 from clevercsv.detect_pattern import pattern_score
 from clevercsv.dialect import SimpleDialect
 
@@ -42,9 +44,22 @@ def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Tabl
         file.seek(0)
         has_quoting = delimiter != "\t" or not _quotes_are_text(file)
         file.seek(0)
-        table = table_from_grid(_rows(file, delimiter, has_quoting), options, settings)
-    table.delimiter = delimiter
-    return table
+        has_spaced_quotes = has_quoting and _has_spaced_quotes(file, delimiter)
+        file.seek(0)
+        table = table_from_grid(_rows(file, delimiter, has_quoting, has_spaced_quotes), options, settings)
+    # A word keeps the spaces before it, as in pandas: a user's own classifier may know " Yes" and not "Yes".
+    return replace(table, delimiter=delimiter, load=lambda position: _without_padding(table.load(position)))
+
+
+def _has_spaced_quotes(file: TextIO, delimiter: str) -> bool:
+    """Whether a quoted cell may have spaces before it, which the parser must then skip."""
+    spaced_quote = re.compile(rf'(^|{re.escape(delimiter)}) +"')
+    return any(' "' in line and spaced_quote.search(line) for line in file)
+
+
+def _without_padding(cells: pl.Series) -> pl.Series:
+    """Numbers and blank cells lose the spaces before them."""
+    return cells.str.replace(r"^ +([-+.\d]|$)", "${1}") if cells.str.starts_with(" ").any() else cells
 
 
 def _sample(file: TextIO) -> str:
@@ -86,9 +101,9 @@ def _quotes_are_text(file: TextIO) -> bool:
     return has_loose_quote and len(widths) == 1
 
 
-def _rows(file: TextIO, delimiter: str, has_quoting: bool) -> Iterator[Row]:
+def _rows(file: TextIO, delimiter: str, has_quoting: bool, skips_spaces: bool) -> Iterator[Row]:
     quote = '"' if has_quoting else None
-    reader = csv.reader(file, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
+    reader = csv.reader(file, delimiter=delimiter, quotechar=quote, skipinitialspace=skips_spaces, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
