@@ -38,7 +38,9 @@ def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Tabl
         sample = _sample(file)
         if "\0" in sample:
             raise InvalidInputError(
-                "unknown_format", "The file holds zero bytes, so it is not CSV. Save it as CSV in UTF-8."
+                "unknown_format",
+                "The file holds NUL characters (bytes of value 0), which text does not have. It may be binary, "
+                "damaged, or UTF-16 without a byte-order mark. Save it as CSV in UTF-8.",
             )
         delimiter = options.delimiter or _delimiter(sample)
         file.seek(0)
