@@ -13,25 +13,37 @@ from torch.nn import functional
 from reprior.io.dataset import dense, take_rows
 from reprior.learners.base import to_array
 from reprior.learners.export.networks import export_module
+from reprior.numerics.gram import at_most
+from reprior.wrapping.estimators import users_code
+from reprior.wrapping.network_weights import output_form, start_afresh
 
 BATCH_ROWS = 64
 SCORING_ROWS = 256
+TRIAL_ROWS = 8
 EPOCHS = 20
 FEWEST_STEPS = 500
 LEARNING_RATE = 3e-3
+EMBEDDINGS = (nn.Embedding, nn.EmbeddingBag)
 
 
 @dataclass
 class NetworkClassifier:
     """It holds a copy, so that the user's module keeps its weights, its device and its mode."""
 
-    module: nn.Module
+    module: "_Scores"
+    are_probabilities: bool
     effort: float = 1
     random_state: int = 0
 
     @classmethod
-    def of(cls, module: nn.Module, device: torch.device, effort: float) -> Self:
-        return cls(copy.deepcopy(module).to(device).eval(), effort)
+    def of(cls, module: nn.Module, sample: Any, device: torch.device, effort: float) -> Self:
+        network = cls(_Scores(copy.deepcopy(module)).to(device).eval(), are_probabilities=False, effort=effort)
+        rows = take_rows(sample, at_most(np.arange(sample.shape[0]), TRIAL_ROWS))
+        with users_code(module):
+            form = output_form(network.module, network._tensor(rows))
+        network.module.gives_one_log = form == "one log"
+        network.are_probabilities = form != "logits"
+        return network
 
     def __sklearn_clone__(self) -> Self:
         return copy.deepcopy(self)
@@ -48,16 +60,13 @@ class NetworkClassifier:
         steps = max(round(self.effort * max(EPOCHS * len(labels) / BATCH_ROWS, FEWEST_STEPS)), 10)
         rng = np.random.default_rng(self.random_state)
         batches = rng.choice(len(labels), (steps, BATCH_ROWS), p=weights / weights.sum())
-        *_, last_layer = self.module.modules()
         with torch.random.fork_rng():
             torch.manual_seed(self.random_state)
-            _reset_unfrozen_layers(self.module)
+            start_afresh(self.module)
             optimiser = torch.optim.AdamW([p for p in self.module.parameters() if p.requires_grad])
             schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps)
-            self.module.train()
             for batch in batches:
-                outputs = self._outputs(take_rows(rows, batch))
-                logits = _as_logits(outputs, ends_in_sigmoid=isinstance(last_layer, nn.Sigmoid))
+                logits = _as_logits(self._outputs(take_rows(rows, batch)), self.are_probabilities)
                 optimiser.zero_grad()
                 functional.cross_entropy(logits, torch.tensor(labels[batch], device=logits.device)).backward()
                 optimiser.step()
@@ -75,30 +84,35 @@ class NetworkClassifier:
         return export_module(self.module, example=self._tensor(take_rows(rows, np.zeros(2, int))))
 
     def _outputs(self, rows: Any) -> torch.Tensor:
-        outputs = self.module(self._tensor(rows))
-        outputs = getattr(outputs, "logits", outputs)
-        return outputs.reshape(len(outputs), -1)
+        return self.module(self._tensor(rows))
 
     def _tensor(self, rows: Any) -> torch.Tensor:
         values = dense(rows) if hasattr(rows, "toarray") else np.asarray(rows)
         # The tensor gets the device and the type of the module's parameters, unless it holds an embedding's tokens.
         parameter = next(self.module.parameters(), torch.zeros(()))
-        if values.dtype.kind in "iu" and any(isinstance(layer, nn.Embedding) for layer in self.module.modules()):
+        if values.dtype.kind in "iu" and any(isinstance(layer, EMBEDDINGS) for layer in self.module.modules()):
             return torch.tensor(values.astype(np.int64)).to(parameter.device)
         return torch.tensor(values.astype(float)).to(parameter.device, parameter.dtype)
 
 
-def _reset_unfrozen_layers(module: nn.Module) -> None:
-    for layer in module.modules():
-        is_unfrozen = all(parameter.requires_grad for parameter in layer.parameters(recurse=False))
-        if is_unfrozen and hasattr(layer, "reset_parameters"):
-            layer.reset_parameters()  # type: ignore[operator]
+class _Scores(nn.Module):
+    """The user's module, with its outputs as a matrix of logits or of probabilities."""
+
+    def __init__(self, inner: nn.Module) -> None:
+        super().__init__()
+        self.inner = inner
+        # As nn.LogSigmoid gives it. Several log-probabilities need no care, since they are logits too.
+        self.gives_one_log = False
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        outputs = self.inner(x)
+        outputs = getattr(outputs, "logits", outputs).reshape(x.shape[0], -1)
+        return outputs.exp() if self.gives_one_log else outputs
 
 
-def _as_logits(outputs: torch.Tensor, ends_in_sigmoid: bool) -> torch.Tensor:
-    """A module may end in a softmax, and one for two classes may give a single number."""
+def _as_logits(outputs: torch.Tensor, are_probabilities: bool) -> torch.Tensor:
+    """A module for two classes may give a single number, which speaks for the second."""
     if outputs.shape[1] == 1:
-        second = outputs.logit(1e-7) if ends_in_sigmoid else outputs
-        return torch.cat([torch.zeros_like(second), second], dim=1)
-    are_probabilities = outputs.min() >= 0 and (outputs.sum(dim=1) - 1).abs().max() < 1e-3
-    return outputs.clamp(min=1e-12).log() if are_probabilities else outputs
+        first = 1 - outputs if are_probabilities else torch.zeros_like(outputs)
+        outputs = torch.cat([first, outputs], dim=1)
+    return (outputs.clamp(min=0) + 1e-12).log() if are_probabilities else outputs
