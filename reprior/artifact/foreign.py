@@ -1,7 +1,6 @@
 """Take in a classifier that another tool exported to ONNX: screen it, find its inputs and its scores, and try it."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 import onnx
@@ -10,6 +9,7 @@ from google.protobuf.message import DecodeError
 from onnx import helper
 
 from reprior.artifact.graph import open_session, row_count
+from reprior.artifact.graph_outputs import join_columns, listed_classes, oriented, remove_zip_maps
 from reprior.artifact.limits import timed
 from reprior.artifact.screening import all_nodes, screen_foreign
 from reprior.core.classifiers import ClassifierDescription, ClassifierOptions, GraphInput, Signature
@@ -29,10 +29,11 @@ Shape = tuple[int | None, ...]
 def import_graph(data: bytes, options: ClassifierOptions, name: str | None) -> tuple[bytes, ClassifierDescription]:
     """The graph with its scores as its only output, and what it takes and gives."""
     model = parse_foreign(data)
-    own_classes = _remove_zip_maps(model) or _listed_classes(model)
+    own_classes = remove_zip_maps(model) or listed_classes(model)
+    join_columns(model)
     classes = _classes(options.classes, own_classes)
     signature = _signature(model)
-    scores = _score_output(model, signature, classes)
+    scores = oriented(model, _score_output(model, signature, classes))
     del model.graph.output[:]
     model.graph.output.append(scores)
     fields = dict(options) | {"classes": classes, "signature": signature, "name": name}
@@ -86,41 +87,6 @@ def _with_portable_locale(data: bytes) -> bytes:
             del node.attribute[:]
             node.attribute.extend([*others, helper.make_attribute("locale", "C.UTF-8")])
     return model.SerializeToString()
-
-
-def _remove_zip_maps(model: onnx.ModelProto) -> list[str]:
-    """A ZipMap turns a matrix of scores into dictionaries by class. Give the matrix instead, and return the classes."""
-    matrices = {}  # by the name of the dictionaries that were made from each
-    classes: list[str] = []
-    kept = []
-    for node in model.graph.node:
-        if node.op_type == "ZipMap" and node.input and node.output:
-            matrices[node.output[0]] = node.input[0]
-            classes = next(_class_lists(node), [])
-        elif node.op_type == "Identity" and node.output and set(node.input) & matrices.keys():
-            matrices[node.output[0]] = matrices[node.input[0]]
-        else:
-            kept.append(node)
-    if matrices:
-        del model.graph.node[:]
-        model.graph.node.extend(kept)
-    for output in model.graph.output:
-        if output.name in matrices:
-            output.CopyFrom(helper.make_empty_tensor_value_info(matrices[output.name]))
-    return classes
-
-
-def _listed_classes(model: onnx.ModelProto) -> list[str]:
-    """An ensemble's inner models have classes of their own, so several lists say nothing."""
-    lists = {tuple(names) for node in model.graph.node for names in _class_lists(node)}
-    return list(lists.pop()) if len(lists) == 1 else []
-
-
-def _class_lists(node: onnx.NodeProto) -> Iterator[list[str]]:
-    for attribute in node.attribute:
-        if attribute.name.startswith("classlabels_"):
-            names = [name.decode(errors="replace") for name in attribute.strings]
-            yield names or [str(number) for number in attribute.ints]
 
 
 def _classes(given: list[str], own: list[str]) -> list[str]:

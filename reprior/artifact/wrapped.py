@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import onnxruntime
 
 from reprior.artifact.foreign import open_foreign, run_foreign
 from reprior.artifact.graph import row_count
+from reprior.artifact.graph_categories import known_categories
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.features.feed import Batch, Feed
 from reprior.features.schema import Schema
@@ -33,6 +34,15 @@ class WrappedGraphs:
     feed: Feed
     graphs: dict[int, bytes]
     _sessions: dict[int, onnxruntime.InferenceSession] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, feed: Feed, graphs: dict[int, bytes]) -> Self:
+        """With a feed that spells categories as the graphs do. A fold may have met only some of them."""
+        categories: dict[str, list[str]] = {}
+        for graph in graphs.values():
+            for name, known in known_categories(graph, feed).items():
+                categories[name] = list(dict.fromkeys(categories.get(name, []) + known))
+        return cls(feed.model_copy(update={"categories": categories}), graphs)
 
     def scores(
         self, dataset: Dataset, schema: Schema, fits: Iterable[int]

@@ -7,6 +7,7 @@ from itertools import cycle
 from reprior.core.classifiers import ClassifierDescription, GraphInput, Signature
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
+from reprior.features.own_cells import TRUTH_VALUES
 from reprior.features.schema import LONGEST_SIDE, ImageSchema
 from reprior.io.cells.labels import class_key
 from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, UNINFORMATIVE, Column, with_vector_entries
@@ -119,7 +120,9 @@ def _graph_columns(
         columns = _in_file_order(classifier, _width(first), free, source)
     # Either each column has an input of its own, or all share one.
     for tensor, column in zip(cycle(inputs), columns):
-        if tensor.type not in ("string", "bool") and column.type in ("category", "text"):
+        # Codes such as 01 have no word among them, and truth values go in as 0 and 1.
+        has_words = column.first_word is not None and column.first_word.lower() not in TRUTH_VALUES
+        if tensor.type != "string" and column.type in ("category", "text") and has_words:
             advice = f"The column {column.name!r} does not hold numbers. If it does, say so in column_types."
             raise _mismatch(classifier, source, advice)
     return columns

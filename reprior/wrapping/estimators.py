@@ -1,5 +1,6 @@
 """Fit and score an estimator that follows scikit-learn's conventions."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,7 +20,7 @@ def fitted_clone(estimator: Any, rows: Any, labels: np.ndarray, weights: np.ndar
 
     If it takes no weights, it gets rows that are drawn by them with `resample`, and otherwise every row once.
     """
-    with _users_code(estimator), sklearn.config_context(enable_metadata_routing=False):
+    with users_code(estimator), sklearn.config_context(enable_metadata_routing=False):
         fitted = clone(estimator, safe=False)
         unseeded = [name for name, value in _parameters(fitted) if name.endswith("random_state") and value is None]
         if unseeded:
@@ -38,7 +39,7 @@ def fitted_clone(estimator: Any, rows: Any, labels: np.ndarray, weights: np.ndar
 
 def scores_of(estimator: Any, rows: Any) -> np.ndarray:
     """The estimator's probabilities if it has them, or else its margins, or else its labels as one-hot rows."""
-    with _users_code(estimator):
+    with users_code(estimator):
         if hasattr(estimator, "predict_proba"):
             values = np.asarray(estimator.predict_proba(rows))
         elif hasattr(estimator, "decision_function"):
@@ -48,6 +49,12 @@ def scores_of(estimator: Any, rows: Any) -> np.ndarray:
         else:  # XGBoost's and LightGBM's own boosters.
             values = getattr(estimator, "inplace_predict", estimator.predict)(rows)
         return checked_scores(np.asarray(values, float))
+
+
+def with_margin_for_each_class(estimator: Any) -> Any:
+    """An SVC may be set to give a margin for each pair of classes, and three classes have three pairs."""
+    names = [name for name, value in _parameters(estimator) if name.endswith("function_shape") and value == "ovo"]
+    return copy.deepcopy(estimator).set_params(**dict.fromkeys(names, "ovr")) if names else estimator
 
 
 def label_values(classes: list[str], estimator: Any) -> np.ndarray | None:
@@ -86,7 +93,7 @@ def _draw_by_weight(labels: np.ndarray, weights: np.ndarray, seed: int) -> np.nd
 
 
 @contextmanager
-def _users_code(estimator: Any) -> Iterator[None]:
+def users_code(estimator: Any) -> Iterator[None]:
     try:
         yield
     except (RepriorError, MemoryError):

@@ -48,6 +48,8 @@ def _convert(estimator: Any, form: RowForm, number_type: type) -> onnx.ModelProt
     options = {}
     for part in _parts(estimator):
         _register_converter(type(part))
+        if hasattr(part, "get_booster"):
+            _without_names(part.get_booster())
         if isinstance(part, CountVectorizer) and part.analyzer == "word" and part.token_pattern == USUAL_WORDS:
             options[id(part)] = {"tokenexp": SAME_WORDS}
     inputs = _inputs(estimator, form, number_type)
@@ -76,8 +78,17 @@ def _convert_booster(booster: Any, width: int) -> onnx.ModelProto:
     from onnxmltools.convert.common.data_types import FloatTensorType
 
     library = type(booster).__module__.partition(".")[0]
+    if library == "xgboost":
+        booster = _without_names(booster.copy())
     convert = getattr(onnxmltools, f"convert_{library}")
     return convert(booster, initial_types=[("x", FloatTensorType([None, width]))])
+
+
+def _without_names(booster: Any) -> Any:
+    """onnxmltools reads XGBoost's trees only if their features are numbered, and none of them is a truth value."""
+    booster.feature_names = None
+    booster.feature_types = None
+    return booster
 
 
 def _register_converter(kind: type) -> None:

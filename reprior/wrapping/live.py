@@ -80,7 +80,7 @@ class LiveEstimators:
                 signatures.append(description.signature)
         # A fold that met no missing category knows no text for one.
         signature = max(signatures, key=lambda signature: signature.missing_text)
-        wrapped = WrappedGraphs(Feed(signature=signature, columns=self._columns(signature)), graphs)
+        wrapped = WrappedGraphs.of(Feed(signature=signature, columns=self._columns(signature)), graphs)
         exported_scores, _ = wrapped.scores(self._sample_as_dataset(), self.schema, self.fits)
         for fit, scores in exported_scores.items():
             _require_agreement(scores, expected[fit])
@@ -94,9 +94,10 @@ class LiveEstimators:
         return names if has_input_for_each else self.form.columns
 
     def _sample_as_dataset(self) -> Dataset:
-        if self.form.columns and self.form.kind in ("texts", "array"):
-            return read_dataset(pd.DataFrame(self.sample, columns=self.form.columns))
-        return read_dataset(flattened(self.sample))
+        if self.form.columns is None:
+            return read_dataset(flattened(self.sample))
+        frame = self.sample.to_pandas() if self.form.kind == "polars" else pd.DataFrame(self.sample)
+        return read_dataset(frame.set_axis(self.form.columns, axis=1))
 
 
 def _require_agreement(exported: np.ndarray, expected: np.ndarray) -> None:

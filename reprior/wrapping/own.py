@@ -47,6 +47,8 @@ def _from_graph(data: bytes, options: ClassifierOptions, name: str) -> OwnClassi
 
 
 def _from_estimator(estimator: Any, prefit: bool, options: ClassifierOptions) -> OwnClassifier:
+    from reprior.wrapping.fitted_inputs import fitted_columns  # It loads pandas, which a graph does without.
+
     _require_usable(estimator, prefit)
     if options.classes and not prefit:
         message = "`classes` names the outputs of a fitted classifier. Set prefit=True."
@@ -55,7 +57,7 @@ def _from_estimator(estimator: Any, prefit: bool, options: ClassifierOptions) ->
     columns = None
     if prefit:
         classes = options.classes or [cell_text(value) for value in getattr(estimator, "classes_", ())]
-        columns = _fitted_columns(estimator)
+        columns = fitted_columns(estimator)
     fields = {"name": type(estimator).__name__, "classes": classes, "columns": columns, "is_fitted": prefit}
     return OwnClassifier(ClassifierDescription(**dict(options) | fields), estimator=estimator)
 
@@ -74,8 +76,10 @@ def _require_usable(estimator: Any, prefit: bool) -> None:
     if isinstance(estimator, type) or does_not_classify or not (is_network or can_score):
         message = f"`classifier` is a {name}. Give a classifier or a pipeline, a torch module, or an ONNX file."
         raise InvalidInputError("bad_classifier", message)
-    if not prefit and not (is_network or hasattr(estimator, "fit")):
-        message = f"A {name} cannot be fitted again. To use it as it is, set prefit=True."
+    # Keras's `fit` goes on from the weights that it has, which may know the held-out rows.
+    starts_afresh = hasattr(estimator, "fit") and not hasattr(estimator, "get_weights")
+    if not prefit and not (is_network or starts_afresh):
+        message = f"A {name} cannot be fitted afresh. To use it as it is, set prefit=True."
         raise InvalidInputError("bad_classifier", message)
     if prefit and is_sklearn:
         try:
@@ -83,11 +87,3 @@ def _require_usable(estimator: Any, prefit: bool) -> None:
         except NotFittedError as error:
             message = f"The {name} is not fitted. Fit it, or leave prefit out."
             raise InvalidInputError("bad_classifier", message) from error
-
-
-def _fitted_columns(estimator: Any) -> list[str] | None:
-    names = getattr(estimator, "feature_names_in_", None)
-    # LightGBM makes names up when it is fitted on an array.
-    if names is None or str(names[0]) == "Column_0":
-        return None
-    return [str(name) for name in names]

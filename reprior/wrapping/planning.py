@@ -11,7 +11,9 @@ from reprior.core.classifiers import ClassifierDescription
 from reprior.core.options import JobOptions
 from reprior.features.binding import bind_columns, match_classes, picture_schema
 from reprior.features.choices import is_pictures
+from reprior.features.columns import Feature
 from reprior.features.feed import Feed
+from reprior.features.own_cells import read_own_numbers
 from reprior.features.schema import ImageSchema, Schema, TableSchema, table_schema, vector_schema
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.columns import FEATURE_TYPES, Column, with_vector_entries
@@ -23,6 +25,7 @@ from reprior.learners.views.embeddings import Tokens
 from reprior.learners.views.plain import Pixels, Squashed, View
 from reprior.learners.views.thumbnails import Thumbnails
 from reprior.numerics.gram import at_most
+from reprior.wrapping.estimators import with_margin_for_each_class
 from reprior.wrapping.learners import FLOORS, Clones, CrossFitted, Fitted, WrappedScores
 from reprior.wrapping.live import LiveEstimators
 from reprior.wrapping.networks import NetworkClassifier
@@ -62,14 +65,14 @@ def plan_for(
             pixel_mean=description.pixel_mean,
             pixel_std=description.pixel_std,
         )
-        return prefit_plan(WrappedGraphs(feed, {0: own.graph}))
+        return prefit_plan(WrappedGraphs.of(feed, {0: own.graph}))
 
-    form = RowForm.of(source, columns, own.estimator)
-    estimator = own.estimator
-    if isinstance(estimator, torch.nn.Module):
-        estimator = NetworkClassifier.of(estimator, device, options.effort)
+    form = RowForm.of(source, columns, own.estimator, description.is_fitted)
+    estimator = with_margin_for_each_class(own.estimator)
     samples = [dataset.take(at_most(np.arange(len(dataset)), SAMPLE_ROWS)) for dataset in datasets]
     sample = form.stacked([form.rows(dataset) for dataset in samples])
+    if isinstance(estimator, torch.nn.Module):
+        estimator = NetworkClassifier.of(estimator, sample, device, options.effort)
     live = partial(LiveEstimators, str(description.name), form, schema, sample=sample)
     if description.is_fitted:
         return prefit_plan(live({0: estimator}))
@@ -131,12 +134,21 @@ def _table_schema(table: Table, columns: Iterable[Column], names: list[str]) -> 
     """`names` are the columns that the classifier takes. Those that make no feature of ours are only passed on."""
     used = [column for column in columns if column.name in names and column.type in FEATURE_TYPES]
     schema = table_schema(table, used or [Column(name=name, type="text") for name in names], with_encoder=False)
-    schema.features = [
-        feature.model_copy(update={"width": WORD_BUCKETS}) if feature.type == "words" else feature
-        for feature in schema.features
-    ]
+    schema.features = [_for_classifier(feature, table) for feature in schema.features]
     schema.passed = [name for name in dict.fromkeys(names) if name not in schema.columns]
     return schema
+
+
+def _for_classifier(feature: Feature, table: Table) -> Feature:
+    if feature.type == "words":
+        return feature.model_copy(update={"width": WORD_BUCKETS})
+    if feature.type == "number" and table.find(feature.name):
+        values, _ = read_own_numbers(table, [feature.name])
+        if not np.nansum(values % 1):
+            # A form proposes the centre, and the classifier may take only whole numbers, or only the codes it knows.
+            nearest = values.flat[np.nanargmin(np.abs(values - feature.center))]
+            return feature.model_copy(update={"center": float(nearest)})
+    return feature
 
 
 def _representation(schema: Schema) -> View:

@@ -1,6 +1,7 @@
 """Rows in the form in which a user's estimator met them: a frame stays a frame, and sparse stays sparse."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,27 +9,27 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 
-from reprior.features.columns import read_values
 from reprior.features.schema import vectors_of
-from reprior.io.cells.categories import as_text
 from reprior.io.cells.vectors import with_vector_parts
 from reprior.io.columns import with_vector_entries
 from reprior.io.dataset import Dataset, dense
-from reprior.io.number_text import parse_floats
 from reprior.io.table import Table
+from reprior.wrapping.fitted_inputs import booster_categories, encoded_categories, fitted_columns
+from reprior.wrapping.frame_columns import FrameColumn, as_pandas_reads
 
 
 @dataclass(frozen=True)
 class RowForm:
     kind: Literal["pandas", "polars", "texts", "array", "sparse"]
-    # For a table: its columns, and an empty frame with the user's own names and types for them.
+    # For a table: its columns, an empty frame with the user's own names and types for them, and how each is read.
     columns: list[str] | None = None
     template: pd.DataFrame | None = None
+    readers: list[FrameColumn] = field(default_factory=list)
     # For an array: the shape of one row.
     shape: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, source: Dataset, columns: list[str] | None, estimator: Any) -> Self:
+    def of(cls, source: Dataset, columns: list[str] | None, estimator: Any, is_fitted: bool) -> Self:
         table = source.content
         if not isinstance(table, Table) or columns is None:
             assert source.summary.shape
@@ -37,14 +38,16 @@ class RowForm:
         table, given = _table_and_given(source, columns)
         if len(columns) == 1 and (getattr(given, "ndim", 0) == 1 or hasattr(first_step(estimator), "build_analyzer")):
             return cls("texts", columns)
-        if isinstance(given, pd.DataFrame):
-            return cls("pandas", columns, _selected(given, table, columns).head(0))
+        fitted = estimator if is_fitted else None
+        frame = _source_frame(source, columns)
+        frame = frame.set_axis(fitted_columns(fitted) or frame.columns, axis=1)
+        readers = _frame_columns(source, columns, frame, fitted)
+        template = pd.DataFrame({name: pd.Series(dtype=each.dtype) for name, each in zip(frame, readers, strict=True)})
         if isinstance(given, pl.DataFrame):
-            return cls("polars", columns, _selected(given, table, columns).head(0).to_pandas())
-        types = {column.name: column.type for column in with_vector_entries(source.summary.columns or ())}
-        empty = {name: np.empty(0, float if _holds_numbers(table, name, types[name]) else object) for name in columns}
+            return cls("polars", columns, template, readers)
         was_fitted_on_array = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
-        return cls("array" if was_fitted_on_array else "pandas", columns, pd.DataFrame(empty))
+        is_array = was_fitted_on_array and not isinstance(given, pd.DataFrame)
+        return cls("array" if is_array else "pandas", columns, template, readers)
 
     def rows(self, dataset: Dataset) -> Any:
         if self.columns is None:
@@ -53,10 +56,14 @@ class RowForm:
         table, given = _table_and_given(dataset, self.columns)
         if self.template is None:  # The rows are texts.
             return table.column(self.columns[0]).cast(pl.String).fill_null("").to_numpy()
+        readers = dict(zip(self.template.columns, self.readers, strict=True))
         if isinstance(given, pd.DataFrame) and self.kind == "pandas":
-            return _selected(given, table, self.columns).set_axis(self.template.columns, axis=1)
-        pairs = zip(self.columns, self.template.dtypes.items(), strict=True)
-        frame = pd.DataFrame({name: _column(table, column, dtype) for column, (name, dtype) in pairs})
+            frame = _selected(given, table, self.columns).set_axis(self.template.columns, axis=1)
+            for name, reader in readers.items():
+                if not reader.fits(frame[name]):
+                    frame[name] = reader.read(table).set_axis(frame.index)
+            return frame
+        frame = pd.DataFrame({name: reader.read(table) for name, reader in readers.items()})
         if self.kind == "polars":
             return pl.from_pandas(frame)
         return frame.to_numpy() if self.kind == "array" else frame
@@ -92,24 +99,33 @@ def _selected(frame: Any, table: Table, columns: list[str]) -> Any:
     return frame.iloc[:, positions] if isinstance(frame, pd.DataFrame) else frame[:, positions]
 
 
-def _holds_numbers(table: Table, name: str, column_type: str) -> bool:
-    if column_type != "ignored":
-        return column_type == "number"
-    cells = as_text(table.column(name))
-    return parse_floats(cells).count() == cells.count()
+def _source_frame(source: Dataset, columns: list[str]) -> pd.DataFrame:
+    """These columns of the user's own frame, or of the one that pandas would read from their file."""
+    table, given = _table_and_given(source, columns)
+    if isinstance(given, pd.DataFrame):
+        return _selected(given, table, columns)
+    if isinstance(given, pl.DataFrame):
+        return _selected(given, table, columns).to_pandas()
+    types = _column_types(source)
+    typed = set(map(table.find, source.options.column_types))
+    return pd.DataFrame({name: as_pandas_reads(table, name, types[name], name in typed) for name in columns})
 
 
-def _column(table: Table, name: str, dtype: Any) -> pd.Series:
-    """A column of a file or a request, with the type that the estimator saw."""
-    if isinstance(dtype, pd.CategoricalDtype):
-        return _column(table, name, dtype.categories.dtype).astype("category")
-    if dtype.kind in "iuf":
-        numbers = pd.Series(read_values(table, [name], "number")[0][:, 0])
-        # A fraction or a missing value can only be a float.
-        return numbers.astype(dtype) if (numbers == numbers.round()).all() else numbers
-    cells = table.column(name)
-    is_missing = as_text(cells).is_null().to_numpy()
-    texts = pd.Series(cells.cast(pl.String).to_list(), dtype=object).mask(is_missing, np.nan)
-    if dtype.kind == "b":
-        return texts.str.lower().map({"true": True, "1": True, "false": False, "0": False})
-    return pd.to_datetime(texts, format="ISO8601") if dtype.kind == "M" else texts
+def _column_types(source: Dataset) -> dict[str, str]:
+    return {column.name: column.type for column in with_vector_entries(source.summary.columns or ())}
+
+
+def _frame_columns(source: Dataset, columns: list[str], frame: pd.DataFrame, fitted: Any) -> list[FrameColumn]:
+    """`frame` has the source's `columns` under the estimator's names. `fitted` is None if it is yet to be trained."""
+    learned = defaultdict(list)
+    for name, values in encoded_categories(fitted, list(frame)):
+        learned[name] += values
+    categories = booster_categories(fitted, frame)
+    types = _column_types(source)
+    readers = []
+    for column, (name, values) in zip(columns, frame.items(), strict=True):
+        if name in categories:
+            readers.append(FrameColumn(column, categories[name], []))
+        else:
+            readers.append(FrameColumn.of(column, values, types[column] == "text", learned[name]))
+    return readers
