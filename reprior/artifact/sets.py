@@ -53,14 +53,14 @@ class SetPredictor:
         return probabilities >= np.take_along_axis(falling, needed, axis=1)
 
     def coverages(self, logits: np.ndarray, weights: np.ndarray, draws: Iterable[np.ndarray]) -> list[float]:
-        """At each of `THRESHOLDS`: the sets' coverage of these target rows, less one standard deviation.
+        """At each of `THRESHOLDS`: the coverage of these target rows that the posterior expects.
 
         Each of the posterior's `draws` gives the rows' probabilities of each true class.
         """
         first_reached = np.searchsorted(-THRESHOLDS, -self._probabilities(logits, self.prior)).ravel()
         masses = [np.bincount(first_reached, (weights[:, None] * draw).ravel(), len(THRESHOLDS) + 1) for draw in draws]
-        covered = np.cumsum(masses, axis=1)[:, :-1] / weights.sum()
-        return (covered.mean(axis=0) - covered.std(axis=0)).clip(0, 1).round(4).tolist()
+        covered = np.mean(masses, axis=0).cumsum()[:-1] / weights.sum()
+        return covered.clip(0, 1).round(4).tolist()
 
     def named(self, members: np.ndarray) -> Sets:
         return [[name for name, is_in in zip(self._classes, row, strict=True) if is_in] for row in members.tolist()]

@@ -110,7 +110,7 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
                 content = read_cells(files.enter_context(blobs.local_copy(cells_key)))
         if content is None:
             content, metadata = files.enter_context(uploaded_files(blobs, record))
-        options = _with_stored_ids(record)
+        options = _options_as_read(record)
         dataset = read_dataset(
             content, options, source=like, settings=settings, metadata=metadata, stored=record.summary
         )
@@ -122,10 +122,15 @@ def opened(blobs: Blobs, record: DatasetRecord, like: ReadOptions | None, settin
         yield dataset
 
 
-def _with_stored_ids(record: DatasetRecord) -> ReadOptions:
-    """A column `id` that the upload did not use stays unused."""
-    is_unused = any(notice.code == "own_id_column" for notice in record.summary.warnings)
-    return record.options.model_copy(update={"id_column": ""}) if is_unused else record.options
+def _options_as_read(record: DatasetRecord) -> ReadOptions:
+    """A column `id` that the upload did not use stays unused, and the raters' classes stay classes."""
+    options = record.options
+    if any(notice.code == "own_id_column" for notice in record.summary.warnings):
+        options = options.model_copy(update={"id_column": ""})
+    if options.rater_columns:
+        classes = list(record.summary.class_counts or ())
+        options = options.model_copy(update={"keep_labels": options.keep_labels + classes})
+    return options
 
 
 def target_of(job: Order, whole: Dataset) -> Dataset:

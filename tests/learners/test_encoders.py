@@ -46,19 +46,30 @@ def test_text_that_no_encoder_reads_is_hashed_by_its_characters_a_batch_at_a_tim
 
 
 @pytest.mark.slow
+def test_text_in_latin_script_gets_the_encoder_that_knows_its_words(tmp_path):
+    english = save_bert(tmp_path / "a", ["good", "bread", "bu", "##en", "pan"])
+    both = save_bert(tmp_path / "b", ["good", "bread", "buen", "pan"])
+    assert legible_encoder([english, both], ["good bread"]) == english
+    assert legible_encoder([english, both], ["buen pan", "good bread"]) == both
+
+
+@pytest.mark.slow
 @needs_hub
-def test_the_default_encoders_are_chosen_by_script(monkeypatch):
+def test_the_default_encoders_are_chosen_by_script_and_language(monkeypatch):
     # The multilingual tokenizer takes seconds to load.
     monkeypatch.setattr("reprior.learners.text_encoders.load_tokenizer", cache(load_tokenizer))
     names = Settings().text_encoders
     english, multilingual = names
     assert legible_encoder(names, ["A naïve café owner’s “best” day, in plain English."]) == english
+    assert legible_encoder(names, ["Laparoscopic cholecystectomy for cholelithiasis"]) == english
     for text in (
         "今天的晚饭非常好吃",
         "ありがとう、商品が届きました",
         "อาหารอร่อยมาก",
         "so good 😍😍",
         "Посылка пришла вовремя",
+        "No puedo entrar en mi cuenta desde ayer",
+        "Das Paket ist noch nicht angekommen",
     ):
         assert legible_encoder(names, [text]) == multilingual
 

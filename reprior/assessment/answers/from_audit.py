@@ -83,7 +83,8 @@ def _priors(outputs: ClassifierOutputs, audit: AuditEstimate, prior: np.ndarray,
     warnings = list(audit.warnings)
     if unlearned := [name for name in audit.target_prior if name not in classes]:
         message = (
-            f"This job cannot learn the audit's new classes, {quoted(unlearned)}. The known ones share their rows."
+            f"This job cannot learn the audit's new classes, {quoted(unlearned)}. The known ones share their rows, "
+            "so take the proportions from the audit's own estimate."
         )
         warnings.append(Notice(code="classes_not_learned", message=message))
     known_share = sum(audit.target_prior.get(name, 0) for name in classes) or 1
