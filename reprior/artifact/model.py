@@ -17,12 +17,14 @@ from reprior.artifact.sets import SetPredictor, Sets
 from reprior.artifact.values import emit_values
 from reprior.core.decisions import LEAST_PRIOR, cost_matrix, decide, log_weights, predicted_values, prior_vector
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.core.frames import collected
 from reprior.core.options import Costs
 from reprior.core.ordered import check_decisions
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
+from reprior.features.cases import empty_rows, empty_rows_notice
 from reprior.features.instances import read_instances
-from reprior.features.schema import ArraySchema, ScoresSchema
+from reprior.features.schema import ArraySchema, ScoresSchema, TableSchema
 from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, flattened
 from reprior.io.reading import read_dataset
@@ -55,6 +57,7 @@ class Scored:
     representation: np.ndarray  # (rows, d): the prepared columns, picture features, or an encoder's embedding
     warnings: list[Notice]
     offsets: np.ndarray | None = None  # (rows,), for a number: a value, less the mean over the bins
+    empty_rows: list[int] = field(default_factory=list)  # those that are empty in every feature, and so no cases
 
 
 class Model:
@@ -175,16 +178,22 @@ class Model:
         outputs, warnings = self._runner.run(dataset, "fold_logits", "representation")
         if dataset.weights is not None:
             warnings = [*warnings, WEIGHTS_UNUSED]
+        schema = self.manifest.input
+        empty = empty_rows(dataset, schema.case_columns if isinstance(schema, TableSchema) else [])
+        if len(empty):
+            warnings = [*warnings, empty_rows_notice(empty)]
         return Scored(
             logits=outputs["logits"],
             fold_logits=outputs["fold_logits"].transpose(1, 0, 2),
             representation=outputs["representation"],
             warnings=warnings,
             offsets=outputs["offsets"][:, 0] if "offsets" in outputs else None,
+            empty_rows=empty.tolist(),
         )
 
     def read(self, rows: Any, options: ReadOptions | None = None, metadata: Any = None) -> Dataset:
         """The rows, read as the source was."""
+        rows = collected(rows)
         schema = self.manifest.input
         source = self.manifest.read_options
         if self.takes_tensors:

@@ -12,6 +12,7 @@ from reprior.artifact.limits import timed
 from reprior.artifact.package import Artifact
 from reprior.artifact.wrapped import Wrapped, wrapped_fits
 from reprior.core.errors import InvalidInputError, Notice
+from reprior.features.mismatch import refuse_other_spellings
 from reprior.features.schema import TableSchema
 from reprior.features.tensors import BATCH_ROWS, Tensors
 from reprior.io.dataset import Dataset
@@ -98,6 +99,7 @@ class GraphRunner:
     def _wrapped_scores(self, inputs: list[str], dataset: Dataset) -> tuple[Arrays, list[Notice]]:
         if self._artifact.wrapped is None:
             return {}, []
+        refuse_other_spellings(self._schema, dataset)
         fits = wrapped_fits(inputs)
         scores, warnings = self._artifact.wrapped.scores(dataset, self._schema, fits.values())
         return {name: scores[fit] for name, fit in fits.items()}, warnings

@@ -73,4 +73,6 @@ def _as_record(instance: Any, columns: list[str]) -> Any:
     values = instance if isinstance(instance, list) else [instance]
     if len(values) != len(columns):
         raise InvalidInputError("shape_mismatch", f"An instance needs one value for each of {quoted(columns)}.")
-    return dict(zip(columns, values, strict=True))
+    # Columns that are named by their positions are an array's, whatever the order of the classes.
+    positions = list(map(str, range(len(columns))))
+    return dict(zip(positions if set(columns) == set(positions) else columns, values, strict=True))

@@ -18,8 +18,8 @@ from reprior.features.columns import (
     category_feature,
     number_feature,
     prepare_numbers,
-    read_values,
     standardise,
+    table_number_feature,
     words_feature,
 )
 from reprior.features.resizing import Resizing
@@ -53,6 +53,8 @@ class TableSchema(BaseModel):
     passed: list[str] = []
     # The columns that held a list of numbers in each cell, with its length. Entry 3 of `v` is the feature `v.3`.
     vectors: dict[str, PositiveInt] = {}
+    # A row that is empty in all of these is no case, and no estimate counts it.
+    case_columns: list[str] = []
 
     @property
     def columns(self) -> list[str]:
@@ -121,8 +123,7 @@ def table_schema(table: Table, columns: list[Column], with_encoder: bool) -> Tab
     for column in sorted(columns, key=lambda column: (name_key(column.name), column.name)):
         name = column.name
         if column.type == "number" or column.type == "date":
-            values, _ = read_values(table, [name], column.type)
-            schema.features.append(number_feature(name, column.type, values[:, 0]))
+            schema.features.append(table_number_feature(table, column))
         elif column.type == "category":
             schema.features.append(category_feature(table, name))
         elif column.type == "text" and with_encoder:

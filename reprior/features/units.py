@@ -25,8 +25,6 @@ DRIFTED = 0.5
 MOST_DRIFTED = 2
 FEWEST_ROWS = 10
 MOST_ROWS = 5000
-# Divided by this, any value is 0 in single precision.
-UNUSED_SCALE = 1e300
 
 
 class _Thresholds(NamedTuple):
@@ -71,6 +69,8 @@ class _Column:
             return bool(np.mean(distances > 5 * thresholds.far * self.scale) > 0.05)
         mean, deviation = spread(self.values)
         has_grown = deviation > thresholds.growth * max(self.class_deviations.max(), self.scale)
+        # A heavy tail may grow by itself. Another unit moves the bulk of the values too.
+        has_grown = has_grown and np.median(np.abs(self.values)) > abs(self.center)
         has_shrunk = deviation * thresholds.shrinkage < np.median(self.class_deviations)
         if abs(self.center) < self.scale / 2:  # Near 0, only the spread shows a factor.
             return bool((has_grown or has_shrunk) and abs(mean) < 2 * deviation)
@@ -141,20 +141,11 @@ def _have_others_drifted(columns: dict[str, _Column], suspects: dict[str, str]) 
     return sum(drifted) > min(len(drifted) / 5, MOST_DRIFTED)
 
 
-def without_columns(schema: Schema, reasons: dict[str, str]) -> Schema:
-    """The model still takes these columns, but they count for nothing."""
+def refuse_if_most(schema: Schema, reasons: dict[str, str]) -> None:
     assert isinstance(schema, ArraySchema | TableSchema)
     columns = schema.width if isinstance(schema, ArraySchema) else len(schema.features) + len(schema.texts)
     if 2 * len(reasons) > columns:
         raise _on_another_scale(reasons, "That is most of the columns.")
-    if isinstance(schema, ArraySchema):
-        scales = [UNUSED_SCALE if str(position) in reasons else scale for position, scale in enumerate(schema.scale)]
-        return schema.model_copy(update={"scale": scales})
-    features = [
-        feature.model_copy(update={"scale": UNUSED_SCALE}) if feature.name in reasons else feature
-        for feature in schema.features
-    ]
-    return schema.model_copy(update={"features": features})
 
 
 def _on_another_scale(reasons: dict[str, str], why_not_left_out: str) -> InvalidInputError:

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
@@ -11,7 +13,10 @@ from pydantic import BaseModel, FiniteFloat
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.io.cells.categories import as_text
 from reprior.io.cells.labels import class_key
+from reprior.io.cells.matching import MANY_UNREADABLE, are_many, matching_values
 from reprior.io.number_text import parse_ratios
+from reprior.io.table import Table
+from reprior.io.verdicts import possible_verdicts, stated_flags, stated_verdict
 
 # An answer or a word with fewer labelled rows says too little by itself, and joins the other rare ones.
 FEWEST_ROWS = 5
@@ -19,6 +24,9 @@ MOST_WORDS = 12
 # A confidence is read as a piecewise linear function, with its knots at these quantiles of the source's.
 KNOTS = np.linspace(0, 1, 4)
 _PUNCTUATION = re.compile(r"""^[\s"'`*_“”‘’\[(]+|[\s"'`*_“”‘’\]).!]+$""")
+# A tick or the mark of a list beside a word, or the scale after a grade.
+_DRESSING = re.compile(r"^[\W_]+(?=[^\W\d_])|(?<=[^\W\d_]{2})[^\w+#]+$|(?<=\d) ?(/|out of) ?\d+$")
+LONGEST_CLASS = 100
 
 
 def answer_key(text: str) -> str:
@@ -26,11 +34,60 @@ def answer_key(text: str) -> str:
     return class_key(_PUNCTUATION.sub("", text) or text)
 
 
-def class_positions(answers: pl.Series, classes: list[str]) -> dict[str, int | None]:
-    """For each distinct answer, the class that it names. An exact spelling wins over a loose one."""
+def class_positions(answers: Iterable[str], classes: list[str], is_lenient: bool = True) -> dict[str, int | None]:
+    """For each of some distinct answers, the class that it names. An exact spelling wins over a loose one.
+
+    If that `is_lenient`, the class may stand among other text, or be spelled as `FAILED` is for `fail`.
+    """
     exact = {name: position for position, name in enumerate(classes)}
     loose = {answer_key(name): position for position, name in enumerate(classes)}
-    return {text: exact.get(text, loose.get(answer_key(text))) for text in answers.unique()}
+    positions = {text: exact.get(text, loose.get(answer_key(text))) for text in answers}
+    if not is_lenient:
+        return positions
+    position_of = cache(partial(_position_of_fragment, loose))
+    unclear = [text for text, position in positions.items() if text and position is None]
+    return positions | {text: _position_inside(text, position_of, len(classes) == 2) for text in unclear}
+
+
+def _position_inside(text: str, position_of: Callable[[str], int | None], is_binary: bool) -> int | None:
+    flags = {own: is_true for name, is_true in stated_flags(text).items() if (own := position_of(name)) is not None}
+    if flags:
+        affirmed = {own if is_true else 1 - own for own, is_true in flags.items() if is_true or is_binary}
+        return affirmed.pop() if len(affirmed) == 1 else None
+    for fragments in possible_verdicts(text):
+        named = set(map(position_of, fragments)) - {None}
+        if len(named) == 1:
+            return named.pop()
+    return None
+
+
+def _position_of_fragment(positions: dict[str, int], fragment: str) -> int | None:
+    """`positions` are the classes', by their keys."""
+    key = answer_key(fragment)
+    if key not in positions and len(key) <= LONGEST_CLASS and any(map(str.isalnum, key)):
+        key = answer_key(_DRESSING.sub("", fragment))
+        key = matching_values([key], positions).get(key, key)
+    return positions.get(key, positions.get(key.removesuffix("ed")))
+
+
+def with_stated_verdicts(table: Table, name: str) -> Table:
+    """The table, with each answer in this column cut down to the verdict that it marks, if it marks one."""
+    cells = table.cells(name)
+    if cells.dtype != pl.String:
+        return table
+    wrapped = cells.filter(cells.str.contains(r"[:=>`~\[{]")).unique()
+    if wrapped.is_empty():
+        return table
+    verdicts = cells.replace(wrapped, [stated_verdict(text) for text in wrapped])
+    return table.without([name]).extended([name], lambda _: verdicts)
+
+
+def unclear_answers(what: str, count: int, examples: Iterable[str]) -> InvalidInputError:
+    return InvalidInputError(
+        "column_mismatch",
+        f"{what}: {count} answers, such as {quoted(examples, 3)}, name no class, and the labelled rows have too few "
+        "like them to show what they mean. Write them as the source does, or label some of those rows.",
+    )
 
 
 class Answers(BaseModel):
@@ -38,31 +95,40 @@ class Answers(BaseModel):
 
     others: list[str]
     source_has_rare: bool
+    # The share of rows that can be expected in the last column. With it, a verdict is looked for inside an answer, and
+    # rows with many more rare answers are refused. Without it, each answer is taken whole.
+    rare_share: FiniteFloat | None = None
 
     @classmethod
     def learn(cls, answers: pl.Series, classes: list[str], what: str) -> Self:
         """`answers` are those of the labelled rows, with the empty text for none."""
-        positions = class_positions(answers, classes)
-        others = Counter(answer_key(text) for text in answers if positions[text] is None)
+        positions = class_positions(answers.unique(), classes)
+        others = Counter(answer_key(stated_verdict(text)) for text in answers if positions[text] is None)
         if 5 * others.total() > 4 * len(answers):
             raise InvalidInputError(
                 "unknown_class",
                 f"{what}: most answers, such as {quoted([text for text, _ in others.most_common(3)])}, are not one of "
-                f"the classes {quoted(classes)}. Spell the answers and the labels alike.",
+                f"the classes {quoted(classes)}. {_advice_for(answers)}",
             )
         common = _commonest(others)
-        return cls(others=common, source_has_rare=len(common) < len(others))
+        rare = others.total() - sum(others[key] for key in common)
+        return cls(others=common, source_has_rare=rare > 0, rare_share=(rare + 1) / (len(answers) + 1))
 
     def read(self, answers: pl.Series, classes: list[str], what: str) -> tuple[np.ndarray, list[Notice]]:
         columns_of_others = {key: column for column, key in enumerate(self.others, len(classes))}
         rare_column = len(classes) + len(self.others)
-        columns = {
-            text: columns_of_others.get(answer_key(text), rare_column) if position is None else position
-            for text, position in class_positions(answers, classes).items()
-        }
+        is_lenient = self.rare_share is not None
+        columns = class_positions(answers.unique(), classes, is_lenient)
+        for text in [text for text, position in columns.items() if position is None]:
+            columns[text] = columns_of_others.get(answer_key(stated_verdict(text) if is_lenient else text), rare_column)
         codes = answers.replace_strict(columns, return_dtype=pl.Int64).to_numpy()
+        rare = answers.filter(codes == rare_column)
+        # No answer at all, as after a failed call, says nothing of the class.
+        written = rare.filter(rare != "")
+        if self.rare_share is not None and are_many(len(written), len(answers), self.rare_share, MANY_UNREADABLE):
+            raise unclear_answers(what, len(written), written.unique(maintain_order=True))
         members = np.equal.outer(codes, np.arange(rare_column + 1)).astype(np.float32)
-        return members, self._rare_warnings(answers.filter(codes == rare_column), what)
+        return members, self._rare_warnings(rare, what)
 
     def _rare_warnings(self, rare: pl.Series, what: str) -> list[Notice]:
         if rare.is_empty():
@@ -121,6 +187,18 @@ class Confidence(BaseModel):
             "rows, and count as missing. Ask for the confidence in the same way for all rows."
         )
         return features, [Notice(code="unclear_confidence", message=message)]
+
+
+def _advice_for(answers: pl.Series) -> str:
+    """For answers that are no classes. Numbers may be scores, of the type that their range shows."""
+    numbers = _numbers(answers, is_percent=False)
+    numbers = numbers[~np.isnan(numbers)]
+    if 2 * len(numbers) < len(answers):
+        return "Spell the answers and the labels alike."
+    score_type = "probability" if numbers.min() >= 0 and numbers.max() <= 1 else "logit"
+    if (numbers % 1).any():
+        return f"They look like scores, for which you send score_type={score_type}."
+    return "Spell the answers and the labels alike. If they are ratings of one class, send score_type=logit."
 
 
 def _commonest(counts: Counter[str]) -> list[str]:

@@ -13,6 +13,8 @@ from reprior.core.read_options import ColumnType
 from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.cells.dates import read_dates
 from reprior.io.cells.markers import marker_notice, markers_in
+from reprior.io.cells.matching import respelled_notice
+from reprior.io.cells.measurements import read_words
 from reprior.io.cells.numbers import Numbers, read_numbers
 from reprior.io.cells.vectors import holds_vectors, part_names, read_vectors
 from reprior.io.number_text import ZERO_PADDED, matches
@@ -21,6 +23,8 @@ from reprior.io.table import Table
 
 # Each category becomes a column of its own, so this bounds a model's width.
 MAX_CATEGORIES = 128
+# A summary lists this many of a column's values.
+LISTED_VALUES = 8
 FEATURE_TYPES = ("number", "category", "text", "date", "vector", "score")
 # Reasons to ignore a column. Other rows could overturn the uninformative ones.
 IGNORED_BY_USER = "named in ignore_columns"
@@ -37,7 +41,7 @@ RECENT_SERIALS = (40_000, 50_000)
 
 INDEX_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid|key|index|no|nr|number))|.*[a-z](Id|ID)")
-_SURE_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](Id|ID)")
+SURE_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](Id|ID)")
 _POSTCODE_NAME = re.compile(r"(?i)(.*[\s_.-])?(zip|plz|(zip|post|postal)[\s_-]?code)")
 _TIME_WORDS = (
     "date|datum|fecha|time|datetime|timestamp|ts|epoch|dt|dob|birthdate|birthday|born|opened|created|updated|since"
@@ -53,7 +57,9 @@ _DAY = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
-_DATE = rf"(?i)^({_DAY})([T, ]+\d\d?:\d\d.{{0,25}})?$"
+# A month, a quarter or a week, as pandas writes a Period: 2024-01, 2024Q1, 2024-01-01/2024-01-07.
+_PERIOD = r"(19|20)\d\d(-(0[1-9]|1[0-2])|-?Q[1-4]|-?W[0-5]\d|-\d\d-\d\d/\d{4}-\d\d-\d\d)"
+_DATE = rf"(?i)^({_PERIOD}|({_DAY})([T, ]+\d\d?:\d\d.{{0,25}})?)$"
 _UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 
 
@@ -65,7 +71,11 @@ class Column(BaseModel):
     missing: int = 0
     reason: str | None = None
     length: int | None = Field(None, description="For a vector.")
-    first_word: str | None = Field(None, description="One of its values, if most of them are not numbers.")
+    first_word: str | None = Field(None, description="The first of its values that is not a number.")
+    word_share: float | None = Field(None, description="The share of rows whose value is not a number.")
+    values: dict[str, int] | None = Field(
+        None, description="The commonest values with their counts, for categories, and for numbers that have only two."
+    )
 
 
 Described = tuple[Column, list[Notice]]
@@ -89,7 +99,7 @@ def describe_column(table: Table, name: str, wanted: ColumnType | None) -> Descr
     text = as_text(table.column(name))
     column, warnings = _describe_as(table, name, text, wanted) if wanted else _describe_by_guess(table, name, text)
     if column.type != "number":
-        column.first_word = _first_word(_sample(text.drop_nulls()))
+        column.first_word, column.word_share = _words_in_sample(text)
     return column, warnings
 
 
@@ -105,12 +115,20 @@ def describe_plain_numbers(name: str, values: np.ndarray, classes: int) -> Descr
     may_copy_label = distinct <= classes and rows >= 10 * classes
     if may_be_id or may_be_constant or may_copy_label:
         return None
-    return Column(name=name, type="number", missing=rows - len(known)), _number_warnings(name, values, is_guessed=True)
+    column = Column(name=name, type="number", missing=rows - len(known), word_share=0)
+    if distinct == 2:
+        column.values = commonest_values(read_categories(pl.Series(known)))
+    return column, _number_warnings(name, values, is_guessed=True)
+
+
+def commonest_values(values: pl.Series) -> dict[str, int]:
+    counts = values.alias("value").drop_nulls().str.slice(0, 60).value_counts()
+    return dict(counts.sort("count", "value", descending=[True, False]).head(LISTED_VALUES).iter_rows())
 
 
 def _describe_as(table: Table, name: str, text: pl.Series, kind: ColumnType) -> Described:
     if kind == "number":
-        return _describe_numbers(name, text, read_numbers(table, name), is_guessed=False)
+        return _describe_numbers(table, name, text, read_numbers(table, name), is_guessed=False)
     if kind == "date":
         return Column(name=name, type=kind, missing=read_dates(table, name).null_count()), []
     return _describe_words(name, kind, text if kind == "text" else read_categories(text))
@@ -128,7 +146,8 @@ def _describe_by_guess(table: Table, name: str, text: pl.Series) -> Described:
     may_be_numbers = not _POSTCODE_NAME.fullmatch(name) and present.str.contains(_STARTS_LIKE_NUMBER).any()
     numbers = read_numbers(table, name) if may_be_numbers else None
     if numbers and _are_numbers(present, numbers):
-        return _uninformative(name, "number", numbers.values) or _describe_numbers(name, text, numbers, is_guessed=True)
+        ignored = _uninformative(name, "number", numbers.values)
+        return ignored or _describe_numbers(table, name, text, numbers, is_guessed=True)
 
     kind: ColumnType = "text" if _is_free_text(present) else "category"
     values = text if kind == "text" else read_categories(text)
@@ -141,9 +160,17 @@ def _describe_by_guess(table: Table, name: str, text: pl.Series) -> Described:
     return column, warnings
 
 
-def _describe_numbers(name: str, text: pl.Series, numbers: Numbers, is_guessed: bool) -> Described:
+def _describe_numbers(table: Table, name: str, text: pl.Series, as_written: Numbers, is_guessed: bool) -> Described:
+    numbers, readings = read_words(table, text, as_written)
     warnings = stray_warnings(name, text, numbers) + _number_warnings(name, numbers.values.to_numpy(), is_guessed)
-    return Column(name=name, type="number", missing=numbers.values.null_count()), warnings
+    if readings:
+        warnings.append(respelled_notice(name, readings))
+    column = Column(name=name, type="number", missing=numbers.values.null_count())
+    column.first_word, column.word_share = _words_among(text, numbers)
+    known = numbers.values.drop_nulls()
+    if known.head(100).n_unique() <= 2 and known.n_unique() == 2:
+        column.values = commonest_values(read_categories(known))
+    return column, warnings
 
 
 def _describe_words(name: str, kind: ColumnType, values: pl.Series) -> Described:
@@ -151,7 +178,8 @@ def _describe_words(name: str, kind: ColumnType, values: pl.Series) -> Described
     if kind == "category" and values.n_unique() > MAX_CATEGORIES:
         message = f"Column {name!r} has {values.n_unique()} values. The {MAX_CATEGORIES} commonest are told apart."
         warnings.append(Notice(code="many_categories", message=message))
-    return Column(name=name, type=kind, missing=values.null_count()), warnings
+    listed = commonest_values(values) if kind == "category" else None
+    return Column(name=name, type=kind, missing=values.null_count(), values=listed), warnings
 
 
 def _uninformative(name: str, kind: ColumnType, values: pl.Series) -> Described | None:
@@ -177,9 +205,17 @@ def _mostly(present: pl.Series, pattern: str) -> bool:
     return sample.str.contains(pattern).sum() > 0.8 * len(sample)
 
 
-def _first_word(cells: pl.Series) -> str | None:
-    numbers = read_numbers(Table(["cells"], len(cells), lambda _: cells, decimal="."), "cells")
-    return cells.filter(numbers.stray)[0][:60] if numbers.stray.sum() > numbers.values.count() else None
+def _words_in_sample(text: pl.Series) -> tuple[str | None, float]:
+    # Each word is looked at in Python, so the sample is small.
+    cells = text.gather_every(1 + len(text) // 2000)
+    table = Table(["cells"], len(cells), lambda _: cells, decimal=".")
+    return _words_among(cells, read_words(table, cells, read_numbers(table, "cells")).numbers)
+
+
+def _words_among(text: pl.Series, numbers: Numbers) -> tuple[str | None, float]:
+    """The first cell that is no number, and the share of such cells."""
+    words = text.filter(numbers.stray)
+    return words[0][:60] if len(words) else None, len(words) / len(text)
 
 
 def _are_numbers(present: pl.Series, numbers: Numbers) -> bool:
@@ -209,7 +245,7 @@ def _is_identifier(name: str, values: pl.Series) -> bool:
     is_text = known.dtype == pl.String
     if not is_text and not (known == known.round()).all():
         return False
-    if not is_text and _SURE_ID_NAME.fullmatch(name) and distinct > MAX_CATEGORIES:
+    if not is_text and SURE_ID_NAME.fullmatch(name) and distinct > MAX_CATEGORIES:
         return True
     if distinct < ID_DISTINCT_SHARE * len(values):
         return False

@@ -142,8 +142,19 @@ def _joined_column(columns: list[Column]) -> Column:
     """Where the parts disagree on its type, it gets one that any cell fits."""
     types = {column.type for column in columns}
     if len(types) == 1:
-        return Column(name=columns[0].name, type=types.pop())
+        return columns[0].model_copy(update=_joined_findings(columns))
     return Column(name=columns[0].name, type="text" if "text" in types else "category")
+
+
+def _joined_findings(columns: list[Column]) -> dict[str, object]:
+    """What a job's checks ask of a column's values. A column with many words in one part may have as many again."""
+    shares = [column.word_share for column in columns if column.word_share is not None]
+    values = sum((Counter(column.values) for column in columns), Counter[str]())
+    return {
+        "missing": sum(column.missing for column in columns),
+        "word_share": max(shares, default=None),
+        "values": dict(values) if all(column.values for column in columns) else None,
+    }
 
 
 def _joined_content(datasets: list[Dataset], columns: list[Column]) -> Content:
@@ -180,11 +191,11 @@ def _joined_tables(tables: list[Table], columns: list[Column], scores_are_labels
 
     def load(position: int) -> pl.Series:
         column = columns[position]
-        if column.type == "number" or (column.type == "score" and not scores_are_labels):
+        if column.type == "number" or (column.type == "score" and not scores_are_labels and not column.values):
             return pl.concat([_numbers(table, column.name) for table in tables])
         return pl.concat([as_text(table.column(column.name)) for table in tables])
 
-    ranking = Ranking(names, tables[0].ranking.are_logs) if tables[0].ranking else None
+    ranking = Ranking(names, tables[0].ranking.are_logs, has_all_labels=False) if tables[0].ranking else None
     return Table(names, sum(table.rows for table in tables), load, ranking=ranking)
 
 

@@ -1,24 +1,22 @@
 """Find the columns of a source that hold the scores, and the class that each speaks for."""
 
 import numpy as np
-import polars as pl
-from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions, ScoreType
 from reprior.io.answers import Answers, Confidence, class_positions
-from reprior.io.cells.categories import as_text, canonical, in_reading_order
-from reprior.io.columns import INDEX_NAME, Column
+from reprior.io.cells.categories import as_text, canonical, in_reading_order, numbers_of
+from reprior.io.columns import INDEX_NAME, Column, commonest_values
 from reprior.io.dataset import Dataset
 from reprior.io.number_text import UNSIGNED_NUMBER, matches
-from reprior.io.score_floors import PROBABILITY_FLOOR
-from reprior.io.scores import ScoreLayout, answer_texts, columns_named_for, find_log_floor
-from reprior.io.table import Table
+from reprior.io.score_findings import labelled_rows, settle_order, unlabelled_class_warnings
+from reprior.io.score_order import better_order as better_order
+from reprior.io.scores import ScoreLayout, answer_texts, columns_named_for, find_log_floor, first_tokens
+from reprior.io.table import MOST_COLUMNS_SEARCHED, Ranking, Table
+from reprior.io.top_scores import top_score_layout
 
-# With a weak model, some other order of the columns always fits a little better. One that counts must gain this many
-# standard errors.
-LEAST_GAIN = 4
+# A column is judged to hold answers by this many of its rows.
+SAMPLE_ROWS = 500
 _ANY_SCORE = rf"[-+−]?{UNSIGNED_NUMBER}"
 # Such as 0.25, 1e-3 or 40%, but not 3 or 3.0.
 _FRACTIONAL_SCORE = r"[-+−]?\d*([.,]\d*[1-9]\d*([eE].*)?|[eE]-\d+|[.,]?\d*\s*%)"
@@ -27,80 +25,104 @@ _FRACTIONAL_SCORE = r"[-+−]?\d*([.,]\d*[1-9]\d*([eE].*)?|[eE]-\d+|[.,]?\d*\s*%
 def mark_score_columns(dataset: Dataset, table: Table, is_source: bool) -> None:
     """Only a source's labels give the classes. Elsewhere, any free column may turn out to be a score."""
     columns = _named_columns(dataset, table)
+    answers = table.flat_names[:MOST_COLUMNS_SEARCHED] if dataset.options.score_type == "label" else []
     if columns and dataset.options.confidence_column:
         columns.append(table.require(dataset.options.confidence_column, "the confidence_column"))
     if is_source and len(dataset.class_counts or ()) > 1:
-        layout = find_score_layout(dataset, table)
-        dataset.warnings += _order_warnings(dataset, table, layout)
+        layout, warnings = _layout_and_warnings(dataset, table)
+        dataset.warnings += warnings
         columns = layout.columns
+        answers = columns[:1] if layout.answers or layout.top_score else []
     for name in table.names:
-        if name in columns or not columns:
-            dataset.roles.setdefault(name, Column(name=name, type="score"))
+        if name in dataset.roles:
+            continue
+        if columns and name not in columns:
+            dataset.roles[name] = Column(name=name, type="ignored", reason="not a score column")
+        elif name in answers:
+            texts = as_text(table.column(name))
+            dataset.roles[name] = Column(
+                name=name, type="score", missing=texts.null_count(), values=commonest_values(texts)
+            )
         else:
-            dataset.roles.setdefault(name, Column(name=name, type="ignored", reason="not a score column"))
-
-
-def _order_warnings(source: Dataset, table: Table, layout: ScoreLayout) -> list[Notice]:
-    """A class's own score should be higher on its rows than on the others. If not, columns are likely mixed up."""
-    classes = layout.outputs
-    features, _ = layout.read(table)
-    logits, codes = _labelled_rows(source, layout, features[:, : len(classes)])
-    has_column_for_each = len(layout.columns) == len(classes) and layout.score_type != "label"
-    order = better_order(logits, codes) if has_column_for_each else None
-    if order is None:
-        misfits = [name for name, lift in zip(classes, _own_lifts(logits, codes), strict=True) if lift < 0]
-        advice = "Check positive_class, and the names or the order of the score columns."
-    else:
-        misfits = [name for position, name in enumerate(classes) if order[position] != position]
-        fitting = ",".join(layout.columns[position] for position in order)
-        are_named = all(columns_named_for(classes, layout.columns))
-        remedy = "Rename the columns." if are_named else f"Send score_columns={fitting}."
-        advice = f"The order that fits the classes {quoted(classes, 30)} is {fitting}. {remedy}"
-    message = f"The scores for {quoted(misfits)} fit those classes' rows worse than others. {advice}"
-    return [Notice(code="scores_reversed", message=message)] if misfits else []
-
-
-def _own_lifts(logits: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """For each class, how much higher its own column is on its rows than on all rows."""
-    margins = logits - logits.mean(axis=1, keepdims=True)
-    return np.diag(_class_means(margins, codes)) - margins.mean(axis=0)
-
-
-def _class_means(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """A matrix of (classes, columns), where there is a column for each class."""
-    return np.array([scores[codes == code].mean(axis=0) for code in range(scores.shape[1])])
-
-
-def better_order(logits: np.ndarray, codes: np.ndarray) -> np.ndarray | None:
-    """For each class the column that suits it, if that clearly beats the given order."""
-    shares = softmax(logits, axis=1)
-    shares /= shares.mean(axis=0) + PROBABILITY_FLOOR
-    _, order = linear_sum_assignment(np.log(_class_means(shares, codes) + 0.01), maximize=True)
-    rows = np.arange(len(codes))
-    gains = np.log((shares[rows, order[codes]] + 0.01) / (shares[rows, codes] + 0.01))
-    standard_error = np.sqrt(np.square(gains).sum())
-    return order if gains.sum() > LEAST_GAIN * standard_error else None
-
-
-def _labelled_rows(source: Dataset, layout: ScoreLayout, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of the rows that have a label, and each label's position among the layout's classes."""
-    assert source.labels is not None
-    codes = source.labels.replace_strict(layout.outputs, range(len(layout.outputs)), default=-1).to_numpy()
-    return scores[codes >= 0], codes[codes >= 0]
+            dataset.roles[name] = Column(name=name, type="score")
 
 
 def find_score_layout(source: Dataset, table: Table) -> ScoreLayout:
+    return _layout_and_warnings(source, table)[0]
+
+
+def _layout_and_warnings(source: Dataset, table: Table) -> tuple[ScoreLayout, list[Notice]]:
     classes = in_reading_order(source.class_counts or ())
     are_logs = table.ranking and table.ranking.are_logs
     score_type = source.options.score_type or ("logit" if are_logs else "probability")
-    columns = _named_columns(source, table) or _likely_columns(table, _free_columns(source, table), classes, score_type)
+    free = _free_columns(source, table)
     if score_type == "label":
-        return _labeller_layout(source, table, columns, classes)
-    columns, outputs = _match_to_classes(columns, classes, source.options)
-    layout = ScoreLayout(score_type=score_type, columns=columns, outputs=outputs)
-    scores, codes = _labelled_rows(source, layout, layout.numbers(table))
+        columns = _named_columns(source, table) or _answer_columns(table, free, classes)
+        return _labeller_layout(source, table, columns, classes), []
+    columns = _named_columns(source, table) or _likely_columns(table, free, classes, score_type)
+    if table.ranking:
+        layout = _ranking_layout(source, table, table.ranking, columns, classes, score_type)
+    else:
+        layout = _plain_layout(source, table, columns, classes, score_type)
+    values = layout.numbers(table)
+    warnings = []
+    if not layout.top_score:
+        # Naming the score columns leaves the others out on purpose.
+        others = [] if source.options.score_columns else [name for name in free if name not in layout.columns]
+        warnings = unlabelled_class_warnings(table, layout, values, _with_numbers(table, others, _FRACTIONAL_SCORE))
+        warnings = warnings or settle_order(source, table, layout, layout.features(values))
+    scores, codes = labelled_rows(source, layout, values)
     layout.log_floor = find_log_floor(scores, score_type, codes)
+    return layout, warnings
+
+
+def _ranking_layout(
+    source: Dataset, table: Table, ranking: Ranking, columns: list[str], classes: list[str], score_type: ScoreType
+) -> ScoreLayout:
+    named = columns_named_for(classes, columns)
+    tokens = first_tokens(classes, [name for name in columns if name not in named])
+    commonest = [max(own, key=lambda name: table.column(name).count(), default=None) for own in tokens]
+    starts = [name or token for name, token in zip(named, commonest, strict=True)]
+    if ranking.are_logs and all(starts) and not source.options.score_columns:
+        columns, outputs = list(filter(None, starts)), classes
+    else:
+        columns, outputs = _match_to_classes(columns, classes, source.options)
+    layout = ScoreLayout(score_type=score_type, columns=columns, outputs=outputs, unlisted_share=1)
+    unlisted = np.isnan(layout.listed_scores(table, ranking)).all(axis=1).sum()
+    layout.unlisted_share = (unlisted + 1) / (table.rows + 1)
     return layout
+
+
+def _plain_layout(
+    source: Dataset, table: Table, columns: list[str], classes: list[str], score_type: ScoreType
+) -> ScoreLayout:
+    """Where the columns are not named by class, one of the table's may hold the predicted class."""
+    if not any(columns_named_for(classes, columns)) and len(table.names) <= MOST_COLUMNS_SEARCHED:
+        free = _free_columns(source, table)
+        fractions = _with_numbers(table, free, _FRACTIONAL_SCORE)
+        shares = _class_shares(table, [name for name in free if name not in fractions], classes, is_lenient=True)
+        answers = [name for name in columns if shares.get(name) == 1] if source.options.score_columns else []
+        answers = answers or [name for name, share in shares.items() if share == 1]
+        scores = _with_numbers(table, [name for name in columns if shares.get(name, 0) <= 0.5], rf"{_ANY_SCORE}\s*%?")
+        has_one_for_each = len(scores) == len(source.options.score_columns) == len(classes)
+        if answers and not has_one_for_each:
+            layout = top_score_layout(source, table, answers, scores, classes, score_type)
+            if layout:
+                return layout
+        if len(scores) < (1 if len(classes) == 2 else len(classes)):
+            _refuse_answers(source.options, table, [name for name, share in shares.items() if share > 0.5], scores)
+    columns, outputs = _match_to_classes(columns, classes, source.options)
+    return ScoreLayout(score_type=score_type, columns=columns, outputs=outputs)
+
+
+def _refuse_answers(options: ReadOptions, table: Table, answers: list[str], scores: list[str]) -> None:
+    """Predicted classes are no scores, except that the numbers of two classes can stand as the score of one."""
+    if not answers or (options.positive_class and len(numbers_of(answer_texts(table, answers[0]).unique())) == 2):
+        return
+    advice = f" and confidence_column={scores[0]}" if len(scores) == 1 else ""
+    raise InvalidInputError(
+        "not_scores", f"Column {answers[0]!r} holds predicted classes, and not scores. Send score_type=label{advice}."
+    )
 
 
 def _named_columns(dataset: Dataset, table: Table) -> list[str]:
@@ -117,11 +139,6 @@ def _free_columns(source: Dataset, table: Table) -> list[str]:
 
 def _likely_columns(table: Table, columns: list[str], classes: list[str], score_type: ScoreType) -> list[str]:
     """Tells the scores from the columns that travel with them, such as a site or a date."""
-    if score_type == "label":
-        shares = {name: _share_of_classes(answer_texts(table, name), classes) for name in columns}
-        only_classes = [name for name in columns if shares[name] == 1]
-        some_classes = [name for name in columns if shares[name] > 0.2]
-        return only_classes or some_classes or columns
     named = [name for name in columns_named_for(classes, columns) if name]
     if len(named) == len(classes):
         return named
@@ -132,13 +149,39 @@ def _likely_columns(table: Table, columns: list[str], classes: list[str], score_
         return positions
     # A column of whole numbers may be a logit, such as a credit score, but beside fractions it is no probability.
     pattern = _ANY_SCORE if score_type == "logit" and not named else _FRACTIONAL_SCORE
-    return [name for name in columns if name in named or matches(as_text(table.column(name)), pattern).any()] or columns
+    with_numbers = _with_numbers(table, [name for name in columns if name not in named], pattern)
+    return [name for name in columns if name in named or name in with_numbers] or columns
 
 
-def _share_of_classes(answers: pl.Series, classes: list[str]) -> float:
-    sample = answers.gather_every(1 + len(answers) // 10_000)
-    positions = class_positions(sample, classes)
-    return float(np.mean([positions[text] is not None for text in sample]))
+def _with_numbers(table: Table, columns: list[str], pattern: str) -> list[str]:
+    flat = set(table.flat_names)
+    return [name for name in columns if name in flat and matches(as_text(table.column(name)), pattern).any()]
+
+
+def _answer_columns(table: Table, columns: list[str], classes: list[str]) -> list[str]:
+    """A column of bare classes is likelier to hold the answers than one whose texts mention a class."""
+    for is_lenient in (False, True):
+        shares = _class_shares(table, columns, classes, is_lenient)
+        for least_share in (1, 0.2):
+            if likely := [name for name, share in shares.items() if share >= least_share]:
+                return likely
+    if len(columns) > 1 and all(columns_named_for(classes, columns)):
+        raise InvalidInputError(
+            "score_columns",
+            "The table has a column of scores for each class, and none of labels. Leave score_type out.",
+        )
+    return columns
+
+
+def _class_shares(table: Table, columns: list[str], classes: list[str], is_lenient: bool) -> dict[str, float]:
+    """For each column, the share of its cells that name a class."""
+    flat = set(table.flat_names)
+    shares = {}
+    for name in filter(flat.__contains__, columns):
+        sample = answer_texts(table, name).gather_every(1 + table.rows // SAMPLE_ROWS)
+        positions = class_positions(sample.unique(), classes, is_lenient)
+        shares[name] = float(np.mean([positions[text] is not None for text in sample]))
+    return shares
 
 
 def _match_to_classes(columns: list[str], classes: list[str], options: ReadOptions) -> tuple[list[str], list[str]]:
@@ -163,7 +206,9 @@ def _match_to_classes(columns: list[str], classes: list[str], options: ReadOptio
         f"No score column is named for the classes {quoted(label for label in classes if label not in column_of)}. "
         f"Name the columns by class, or list one for each of {quoted(classes)} in score_columns, in that order."
     )
-    if len(classes) == 2:
+    if any(first_tokens(classes, columns)):
+        message += " If they are a language model's tokens, each class must begin with a token of its own."
+    elif len(classes) == 2:
         message += " For a single score, name it there, and its class in positive_class."
     raise InvalidInputError("score_columns", message)
 

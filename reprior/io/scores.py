@@ -1,6 +1,7 @@
 """The output of a user's own model, as a table."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -9,8 +10,9 @@ from scipy.special import log_softmax
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ScoreType
-from reprior.io.answers import Answers, Confidence, answer_key
+from reprior.io.answers import Answers, Confidence, answer_key, class_positions
 from reprior.io.cells.categories import as_text, canonical
+from reprior.io.cells.matching import MANY_UNREADABLE, are_many
 from reprior.io.cells.numbers import read_number_columns
 from reprior.io.number_text import is_minus_infinity
 from reprior.io.score_floors import LARGEST_LOGIT, PROBABILITY_FLOOR, logit_floor, probability_floor
@@ -20,6 +22,7 @@ from reprior.io.table import Ranking, Table
 _PREFIX = re.compile(
     r"^(.*[^\d.]\.|(p|prob|proba|probability|score|logit|logprob|logp|label|class)[_ .:-])", re.IGNORECASE
 )
+TopScore = Literal["probability", "percent", "log"]
 
 
 class ScoreLayout(BaseModel):
@@ -33,6 +36,11 @@ class ScoreLayout(BaseModel):
     confidence: Confidence | None = None
     # No class's log-probability counts as lower than this.
     log_floor: FiniteFloat | None = Field(None, le=0)
+    # With this, the two columns hold the predicted class, and the score of that class in this form.
+    top_score: TopScore | None = None
+    # For a ranking: the share of rows that can be expected to list no class. With it, rows with many more are refused,
+    # and among log-probabilities a token such as "bill" counts for the one class that begins with it.
+    unlisted_share: FiniteFloat | None = None
 
     @property
     def answer_width(self) -> int:
@@ -51,31 +59,81 @@ class ScoreLayout(BaseModel):
         return self.features(self.numbers(table)), []
 
     def numbers(self, table: Table) -> np.ndarray:
-        """The scores as they are written, with a column for each of `columns`. A logit may be −inf."""
+        """The scores as they are written, with a column for each class or a single one. A logit may be −inf."""
+        if self.top_score:
+            return self._read_top_scores(table)
         if table.ranking:
             return self._read_ranking(table, table.ranking)
-        values, strays = read_number_columns(table, self.columns)
-        if self.score_type == "logit":
-            for name in strays:
-                is_infinite = is_minus_infinity(as_text(table.column(name))).to_numpy()
-                values[is_infinite, self.columns.index(name)] = -np.inf
-        gaps = np.argwhere(np.isnan(values.T))
-        if len(gaps):
-            column, row = gaps[0]
-            message = f"Column {self.columns[column]!r} has no finite number in data row {row + 1}."
-            raise InvalidInputError("missing_score", message)
+        return _read_scores(table, self.columns, self.score_type == "logit")
+
+    def top_probabilities(self, table: Table) -> np.ndarray:
+        scores = _read_scores(table, self.columns[1:], self.top_score == "log")[:, 0]
+        if self.top_score == "log":
+            scores = np.exp(scores.clip(max=1))
+        elif self.top_score == "percent":
+            scores = scores / 100
+        if (is_wrong := (scores < 0) | (scores > 1 + 1e-6)).any():
+            message = (
+                f"Column {self.columns[1]!r}, data row {is_wrong.argmax() + 1}: this is unlike the source's scores."
+            )
+            raise InvalidInputError("not_probabilities", f"{message} They have the form `{self.top_score}`.")
+        return scores.clip(max=1)
+
+    def _read_top_scores(self, table: Table) -> np.ndarray:
+        """The classes that were not predicted share what is left."""
+        predicted = answer_texts(table, self.columns[0])
+        positions = class_positions(predicted.unique(), self.outputs)
+        predicted = predicted.replace({text: self.outputs[own] for text, own in positions.items() if own is not None})
+        is_predicted = one_hot(predicted, self.outputs, f"Column {self.columns[0]!r}")
+        top = self.top_probabilities(table)[:, None]
+        probabilities = np.where(is_predicted, top, (1 - top) / (len(self.outputs) - 1))
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities) if self.score_type == "logit" else probabilities
+
+    def listed_scores(self, table: Table, ranking: Ranking) -> np.ndarray:
+        """A column for each of `columns`, with NaN where a row does not list it."""
+        names = [{name} if name else set() for name in columns_named_for(self.columns, ranking.columns)]
+        if self.unlisted_share is not None and ranking.are_logs and len(names) > 1:
+            taken = set().union(*names)
+            tokens = first_tokens(self.outputs, [name for name in ranking.columns if name not in taken])
+            names = [own | set(more) for own, more in zip(names, tokens, strict=True)]
+        if not any(names):
+            raise InvalidInputError(
+                "score_columns",
+                f"Data row 1 and all others list none of {quoted(self.columns)}, but {quoted(ranking.columns)}.",
+            )
+        values = np.full((table.rows, len(names)), np.nan)
+        for position, own in enumerate(names):
+            if own:
+                logs = np.column_stack([table.column(name).fill_null(-np.inf).to_numpy() for name in sorted(own)])
+                total = np.logaddexp.reduce(logs, axis=1)
+                values[:, position] = np.where(total == -np.inf, np.nan, total)
         return values
 
+    def _check_unlisted(self, table: Table, ranking: Ranking, rows: np.ndarray) -> None:
+        """These rows list no class. They must list something else, and be few."""
+        if self.unlisted_share is None or not len(rows):
+            return
+        if ranking.has_all_labels:
+            is_empty = np.all(
+                [table.column(name).gather(rows).is_null().to_numpy() for name in ranking.columns], axis=0
+            )
+            if is_empty.any():
+                raise InvalidInputError("missing_score", f"Data row {rows[is_empty][0] + 1} lists no score.")
+        if len(self.columns) > 1 and are_many(len(rows), table.rows, self.unlisted_share, MANY_UNREADABLE):
+            raise InvalidInputError(
+                "column_mismatch",
+                f"{len(rows)} rows list none of the classes {quoted(self.outputs)}, unlike the source's. The first is "
+                f"data row {rows[0] + 1}. Ask the model in the same way for all rows.",
+            )
+
     def _read_ranking(self, table: Table, ranking: Ranking) -> np.ndarray:
-        names = columns_named_for(self.columns, ranking.columns)
-        if not any(names):
-            raise InvalidInputError("score_columns", f"The rows list none of the labels {quoted(self.columns)}.")
-        never_listed = np.full(table.rows, np.nan)
-        values = np.column_stack([table.column(name).to_numpy() if name else never_listed for name in names])
+        values = self.listed_scores(table, ranking)
         is_unlisted = np.isnan(values)
+        self._check_unlisted(table, ranking, np.flatnonzero(is_unlisted.all(axis=1)))
         if self.score_type == "logit":
             return np.where(is_unlisted, -np.inf, values)
-        if len(names) == 1:
+        if len(self.columns) == 1:
             return np.where(is_unlisted, 0, values)
         # The classes that a row does not list share what is left of its probability, up to the least that it lists.
         even_share = (1 - np.nansum(values, axis=1)).clip(0) / is_unlisted.sum(axis=1).clip(1)
@@ -97,6 +155,20 @@ class ScoreLayout(BaseModel):
             return members, warnings
         confidence, notices = self.confidence.read(table.column(self.columns[-1]), f"Column {self.columns[-1]!r}")
         return np.c_[members, confidence], warnings + notices
+
+
+def _read_scores(table: Table, names: list[str], are_logs: bool) -> np.ndarray:
+    values, strays = read_number_columns(table, names)
+    if are_logs:
+        for name in strays:
+            is_infinite = is_minus_infinity(as_text(table.column(name))).to_numpy()
+            values[is_infinite, names.index(name)] = -np.inf
+    gaps = np.argwhere(np.isnan(values.T))
+    if len(gaps):
+        column, row = gaps[0]
+        message = f"Column {names[column]!r} has no finite number in data row {row + 1}."
+        raise InvalidInputError("missing_score", f"{message} Give that row its score, or remove it.")
+    return values
 
 
 def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:
@@ -130,16 +202,23 @@ def find_log_floor(values: np.ndarray, score_type: ScoreType, labels: np.ndarray
 def _for_each_class(values: np.ndarray, score_type: ScoreType) -> np.ndarray:
     """Finite scores, with a column for each class. A single column speaks for the second of two classes."""
     values = values.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float)
+    if values.shape[1] > 1 and score_type == "probability":
+        are_percentages = sums_to_one(values / 100)
+        return np.where(are_percentages[:, None], values / 100, values)
     if values.shape[1] > 1:
         return values
     first_class = np.zeros_like(values) if score_type == "logit" else 1 - values
     return np.c_[first_class, values]
 
 
-def _log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
+def sums_to_one(values: np.ndarray) -> np.ndarray:
     # The slack allows for probabilities that were rounded to two places.
     slack = min(0.005 * values.shape[1] + 0.01, 0.2)
-    wrong = (values < -1e-6).any(axis=1) | (np.abs(values.sum(axis=1) - 1) > slack)
+    return np.abs(values.sum(axis=1) - 1) <= slack
+
+
+def _log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
+    wrong = (values < -1e-6).any(axis=1) | ~sums_to_one(values)
     if wrong.any():
         row = int(wrong.argmax())
         raise InvalidInputError(
@@ -161,3 +240,19 @@ def columns_named_for(classes: list[str], columns: list[str]) -> list[str | None
     by_class = {answer_key(_PREFIX.sub("", name)): name for name in columns}
     by_class |= {answer_key(name): name for name in columns}
     return [name if name in columns else by_class.get(answer_key(name)) for name in classes]
+
+
+def class_prefix(column: str) -> str:
+    return match[0] if (match := _PREFIX.match(column)) else ""
+
+
+def first_tokens(classes: list[str], columns: list[str]) -> list[list[str]]:
+    """For each class, the columns that are named by a start of its name, and of no other class's."""
+    keys = list(map(answer_key, classes))
+    tokens: list[list[str]] = [[] for _ in classes]
+    for name in columns:
+        token = answer_key(name.removeprefix("p_"))
+        begun = [position for position, key in enumerate(keys) if key.startswith(token)]
+        if len(begun) == 1:
+            tokens[begun[0]].append(name)
+    return tokens

@@ -13,6 +13,7 @@ import polars as pl
 
 from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError, Notice, quoted
+from reprior.io.extensions import without_extension
 from reprior.io.scratch import Spill
 
 # Cells held as Python strings at one time. A table with more goes to disk.
@@ -49,6 +50,8 @@ class Ranking:
 
     columns: list[str]
     are_logs: bool
+    # False once the columns of labels that are no classes have been dropped.
+    has_all_labels: bool = True
 
 
 @dataclass
@@ -186,8 +189,9 @@ class Table:
 
 
 def table_from_frame(frame: pl.DataFrame) -> Table:
-    nested = {position: dtype for position, dtype in enumerate(frame.dtypes) if is_nested(dtype)}
-    return Table(frame.columns, frame.height, frame.to_series, nested=nested)
+    dtypes = [without_extension(cells).dtype for cells in frame.head(0)]
+    nested = {position: dtype for position, dtype in enumerate(dtypes) if is_nested(dtype)}
+    return Table(frame.columns, frame.height, lambda at: without_extension(frame.to_series(at)), nested=nested)
 
 
 def is_nested(dtype: pl.DataType) -> bool:
@@ -214,12 +218,15 @@ def _table_on_disk(names: list[str], batches: Iterable[list[pl.Series]]) -> Tabl
         for cells in batch:
             spill.add(io.BytesIO(as_parquet(cells)))
 
-    def load(position: int) -> pl.Series:
+    def load_in_parts(position: int) -> Iterator[pl.Series]:
         # Each batch added one piece for every column, in the columns' order.
-        pieces = range(position, len(spill), len(names))
-        return pl.concat([pl.read_parquet(spill.read(piece)).to_series() for piece in pieces], rechunk=True)
+        for piece in range(position, len(spill), len(names)):
+            yield pl.read_parquet(spill.read(piece)).to_series()
 
-    return Table(names, rows, load, is_parsed=True)
+    def load(position: int) -> pl.Series:
+        return pl.concat(load_in_parts(position), rechunk=True)
+
+    return Table(names, rows, load, is_parsed=True, load_in_parts=load_in_parts)
 
 
 def as_parquet(cells: pl.Series) -> bytes:

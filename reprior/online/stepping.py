@@ -55,6 +55,8 @@ class ScoredRows(Protocol):
     def fold_logits(self) -> np.ndarray: ...
     @property
     def representation(self) -> np.ndarray: ...
+    @property
+    def empty_rows(self) -> list[int]: ...
 
 
 class Stepper:
@@ -105,8 +107,11 @@ class Stepper:
     def learn(self, state: State, rows: ScoredRows) -> State:
         """Close as many steps as the rows fill. The rest of them wait in the state."""
         state = self.completed(state)
-        logits = rows.fold_logits
-        inputs = rows.representation[:, : self._learned_width]
+        logits = np.delete(rows.fold_logits, rows.empty_rows, axis=1)
+        representation = np.delete(rows.representation, rows.empty_rows, axis=0)
+        if not len(representation):
+            return state
+        inputs = representation[:, : self._learned_width]
         waiting = len(state["waiting_inputs"])
         if waiting:
             logits = np.concatenate([state["waiting_logits"], logits], axis=1)
@@ -117,10 +122,10 @@ class Stepper:
         watched = 0
         for start in range(0, closed, size):
             stop = start + size
-            state = self._with_watched_rows(state, rows.representation[watched : stop - waiting])
+            state = self._with_watched_rows(state, representation[watched : stop - waiting])
             watched = stop - waiting
             state = self._step(state, logits[:, start:stop], inputs[start:stop])
-        state = self._with_watched_rows(state, rows.representation[watched:])
+        state = self._with_watched_rows(state, representation[watched:])
         return state | {"waiting_logits": logits[:, closed:], "waiting_inputs": inputs[closed:]}
 
     def warnings_at(self, state: State) -> list[Notice]:

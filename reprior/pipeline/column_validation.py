@@ -1,15 +1,16 @@
 """Refuse a target whose columns or shape do not match those that the job reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
-from reprior.features.schema import ImageSchema, TableSchema, VectorSchema
-from reprior.io.columns import DATES, with_vector_entries
+from reprior.features.schema import ImageSchema, VectorSchema
+from reprior.io.columns import with_vector_entries
 from reprior.io.dataset import Summary
 from reprior.io.table import name_key
+from reprior.pipeline.value_validation import ExpectedValues, check_values, values_of_model, values_of_source
 
 
 class ExpectedInput(NamedTuple):
@@ -17,12 +18,12 @@ class ExpectedInput(NamedTuple):
 
     columns: list[str] | None
     shape: list[int] | None
-    # The columns that hold numbers in the source.
-    numbers: Sequence[str] = ()
+    # What the columns held in the source, by their names.
+    values: Mapping[str, ExpectedValues] = {}
 
     @classmethod
     def of_source(cls, source: Summary, columns: list[str] | None) -> "ExpectedInput":
-        return cls(columns, source.shape, [column.name for column in source.columns or () if column.type == "number"])
+        return cls(columns, source.shape, values_of_source(source))
 
     @classmethod
     def of_model(cls, model: Manifest) -> "ExpectedInput":
@@ -31,9 +32,7 @@ class ExpectedInput(NamedTuple):
             return cls(None, [schema.height, schema.width, schema.channels])
         if isinstance(schema, VectorSchema):
             return cls(None, [schema.width])
-        if isinstance(schema, TableSchema):
-            return cls(schema.columns, None, [feature.name for feature in schema.features if feature.type == "number"])
-        return cls(schema.columns, None)
+        return cls(schema.columns, None, values_of_model(schema))
 
     def reads(self, column: str) -> bool:
         return name_key(column) in map(name_key, self.columns or ())
@@ -48,7 +47,10 @@ def check_input(expected: ExpectedInput, other: Summary, role: str) -> None:
             )
         else:
             _check_shape(expected.shape, other.shape, role)
-    _check_numbers(expected, other, role)
+    values = {name_key(name): expected.values.get(name) for name in expected.columns or ()}
+    for column in other.columns or ():
+        if own := values.get(name_key(column.name)):
+            check_values(own, column, other.rows, role)
 
 
 def _adapts_itself(expected: ExpectedInput, other: Summary) -> bool:
@@ -88,22 +90,3 @@ def _in_words(shape: list[int] | None) -> str:
     if shape is None:
         return "named columns"
     return "pictures" if is_pictures(shape) else f"rows of {shape[0]} numbers"
-
-
-def _check_numbers(expected: ExpectedInput, other: Summary, role: str) -> None:
-    """A column that the job reads as numbers must hold numbers here too."""
-    numbers = set(map(name_key, expected.numbers)) & set(map(name_key, expected.columns or ()))
-    for column in other.columns or ():
-        if not (column.first_word and name_key(column.name) in numbers):
-            continue
-        if column.reason == DATES:
-            holds = "dates"
-            advice = "The source's may be a spreadsheet's serial numbers: upload it with the type `date`"
-        else:
-            holds = "words"
-            advice = "Write them alike, or upload the source with the type `category`"
-        raise InvalidInputError(
-            "not_a_number",
-            f"Column {column.name!r} holds numbers in the source, but {holds} in the {role}, such as "
-            f"{column.first_word!r}. {advice} in column_types, or with the column in ignore_columns.",
-        )

@@ -10,10 +10,10 @@ import polars as pl
 from reprior.assessment.ordered import labels_beyond
 from reprior.core.errors import Notice
 from reprior.estimators.row_weights import floored
+from reprior.features.cases import case_columns
+from reprior.features.schema import TableSchema
 from reprior.features.tensors import Tensors
-from reprior.features.units import columns_to_leave_out, refuse_other_scales, without_columns
 from reprior.inference.repeats import groups_of_copies
-from reprior.inference.residuals import ClassMoments
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.dataset import Dataset
 from reprior.io.joining import joined_groups
@@ -21,10 +21,10 @@ from reprior.learners.base import stacked
 from reprior.learners.devices import choose_device
 from reprior.learners.planning import Plan, make_plan
 from reprior.learners.regression.planning import with_regression
-from reprior.learners.views.plain import View, squashed
+from reprior.learners.views.plain import View
 from reprior.methods.training_run import TrainingRun
-from reprior.numerics.gram import at_most
 from reprior.pipeline.label_encoding import EncodedLabels, encode_labels
+from reprior.pipeline.left_out import with_all_columns, without_unlike_columns
 from reprior.pipeline.resolving import Job
 from reprior.pipeline.weighting import labelled_weights, require_weighted_classes
 from reprior.training.progress import ProgressMeter
@@ -35,8 +35,6 @@ from reprior.training.trainer import Trainer
 TRAINING_COST = 10
 # Labelled target rows together weigh up to a third of the source, and each at most this many source rows.
 MOST_TARGET_WEIGHT = 8
-# The columns' scales are compared on this many rows of each side.
-SCALE_ROWS = 20_000
 # These warnings say what the built-in learners make of a column. A user's classifier reads it in its own way.
 FEATURE_WARNINGS = (
     "constant_column",
@@ -46,6 +44,7 @@ FEATURE_WARNINGS = (
     "many_categories",
     "new_missing_values",
     "missing_markers",
+    "values_respelled",
 )
 
 
@@ -62,14 +61,14 @@ def prepare(job: Job, progress: ProgressMeter, checkpoints: MutableMapping[str, 
     roles = {"source": source, "target_labeled": job.target_labeled, "target": job.target}
     datasets = {role: data for role, data in roles.items() if data is not None}
     plan = _plan(job, list(datasets.values()), encoded)
-    tensors = _tensors(plan, datasets)
+    if isinstance(plan.schema, TableSchema):
+        plan.schema.case_columns = case_columns(source, job.options.by)
 
     require_weighted_classes(source, encoded.labels[: len(source)], encoded.classes)
     rows = _labeled(source, encoded.labels[: len(source)], 0)
-    left_out = _on_another_scale(tensors, rows, can_leave_out=job.classifier is None)
-    if left_out:
-        plan = replace(plan, schema=without_columns(plan.schema, left_out))
-        tensors = _tensors(plan, datasets)
+    read_features = with_all_columns if job.classifier else without_unlike_columns
+    schema, tensors, left_out = read_features(plan.schema, plan.tokenizer, datasets, rows)
+    plan = replace(plan, schema=schema)
     if job.target_labeled is not None:
         extra = _labeled(job.target_labeled, encoded.labels[len(source) :], len(source))
         rows = _with_target_labeled(rows, extra, is_random=job.options.target_labeled_sampling == "random")
@@ -117,10 +116,6 @@ def _plan(job: Job, datasets: list[Dataset], encoded: EncodedLabels) -> Plan:
     return with_regression(plan, positions, encoded.scale.is_number, job.options, device)
 
 
-def _tensors(plan: Plan, datasets: dict[str, Dataset]) -> dict[str, Tensors]:
-    return {role: Tensors(plan.schema, data, plan.tokenizer) for role, data in datasets.items()}
-
-
 def _labeled(dataset: Dataset, labels: np.ndarray, first_row: int) -> Labeled:
     rows = np.flatnonzero(labels >= 0)
     weights = labelled_weights(dataset, rows)
@@ -142,23 +137,6 @@ def _with_domains(run: TrainingRun, domains: pl.Series) -> TrainingRun:
     names = in_reading_order(of_rows.unique())
     positions = of_rows.replace_strict(names, range(len(names)), return_dtype=pl.Int64).to_numpy()
     return replace(run, domain_names=names, domains=positions)
-
-
-def _on_another_scale(tensors: dict[str, Tensors], rows: Labeled, can_leave_out: bool) -> dict[str, str]:
-    """The columns that are on another scale in the target, with the reasons. It refuses those that must stay."""
-    source = tensors["source"]
-    if "target" not in tensors or source.schema.kind not in ("table", "array"):
-        return {}
-    sample = rows.take(at_most(np.arange(len(rows)), SCALE_ROWS))
-    labels = np.unique(sample.labels, return_inverse=True)[1]
-    features = squashed(source.plain_features[sample.rows]).astype(float)
-    moments = ClassMoments.of_rows(features, labels, labels.max() + 1)
-    target = squashed(at_most(tensors["target"].plain_features, SCALE_ROWS))
-    if can_leave_out:
-        return columns_to_leave_out(source.plain_schema, target, moments.means, moments.variances)
-    reason = "Your classifier takes it, so it cannot be left out."
-    refuse_other_scales(source.plain_schema, target, moments.means, moments.variances, reason)
-    return {}
 
 
 def _groups_of_copies(features: np.ndarray, first_target_row: int) -> np.ndarray | None:

@@ -58,7 +58,8 @@ def test_only_numbers_settle_another_columns_mark(read):
 @pytest.mark.parametrize(
     ("name", "cells", "kind", "code"),
     [
-        ("x", [i / 2 for i in range(30)] + ["unknown"], "number", "stray_values"),
+        ("x", [i / 2 for i in range(30)] + ["oops"], "number", "stray_values"),
+        ("x", [i / 2 for i in range(30)] + ["unknown", ">15"], "number", "values_respelled"),
         ("x", [1, 2, 3, "4+"] * 8, "category", "mixed_column"),
         ("x", [f"{i % 9} kg" for i in range(30)], "category", "mixed_column"),
         ("x", ["007", "120", "033"] * 9, "category", "mixed_column"),

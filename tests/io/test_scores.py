@@ -71,7 +71,8 @@ def test_a_lone_array_column_is_not_taken_for_class_zero():
 
 
 def test_scores_that_run_backwards_are_named(read):
-    assert "scores_reversed" in warned(read(table(score=DOG), kind="scores", positive_class="cat"))
+    rows = pd.DataFrame({"score": np.tile(DOG, 10), "label": LABELS * 10})
+    assert "positive_class=dog" in warned(read(rows, kind="scores", positive_class="cat"))["scores_reversed"]
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,18 @@ def test_a_model_that_cannot_leave_such_a_column_out_refuses_it():
     assert caught.value.code == "column_on_another_scale"
 
 
+@pytest.mark.slow
+def test_a_heavy_tail_that_grows_is_no_other_unit():
+    def with_votes(seed, spread, factor=1):
+        votes = factor * np.exp(3 + spread * np.random.default_rng(seed).normal(size=1000))
+        return site(0.5, 1000, seed).with_columns(votes=votes)
+
+    model = adapt(with_votes(0, 1.8), with_votes(1, 1.8)).model
+    assert reprior.adapt(model, with_votes(2, 2.8, 2)).result.target_prior["sick"] == pytest.approx(0.5, abs=0.1)
+    with pytest.raises(reprior.InvalidInputError, match="another scale"):
+        reprior.adapt(model, with_votes(2, 1.8, 1000))
+
+
 def test_no_factor_is_quoted_for_a_unit_with_another_zero():
     target = site(0.5, 1000, 1).with_columns(pl.col("a") * 1.8 + 32)
     assert "times" not in adapt(SOURCE, target).result.columns_left_out["a"]

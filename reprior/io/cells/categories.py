@@ -67,16 +67,17 @@ def category_names(table: Table, name: str, keep_zeros: bool = False) -> pl.Seri
     return read_categories(table.column(name), keep_zeros).fill_null("")
 
 
-def category_codes(table: Table, name: str, positions: dict[str, int]) -> tuple[np.ndarray, set[str]]:
-    """The position of each row's category, or −1 where it has none; and the categories that have none."""
+def category_codes(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's category as a position among the column's own categories, and those categories."""
     if values := table.values_of(name):
         texts, category_of = _json_categories(values, keep_zeros=False)
-        code_of = {text: positions.get(category, -1) for text, category in category_of.items()}
-        codes = np.fromiter(map(code_of.__getitem__, texts), int)
-        return codes, set(category_of.values()).difference(positions)
+        categories = sorted(set(category_of.values()))
+        positions = {category: position for position, category in enumerate(categories)}
+        code_of = {text: positions[category] for text, category in category_of.items()}
+        return np.fromiter(map(code_of.__getitem__, texts), int), categories
     names = category_names(table, name)
-    codes = names.replace_strict(positions, default=-1, return_dtype=pl.Int64).to_numpy()
-    return codes, set(names.filter(codes < 0).unique())
+    distinct = names.unique().sort()
+    return names.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy(), distinct.to_list()
 
 
 def _json_categories(values: Sequence[Any], keep_zeros: bool) -> tuple[Sequence[str], dict[str, str]]:

@@ -9,17 +9,22 @@ import polars as pl
 from reprior.core.errors import InvalidInputError
 from reprior.io.cells.categories import as_text
 from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.cells.sparse_vectors import SPARSE_START, entries_of, is_spark_vector
 from reprior.io.number_text import LIST_ENTRY, parse_lists
 from reprior.io.table import Table
 
-# What NumPy, PyTorch and R print around the numbers.
-_WRAPPERS = r"^(array|tensor|c)\(|,\s*(dtype|device|grad_fn)=.*\)$|np\.(float|int)\d+"
+# A sparse vector is filled in, which bounds its length, and the numbers in its column.
+LONGEST_SPARSE = 2**14
+MOST_FILLED_CELLS = 100_000_000
+# What NumPy, PyTorch, Spark, R, Julia and SQL print around the numbers.
+_TYPE_NAME = r"(?i:array|tensor|c|(dense)?vector|wrappedarray|arrayseq|list|float(32|64)) ?"
+_WRAPPERS = rf"^{_TYPE_NAME}[(\[]|,\s*(dtype|device|grad_fn)=.*\)$|np\.(float|int)\d+"
 _OPEN = r"[\[({\s]"
 _CLOSE = r"[\])}\s]"
 _GAP = r"[\[\](){},;|\s]+"
 _LIST = rf"^{_OPEN}*({LIST_ENTRY}({_GAP}{LIST_ENTRY})*)?,?{_CLOSE}*$"
 _PRINTED_ENTRY = rf"(np\.\w+\()?{LIST_ENTRY}"
-_START_WITH_BRACKET = rf"^((array|tensor|c)\(|[\[({{]){_OPEN}*{_PRINTED_ENTRY}({_GAP}{_PRINTED_ENTRY}|{_CLOSE}*$)"
+_START_WITH_BRACKET = rf"^({_TYPE_NAME}[(\[]|[\[({{]){_OPEN}*{_PRINTED_ENTRY}({_GAP}{_PRINTED_ENTRY}|{_CLOSE}*$)"
 _START_WITHOUT_BRACKET = rf"^-?\d*\.\d+(e-?\d+)?([,;|\s]+{LIST_ENTRY}){{2}}"
 _INTERVAL = r"^(\(.*\]|\[.*\))$"
 _PART_NAME = re.compile(r"(?P<vector>.*)\.(0|[1-9]\d{0,5})", re.DOTALL)
@@ -27,6 +32,8 @@ _PART_NAME = re.compile(r"(?P<vector>.*)\.(0|[1-9]\d{0,5})", re.DOTALL)
 
 def holds_vectors(cells: pl.Series) -> bool:
     """Whether most cells are lists of one length. A row's tags vary in number, and (0, 5] is an interval."""
+    if _has_sparse_rows(cells.head(1000)):
+        return True
     if not (cells.dtype == pl.String or _are_number_lists(cells)):
         return False
     sample = cells.drop_nulls().head(50)
@@ -42,7 +49,9 @@ def holds_vectors(cells: pl.Series) -> bool:
 def read_vectors(table: Table, name: str) -> np.ndarray:
     """A matrix of (rows, length). An empty cell is a row of NaN."""
     cells = table.cells(name)
-    if cells.dtype == pl.String:
+    if _has_sparse_rows(cells):
+        cells = _filled_in(cells, name)
+    elif cells.dtype == pl.String:
         cells = _checked_text(cells, name)
     elif not _are_number_lists(cells):
         raise _not_a_vector(name, 0, "it is no list of numbers")
@@ -84,10 +93,41 @@ def _are_number_lists(cells: pl.Series) -> bool:
     return isinstance(cells.dtype, pl.List | pl.Array) and cells.head(0).explode().dtype.is_numeric()
 
 
+def _has_sparse_rows(cells: pl.Series) -> bool:
+    if isinstance(cells.dtype, pl.Struct):
+        return is_spark_vector(cells.struct.fields)
+    return cells.dtype == pl.String and bool(cells.str.contains(SPARSE_START).any())
+
+
+def _filled_in(cells: pl.Series, name: str) -> pl.Series:
+    """Each cell as a list of all its numbers, whether it was written as sparse or as dense."""
+    if cells.dtype == pl.String:
+        cells = _without_missing(cells)
+    rows: list[np.ndarray] = []
+    for row, cell in enumerate(cells):
+        try:
+            length, indices, values = entries_of([] if cell is None else cell)
+        except ValueError as error:
+            raise _not_a_vector(name, row, f"{str(cell)[:60]!r} is no sparse or dense vector") from error
+        if length > LONGEST_SPARSE or length * len(cells) > MOST_FILLED_CELLS:
+            raise InvalidInputError(
+                "not_a_vector",
+                f"Column {name!r} holds sparse vectors of {length:,} numbers, which are too large to fill in. Save the "
+                'rows in the libsvm format, as Spark\'s write.format("libsvm") does.',
+            )
+        rows.append(np.zeros(length))
+        rows[-1][indices] = values
+    return pl.Series(rows, dtype=pl.List(pl.Float64))
+
+
+def _without_missing(cells: pl.Series) -> pl.Series:
+    text = as_text(cells)
+    return text.set(text.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
+
+
 def _checked_text(cells: pl.Series, name: str) -> pl.Series:
     """Each cell must be a list of numbers, or missing. A missing one becomes null."""
-    text = as_text(cells)
-    text = text.set(text.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)
+    text = _without_missing(cells)
     is_no_list = ~text.str.replace_all(_WRAPPERS, "").str.contains(_LIST)
     if is_no_list.any():
         row = is_no_list.arg_true()[0]

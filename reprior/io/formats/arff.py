@@ -12,14 +12,16 @@ from reprior.io.formats.text_files import open_text
 from reprior.io.table import Table, cell_text, table_from_rows
 
 ARFF_BEGINNING = re.compile(rb"(?i)(\s*+%[^\n]*+\n)*+\s*+@relation\s")
+_ATTRIBUTE = r"""(?i)^(@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)"""
 # The library knows no dates. As text they are read like any other file's.
-_DATE_ATTRIBUTE = re.compile(r"""(?i)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)date\b.*""")
+_DATE_ATTRIBUTE = re.compile(rf"{_ATTRIBUTE}date\b.*")
+# To Weka, `integer` only means a number, but the library would cut off its decimals. A range may follow the type.
+_NUMBER_ATTRIBUTE = re.compile(rf"{_ATTRIBUTE}(integer|real|numeric)\b.*")
 
 
 def read_arff(path: Path, options: ReadOptions, settings: Settings) -> Table:
     with open_text(path) as file:
-        lines = (_DATE_ATTRIBUTE.sub(r"\1string", line.strip()) for line in file)
-        content = arff.load(lines, return_type=arff.DENSE_GEN)
+        content = arff.load(map(_with_plain_type, file), return_type=arff.DENSE_GEN)
         names = [name for name, _ in content["attributes"]]
 
         def rows() -> Iterator[list[str]]:
@@ -28,6 +30,10 @@ def read_arff(path: Path, options: ReadOptions, settings: Settings) -> Table:
                 yield list(map(_text, row))
 
         return table_from_rows(names, rows())
+
+
+def _with_plain_type(line: str) -> str:
+    return _NUMBER_ATTRIBUTE.sub(r"\1numeric", _DATE_ATTRIBUTE.sub(r"\1string", line.strip()))
 
 
 def _text(value: object) -> str:

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.table import Table
+from reprior.io.extensions import without_extension
+from reprior.io.table import Table, is_nested
 
 FILE_MARK = b"ARROW1"
 # Offsets of fields in Arrow's Message.fbs: a message's header, a dictionary's batch, and two of a batch.
@@ -43,16 +44,23 @@ def read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
     sizes = [sum(map(bytes_in, cells.chunks)) for cells in whole.columns]
     settings.enforce("max_column_bytes", max(sizes, default=0), "Unpacked bytes in a column")
     settings.enforce("max_unpacked_bytes", sum(sizes), "Unpacked bytes")
-    table = Table(whole.column_names, whole.num_rows, lambda position: pl.Series(whole.column(position)))
+    table = Table(whole.column_names, whole.num_rows, lambda position: as_series(whole.select([position])))
     apply_schema(table, whole.schema)
     return table
+
+
+def as_series(column: pa.Table | pa.RecordBatch) -> pl.Series:
+    """From a table of one column, since only its schema names an extension type that pyarrow does not know."""
+    return without_extension(pl.DataFrame(column).to_series())
 
 
 def apply_schema(table: Table, schema: pa.Schema) -> None:
     """Notes which columns hold lists, objects or bytes, and the names that Hugging Face gives classes."""
     for position, field in enumerate(schema):
-        if field.type.num_fields or "binary" in str(field.type):
-            table.nested[position] = pl.Series(pa.array([], field.type)).dtype
+        stored = getattr(field.type, "storage_type", field.type)
+        may_be_nested = stored.num_fields or "binary" in str(stored)
+        if may_be_nested and is_nested(dtype := as_series(pa.Table.from_batches([], pa.schema([field]))).dtype):
+            table.nested[position] = dtype
     hugging_face = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = hugging_face.get("info", {}).get("features", {})
     table.class_names = {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}
@@ -60,6 +68,8 @@ def apply_schema(table: Table, schema: pa.Schema) -> None:
 
 def bytes_in(cells: pa.Array) -> int:
     """The size of the cells once a value that many rows share is written out for each of them."""
+    if isinstance(cells, pa.ExtensionArray):
+        return bytes_in(cells.storage)
     if isinstance(cells, pa.DictionaryArray):
         return int(_lengths(cells.dictionary)[cells.indices.drop_null().to_numpy()].sum())
     if isinstance(cells, pa.StructArray):

@@ -33,6 +33,9 @@ def header_position(head: list[Row], label: str) -> int:
     widths = [count_filled(cells) for cells in rows]
     usual_width = sorted(widths)[len(widths) * 3 // 4]
     for position, (cells, width) in enumerate(zip(rows, widths, strict=True)):
+        # A name that is merged down two rows of a header stands in both. The lower row has all the names.
+        if _is_upper_header(cells, rows[position + 1 : position + 2], label):
+            continue
         if width >= usual_width - 1 and label in map(name_key, cells):
             return position
         # Headings over groups of columns, as in a spreadsheet's merged cells, repeat or leave gaps.
@@ -45,6 +48,13 @@ def header_position(head: list[Row], label: str) -> int:
         if has_unnamed_index or is_wide_enough:
             return position
     return 0
+
+
+def _is_upper_header(cells: list[str], next_rows: list[list[str]], label: str) -> bool:
+    return any(
+        count_filled(below) > count_filled(cells) and all(label in map(name_key, row) for row in (cells, below))
+        for below in next_rows
+    )
 
 
 def check_is_header(number: int, names: list[str], below: list[list[str]]) -> None:

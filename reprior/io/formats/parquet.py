@@ -10,8 +10,12 @@ import pyarrow.parquet as pq
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.formats.arrow import apply_schema, bytes_in
+from reprior.io.formats.arrow import apply_schema, as_series, bytes_in
 from reprior.io.table import PART_ROWS, Table
+
+# Rows that are smaller than this hold no photos, and are read in larger parts.
+LARGE_ROW_BYTES = 2**12
+SMALL_PART_ROWS = 2**14
 
 
 def read_parquet(path: Path, options: ReadOptions, settings: Settings) -> Table:
@@ -61,20 +65,22 @@ def _bytes_of_texts(path: Path, column: str, chunks: list[pq.ColumnChunkMetaData
 
 def _table_of(file: pq.ParquetFile) -> Table:
     names = file.schema_arrow.names
+    stored_bytes = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+    part_rows = PART_ROWS if stored_bytes > LARGE_ROW_BYTES * file.metadata.num_rows else SMALL_PART_ROWS
 
     def load(position: int) -> pl.Series:
         with _reading(names[position]):
-            cells = file.read([names[position]], use_threads=False).column(0)
+            cells = file.read([names[position]], use_threads=False).select([0])
             cells.validate(full=True)
             if len(cells) != file.metadata.num_rows:
                 raise ValueError(f"it has {len(cells)} of {file.metadata.num_rows} rows")
-            return pl.Series(cells)
+            return as_series(cells)
 
     def load_in_parts(position: int) -> Iterator[pl.Series]:
         with _reading(names[position]):
-            for batch in file.iter_batches(PART_ROWS, columns=[names[position]], use_threads=False):
+            for batch in file.iter_batches(part_rows, columns=[names[position]], use_threads=False):
                 batch.validate(full=True)
-                yield pl.Series(batch.column(0))
+                yield as_series(batch.select([0]))
 
     return Table(names, file.metadata.num_rows, load, load_in_parts=load_in_parts)
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.settings import Settings
+from reprior.io.cells.sparse_vectors import is_spark_vector
 from reprior.io.table import Table, cell_text, name_key, table_from_rows
 
 # Far past real data, and well within Python's limit on recursion.
@@ -92,9 +93,13 @@ def _flatten(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> dict[s
         raise InvalidInputError("nested_column", f"Values are nested more than {MAX_DEPTH} deep. Flatten them.")
     flat: dict[str, Any] = {}
     for key, value in record.items():
+        if key == "bytes" and "logprob" in record:  # OpenAI repeats each token as a list of numbers.
+            continue
         if isinstance(value, np.ndarray):
             value = value.tolist()
-        if isinstance(value, list):
+        if isinstance(value, dict) and is_spark_vector(value):
+            value = repr(value)  # It stays one cell, which is read as a vector.
+        if isinstance(value, list | tuple):
             # An empty list keeps one empty cell, which tells "no tags" from "no label".
             value = dict(enumerate(value or [None]))
         if isinstance(value, dict):

@@ -11,6 +11,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.formats.grid import table_from_grid
 from reprior.io.formats.headers import Row
+from reprior.io.formats.merged_cells import merges_in, with_merged_values
 from reprior.io.table import Table, cell_text, name_key
 
 
@@ -25,7 +26,9 @@ def read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Table
             width = max(width, len(cells))
             settings.enforce_shape(number, width)
         padded = ((number, cells + [""] * (width - len(cells))) for number, cells in _rows(sheet))
-        return table_from_grid(padded, options, settings)
+        with sheet._get_source() as xml:
+            merges = merges_in(xml)
+        return table_from_grid(with_merged_values(padded, merges), options, settings)
 
 
 def _choose_sheet(sheets: list[Any], wanted: str | None) -> Any:

@@ -50,7 +50,8 @@ def _datatypes(schema: ImageSchema | ScoresSchema | TableSchema) -> dict[str, st
     if isinstance(schema, ImageSchema):
         return {"picture": "BYTES"}
     if isinstance(schema, ScoresSchema):
-        return dict.fromkeys(schema.columns, "BYTES" if schema.score_type == "label" else "FP64")
+        datatypes = dict.fromkeys(schema.columns, "BYTES" if schema.score_type == "label" else "FP64")
+        return datatypes | ({schema.columns[0]: "BYTES"} if schema.top_score else {})
     numbers = [feature.name for feature in schema.features if feature.type == "number"]
     datatypes = dict.fromkeys(schema.columns, "BYTES") | dict.fromkeys(numbers, "FP64")
     # The entries of a vector are columns named `vector.0` and so on, but the vector is one input.

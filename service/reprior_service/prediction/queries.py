@@ -80,6 +80,7 @@ class ScoredRows:
     representation: Array
     ids: list[str | None]
     warnings: list[Notice]
+    empty_rows: list[int]
 
 
 @dataclass
@@ -109,7 +110,9 @@ class LoadedModel:
         dataset = self._read(query)
         scored = self.model.outputs(dataset)
         ids = self._ids(query, dataset)
-        return ScoredRows(scored.logits, scored.fold_logits, scored.representation, ids, scored.warnings)
+        return ScoredRows(
+            scored.logits, scored.fold_logits, scored.representation, ids, scored.warnings, scored.empty_rows
+        )
 
     def reference(self) -> Reference:
         return self.model.reference

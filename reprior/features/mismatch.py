@@ -1,0 +1,133 @@
+"""Find the columns of a target that do not match their source's, and leave them out of a model."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from reprior.core.errors import quoted
+from reprior.features.columns import UNUSED_SCALE, CategoryFeature, Feature, NumberFeature, beyond_flag
+from reprior.features.schema import ArraySchema, Schema, TableSchema
+from reprior.io.cells.matching import FEWEST_ROWS, FLAG, MANY_NEW, MANY_UNREADABLE, are_many, mismatch
+from reprior.io.cells.measurements import word_share
+from reprior.io.cells.numbers import MISSING_WORDS, read_number_columns, read_numbers
+from reprior.io.dataset import Dataset
+from reprior.io.table import Table
+
+# A column that the source nearly always fills has taught the model nothing about its gaps.
+MOST_SOURCE_GAPS = 0.01
+AS_WRITTEN = "Your classifier gets each cell as it is written, so write them as the source does."
+
+
+def columns_with_new_values(schema: Schema, target: Dataset) -> dict[str, str]:
+    """The categories and flags in which many rows have values that the source lacks, each with the reason."""
+    if not isinstance(schema, TableSchema):
+        return {}
+    reasons = {}
+    categories = [feature for feature in schema.features if isinstance(feature, CategoryFeature)]
+    flags = [feature.name for feature in schema.features if isinstance(feature, NumberFeature) and feature.is_flag]
+    if not (categories or flags):
+        return {}
+    table = schema.table_of(target)
+    for feature in categories:
+        if feature.has_many_new(found := feature.read(table)):
+            reasons[feature.name] = f"In the target, {found.unseen_finding}"
+    still_flags = {column.name for column in target.summary.columns or () if sorted(column.values or ()) == FLAG}
+    for name in flags:
+        if name not in still_flags and (finding := beyond_flag(read_numbers(table, name).values.to_numpy())):
+            reasons[name] = finding
+    return reasons
+
+
+def columns_with_new_gaps(schema: Schema, source: np.ndarray, target: np.ndarray) -> dict[str, str]:
+    """The columns of numbers that many of the target's rows leave empty, and the source's do not.
+
+    `source` and `target` are the schema's features.
+    """
+    if not isinstance(schema, TableSchema):
+        return {}
+    reasons = {}
+    end = 0
+    for feature in schema.features:
+        end += feature.width
+        if not (isinstance(feature, NumberFeature) and feature.is_used):
+            continue
+        # The last of a feature's columns is its flag for a gap. Without one, a gap stands at exactly the source's mean.
+        gap = 1 if feature.flag_missing else 0
+        source_share = float(np.mean(source[:, end - 1] == gap))
+        gaps = np.count_nonzero(target[:, end - 1] == gap)
+        if source_share <= MOST_SOURCE_GAPS and are_many(gaps, len(target), source_share, MANY_NEW):
+            reasons[feature.name] = f"{gaps / len(target):.0%} of the target's rows lack a value, unlike the source's."
+    return reasons
+
+
+def without_columns(schema: Schema, reasons: dict[str, str]) -> Schema:
+    """The model still takes these columns, but they count for nothing."""
+    if isinstance(schema, ArraySchema):
+        scales = [UNUSED_SCALE if str(position) in reasons else scale for position, scale in enumerate(schema.scale)]
+        return schema.model_copy(update={"scale": scales})
+    assert isinstance(schema, TableSchema)
+    features = [_unused(feature) if feature.name in reasons else feature for feature in schema.features]
+    if not schema.texts and not any(feature.type == "words" or feature.is_used for feature in features):
+        name, reason = next(iter(reasons.items()))
+        raise mismatch(name, reason, "No other column is left to learn from, so write its values as the source does.")
+    return schema.model_copy(update={"features": features})
+
+
+def _unused(feature: Feature) -> Feature:
+    return feature.model_copy(
+        update={"scale": UNUSED_SCALE} if isinstance(feature, NumberFeature) else {"is_used": False}
+    )
+
+
+def for_own_classifier(schema: Schema) -> Schema:
+    """A user's classifier may know categories that the source lacks, so those are only warned of."""
+    if not isinstance(schema, TableSchema):
+        return schema
+    features = [
+        feature.model_copy(update={"common": []}) if feature.type == "category" else feature
+        for feature in schema.features
+    ]
+    return schema.model_copy(update={"features": features})
+
+
+def refuse_other_spellings(schema: Schema, dataset: Dataset) -> None:
+    """Our own features read `t` as true and >13 as 13. A user's classifier would take them for unseen or missing."""
+    if not isinstance(schema, TableSchema) or len(dataset) < FEWEST_ROWS:
+        return
+    table = schema.table_of(dataset)
+    for feature in schema.features:
+        if isinstance(feature, CategoryFeature):
+            _refuse_respelled_categories(feature, table)
+    numbers = [feature for feature in schema.features if isinstance(feature, NumberFeature)]
+    _refuse_words(table, {each.name: each for each in numbers if each.word_share is not None})
+
+
+def _refuse_respelled_categories(feature: CategoryFeature, table: Table) -> None:
+    found = feature.read(table)
+    counts = {old: count for old, count in found.respelled.items() if not _reach_alike(old, found.readings[old])}
+    if are_many(sum(counts.values()), table.rows, 0, MANY_UNREADABLE):
+        spellings = quoted(found.readings[old] for old in counts)
+        raise mismatch(feature.name, f"It has {quoted(counts)} for {spellings}.", AS_WRITTEN)
+
+
+def _refuse_words(table: Table, features: dict[str, NumberFeature]) -> None:
+    if not features:
+        return
+    for name, numbers in read_number_columns(table, list(features))[1].items():
+        feature = features[name]
+        cells = table.column(name)
+        words = cells.filter(numbers.stray).cast(str)
+        if feature.is_flag and _are_booleans(words.unique().to_list()):
+            continue
+        if are_many(word_share(cells, numbers) * table.rows, table.rows, feature.word_share or 0, MANY_UNREADABLE):
+            raise mismatch(name, f"{len(words)} of its values, such as {quoted(words[:1])}, are words.", AS_WRITTEN)
+
+
+def _reach_alike(one: str, other: str) -> bool:
+    """Whether a classifier gets the same for both."""
+    return _are_booleans([one, other]) or {one.lower(), other.lower()} <= set(MISSING_WORDS)
+
+
+def _are_booleans(values: Collection[str]) -> bool:
+    """A classifier's input of truth values takes each of these."""
+    return all(value.lower() in ("true", "false", "1", "0") for value in values)

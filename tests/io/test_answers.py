@@ -1,0 +1,210 @@
+"""A language model's answers and scores, as tools write them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.special import softmax
+
+from reprior.features.schema import scores_schema
+from reprior.io.answers import Answers, class_positions
+from tests.io.samples import refusal, warned
+
+VERDICTS = ["fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '```json\n{"reason": "It would pass, but no.", "verdict": "fail"}\n```',
+        "```\nfail\n```",
+        "```yaml\nreason: too short to pass\nverdict: fail\n```",
+        "{'answer': 'pass', 'Verdict': 'FAIL'}",
+        json.dumps(json.dumps({"result": {"label": "fail"}})),
+        '{"my_call": "fail", "why": "It does not pass."}',
+        '{"pass": false}',
+        "Pass: No.",
+        "FAIL: no tests",
+        "<think>Verdict: pass? No.</think>\n\nfail",
+        "<reasoning>Nearly a pass</reasoning><verdict>fail</verdict>",
+        "It could pass.\n\n**Final answer:** Fail.",
+        "Verdict: pass. On second thought, verdict: fail",
+        "## Verdict\nFail",
+        "One step is missing, so [[fail]]",
+        r"\boxed{\text{fail}}",
+        "FAIL - it does not pass the second test",
+        "Fail. The reply covers point 3.",
+        "The tone fits.\nfail",
+        "I would classify this as fail.",
+        "The verdict is fail because it repeats.",
+        "❌ Failed",
+    ],
+)
+def test_a_verdict_is_found_in_what_surrounds_it(text):
+    assert class_positions([text], VERDICTS) == {text: 0}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["It does not pass.", "not pass", "pass or fail", '{"verdict": "unsure", "hint": "pass"}', "Verdict: no pass"],
+)
+def test_a_mention_is_no_verdict(text):
+    assert class_positions([text], VERDICTS) == {text: None}
+
+
+def test_many_new_answers_are_refused_and_a_stored_model_takes_answers_whole():
+    answers = Answers.learn(pl.Series([*VERDICTS * 100, *["Verdict: unsure"] * 5]), VERDICTS, "")
+    assert answers.read(pl.Series(["unsure", '{"label": "pass"}']), VERDICTS, "")[0].argmax(axis=1).tolist() == [2, 1]
+    assert "'reject'" in refusal(answers.read, pl.Series(["pass", "reject"] * 10), VERDICTS, "").message
+    stored = Answers(others=[], source_has_rare=True)
+    assert stored.read(pl.Series(["Verdict: pass"] * 10), VERDICTS, "")[0][0].tolist() == [0, 0, 1]
+
+
+def drawn(classes, rows=120):
+    rng = np.random.default_rng(0)
+    codes = np.arange(rows) % len(classes)
+    return softmax(3 * np.eye(len(classes))[codes] + rng.normal(size=(rows, len(classes))), axis=1), np.take(
+        classes, codes
+    )
+
+
+CLASSES = ["billing", "login", "refund"]
+P, LABELS = drawn(CLASSES, 30)
+
+
+def probabilities(source, target=None):
+    schema = scores_schema(source, source.content)
+    order = [schema.outputs.index(name) for name in source.class_counts]
+    return softmax(schema.prepare(target or source)[0], axis=1)[:, order]
+
+
+def tokens(row):
+    halves = [("Bill", row[0] / 2), (" b", row[0] / 2), ("login", row[1]), ("Ġref", row[2])]
+    return [{"token": token, "logprob": float(np.log(p)), "bytes": [1, 2]} for token, p in halves]
+
+
+def completion(row, before=()):
+    sure = [{"token": token, "logprob": 0.0, "top_logprobs": [{"token": token, "logprob": 0.0}]} for token in before]
+    end = [{"token": "ing", "logprob": 0.0, "top_logprobs": [{"token": "ing", "logprob": 0.0}]}] * 5
+    return {"content": [*sure, tokens(row)[0] | {"top_logprobs": tokens(row)}, *end]}
+
+
+FORMS = {
+    "first tokens": lambda row: {"top_logprobs": tokens(row)},
+    "a completion": lambda row: {"logprobs": completion(row)},
+    "a completion in JSON": lambda row: {
+        "logprobs": completion(row, ['{"', "ver", "dict", '":', ' "'][: 5 * (row[0] < 0.5)])
+    },
+    "an object of tokens": lambda row: {"top_logprobs": [{own["token"]: own["logprob"] for own in tokens(row)}]},
+    "Vertex AI": lambda row: {"prediction": {"confidences": row[::-1], "displayNames": CLASSES[::-1]}},
+    "two columns": lambda row: {"classes": CLASSES[::-1], "probabilities": row[::-1]},
+    "Azure": lambda row: {"out": [{"confidenceScore": p, "category": c} for c, p in zip(CLASSES, row, strict=True)]},
+    "pairs": lambda row: {"out": list(zip(CLASSES, row, strict=True))},
+    "Spark": lambda row: {"probability": {"type": 1, "values": row}},
+    "percentages": lambda row: {name: 100 * p for name, p in zip(CLASSES, row, strict=True)},
+}
+
+
+def rows_of(form, scores=P, labels=LABELS):
+    return [{"label": str(label), **form(row)} for row, label in zip(scores.tolist(), labels, strict=True)]
+
+
+def as_csv(rows):
+    return pd.DataFrame(rows).to_csv(index=False)
+
+
+@pytest.mark.parametrize("save", [as_csv, json.dumps])
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_probabilities(read, form, save):
+    np.testing.assert_allclose(probabilities(read(save(rows_of(FORMS[form])), kind="scores")), P, atol=1e-6)
+
+
+def test_printed_objects_are_read_and_not_run(read):
+    def printed(row):
+        entries = (f"TopLogprob(token={own['token']!r}, logprob=np.float64({own['logprob']}))" for own in tokens(row))
+        return {"out": f"[{', '.join(entries)}]"}
+
+    np.testing.assert_allclose(probabilities(read(as_csv(rows_of(printed)), kind="scores")), P, atol=1e-6)
+
+
+@pytest.mark.parametrize("save", [as_csv, json.dumps])
+@pytest.mark.parametrize("form", ["first tokens", "Vertex AI", "Spark", "percentages"])
+@pytest.mark.parametrize("row", [0, 7])
+def test_an_empty_score_names_its_row(read, form, save, row):
+    rows = rows_of(FORMS[form])
+    rows[row] = dict.fromkeys(rows[row]) | {"label": "login"}
+    assert f"ata row {row + 1}" in refusal(read, save(rows), kind="scores").message
+
+
+BINARY, TRUTH = drawn([0, 1])
+PREDICTED = pd.DataFrame({"label": TRUTH, "prediction_label": BINARY.argmax(axis=1)})
+
+
+@pytest.mark.parametrize(
+    ("score", "fields"),
+    [
+        (BINARY.max(axis=1), {}),
+        (BINARY.max(axis=1), {"positive_class": "1"}),
+        (100 * BINARY.max(axis=1), {"score_columns": "score"}),
+        (np.log(BINARY.max(axis=1)), {"score_type": "logit"}),
+        (BINARY[:, 1], {"positive_class": "1"}),
+        (BINARY[:, 0], {"positive_class": "0"}),
+    ],
+    ids=range(6),
+)
+def test_the_labels_show_whose_score_stands_beside_the_predicted_class(read, score, fields):
+    source = read(PREDICTED.assign(score=score), kind="scores", **fields)
+    np.testing.assert_allclose(probabilities(source), BINARY, atol=1e-6)
+
+
+NUMBERED, NUMBERS = drawn(list(range(12)))
+
+
+def test_classes_that_were_sorted_as_text_are_put_in_order(read):
+    as_text = pd.DataFrame(NUMBERED[:, sorted(range(12), key=str)]).add_prefix("p_")
+    source = read(as_text.assign(label=NUMBERS), kind="scores")
+    assert list(warned(source)) == ["scores_reordered"]
+    np.testing.assert_allclose(probabilities(source, read(as_text, source=source.options)), NUMBERED, atol=1e-6)
+
+
+def test_another_order_is_named_and_that_field_settles_it(read):
+    swapped = pd.DataFrame(P[:, [1, 0, 2]], columns=CLASSES).assign(label=LABELS)
+    assert "score_columns=login,billing,refund" in warned(read(swapped, kind="scores"))["scores_reversed"]
+    settled = read(swapped, kind="scores", score_columns="login,billing,refund")
+    assert not warned(settled)
+    np.testing.assert_allclose(probabilities(settled), P, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 40])
+def test_scores_that_say_nothing_are_in_no_wrong_order(read, classes):
+    scores, labels = drawn(list(range(classes)), 400)
+    assert not warned(read(pd.DataFrame(scores).assign(label=np.sort(labels)), kind="scores"))
+
+
+@pytest.mark.parametrize(("change", "fields"), [(np.array, {}), (np.log, {"score_type": "logit"})])
+def test_a_class_without_labelled_rows_is_named(read, change, fields):
+    frame = pd.DataFrame(change(P), columns=CLASSES).assign(seconds=2.5, label=LABELS)
+    found = warned(read(frame[frame.label != "refund"], kind="scores", **fields))
+    assert "columns 'refund' hold" in found["class_without_rows"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "fields", "working"),
+    [
+        ({"said": LABELS}, {}, "label"),
+        ({"said": LABELS}, {"score_type": "logit"}, "label"),
+        ({"said": P.argmax(axis=1), "label": np.arange(30) % 3}, {}, "label"),
+        ({"said": PREDICTED.prediction_label + 1, "label": TRUTH + 1}, {}, "label"),
+        ({"said": np.take(VERDICTS, TRUTH), "label": np.take(VERDICTS, TRUTH)}, {"positive_class": "pass"}, "label"),
+        (dict(zip(CLASSES, np.log(P).T, strict=True)), {}, "logit"),
+        ({"said": BINARY[:, 1], "label": TRUTH}, {"score_type": "label", "positive_class": "1"}, "probability"),
+    ],
+    ids=range(7),
+)
+def test_the_advised_score_type_works(read, columns, fields, working):
+    frame = pd.DataFrame({"label": LABELS} | columns)
+    assert refusal(read, frame, kind="scores", **fields).message.count("score_type=") == 1
+    assert f"score_type={working}" in refusal(read, frame, kind="scores", **fields).message
+    assert not warned(read(frame, kind="scores", **fields | {"score_type": working}))

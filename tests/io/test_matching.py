@@ -1,0 +1,142 @@
+"""A target's column that does not match its source's is read rightly, left out, or refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import reprior
+from reprior.core.options import JobOptions
+from reprior.features.instances import read_instances
+from reprior.features.schema import TableSchema
+from reprior.io.reading import read_dataset
+from reprior.pipeline.validation import check_job
+from tests.io.samples import SETTINGS, refusal, schema_of
+
+QUICK = {"method": "posthoc", "learner": "linear", "folds": 2}
+
+
+def column(values, repeats=10):
+    return read_dataset(pd.DataFrame({"v": list(values) * repeats}))
+
+
+def features_of(source, target, repeats=10):
+    return schema_of(column(source)).prepare(column(target, repeats))
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (["True", "False"], ["t", "f"]),
+        (["True", "False"], ["1", "0"]),
+        (["1", "0"], ["TRUE", "FALSE"]),
+        (["1", "0", ""], ["Yes", "No", "unknown"]),
+        (["yes", "no", "maybe"], ["Y", "N", "Maybe"]),
+        (["True", "False"], ["WAHR", "FALSCH"]),
+        (["Checked", "Unchecked"], ["b'1'", "b'0'"]),
+        (["female", "male", ""], ["F", "M", "NULL"]),
+        (["Jan", "Jun", "Jul"], ["January", "June", "July"]),
+        (["New York", "Zürich", "A-", "A"], ["NEW_YORK", "zurich", "a-", "a"]),
+        (["(0, 5]", "(5, 9]"], ["(0.0, 5.0]", "(5.0, 9.0]"]),
+        (["0.5", "7.25", "13"], ["<0.5", "7.25", ">13"]),
+        (["0.5", "7.25", "65"], ["≤ 0.5", "7.25", "65+"]),
+    ],
+)
+def test_other_spellings_give_the_sources_features(source, target):
+    features, warnings = features_of(source, target)
+    np.testing.assert_array_equal(features, features_of(source, source)[0])
+    assert [notice.code for notice in warnings] == ["values_respelled"]
+
+
+@pytest.mark.parametrize(
+    ("source", "other"),
+    [(["F", "M"], "false"), (["Nigeria", "Ghana"], "Niger"), (["1-2", "3-4"], "12a"), (["+", "-"], "")],
+)
+def test_a_lookalike_stays_unseen(source, other):
+    features, [notice] = features_of(source, [source[1], other], repeats=1)
+    assert notice.code == "unseen_categories" and not features[1].any()
+
+
+def test_one_instance_is_read_as_a_file_is():
+    source = read_dataset(pd.DataFrame({"flag": [0, 1] * 5, "paid": [True, False] * 5, "x": np.arange(10) + 0.5}))
+    schema = schema_of(source)
+    instance = {"flag": False, "paid": "t", "x": "<0.5"}
+    assert (
+        schema.prepare(read_instances([instance], schema, SETTINGS))[0].tolist()
+        == schema.prepare(source)[0][:1].tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (["1.5", "2", "3", "4"], ["<LOD", "2", "3", "4"]),
+        (["0", "1"], ["1", "2"]),
+        (["low", "high"], ["bas", "haut"]),
+    ],
+)
+def test_a_model_refuses_many_cells_that_it_cannot_read(source, target):
+    error = refusal(features_of, source, target)
+    assert error.code == "column_mismatch" and "'v'" in error.message
+
+
+def test_what_the_source_had_as_often_is_no_mismatch():
+    values = [*map(str, np.arange(12) + 0.5), "refused", "refused"]
+    assert [notice.code for notice in features_of(values, [*values, "refused"])[1]] == ["stray_values"]
+    assert [notice.code for notice in features_of(["a", "b"], ["a", "b", "c"])[1]] == ["unseen_categories"]
+
+
+def test_a_stored_model_keeps_its_reading():
+    number = {"type": "number", "name": "x", "center": 0, "scale": 1, "flag_missing": True}
+    stored = TableSchema(features=[number, {"type": "category", "name": "paid", "categories": ["true", "false"]}])
+    rows = read_dataset(pd.DataFrame({"x": [">13", "2", "3"] * 10, "paid": "t"}))
+    assert stored.prepare(rows)[0][0].tolist() == [0, 1, 0, 0]
+
+
+def shop(share, seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(300) < share
+    numbers = {name: (rng.normal(size=300) + 1.5 * y).round(2) for name in ("a", "b")}
+    city = np.where(rng.random(300) < 0.2 + 0.6 * y, "Oslo", "Rome")
+    return pd.DataFrame(
+        numbers
+        | {
+            "city": city,
+            "paid": rng.random(300) < 0.5,
+            "year": rng.integers(2, size=300),
+            "label": np.where(y, "yes", "no"),
+        }
+    )
+
+
+SOURCE = shop(0.5, 0)
+TARGET = shop(0.8, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "other"), [("city", "Lima"), ("a", None), ("year", 2)])
+def test_a_job_does_without_a_column_of_new_values_or_gaps(name, other):
+    target = TARGET.assign(**{name: TARGET[name].mask(TARGET.label == "yes", other)})
+    adapted = reprior.adapt(SOURCE, target, **QUICK)
+    without = reprior.adapt(SOURCE.drop(columns=name), target, **QUICK).result
+    assert list(adapted.result.columns_left_out) == [name]
+    assert adapted.result.target_prior == pytest.approx(without.target_prior, abs=0.01)
+    assert adapted.model.predict(TARGET).labels == adapted.predictions["predicted_label"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("paid", np.where(TARGET.paid, "tak", "nie")), ("a", TARGET.a.astype(str).mask(TARGET.a < 0, "ND"))],
+)
+def test_a_column_that_was_coded_anew_is_refused_before_the_job_runs(name, cells):
+    summaries = [read_dataset(rows).summary for rows in (SOURCE, TARGET.assign(**{name: cells}))]
+    assert repr(name) in refusal(check_job, *summaries, None, JobOptions(), SETTINGS).message
+
+
+@pytest.mark.slow
+def test_a_users_classifier_is_not_given_other_spellings():
+    source, target = (rows[["a", "b", "label"]] for rows in (SOURCE, TARGET))
+    fitted = LogisticRegression().fit(source[["a", "b"]], source.label)
+    limited = target.assign(a=target.a.astype(str).mask(target.a > 2, ">2"))
+    model = reprior.adapt(source, target, classifier=fitted, prefit=True).model
+    assert "as it is written" in refusal(model.predict, limited).message
