@@ -31,6 +31,7 @@ from reprior.io.pictures import Pictures, each_picture
 from reprior.io.score_columns import find_score_layout
 from reprior.io.scores import ScoreLayout
 from reprior.io.table import Table, name_key
+from reprior.io.target_scores import read_as_uploaded
 
 # Numbers are scaled in double precision, this many at a time, so that a large table needs no second copy.
 BLOCK_CELLS = 2**21
@@ -311,7 +312,7 @@ class ScoresSchema(ScoreLayout):
     def prepare(self, dataset: Dataset) -> Prepared:
         if not isinstance(dataset.content, Table):
             raise InvalidInputError("kind_mismatch", f"The model takes the score columns {quoted(self.columns)}.")
-        return self.read(dataset.content)
+        return read_as_uploaded(self, dataset.content, dataset.options)
 
 
 def scores_schema(source: Dataset, table: Table) -> ScoresSchema:

@@ -281,18 +281,3 @@ def stray_warnings(name: str, cells: pl.Series, numbers: Numbers) -> list[Notice
         raise InvalidInputError("not_a_number", f"Column {name!r} must hold numbers, but has {example}.")
     message = f"Column {name!r} has {len(rows)} values that are not numbers, such as {example}. They count as missing."
     return [Notice(code="stray_values", message=message)]
-
-
-def label_copy_warnings(table: Table, column: Column, labels: pl.Series) -> list[Notice]:
-    """Warns of a column such as `species_name` beside `label`, from which a model would learn nothing else."""
-    if column.type not in ("number", "category"):
-        return []
-    pairs = pl.DataFrame({"value": table.column(column.name), "label": labels}).drop_nulls("label")
-    classes = pairs["label"].n_unique()
-    if classes < 2 or len(pairs) < 10 * classes:
-        return []
-    is_one_to_one = pairs["value"].n_unique() == classes and pairs.n_unique() == classes
-    message = (
-        f"Column {column.name!r} is the label by another name. Unless it is a real input, put it in ignore_columns."
-    )
-    return [Notice(code="label_copy", message=message)] if is_one_to_one else []

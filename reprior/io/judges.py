@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from reprior.io.answers import with_stated_verdicts
 from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.cells.labels import read_labels
 from reprior.io.cells.numbers import read_numbers
@@ -47,7 +48,8 @@ def with_likely_scores(dataset: Dataset) -> Dataset:
         if name not in table.flat_names:
             return False
         if options.score_type == "label":
-            return table.column(name).n_unique() <= MOST_LABELLER_ANSWERS or name == options.confidence_column
+            answers = with_stated_verdicts(table, name).column(name)
+            return answers.n_unique() <= MOST_LABELLER_ANSWERS or name == options.confidence_column
         return _answers(dataset, table, name).dtype != pl.String
 
     roles = {name: column for name, column in dataset.roles.items() if column.type != "score" or is_likely(name)}
@@ -57,6 +59,7 @@ def with_likely_scores(dataset: Dataset) -> Dataset:
 def _answers(dataset: Dataset, table: Table, name: str) -> pl.Series:
     if dataset.options.label_kind == "tags" and table.cells(name).dtype == pl.List:
         return label_cells(table, name, dataset.options)
+    table = with_stated_verdicts(table, name)
     cells = table.column(name)
     first = as_text(cells.head(1000)).drop_nulls()
     if cells.dtype.is_numeric() or first.is_empty() or first.str.contains(r"\d").any():

@@ -164,9 +164,12 @@ class Stepper:
             coverage = self._manifest.coverage
         if coverage is None:
             return None, []
-        members = self._sets.members(rows.fold_logits.mean(axis=0), self._manifest.in_class_order(prior), coverage)
-        warnings = [SETS_MAY_MISS] if _has_drifted(state) else self._sets.warnings
-        return self._sets.named(members), warnings
+        logits = rows.fold_logits.mean(axis=0)
+        shares = self._manifest.in_class_order(prior)
+        members = self._sets.members(logits, shares, coverage)
+        if _has_drifted(state):
+            return self._sets.named(members | self._sets.likeliest(logits, shares, coverage)), [SETS_MAY_MISS]
+        return self._sets.named(members), self._sets.warnings
 
     def reading(self, state: State) -> Reading:
         """What the rules are held against. It is the filter's estimate, whatever the method.

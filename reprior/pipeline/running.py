@@ -24,6 +24,7 @@ from reprior.numerics.weighted import Z_95
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.answer import conclude
 from reprior.pipeline.diagnostics import run_diagnostics
+from reprior.pipeline.empty_rows import EmptyRows
 from reprior.pipeline.reestimation import score_by_model
 from reprior.pipeline.resolving import Job, resolve
 from reprior.pipeline.scoring import Scoring
@@ -54,9 +55,10 @@ def run_job(
     meter = ProgressMeter(progress)
     meter.show("preparing")
     job = resolve(Job(source, target, options, settings, model, classifier, target_labeled), audit)
-    tallies = Tallies.of(job)
+    empty = EmptyRows.of(job)
+    tallies = Tallies.of(empty.job)
     if job.model:
-        return _finish(tallies, score_by_model(tallies.job, job.model, meter), meter)
+        return _finish(empty, tallies, score_by_model(tallies.job, job.model, meter), meter)
     # Imported late: it loads torch and LightGBM, which a job from a model does without.
     with importing_for("Training"):
         from reprior.learners.devices import full_precision
@@ -64,10 +66,10 @@ def run_job(
 
     with full_precision():
         scoring = score_by_training(tallies.job, meter, {} if checkpoints is None else checkpoints)
-        return _finish(tallies, scoring, meter)
+        return _finish(empty, tallies, scoring, meter)
 
 
-def _finish(tallies: Tallies, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
+def _finish(empty: EmptyRows, tallies: Tallies, scoring: Scoring, meter: ProgressMeter) -> Adaptation:
     job = tallies.job
     given = tallies.given
     conclusion = conclude(job, scoring)
@@ -85,15 +87,17 @@ def _finish(tallies: Tallies, scoring: Scoring, meter: ProgressMeter) -> Adaptat
         checks.prediction_sets = PredictionSets(
             coverage=job.options.coverage, mean_size=mean_size, empty_share=empty_share
         )
-    warnings = tallies.warnings + scoring.warnings + answer.warnings + check_warnings + set_warnings
+    warnings = empty.warnings + tallies.warnings + scoring.warnings + answer.warnings + check_warnings + set_warnings
     result = Result.of(answer, checks, scoring.training, warnings)
 
     predictions = _predictions(job, scoring, conclusion, novelty, sets)
     if predictions is not None and tallies.first_copies is not None:
         predictions = predictions[tallies.first_copies]
+    if predictions is not None:
+        predictions = empty.put_back(predictions, model)
     weights = None if given.source is None else weights_table(given.source, answer, scoring.row_weights)
     meter.advance("packaging")
-    return Adaptation(result, model, predictions, weights, job.options, given.target)
+    return Adaptation(result, model, predictions, weights, job.options, empty.given.target)
 
 
 def _packaged(job: Job, scoring: Scoring, conclusion: Conclusion, diagnosis: Diagnosis | None) -> Model:

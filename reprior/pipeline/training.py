@@ -108,8 +108,8 @@ def _left_out_warnings(reasons: dict[str, str]) -> list[Notice]:
     return [
         Notice(
             code="column_left_out",
-            message=f"The column {name!r} is on another scale in the target, so the job did without it. {reason} "
-            "To use it, convert the target's values.",
+            message=f"The column {name!r} does not match the source's, so the job did without it. {reason} "
+            "To use it, write the target's values as the source does, in the same unit.",
         )
         for name, reason in list(reasons.items())[:MOST_COLUMN_WARNINGS]
     ]

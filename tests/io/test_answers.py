@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from reprior.features.schema import scores_schema
 from reprior.io.answers import Answers, class_positions
+from reprior.io.judges import judge_answers
 from tests.io.samples import refusal, warned
 
 VERDICTS = ["fail", "pass"]
@@ -208,3 +209,11 @@ def test_the_advised_score_type_works(read, columns, fields, working):
     assert refusal(read, frame, kind="scores", **fields).message.count("score_type=") == 1
     assert f"score_type={working}" in refusal(read, frame, kind="scores", **fields).message
     assert not warned(read(frame, kind="scores", **fields | {"score_type": working}))
+
+
+def test_an_audits_judges_are_read_by_their_verdicts(read):
+    said = [
+        f'```json\n{{"reason": "Point {row}.", "verdict": "{verdict}"}}\n```' for row, verdict in enumerate(VERDICTS)
+    ]
+    rows = read(pd.DataFrame({"said": said, "grade": ["Rating: [[2]]", '{"score": 4.5}']}), judge_columns="said,grade")
+    assert {name: own.to_list() for name, own in judge_answers(rows).items()} == {"said": VERDICTS, "grade": [2, 4.5]}

@@ -240,7 +240,8 @@ def test_serial_dates_are_left_out_or_pointed_at(read):
 
 
 def test_a_files_own_id_is_pointed_at(read):
-    assert "id_column=ID" in warned(read(RATES.assign(ID=FRAME.index + 1).to_csv(index=False)))["own_id_column"]
+    assert read(RATES.assign(ID=FRAME.index + 1).to_csv(index=False)).row_ids[0] == "1"
+    assert "id_column=ID" in warned(read(RATES.assign(ID=FRAME.index // 2).to_csv(index=False)))["own_id_column"]
     assert "own_id_column" not in warned(read(RATES.assign(id=FRAME.index).to_csv(index=False)))
 
 

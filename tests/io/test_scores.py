@@ -87,7 +87,12 @@ def test_scores_that_run_backwards_are_named(read):
             "score_columns",
             "single",
         ),
-        ("cat,dog,label\n1,2,cat\n3,1,Cat\n0,1,dog\n", {"score_type": "logit"}, "score_columns", "'Cat', 'cat'"),
+        (
+            "cat,dog,label\n1,2,cat\n3,1,Cat\n0,1,dog\n",
+            {"score_type": "logit", "label_type": "string"},
+            "score_columns",
+            "'Cat', 'cat'",
+        ),
         (table(cat=[2, -1, 0], dog=DOG), {}, "not_probabilities", "score_type=logit"),
         (table(dog=[0.1, 80, 0.6]), {}, "not_probabilities", "data row 2"),
         (table(cat=[0.9, None, 0.4], dog=DOG), {}, "missing_score", "data row 2"),

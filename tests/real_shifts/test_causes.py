@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 import reprior
+from tests.io.samples import refusal
 from tests.real_shifts.sites import COLUMNS, adapt, codes, site
 
 SOURCE = site(0.3, 1500, 0)
@@ -112,23 +113,22 @@ def test_no_shift_is_not_claimed_where_none_could_be_seen():
 
 
 @pytest.mark.slow
-def test_scores_of_a_models_own_training_rows_get_a_warning():
+def test_scores_of_a_models_own_training_rows_are_refused():
     x = SOURCE.select(COLUMNS).to_numpy()
     y = SOURCE["label"].to_numpy()
     target = site(0.6, 800, 1).select(COLUMNS)
     forest = RandomForestClassifier(40, random_state=0).fit(x, y)
     held_out = cross_val_predict(forest, x, y, method="predict_proba")
     target_scores = forest.predict_proba(target.to_numpy())
-    for scores, is_warned in (forest.predict_proba(x), True), (held_out, False):
-        result = reprior.adapt((scores, y), target_scores, kind="scores").result
-        assert ("in_sample_scores" in codes(result)) == is_warned
+    assert reprior.adapt((held_out, y), target_scores, kind="scores").result.target_prior
+    assert refusal(reprior.adapt, (forest.predict_proba(x), y), target_scores, kind="scores").code == "in_sample_scores"
 
 
 @pytest.mark.slow
-def test_source_rows_sent_as_target_labeled_get_a_warning():
-    for labeled, is_warned in (SOURCE.sample(40, seed=0), True), (site(0.5, 40, 7), False):
-        result = adapt(SOURCE, site(0.5, 300, 1), target_labeled=labeled).result
-        assert ("repeated_source_rows" in codes(result)) == is_warned
+def test_source_rows_sent_as_target_labeled_are_refused():
+    target = site(0.5, 300, 1)
+    assert refusal(adapt, SOURCE, target, target_labeled=SOURCE.sample(40, seed=0)).code == "repeated_source_rows"
+    assert adapt(SOURCE, target, target_labeled=site(0.5, 40, 7)).result.target_prior
 
 
 @pytest.mark.slow
