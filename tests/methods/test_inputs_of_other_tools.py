@@ -97,11 +97,12 @@ def test_the_order_that_fits_is_named(clean):
     def shuffled(scores):
         return scores[:, [2, 0, 1, 3]]
 
-    (warning,) = prior_of(shuffled, kind="scores")[1].result.warnings[:1]
-    assert "score_columns=1,2,0,3" in warning.message
-    assert prior_of(shuffled, kind="scores", score_columns=[1, 2, 0, 3])[0] == pytest.approx(clean[0])
-    direct = reprior.estimate(shuffled(SOURCE[0]), SOURCE[1], shuffled(TARGET[0]))
-    assert "'refund', 'bill', 'login', 'ship'" in " ".join(notice.message for notice in direct.warnings)
+    assert "score_columns=1,2,0,3" in refusal(prior_of, shuffled, kind="scores").message
+    prior, adapted = prior_of(shuffled, kind="scores", score_columns=[1, 2, 0, 3])
+    assert prior == pytest.approx(clean[0])
+    assert adapted.model.predict(shuffled(TARGET[0])).labels == clean[1].model.predict(TARGET[0]).labels
+    direct = refusal(reprior.estimate, shuffled(SOURCE[0]), SOURCE[1], shuffled(TARGET[0]))
+    assert "'refund', 'bill', 'login', 'ship'" in direct.message
 
 
 @pytest.mark.parametrize("positive", [1, np.int64(1), 1.0])
