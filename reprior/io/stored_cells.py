@@ -4,7 +4,9 @@ The file is a zip of one Parquet file for each column, which lets a large table 
 """
 
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import polars as pl
@@ -12,7 +14,7 @@ from pydantic import BaseModel
 
 from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import Notice
-from reprior.io.table import Table, as_parquet
+from reprior.io.table import BATCH_CELLS, Table, as_parquet
 
 # Part of the stored file's name. A job that finds no file of its own version reads the upload.
 CELLS_VERSION = 1
@@ -30,7 +32,22 @@ def write_cells(table: Table, file: IO[bytes]) -> None:
         archive.writestr("table.json", _Outline.model_validate(table, from_attributes=True).model_dump_json())
         for position in range(len(table.names)):
             checkpoint()
-            archive.writestr(f"{position}.parquet", as_parquet(table.load(position)))
+            if table.load_in_parts and table.rows > BATCH_CELLS:
+                _write_in_pieces(archive, f"{position}.parquet", table.load_in_parts(position))
+            else:
+                archive.writestr(f"{position}.parquet", as_parquet(table.load(position)))
+
+
+def _write_in_pieces(archive: zipfile.ZipFile, name: str, pieces: Iterable[pl.Series]) -> None:
+    """A long column is never in memory whole."""
+    with TemporaryDirectory() as folder:
+        paths: list[Path] = []
+        for piece in pieces:
+            paths.append(Path(folder, str(len(paths))))
+            paths[-1].write_bytes(as_parquet(piece))
+        whole = Path(folder, "whole")
+        pl.scan_parquet(paths, glob=False).sink_parquet(whole, compression="lz4", statistics=False)
+        archive.write(whole, name)
 
 
 def read_cells(path: Path) -> Table:

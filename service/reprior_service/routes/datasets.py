@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -7,7 +8,10 @@ from pydantic import Field
 from reprior.core.keywords import options_from
 from reprior.core.naming import MAX_NAME_LENGTH, Naming
 from reprior.core.read_options import ReadOptions
-from reprior.io.reading import read_dataset
+from reprior.core.settings import Settings
+from reprior.io.dataset import Summary
+from reprior.io.long_tables import sampled_summary
+from reprior.io.reading import read_content, read_dataset
 from reprior.io.table import Table
 from reprior.store import DatasetRecord, Store
 from reprior_service.bodies import describe_body, read_json
@@ -60,7 +64,8 @@ async def create_dataset(request: Request, response: Response, context: Context,
             file_name = Path(form.uri).name[:MAX_NAME_LENGTH]
         form = form.model_copy(update={"name": form.name or file_name})
         metadata = metadata_path if metadata_path.exists() else None
-        dataset = await context.compute(_read_and_store, context.store, workspace, path, metadata, form, client=request)
+        read = partial(_read_and_store, context.store, workspace, path, metadata, form, may_sample=bool(form.uri))
+        dataset = await context.compute(read, client=request)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return Dataset.of(dataset)
 
@@ -108,13 +113,25 @@ def _read_again(store: Store, workspace: str, dataset_id: str, changes: DatasetF
     fields = original.options.model_dump(exclude_unset=True) | {"name": original.name, "tags": original.tags}
     form = options_from(fields | changes.model_dump(exclude_unset=True), DatasetForm)
     with store.datasets.local_files(original) as (path, metadata):
-        return _read_and_store(store, workspace, path, metadata, form)
+        return _read_and_store(store, workspace, path, metadata, form, may_sample=bool(original.summary.sampled_rows))
 
 
 def _read_and_store(
-    store: Store, workspace: str, path: Path, metadata: Path | None, form: DatasetForm
+    store: Store, workspace: str, path: Path, metadata: Path | None, form: DatasetForm, may_sample: bool
 ) -> DatasetRecord:
     options = ReadOptions(**form.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True))
-    rows = read_dataset(path, options, settings=store.settings, metadata=metadata)
-    table = rows.content if isinstance(rows.content, Table) else None
-    return store.datasets.create(workspace, path, options, rows.summary, form.name, metadata, table, form.tags)
+    summary, table = _read(path, metadata, options, store.settings, may_sample)
+    return store.datasets.create(workspace, path, options, summary, form.name, metadata, table, form.tags)
+
+
+def _read(
+    path: Path, metadata: Path | None, options: ReadOptions, settings: Settings, may_sample: bool
+) -> tuple[Summary, Table | None]:
+    """The summary, and the cells that are worth keeping."""
+    data: Path | Table = path
+    if may_sample and metadata is None and isinstance(content := read_content(path, options, settings), Table):
+        data = content
+        if summary := sampled_summary(content, options, settings):
+            return summary, content if summary.kind == "table" else None
+    rows = read_dataset(data, options, settings=settings, metadata=metadata)
+    return rows.summary, rows.content if isinstance(rows.content, Table) else None
