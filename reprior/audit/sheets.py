@@ -58,7 +58,7 @@ def read_labels(
     data: Any, state: AuditState, dataset: Dataset, settings: Settings, sender: str | None = None
 ) -> list[RowLabel]:
     """From a table with the columns `row` and `label`, or Label Studio's JSON. A blank label changes nothing."""
-    if isinstance(data, str | os.PathLike) and label_studio.is_json_list(Path(data)):
+    if isinstance(data, str | os.PathLike) and Path(data).is_file() and label_studio.is_json_list(Path(data)):
         return label_studio.read_export(Path(data), state, dataset, sender)
     table = read_content(data, ReadOptions(), settings)
     if not isinstance(table, Table):
