@@ -10,6 +10,7 @@ from pydantic import Field
 from reprior.core import answers
 from reprior.core.results import Result
 from reprior.core.series import Alert, Period, Rule, SeriesFigures
+from reprior.core.viewable import Viewable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,7 +20,7 @@ class DatasetInfo(answers.Dataset, extra="allow"):
     pass
 
 
-class JobInfo(answers.Job, extra="allow"):
+class JobInfo(Viewable, answers.Job, extra="allow"):
     pass
 
 
