@@ -51,7 +51,7 @@ def _written(path: Path, replace: bool) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         return
     if path.exists() and not replace:
-        raise InvalidInputError("bad_option", f"{path} exists. Choose another name, or give --replace.")
+        raise InvalidInputError("file_exists", f"{path} exists. Choose another name, or give --replace.")
     with staging(path.parent, [path.name], inputs=[]) as folder:
         (folder / path.name).touch(mode=0o600)  # It holds every workspace's data.
         with (folder / path.name).open("wb") as file:
