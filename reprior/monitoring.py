@@ -28,6 +28,7 @@ from reprior.series.figures import figures_of
 from reprior.series.history import History
 from reprior.series.joining import Members, check_new_rules, require_audit_fits, require_job_fits
 from reprior.series.labels import are_same_rows, check_replacement, skipped_periods
+from reprior.series.order import in_period_order
 from reprior.series.rows import digest_of, digests_of
 
 # Beside the jobs of splits, a series holds on to the rows of this many, to draw audits from.
@@ -95,7 +96,7 @@ class Series:
         self._figures: dict[str, Figures] = {}
         # By period: its audits' estimates, as they were when its figures were made.
         self._counted: dict[str, list[AuditEstimate | None]] = {}
-        self._unreviewed: list[str] = []
+        self._unreviewed: set[str] = set()
         self._history = History({})
         self.set_rules(rules)
 
@@ -316,14 +317,16 @@ class Series:
         if figures := entry.figures if entry else None:
             self._figures[period] = figures
         self._history = History(dict(self._figures))
-        self._unreviewed.append(period)
+        self._unreviewed.add(period)
 
     def _reviewed(self) -> History:
         """Nothing is worked out until it is asked for, so that adding many periods takes one pass over them."""
         self._take_new_labels()
-        for period in dict.fromkeys(self._unreviewed):
-            self._alerts = self._history.review(self.rules, self._alerts, period)
-        self._unreviewed.clear()
+        if self._unreviewed:
+            in_order = in_period_order({*self._figures, *self._unreviewed})
+            earliest = next(period for period in in_order if period in self._unreviewed)
+            self._alerts = self._history.review(self.rules, self._alerts, earliest)
+            self._unreviewed.clear()
         return self._history
 
 

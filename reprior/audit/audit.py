@@ -142,5 +142,8 @@ def read_audit(saved: str | os.PathLike[str] | AuditState) -> AuditState:
 def check_same_target(state: AuditState, target: Dataset) -> None:
     rows = target.locate([item.row for item in state.items]).tolist()
     is_same = state.target_rows == len(target) and all(0 <= row < len(target) for row in rows)
-    if not (is_same and target.row_ids.gather(rows).to_list() == [item.id for item in state.items]):
+    # An audit that knows its rows only by their numbers fits a file whatever its ids are.
+    if is_same and any(item.id != str(item.row) for item in state.items):
+        is_same = target.row_ids.gather(rows).to_list() == [item.id for item in state.items]
+    if not is_same:
         raise InvalidInputError("wrong_target", "The audit was drawn from other rows. Give it its own job's target.")

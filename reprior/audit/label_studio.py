@@ -18,10 +18,10 @@ from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.ordered import LabelKind
 from reprior.io.dataset import Dataset
 from reprior.io.formats.text_files import open_text
+from reprior.io.labels.label_studio import BOOKKEEPING, control_values
 from reprior.io.raters import classes_in
 
 CONTROL = "label"
-BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 # No column of the user's may have one of these names in a task.
 RESERVED = (*SHEET_COLUMNS, *BOOKKEEPING, "item", "image", "data", "annotations", "predictions")
 
@@ -83,7 +83,9 @@ def _result(label: str, label_kind: LabelKind) -> dict[str, Any]:
 
 def _annotations(task: dict[str, Any], data_keys: set[str]) -> Iterator[Annotation]:
     if not isinstance(task.get("data"), dict):
-        controls = {name: _values(value) for name, value in task.items() if name not in data_keys and value is not None}
+        controls = {
+            name: control_values(value) for name, value in task.items() if name not in data_keys and value is not None
+        }
         if controls or task.get("annotation_id"):
             yield Annotation(task, task.get("annotator"), controls)
         return
@@ -95,17 +97,8 @@ def _annotations(task: dict[str, Any], data_keys: set[str]) -> Iterator[Annotati
             annotator = annotator.get("email") or annotator.get("id")
         controls = {}
         for result in annotation["result"]:
-            controls.setdefault(result.get("from_name", CONTROL), []).extend(_values(result.get("value", {})))
+            controls.setdefault(result.get("from_name", CONTROL), []).extend(control_values(result.get("value", {})))
         yield Annotation(task["data"], annotator, None if annotation.get("was_cancelled") else controls)
-
-
-def _values(value: Any) -> list[Any]:
-    """JSON-MIN writes one choice as itself, several as {"choices": […]}, and a number as [{"number": …}]."""
-    if isinstance(value, list):
-        return [each for part in value for each in _values(part)]
-    if isinstance(value, dict):
-        return [*value.get("choices", ()), *(value[key] for key in ("number", "rating") if key in value)]
-    return [value]
 
 
 def _labels(annotations: list[Annotation], state: AuditState, sender: str | None) -> list[RowLabel]:

@@ -14,7 +14,7 @@ from reprior.cli.display import show_audit, show_change, show_item, show_warning
 from reprior.cli.output import AUDIT, staging
 from reprior.client import Client
 from reprior.client.answers import AuditInfo
-from reprior.core.audits import AuditSize, NextItem, SegmentComparison
+from reprior.core.audits import AuditSize, Joining, NextItem, SegmentComparison
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.files import write_whole
 from reprior.core.read_options import ReadOptions
@@ -28,6 +28,7 @@ class Setup(BaseModel):
     """What the first call settled, so that later ones need not repeat it."""
 
     reading: ReadOptions = ReadOptions()
+    joining: Joining = Joining()
     audit_id: str | None = None  # On a service.
 
 
@@ -57,13 +58,22 @@ class RemoteAudit:
         write_whole(path, self.state.model_dump_json(indent=1).encode())
 
 
-def measure(rows: str, metadata: str | None, reading: ReadOptions, step: Step, url: str | None, out: Path) -> None:
+def measure(
+    rows: str, metadata: str | None, reading: ReadOptions, step: Step, joining: Joining, url: str | None, out: Path
+) -> None:
     setup = setup_in(out, reading, url)
+    if joining.model_fields_set and url is None:
+        message = "--series needs --url. With no service, give each period its own --out, and run `reprior trend`."
+        raise InvalidInputError("bad_option", message)
+    if setup.audit_id is None:
+        setup.joining = joining
+    elif joining.model_fields_set and joining != setup.joining:
+        raise InvalidInputError("bad_option", f"The audit in {out} is under way. Give another period its own --out.")
     fields = setup.reading.model_dump(exclude_unset=True)
 
     def start_there(client: Client) -> AuditInfo:
         dataset = client.datasets.upload(rows, metadata=metadata, **fields)
-        return client.audits.create(dataset=dataset, **given_fields(step.options))
+        return client.audits.create(dataset=dataset, **given_fields(step.options), **given_fields(joining))
 
     def open_here(resume: Path | None) -> Audit:
         return measure_here(rows, metadata=metadata, resume=resume, **given_fields(step.options), **fields)

@@ -25,6 +25,8 @@ from reprior.cli.flags import (
     switch,
 )
 from reprior.cli.task import Task, uploads_of
+from reprior.core.audits import Joining
+from reprior.core.keywords import options_from
 from reprior.core.options import JobOptions, PredictOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.version import __version__
@@ -42,6 +44,11 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 upload_flags = field_flags("How to read the file", ReadOptions)
+RulesFlag = Annotated[
+    str | None, typer.Option(metavar="JSON", help='When to alert, such as `[{"class": "dog", "above": 0.5}]`.')
+]
+Width = Annotated[float | None, typer.Option(help="Say how many more labels would give intervals this wide.")]
+StrictAlerts = Annotated[bool, switch("--strict", "Exit with 4 if an alert is firing.")]
 
 
 def _print_version(is_asked: bool) -> None:
@@ -207,6 +214,7 @@ def adapt(
 
 @app.command()
 @upload_flags
+@field_flags("With --url, a series to join", Joining)
 @audit_flags
 def measure(
     data: Annotated[str, data_argument("The rows to measure. They may hold judges' answers, weights and labels.")],
@@ -226,8 +234,9 @@ def measure(
     """
     from reprior.cli import auditing
 
+    joining = options_from({name: flags.pop(name) for name in Joining.model_fields}, Joining)
     step, reading = audit_step(assignments, flags)
-    auditing.measure(data, metadata, reading, step, url, out)
+    auditing.measure(data, metadata, reading, step, joining, url, out)
 
 
 @app.command()
@@ -283,25 +292,56 @@ def series_of_periods(
     date_column: Annotated[str, typer.Option(help="The column with each row's date.")],
     every: Annotated[Literal["day", "week", "month"], typer.Option(help="How long a period is.")] = "month",
     name: Annotated[str, typer.Option(help="The series' name. With --url, the periods join that series.")] = "series",
-    rules: Annotated[
-        str | None, typer.Option(metavar="JSON", help='When to alert, such as `[{"class": "dog", "above": 0.5}]`.')
-    ] = None,
+    by: Annotated[str | None, typer.Option(help="A column. Each of its values gets its own figures.")] = None,
+    rules: RulesFlag = None,
+    width: Width = None,
     replace: Annotated[bool, switch("--replace", "With --url, also estimate the periods that exist.")] = False,
     assignments: Assignments = None,
     url: Url = None,
     out: Out = Path("reprior-out"),
-    strict: Annotated[bool, switch("--strict", "Exit with 4 if an alert is firing.")] = False,
+    strict: StrictAlerts = False,
     **flags: Any,
 ) -> None:
     """Estimate each day, week or month of a file, and write series.html, series.csv and series.json."""
     from reprior.cli import monitoring
 
-    fields = parse_fields(assignments, {**flags, "rules": rules})
-    if "rules" in fields:
-        fields["rules"] = from_json("rules", fields["rules"], list[dict[str, Any]])
-    figures = monitoring.series(artifact, rows, name, date_column, every, fields, url, out, replace)
+    fields = parse_fields(assignments, {**flags, "by": by, "rules": rules})
+    watch = monitoring.Watch(name, _rules(fields.pop("rules", None)), width, url, out)
+    figures = monitoring.series(artifact, rows, date_column, every, fields, replace, watch)
     if strict and any(alert.state == "firing" for alert in figures.alerts):
         raise typer.Exit(FLAGGED)
+
+
+@app.command()
+def trend(
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            exists=True,
+            file_okay=False,
+            help="What `reprior adapt` or `reprior measure` wrote, each named as its period.",
+        ),
+    ] = None,
+    name: Annotated[str, typer.Option(help="The series' name. With --url, the series to show.")] = "series",
+    rules: RulesFlag = None,
+    width: Width = None,
+    url: Url = None,
+    out: Out = Path("reprior-out"),
+    strict: StrictAlerts = False,
+) -> None:
+    """Follow jobs and audits from period to period, and write series.html, series.csv and series.json.
+
+    Each period learns from the labels in its own folder and in the earlier ones.
+    """
+    from reprior.cli import monitoring
+
+    figures = monitoring.trend(folders or [], monitoring.Watch(name, _rules(rules), width, url, out))
+    if strict and any(alert.state == "firing" for alert in figures.alerts):
+        raise typer.Exit(FLAGGED)
+
+
+def _rules(text: str | None) -> list[dict[str, Any]] | None:
+    return None if text is None else from_json("rules", text, list[dict[str, Any]])
 
 
 @app.command()

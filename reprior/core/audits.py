@@ -210,6 +210,7 @@ class AuditEstimate(AuditedPriors):
         None, description="Each class's precision and recall, of `prediction_column` or else of the job's labels."
     )
     agreement: Agreement | None = Field(None, description="With several raters.")
+    by: str | None = Field(None, description="The column of `segments`.")
     segments: dict[str, AuditedPriors] | None = Field(None, description="By each value of the column `by`.")
     judge_slopes: JudgeSlopes | None = None
     warnings: list[Notice]

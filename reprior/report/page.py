@@ -50,7 +50,7 @@ def render_report(
     heading: Heading | None = None,
 ) -> str:
     """A page with no script, that loads nothing."""
-    template = _templates().get_template("report.html")
+    template = templates().get_template("report.html")
     return template.render(
         result=result,
         options=options,
@@ -70,7 +70,7 @@ def render_report(
 
 def render_series(series: SeriesFigures) -> str:
     counts_by_rank = series.label_kind == "ordinal" and not grade_scale(series.classes, series.classes).grade_values
-    template = _templates().get_template("series.html")
+    template = templates().get_template("series.html")
     classes = _charted_classes(series)[:MOST_CLASSES]
     has_mean = series.label_kind in ("ordinal", "number")
     return template.render(
@@ -111,15 +111,15 @@ def _share_range(series: SeriesFigures, name: str) -> float:
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    environment = Environment(
         loader=PackageLoader("reprior.report"),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
         finalize=_visible,
     )
-    templates.globals |= {
+    environment.globals |= {
         "style": STYLE,
         "policy": CONTENT_SECURITY_POLICY,
         "verdicts": VERDICTS,
@@ -134,7 +134,7 @@ def _templates() -> Environment:
         "points_of": points_of,
         "trend_of": trend_of,
     }
-    templates.filters |= {
+    environment.filters |= {
         "percent": figures.percent,
         "number": figures.number,
         "rows": figures.count,
@@ -149,7 +149,7 @@ def _templates() -> Environment:
         "total": _total,
         "total_span": lambda ends, result: figures.span(ends, write=partial(_total, result=result)),
     }
-    return templates
+    return environment
 
 
 def _counted(result: Result, in_rows: str) -> str:

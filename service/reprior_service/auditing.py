@@ -36,6 +36,7 @@ class Subject(NamedTuple):
     dataset: str
     job: str | None
     # How the job's source was read. That names the columns of labels and scores, which raters must not see.
+    # With no job, it keeps the labels that were named as classes, such as N/A.
     reading: ReadOptions
     by: str | None
 
@@ -53,7 +54,7 @@ class Auditing:
     def start_for_dataset(
         self, workspace: str, dataset_id: str, options: AuditOptions, joining: Joining
     ) -> AuditRecord:
-        subject = Subject(workspace, dataset_id, None, ReadOptions(), options.by)
+        subject = Subject(workspace, dataset_id, None, ReadOptions(keep_labels=options.classes), options.by)
         if joining.series is None or joining.period is None:
             return self._start(subject, options)
         with self._rows(subject) as rows:
@@ -104,6 +105,8 @@ class Auditing:
         store = self._store
         record = store.datasets.get(subject.workspace, subject.dataset)
         if subject.job is None:
+            kept = record.options.keep_labels + subject.reading.keep_labels
+            record = record.model_copy(update={"options": record.options.model_copy(update={"keep_labels": kept})})
             with opened(store.blobs, record, None, store.settings) as rows:
                 yield with_likely_scores(rows)
         else:
@@ -145,5 +148,5 @@ def _with_classes_of(series: Labels | None, options: AuditOptions, own: Labels) 
 
 
 def _key(subject: Subject) -> tuple:
-    """The reading follows from the job."""
-    return subject.workspace, subject.dataset, subject.job, subject.by
+    """The rest of the reading follows from the job."""
+    return subject.workspace, subject.dataset, subject.job, subject.by, tuple(subject.reading.keep_labels)

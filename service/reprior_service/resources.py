@@ -22,9 +22,7 @@ Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page 
 View = Annotated[Literal["full", "brief"], Query(description="`brief` leaves out the large fields of each item.")]
 NamePart = Annotated[
     str | None,
-    Query(
-        max_length=MAX_NAME_LENGTH, description="List only those whose name holds each word, in any case."
-    ),
+    Query(max_length=MAX_NAME_LENGTH, description="List only those whose name holds each word, in any case."),
 ]
 WantedTags = Annotated[
     list[str] | None, Query(max_length=20, description="List only those with this tag. Give it once for each tag.")
@@ -56,6 +54,10 @@ async def search_query(
 Search = Annotated[ListQuery, Depends(search_query)]
 
 
+async def _no_query() -> dict[str, Any]:
+    return {}
+
+
 def _as_stored(store: Store, records: Sequence[Any], is_brief: bool) -> Sequence[BaseModel]:
     return records
 
@@ -70,6 +72,8 @@ class Resource:
     view: Callable[[Store, Sequence[Any], bool], Sequence[BaseModel]] = _as_stored
     # A dependency that reads the list's query parameters. The default is `search_query`, or without tags `page_query`.
     list_query: Callable[..., ListQuery | Awaitable[ListQuery]] | None = None
+    # The same for a get. It gives keyword arguments for the collection's `get`.
+    get_query: Callable[..., Awaitable[dict[str, Any]]] = _no_query
     # These two are for a resource whose lists, or brief lists, hold items of another model.
     list_example: BaseModel | None = None
     brief_model: type[BaseModel] | None = None
@@ -142,8 +146,13 @@ def _add_get(router: APIRouter, resource: Resource) -> None:
         response_model=type(resource.example),
         responses=example_response(resource.example),
     )
-    def get_object(key: Annotated[str, resource.describe_path()], context: Context, workspace: Workspace) -> Any:
-        return resource.answer(context.store, resource.collection(context.store).get(workspace, key))
+    def get_object(
+        key: Annotated[str, resource.describe_path()],
+        context: Context,
+        workspace: Workspace,
+        query: Annotated[dict[str, Any], Depends(resource.get_query)],
+    ) -> Any:
+        return resource.answer(context.store, resource.collection(context.store).get(workspace, key, **query))
 
 
 def _add_patch(router: APIRouter, resource: Resource) -> None:

@@ -204,3 +204,19 @@ def test_the_command_line(service, tmp_path, remote):
     if remote:
         again = command("series", "2026-01/model.zip", "year.csv", *flags, cwd=tmp_path)
         assert "Skipped '2026-01'" in again.stderr
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_audits_make_a_series_on_the_command_line(service, tmp_path, remote):
+    where = ["--url", service.url] if remote else []
+    months = ["2026-01", "2026-02"]
+    for name in months:
+        MONTHS[name].write_csv(tmp_path / "month.csv")
+        joining = ["--series", "measured", "--period", name] if remote else []
+        done = command("measure", "month.csv", "--random-labels", "--out", name, *joining, *where, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    flags = ["--name", "measured", "--rules", json.dumps(RULES), "--strict"]
+    done = command("trend", *(where or months), *flags, cwd=tmp_path)
+    assert done.returncode == 4 and "Alert, firing: In 2026-02" in done.stderr
+    shares = pl.read_csv(tmp_path / "reprior-out/series.csv").filter(pl.col("class") == "fraud")["target_prior"]
+    assert shares.to_list() == pytest.approx([0.05, 0.2])

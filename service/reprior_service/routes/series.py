@@ -42,6 +42,7 @@ add_resource_routes(
         collection=lambda store: store.series,
         example=SERIES,
         list_example=examples.SERIES_SUMMARY,
+        get_query=_get_query,
         order="in the order of their names",
         list_note="A series is created by the first job or audit that names it, or by setting its rules.",
         get_note="It has its `periods`, its `trend`, its `advice`, its `rules` and its `alerts`. Each period has its "
