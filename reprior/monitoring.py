@@ -19,6 +19,7 @@ from reprior.core.ordered import Labels
 from reprior.core.read_options import ReadOptions
 from reprior.core.results import Advice, Result
 from reprior.core.series import Alert, Comparison, Every, Figures, Period, Rule, Rules, SeriesFigures, Trend
+from reprior.core.viewable import Viewable
 from reprior.io.splitting import PERIOD_NAMES, PeriodParts, period_rows
 from reprior.pipeline.adaptation import Adaptation
 from reprior.report import render_series
@@ -64,7 +65,7 @@ class Split(NamedTuple):
     skipped: list[str]
 
 
-class Series:
+class Series(Viewable):
     """Jobs and audits in the order of their periods. Each period learns from its own labels and the earlier ones.
 
     Attributes
@@ -324,10 +325,13 @@ class Series:
         self._take_new_labels()
         if self._unreviewed:
             in_order = in_period_order({*self._figures, *self._unreviewed})
-            earliest = next(period for period in in_order if period in self._unreviewed)
-            self._alerts = self._history.review(self.rules, self._alerts, earliest)
+            for period in filter(self._unreviewed.__contains__, in_order):
+                self._alerts = self._history.review(self.rules, self._alerts, period)
             self._unreviewed.clear()
         return self._history
+
+    def _viewed(self) -> SeriesFigures:
+        return self.figures
 
 
 def _figures(adapted: Adaptation | Result) -> Figures:

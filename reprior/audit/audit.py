@@ -28,10 +28,11 @@ from reprior.core.files import write_whole
 from reprior.core.keywords import options_from, takes_fields
 from reprior.core.results import Result
 from reprior.core.settings import Settings
+from reprior.core.viewable import Viewable
 from reprior.io.dataset import Dataset
 
 
-class Audit:
+class Audit(Viewable):
     """Rows to label, and an estimate from their labels that holds however wrong a model or a judge is.
 
     It comes from `reprior.measure` or from `Adaptation.audit`.
@@ -126,6 +127,9 @@ class Audit:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as JSON, to go on from with `resume`. A crash leaves the earlier file whole."""
         write_whole(path, self.state.model_dump_json(indent=1).encode())
+
+    def _viewed(self) -> AuditState:
+        return self.state
 
 
 def read_audit(saved: str | os.PathLike[str] | AuditState) -> AuditState:

@@ -15,6 +15,7 @@ from reprior.core.ordered import LabelKind, TargetDistribution
 from reprior.core.read_options import Name, Names
 from reprior.core.results import ClassPerformance, Intervals, PerClass
 from reprior.core.series import Change, Comparison, Key
+from reprior.core.viewable import Viewable
 
 USUAL_ROWS = 100
 FORMAT_VERSION = 2
@@ -177,7 +178,7 @@ class NextItem(BaseModel):
     until: datetime = Field(description="No one else gets the row before this time.")
 
 
-class AuditedPriors(BaseModel):
+class AuditedPriors(Viewable, BaseModel):
     """Among the audited rows, each counted by its weight. The intervals are 95%, class by class."""
 
     rows: int
@@ -224,7 +225,7 @@ class SegmentComparison(Comparison):
     )
 
 
-class AuditState(BaseModel):
+class AuditState(Viewable, BaseModel):
     """All that an audit is, beside its rows and its job."""
 
     format_version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)

@@ -13,6 +13,7 @@ from reprior.core.ordered import not_for_tags
 from reprior.core.series import Every
 from reprior.io.cells.dates import read_dates
 from reprior.io.dataset import Dataset, Summary
+from reprior.io.labels.classes import require_clear_labels
 from reprior.io.roles import ROLES
 from reprior.io.scratch import Spill
 from reprior.io.table import Table, as_parquet
@@ -30,6 +31,7 @@ def split_summary(whole: Summary) -> tuple[Summary, Summary]:
     if not labelled:
         raise InvalidInputError("no_labels", "No row of the `dataset` has a label. Name its column in label_column.")
     if labelled == whole.rows:
+        require_clear_labels(whole.warnings)
         raise InvalidInputError(
             "no_target",
             "Every row of the `dataset` has a label, so none is left to estimate. Leave the label empty in the rows to "

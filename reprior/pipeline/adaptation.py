@@ -17,12 +17,13 @@ from reprior.core.keywords import options_from, takes_fields
 from reprior.core.naming import Heading
 from reprior.core.options import JobOptions
 from reprior.core.results import Result
+from reprior.core.viewable import Viewable
 from reprior.io.dataset import Dataset
 from reprior.report import render_report
 
 
-@dataclass(frozen=True)
-class Adaptation:
+@dataclass(frozen=True, repr=False)
+class Adaptation(Viewable):
     """All that a job gives.
 
     Attributes
@@ -91,3 +92,6 @@ class Adaptation:
     def __getstate__(self) -> dict[str, Any]:
         """The target may be an open file, so a pickle leaves it out."""
         return vars(self) | {"target": None}
+
+    def _viewed(self) -> Result:
+        return self.result
