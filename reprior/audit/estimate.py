@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from reprior.assessment.priors import by_class
 from reprior.audit.analysis import Analysis
+from reprior.audit.direct_estimates import DirectParts, judge_slopes
 from reprior.audit.distribution import audited_distribution
 from reprior.audit.frame import Partition
 from reprior.audit.means import Means
@@ -39,7 +40,9 @@ def estimate_audit(analysis: Analysis) -> AuditEstimate:
         temperature=analysis.temperature,
         performance=performance(analysis) if predictions_name_classes(analysis) else None,
         agreement=agreement(analysis.items, analysis.classes, population.label_kind, analysis.grade_values),
+        by=population.by,
         segments=segments,
+        judge_slopes=judge_slopes(analysis),
         warnings=estimate_warnings(analysis),
     )
 
@@ -74,7 +77,12 @@ class _Parts:
             accuracy=self._accuracy.values[part, 0] if self._accuracy else None,
             accuracy_interval=tuple(self._accuracy.intervals[part, 0]) if self._accuracy else None,
             target_distribution=distribution,
+            direct=self._direct.estimates(part),
         )
+
+    @cached_property
+    def _direct(self) -> DirectParts:
+        return DirectParts(self.analysis, self.partition, self._unknown_shares)
 
     @cached_property
     def _row_counts(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Judges' answers, on any scale, as numbers that a regression can use."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,8 @@ MOST_ANSWERS = 20
 MOST_GRADES = 12
 LEAST_PROBABILITY = 1e-3
 QUANTILES = 200
+# The squares of larger numbers would overflow.
+LARGEST_VALUE = 1e100
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,19 @@ class Judge:
     numbers: np.ndarray
     # (rows,), where its numbers could be probabilities.
     probabilities: np.ndarray | None = None
+    # (rows,), where it answers in numbers: these as they are, with their mean for a missing one.
+    values: np.ndarray | None = None
 
     @classmethod
     def of(cls, name: str, cells: pl.Series) -> Self:
         """`cells` are floats or text, with null for no answer."""
         if cells.dtype == pl.String:
             return cls._with_answers(name, Categories.of(cells), np.empty((len(cells), 0), np.float32))
+        judge = cls._of_numbers(name, cells)
+        return replace(judge, values=cells.fill_null(strategy="mean").fill_null(0).to_numpy())
+
+    @classmethod
+    def _of_numbers(cls, name: str, cells: pl.Series) -> Self:
         values = cells.to_numpy()
         is_missing = np.isnan(values)
         distinct = cells.drop_nulls().unique()
@@ -76,6 +86,14 @@ class Judge:
     @property
     def is_discrete(self) -> bool:
         return self.numbers.shape[1] < 2
+
+    def columns(self, rows: np.ndarray | slice) -> Iterator[tuple[str, np.ndarray]]:
+        """Its answers for these rows, under names and on scales that mean the same in another dataset."""
+        if self.values is not None:
+            yield self.name, self.values[rows].clip(-LARGEST_VALUE, LARGEST_VALUE)
+            return
+        for code in self.common if len(self.common) else self.answers.codes[:1]:
+            yield f"{self.name} = {self.answers.names[code]}", self.answers.codes[rows] == code
 
     def indicators(self, rows: np.ndarray) -> np.ndarray:
         """(rows, common answers)."""

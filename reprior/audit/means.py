@@ -41,6 +41,11 @@ class Means:
         """(S, C)."""
         return self._pooled.parts.of_all_rows(self._pooled.estimate)
 
+    @cached_property
+    def direct_segments(self) -> Estimate:
+        """(S, C), each from its own labels alone."""
+        return self._pooled.parts.of_all_rows(self._pooled.parts.estimate)
+
     @property
     def has_spread(self) -> bool:
         """False where the labels cannot show how far off a number's mean may be."""

@@ -27,6 +27,17 @@ SERIES_COLUMNS: dict[str, Any] = {
     "verdict": str,
     "audited": bool,
     "job": str,
+    "labels": int,
+    **dict.fromkeys(["trend", "trend_low", "trend_high"], float),
+    "trend_direction": str,
+    "trend_since": str,
+}
+MEAN_COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(["mean", "mean_low", "mean_high", "mean_change"], float),
+    "mean_direction": str,
+    **dict.fromkeys(["mean_trend", "mean_trend_low", "mean_trend_high"], float),
+    "mean_trend_direction": str,
+    "mean_trend_since": str,
 }
 
 
@@ -56,12 +67,17 @@ class PartEvidence(BaseModel):
 
     rows: int
     weight: float = Field(1, description="As a share of the period's.")
-    effective_rows: float
+    independent_rows: float = Field(description="What the rows are worth, given weights and groups.")
     job: Reading | None = None
-    unadapted: PerClass | None = Field(None, description="The mean of the model's probabilities.")
+    verdict_p_value: float = Field(0, description="Of the test behind a verdict that says that something has moved.")
     labels: int = 0
     audit: Shares | None = None
     direct: DirectEstimates | None = None
+
+    @property
+    def unseen_share(self) -> float:
+        """How large a class could be that no label has shown, by the rule of three."""
+        return min(3 / self.labels, 1) * (1 - self.labels / self.rows) if self.labels else 1
 
 
 class PeriodEvidence(BaseModel):
@@ -69,17 +85,16 @@ class PeriodEvidence(BaseModel):
     by: str | None = None
     segments: dict[str, PartEvidence] = {}
     judge_slopes: JudgeSlopes | None = None
-    verdict_p_value: float | None = None
-    job_advice: Advice | None = None
 
 
 class Figures(Reading):
     """All that a comparison needs of a job or an audit, and that a series keeps of it.
 
-    The shares are those of this period alone. A period that was stored with no `evidence` keeps them in its series.
+    The shares are those of this period alone.
     """
 
     evidence: PeriodEvidence | None = None
+    takes_earlier_labels: bool = Field(False, description="If not, the period shows these shares in its series too.")
     classes: list[str]
     rows: int
     audited: bool = Field(description="Whether an audit's labels count in the figures.")
@@ -93,6 +108,19 @@ class Figures(Reading):
     @property
     def effective_rows(self) -> float:
         return self.weighting.effective_rows if self.weighting else self.rows
+
+    @property
+    def is_of_job(self) -> bool:
+        return self.evidence is None or self.evidence.whole.job is not None
+
+    @property
+    def unseen_share(self) -> float:
+        """How large a class could be that the figures lack."""
+        return self.evidence.whole.unseen_share if self.evidence else 1
+
+    @property
+    def independent_rows(self) -> float:
+        return self.evidence.whole.independent_rows if self.evidence else self.effective_rows
 
 
 class Change(BaseModel):
@@ -115,7 +143,8 @@ class Comparison(BaseModel):
 
     An interval adds each target's own error to what is left of the source's. Between jobs from one model, the source's
     error cancels, except for a part that grows with the change. Between jobs that trained with one source, seed and
-    learner, three quarters of its variance cancel. Otherwise, and for an audit's estimate, it counts in full.
+    learner, three quarters of its variance cancel. Otherwise it counts in full, as it does for an audit's estimate
+    and for jobs that differ in `estimator` or `assume`.
     """
 
     change: dict[str, Change] = Field(description="This target less the other. Empty for a number with other bins.")
@@ -232,32 +261,49 @@ class SeriesFigures(BaseModel):
     alerts: list[Alert] = Field(description="In the order of their periods.")
 
     def to_frame(self) -> "pl.DataFrame":
-        """A row for each period and class. Grades and numbers have the period's mean and its change in each."""
+        """A row for each period and class. The latest period's rows have the trend.
+
+        With segments, each has such rows too, and the whole's have no `segment`. Grades and numbers have the mean and
+        its change in each row.
+        """
         import polars as pl  # The client starts without it.
 
-        rows = [_class_cells(period, name) for period in self.periods for name in period.target_prior]
-        frame = pl.DataFrame(rows, SERIES_COLUMNS)
-        if self.label_kind == "class":
-            return frame
-        means = pl.DataFrame([_mean_cells(period) for period in self.periods], infer_schema_length=None)
-        return frame.join(means, "period", "left", maintain_order="left")
+        columns = dict(SERIES_COLUMNS)
+        if any(period.segments for period in self.periods):
+            columns |= {"segment": str}
+        if self.label_kind in ("ordinal", "number"):
+            columns |= MEAN_COLUMNS
+        rows = []
+        for period in self.periods:
+            for segment, part in {None: period, **(period.segments or {})}.items():
+                cells = {"segment": segment, **period.model_dump(include={"period", "audited", "job"})}
+                cells |= part.model_dump(include={"rows", "verdict", "labels"}) | _mean_cells(part)
+                trends = (self.trend or {}) if part is self.periods[-1] else {}
+                cells |= _trend_cells("mean_trend", self.mean_trend if part is self.periods[-1] else None)
+                for name in part.target_prior:
+                    rows.append(cells | _class_cells(part, name) | _trend_cells("trend", trends.get(name)))
+        return pl.DataFrame(rows, columns)
 
 
-def _class_cells(period: Period, name: str) -> dict[str, Any]:
-    low, high = period.target_prior_interval[name]
-    cells = {"period": period.period, "class": name, "target_prior": period.target_prior[name]}
-    cells |= {"target_prior_low": low, "target_prior_high": high}
-    if change := (period.change or {}).get(name):
+def _class_cells(part: PeriodPart, name: str) -> dict[str, Any]:
+    low, high = part.target_prior_interval[name]
+    cells = {"class": name, "target_prior": part.target_prior[name], "target_prior_low": low, "target_prior_high": high}
+    if change := (part.change or {}).get(name):
         low, high = change.interval
         cells |= {"change": change.difference, "change_low": low, "change_high": high, "direction": change.direction}
-    return cells | period.model_dump(include={"rows", "verdict", "audited", "job"})
+    return cells
 
 
-def _mean_cells(period: Period) -> dict[str, Any]:
-    change = period.mean_change
-    return {
-        "period": period.period,
-        **mean_columns(period.target_distribution),
-        "mean_change": change.difference if change else None,
-        "mean_direction": change.direction if change else None,
-    }
+def _mean_cells(part: PeriodPart) -> dict[str, Any]:
+    cells: dict[str, Any] = mean_columns(part.target_distribution)
+    if change := part.mean_change:
+        cells |= {"mean_change": change.difference, "mean_direction": change.direction}
+    return cells
+
+
+def _trend_cells(column: str, trend: Trend | None) -> dict[str, Any]:
+    if trend is None:
+        return {}
+    low, high = trend.interval
+    cells = {"": trend.difference, "_low": low, "_high": high, "_direction": trend.direction, "_since": trend.since}
+    return {column + suffix: value for suffix, value in cells.items()}

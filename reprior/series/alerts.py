@@ -1,9 +1,8 @@
-"""When a rule fires.
+"""When a rule fires, clears and is withdrawn.
 
-It fires once its interval is wholly past the threshold, and again only after the estimate has come back.
+It fires once its figure is surely past the threshold, and again only after the estimate has come back.
 """
 
-import math
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -11,15 +10,22 @@ from typing import NamedTuple
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.ordered import LabelKind
-from reprior.core.series import Alert, Reading, Rule
+from reprior.core.series import Alert, Figures, Reading, Rule
+from reprior.series.breaches import describe_breach, estimate_for, is_broken, is_clear, is_surely_broken
+from reprior.series.order import in_period_order
+
+EACH_SEGMENT = "*"
+# With no change, at most this share of series raise a false alert in so many periods.
+FALSE_ALERTS = 0.05
+PERIODS = 24
+
+# A period's figures, under None, and those of its segments.
+Parts = Mapping[str | None, Figures]
 
 
-class _Estimate(NamedTuple):
-    """The share or the mean that a rule is about, and the ends of its interval."""
-
-    value: float
-    low: float
-    high: float
+class _Watch(NamedTuple):
+    rule: Rule
+    segment: str | None
 
 
 class _Run(NamedTuple):
@@ -30,7 +36,7 @@ class _Run(NamedTuple):
 
 
 def check_rules(rules: Sequence[Rule], classes: Sequence[str], label_kind: LabelKind = "class") -> None:
-    if label_kind == "class" and any(rule.is_of_mean for rule in rules):
+    if label_kind in ("class", "tags") and any(rule.is_of_mean for rule in rules):
         raise InvalidInputError("invalid_options", "A rule on the mean needs a series of grades or of a number.")
     if unknown := [rule.class_name for rule in rules if rule.class_name not in (None, *classes)]:
         message = f"The rules name {quoted(unknown)}, but the classes are {quoted(classes)}."
@@ -41,6 +47,8 @@ def check_stream_rules(rules: Sequence[Rule], classes: Sequence[str]) -> None:
     check_rules(rules, classes)
     if any(rule.verdict not in (None, "other_shift") for rule in rules):
         raise InvalidInputError("invalid_options", "A stream has no verdict but other_shift. Use a rule on a class.")
+    if any(rule.segment is not None for rule in rules):
+        raise InvalidInputError("invalid_options", "A stream has no segments, so its rules take no `segment`.")
 
 
 def withdraw_for_removed_rules(alerts: Sequence[Alert], rules: Sequence[Rule]) -> list[Alert]:
@@ -52,113 +60,113 @@ def withdraw_for_removed_rules(alerts: Sequence[Alert], rules: Sequence[Rule]) -
 
 
 def review_series(
-    rules: Sequence[Rule], readings: Mapping[str, Reading], alerts: Sequence[Alert], changed: str | None
+    rules: Sequence[Rule], periods: Mapping[str, Parts], alerts: Sequence[Alert], changed: str | None
 ) -> list[Alert]:
-    """The alerts with their present states, and then any new ones.
+    """The alerts with their present states, and then any new ones. `periods` are in their order.
 
-    Periods may come in any order, and be replaced. So each rule's runs of broken periods are found afresh. A run fires
-    once, when one of its periods is the `changed` one. For new rules `changed` is None, and an ongoing run fires.
+    Periods may come in any order, and be replaced. So the runs of broken periods are found afresh, and each has one
+    alert, at its first period. A run that ended before the `changed` period gets no new one. For new rules `changed`
+    is None, and only an ongoing run does.
     """
-    runs = {rule: list(_runs(rule, readings)) for rule in rules}
-    reviewed = [
-        _reviewed(alert, runs[alert.rule]) if alert.rule in runs else alert
-        for alert in withdraw_for_removed_rules(alerts, rules)
-    ]
-    for rule in rules:
-        alerted_periods = {alert.period for alert in reviewed if alert.rule == rule and alert.state != "withdrawn"}
-        for run in runs[rule]:
-            is_due = run.is_ongoing if changed is None else changed in run.periods
-            if is_due and alerted_periods.isdisjoint(run.periods):
-                first = run.periods[0]
-                alert = _new_alert(rule, readings[first], f"In {first}", period=first)
-                reviewed.append(_reviewed(alert, runs[rule]))
+    reviewed = withdraw_for_removed_rules(alerts, rules)
+    watches = {name: _watches(rules, parts) for name, parts in periods.items()}
+    levels = {name: FALSE_ALERTS / PERIODS / max(len(watched), 1) for name, watched in watches.items()}
+    live: dict[_Watch, list[int]] = {watch: [] for watched in watches.values() for watch in watched}
+    for position, alert in enumerate(reviewed):
+        if alert.state != "withdrawn" and alert.rule in rules:
+            live.setdefault(_Watch(alert.rule, alert.segment), []).append(position)
+    touched = _from_on(changed, periods)
+
+    for watch, positions in live.items():
+        alerted = {reviewed[position].period: position for position in reversed(positions)}
+        for position in positions:
+            reviewed[position] = _in_state(reviewed[position], "withdrawn")
+        for run in _runs(watch, periods, levels, alerted):
+            state = "firing" if run.is_ongoing else "cleared"
+            first = run.periods[0]
+            held = [alerted[period] for period in run.periods if period in alerted]
+            if held:
+                reviewed[min(held)] = _in_state(_moved(reviewed[min(held)], watch, first, periods[first]), state)
+            elif run.is_ongoing or run.periods[-1] in touched:
+                reviewed.append(_in_state(_alert_in_period(watch, first, periods[first]), state))
     return reviewed
 
 
 def review_step(rules: Sequence[Rule], reading: Reading, firing: Sequence[Alert], step: int) -> list[Alert]:
     """For a stream: the alerts that were firing, with their present states, and then any new ones."""
-    reviewed = [_in_state(alert, "cleared") if _is_clear(alert.rule, reading) else alert for alert in firing]
+    reviewed = [_in_state(alert, "cleared") if is_clear(alert.rule, reading) else alert for alert in firing]
     firing_rules = {alert.rule for alert in firing}
     for rule in rules:
-        if rule not in firing_rules and _is_broken(rule, reading):
-            reviewed.append(_new_alert(rule, reading, f"At step {step}", step=step))
+        if rule not in firing_rules and is_broken(rule, reading):
+            reviewed.append(_new_alert(rule, reading, f"At step {step}").model_copy(update={"step": step}))
     return reviewed
 
 
-def _estimate(rule: Rule, reading: Reading) -> _Estimate:
-    if rule.class_name is not None:
-        low, high = reading.target_prior_interval.get(rule.class_name, (0, 1))
-        return _Estimate(reading.target_prior.get(rule.class_name, 0), low, high)
-    distribution = reading.target_distribution
-    if distribution is None or distribution.mean_interval is None:
-        # A period with no mean neither breaks a rule nor clears it.
-        return _Estimate(math.nan, math.nan, math.nan)
-    return _Estimate(distribution.mean, *distribution.mean_interval)
+def _watches(rules: Sequence[Rule], parts: Parts) -> list[_Watch]:
+    watches = []
+    for rule in rules:
+        if rule.segment == EACH_SEGMENT:
+            watches += [_Watch(rule, segment) for segment in parts if segment is not None]
+        else:
+            watches.append(_Watch(rule, rule.segment))
+    return watches
 
 
-def _is_broken(rule: Rule, reading: Reading) -> bool:
-    if rule.verdict:
-        return reading.verdict == rule.verdict
-    estimate = _estimate(rule, reading)
-    below, above = rule.limits
-    return (above is not None and estimate.low > above) or (below is not None and estimate.high < below)
+def _from_on(changed: str | None, periods: Mapping[str, Parts]) -> set[str]:
+    """The periods that a change may have reached."""
+    if changed is None:
+        return set()
+    names = list(periods) if changed in periods else in_period_order([*periods, changed])
+    return set(names[names.index(changed) :])
 
 
-def _is_clear(rule: Rule, reading: Reading) -> bool:
-    """This goes by the estimate. By its interval, a share that hovers near the threshold would fire again and again."""
-    if rule.verdict:
-        return reading.verdict != rule.verdict
-    value = _estimate(rule, reading).value
-    below, above = rule.limits
-    return (above is not None and value <= above) or (below is not None and value >= below)
+def _runs(
+    watch: _Watch, periods: Mapping[str, Parts], levels: Mapping[str, float], alerted: Mapping[str | None, int]
+) -> Iterator[_Run]:
+    """An alert that has fired stands as long as its period's interval is past the threshold."""
+    run: list[str] = []
+    for name, parts in periods.items():
+        figures = parts.get(watch.segment)
+        if figures is None:
+            continue
+        if run and is_clear(watch.rule, figures):
+            yield _Run(run, is_ongoing=False)
+            run = []
+        elif run:
+            run.append(name)
+        elif is_broken(watch.rule, figures) and (name in alerted or is_surely_broken(watch.rule, figures, levels[name])):
+            run = [name]
+    if run:
+        yield _Run(run, is_ongoing=True)
 
 
-def _runs(rule: Rule, readings: Mapping[str, Reading]) -> Iterator[_Run]:
-    periods: list[str] = []
-    for period in sorted(readings):
-        if periods and _is_clear(rule, readings[period]):
-            yield _Run(periods, is_ongoing=False)
-            periods = []
-        elif periods or _is_broken(rule, readings[period]):
-            periods.append(period)
-    if periods:
-        yield _Run(periods, is_ongoing=True)
-
-
-def _reviewed(alert: Alert, runs: list[_Run]) -> Alert:
-    """An alert has the state of the run that its period is in. Outside any run it is withdrawn, and stays so."""
-    if alert.state == "withdrawn":
+def _moved(alert: Alert, watch: _Watch, period: str, parts: Parts) -> Alert:
+    """If an earlier period has joined its run, the alert is about that one."""
+    if alert.period == period:
         return alert
-    for run in runs:
-        if alert.period in run.periods:
-            return _in_state(alert, "firing" if run.is_ongoing else "cleared")
-    return _in_state(alert, "withdrawn")
+    fresh = _alert_in_period(watch, period, parts)
+    return alert.model_copy(update=fresh.model_dump(include={"period", "message", "share", "interval"}))
 
 
 def _in_state(alert: Alert, state: str) -> Alert:
     return alert.model_copy(update={"state": state})
 
 
-def _new_alert(rule: Rule, reading: Reading, when: str, period: str | None = None, step: int | None = None) -> Alert:
-    estimate = None if rule.verdict else _estimate(rule, reading)
-    finding = _describe_breach(rule, estimate) if estimate else f"the verdict is {rule.verdict}"
+def _alert_in_period(watch: _Watch, period: str, parts: Parts) -> Alert:
+    where = "" if watch.segment is None else f", for {quoted([watch.segment])}"
+    alert = _new_alert(watch.rule, parts[watch.segment], f"In {period}{where}")
+    return alert.model_copy(update={"period": period, "segment": watch.segment})
+
+
+def _new_alert(rule: Rule, reading: Reading, when: str) -> Alert:
+    estimate = None if rule.verdict else estimate_for(rule, reading)
+    finding = describe_breach(rule, estimate) if estimate else f"the verdict is {rule.verdict}"
     return Alert(
         id=uuid.uuid4().hex,
         rule=rule,
         state="firing",
         message=f"{when}, {finding}.",
         fired_at=datetime.now(UTC),
-        period=period,
-        step=step,
         share=estimate.value if estimate else None,
         interval=(estimate.low, estimate.high) if estimate else None,
     )
-
-
-def _describe_breach(rule: Rule, estimate: _Estimate) -> str:
-    subject = "the mean" if rule.is_of_mean else quoted([rule.class_name])
-    style = ",.6g" if rule.is_of_mean else ".2%"
-    below, above = rule.limits
-    side = f"below {below:{style}}" if above is None else f"above {above:{style}}"
-    interval = f"{estimate.low:{style}} to {estimate.high:{style}}"
-    return f"{subject} is {side}: {estimate.value:{style}} (95% interval {interval})"

@@ -19,7 +19,7 @@ SIZES = {0.35: 0.5, 0.8: 0.37, 2: 0.11, 5: 0.02}
 LASTING_SHARES = (0.4, 0.75, 0.93)
 # What a job allows for is drawn this far towards the usual error, since it is a guess too.
 USUAL_ERROR = 0.15
-TEMPERING = 0.3
+TEMPERING = 0.4
 # The level moves by this share of the noise's variance in each period.
 WANDERING = 0.15
 JUMP_CHANCE = 0.03
@@ -30,9 +30,12 @@ LEAST_SENSITIVITY = 0.1
 # What labels have shown of the hypotheses, and of their own noise, fades by these factors in each period.
 EVIDENCE_KEPT = 0.97
 NOISE_KEPT = 0.85
-# The first guess at the labels' noise, and the earlier periods' figure for it, count as this much label variance.
+# The first guess at the labels' noise, and the earlier periods' figure for it, count as this much label variance. A
+# label with even odds has a quarter.
 FIRST_NOISE_WEIGHT = 0.5
 EARLIER_NOISE_WEIGHT = 3
+# Labels that speak for no other row have an endless variance, which says nothing of the next period's.
+MOST_NOISE = 100
 LEAST_VARIANCE = 1e-7
 BISECTIONS = 14
 
@@ -239,8 +242,9 @@ class _Filter:
 
     def _noise_shares(self, step: Step) -> np.ndarray:
         """A few labels cannot show their own noise. Weighing them by it would favour those that found no mistake."""
-        own = step.labels * np.stack([ratio(step.variances, step.noise_factors), self.scale.label_variance(step.observed)])
-        own = (step.noise_factors > 0) * own / self.scale.label_variance(np.array(0.5)) / 4
+        about_model = ratio(step.variances, step.noise_factors).clip(max=MOST_NOISE * self.scale.largest_variance)
+        own = step.labels * np.stack([about_model, self.scale.label_variance(step.observed)])
+        own = (step.noise_factors > 0) * own / (4 * self.scale.largest_variance)
         self.noise_sums = self.noise_sums + own
         pooled = (self.noise_sums[0] + FIRST_NOISE_WEIGHT) / (self.noise_sums[1] + FIRST_NOISE_WEIGHT)
         return (own[0] + EARLIER_NOISE_WEIGHT * pooled) / (own[1] + EARLIER_NOISE_WEIGHT)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reprior.core.audits import AuditEstimate
 from reprior.core.errors import ConflictError, quoted
 from reprior.core.series import Figures
-from reprior.series.change import with_audit
+from reprior.series.figures import with_audit
 
 
 class Audited(NamedTuple):

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reprior.core.audits import AuditEstimate
 from reprior.core.ordered import TargetDistribution
 from reprior.core.results import Intervals, PerClass
-from reprior.core.series import Reading
+from reprior.core.series import Shares
 
 
 class Estimate(NamedTuple):
@@ -32,10 +31,17 @@ class Narrowed(NamedTuple):
     # The classes whose intervals have the job's width.
     classes_of_job: list[str]
 
+    @property
+    def figures(self) -> Shares:
+        return Shares(
+            target_prior=self.shares, target_prior_interval=self.intervals, target_distribution=self.distribution
+        )
 
-def narrowed(job: Reading, audit: AuditEstimate) -> Narrowed:
+
+def narrowed(job: Shares, audit: Shares, agrees: bool = True) -> Narrowed:
+    """`agrees` may be about an earlier job on the same rows, so this job's intervals are looked at too."""
     alone = Narrowed(audit.target_prior, audit.target_prior_interval, audit.target_distribution, [])
-    if _contradicts(audit, job):
+    if not agrees or _are_apart(audit, job):
         return alone
     distribution = _distribution(job.target_distribution, audit.target_distribution)
     classes = list(job.target_prior)
@@ -43,25 +49,23 @@ def narrowed(job: Reading, audit: AuditEstimate) -> Narrowed:
     if not classes_of_job:
         return alone._replace(distribution=distribution)
     estimates = [_narrower(_share(job, name), _share(audit, name)) for name in classes]
-    shares = _summing_to_one(*np.array(estimates).T)
+    shares = summing_to_one(*np.array(estimates).T)
     if shares is None:
         return alone
     intervals = {name: (each.low, each.high) for name, each in zip(classes, estimates, strict=True)}
     return Narrowed(dict(zip(classes, shares.tolist(), strict=True)), intervals, distribution, classes_of_job)
 
 
-def _contradicts(audit: AuditEstimate, job: Reading) -> bool:
-    """`agrees_with_job` may be about an earlier job on the same rows, so this job's intervals are looked at too."""
+def _are_apart(audit: Shares, job: Shares) -> bool:
     pairs = [(_share(job, name), _share(audit, name)) for name in audit.target_prior | job.target_prior]
     of_job = _mean(job.target_distribution)
     of_audit = _mean(audit.target_distribution)
     if of_job and of_audit:
         pairs.append((of_job, of_audit))
-    are_apart = any(one.high < other.low or other.high < one.low for one, other in pairs)
-    return audit.agrees_with_job is False or are_apart
+    return any(one.high < other.low or other.high < one.low for one, other in pairs)
 
 
-def _share(figures: Reading | AuditEstimate, name: str) -> Estimate:
+def _share(figures: Shares, name: str) -> Estimate:
     return Estimate(figures.target_prior.get(name, 0), *figures.target_prior_interval.get(name, (0, 0)))
 
 
@@ -78,7 +82,7 @@ def _narrower(job: Estimate, audit: Estimate) -> Estimate:
     return Estimate(*(figure + move for figure in job))
 
 
-def _summing_to_one(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray | None:
+def summing_to_one(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray | None:
     """Each share gives by the room that its interval leaves. None if the intervals hold no shares that sum to 1."""
     missing = 1 - shares.sum()
     if abs(missing) < 1e-6:

@@ -12,6 +12,9 @@ PADDING = 3 / 8
 class ShareScale:
     """The arcsine of a share's root."""
 
+    # A label's variance is at most this.
+    largest_variance = 0.25
+
     def position(self, values: np.ndarray) -> np.ndarray:
         return 2 * np.arcsin(np.sqrt(self.bounded(values)))
 
@@ -40,6 +43,10 @@ class MeanScale:
     """A mean, in standard deviations of the label."""
 
     deviation: float
+
+    @property
+    def largest_variance(self) -> float:
+        return self.deviation**2
 
     def position(self, values: np.ndarray) -> np.ndarray:
         return values / self.deviation

@@ -44,11 +44,15 @@ class Estimate:
         """(..., 2), at 95%."""
         return np.stack([self.quantile(-Z_95), self.quantile(Z_95)], axis=-1)
 
+    @property
+    def small_sample_variance(self) -> np.ndarray:
+        """With Student's allowance for its own error."""
+        return self.variance * (stdtrit(self.freedom.clip(1), ndtr(Z_95)) / Z_95) ** 2
+
     def quantile(self, score: np.ndarray | float) -> np.ndarray:
         """The value that lies this many standard errors from the centre."""
         growth = np.where(np.less(score, 0), self.growth_down, self.growth_up)
-        variance = self.variance * (stdtrit(self.freedom.clip(1), ndtr(Z_95)) / Z_95) ** 2
-        distance = score_distance(variance, growth, self.curvature, score)
+        distance = score_distance(self.small_sample_variance, growth, self.curvature, score)
         # A centre that lies past a limit would leave an interval of no width.
         return (self.value + np.sign(score) * distance).clip(self.least, self.most)
 

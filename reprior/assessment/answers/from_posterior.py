@@ -58,10 +58,14 @@ def _error_parts(posterior: Posterior, outputs: ClassifierOutputs) -> ErrorParts
     """Split each share's error into the part that recurs for every target of this source, and the rest."""
     total = posterior.population.covariance.diagonal() + posterior.population.margin**2
     shared = np.minimum(posterior.source_variance, total)
+    probabilities = posterior.probabilities
     source, model = outputs.fingerprints
     return ErrorParts(
         of_target=by_class(outputs.classes, np.sqrt(total - shared)),
         of_source=by_class(outputs.classes, np.sqrt(shared)),
         source=source,
         model=model,
+        estimator=f"{posterior.evidence.estimator} {posterior.assumption}",
+        independent_rows=posterior.evidence.scores.population_sample_size,
+        row_variances=by_class(outputs.classes, posterior.rows.weights @ (probabilities * (1 - probabilities))),
     )
