@@ -32,6 +32,7 @@ class DirectParts:
             shares={name: DirectEstimate(value=value, variance=variance) for name, value, variance in figures},
             mean=self._mean_of(part),
             weight=self.partition.weights[part] / self.partition.weights.sum(),
+            is_weighted=self.analysis.population.weight_unit is not None,
             effective_rows=self._effective_rows[part],
             judge_means={name: means[part] for name, means in self._judge_means.items()},
         )
@@ -63,7 +64,9 @@ class DirectParts:
         if population.groups is None:
             return ratio(partition.weights**2, partition.squares)
         count = len(partition.weights)
-        cells, cell_of_row = np.unique(population.groups.astype(np.int64) * count + partition.codes, return_inverse=True)
+        cells, cell_of_row = np.unique(
+            population.groups.astype(np.int64) * count + partition.codes, return_inverse=True
+        )
         squares = np.bincount(cells % count, np.bincount(cell_of_row, population.weights) ** 2, count)
         return ratio(partition.weights**2, squares)
 

@@ -14,7 +14,7 @@ class DirectEstimates(BaseModel):
     shares: dict[str, DirectEstimate]
     mean: DirectEstimate | None = Field(None, description="For grades and numbers.")
     weight: float = Field(description="Of these rows, as a share of all.")
-    weight_column: str | None = None
+    is_weighted: bool = False
     effective_rows: float = Field(description="How many independent rows of equal weight they are worth.")
     judge_means: dict[str, float] = Field({}, description="The mean of each judge's numbers, and of each answer.")
 

@@ -106,8 +106,9 @@ class Figures(Reading):
     weighting: Weighting | None = None
 
     @property
-    def effective_rows(self) -> float:
-        return self.weighting.effective_rows if self.weighting else self.rows
+    def is_weighted(self) -> bool:
+        direct = self.evidence and self.evidence.whole.direct
+        return self.weighting is not None or bool(direct and direct.is_weighted)
 
     @property
     def is_of_job(self) -> bool:
@@ -120,7 +121,9 @@ class Figures(Reading):
 
     @property
     def independent_rows(self) -> float:
-        return self.evidence.whole.independent_rows if self.evidence else self.effective_rows
+        if self.evidence:
+            return self.evidence.whole.independent_rows
+        return self.weighting.effective_rows if self.weighting else self.rows
 
 
 class Change(BaseModel):
@@ -254,7 +257,8 @@ class SeriesFigures(BaseModel):
         None, description="How many more labels the latest period needs for intervals of `width`. Null if it has them."
     )
     rules_revision: str | None = Field(
-        None, description="Send it as `revision` with new rules, which are then refused if these have changed meanwhile."
+        None,
+        description="Send it as `revision` with new rules, which are then refused if these have changed meanwhile.",
     )
     rules: list[Rule]
     webhook: str | None = None

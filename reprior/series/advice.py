@@ -20,7 +20,9 @@ def advise(latest: Figures, track: Track, carried: Carried | None, width: float 
         return None
     is_mean = isinstance(track, MeanTrack)
     if width is None:
-        width = float(f"{USUAL_MEAN_WIDTH * track.scale.deviation:.2g}") if isinstance(track, MeanTrack) else USUAL_WIDTH
+        width = (
+            float(f"{USUAL_MEAN_WIDTH * track.scale.deviation:.2g}") if isinstance(track, MeanTrack) else USUAL_WIDTH
+        )
     widths = estimate[2] - estimate[1]
     if widths.max() <= width:
         return None
@@ -31,7 +33,6 @@ def advise(latest: Figures, track: Track, carried: Carried | None, width: float 
         noise_shares = SURPRISES + (1 - SURPRISES) * track.noise_shares(latest)
     # The share may turn out to be anywhere in its interval, and its labels vary the most near a half.
     variances = noise_shares * track.scale.label_variance((estimate[0] + np.clip(0.5, estimate[1], estimate[2])) / 2)
-    variances = variances * latest.rows / latest.effective_rows
 
     def width_of_labels(figure: int, count: int) -> float:
         one = np.ones(1)

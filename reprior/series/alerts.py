@@ -134,7 +134,9 @@ def _runs(
             run = []
         elif run:
             run.append(name)
-        elif is_broken(watch.rule, figures) and (name in alerted or is_surely_broken(watch.rule, figures, levels[name])):
+        elif is_broken(watch.rule, figures) and (
+            name in alerted or is_surely_broken(watch.rule, figures, levels[name])
+        ):
             run = [name]
     if run:
         yield _Run(run, is_ongoing=True)

@@ -90,7 +90,7 @@ class _Summaries:
     def _with_margin(self, estimate: np.ndarray, part: PartEvidence) -> np.ndarray:
         """Counts are whole numbers, so a share's interval goes half a row further on each side."""
         margin = 0.5 / part.rows if isinstance(self._track.scale, ShareScale) else 0
-        return self._track.scale.bounded(estimate + [[0], [-margin], [margin]])
+        return self._track.scale.bounded(estimate + np.array([[0], [-margin], [margin]]))
 
 
 def _width(estimate: np.ndarray) -> np.ndarray:

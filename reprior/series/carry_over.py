@@ -279,7 +279,7 @@ class _Filter:
         self.log_evidence = self.log_evidence + total
 
     def _trust(self, stated_errors: np.ndarray) -> np.ndarray:
-        """It grows as the earlier labels outweigh the job, and as the filter foresees labels better than the jobs do."""
+        """It grows as earlier labels outweigh the job, and as the filter foresees labels better than the jobs do."""
         outweighed = np.log1p(self.labels * stated_errors**2)
         return (self.labels > 0) * -np.expm1(-2 * (outweighed + self.log_gain.clip(0)))
 

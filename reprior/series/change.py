@@ -46,7 +46,7 @@ def compare_figures(later: Figures, earlier: Figures) -> Comparison:
 
 
 def are_weighted_alike(one: Figures, other: Figures) -> bool:
-    return (one.weighting is None) == (other.weighting is None)
+    return one.is_weighted == other.is_weighted
 
 
 def errors_from_intervals(figures: Shares, rows: float) -> ErrorParts:
@@ -59,7 +59,7 @@ def errors_from_intervals(figures: Shares, rows: float) -> ErrorParts:
 
 
 def share_changes(later: Figures, earlier: Figures) -> dict[str, Change] | None:
-    """None where a number's bins differ, or where only one is weighted. A class that one lacks has a share of 0 there."""
+    """None where a number's bins differ, or where only one is weighted. A class that one lacks counts as 0."""
     has_other_bins = later.label_kind == "number" and later.target_prior.keys() != earlier.target_prior.keys()
     if has_other_bins or not are_weighted_alike(later, earlier):
         return None

@@ -7,7 +7,7 @@ from reprior.core.audits import AuditedPriors, AuditEstimate, AuditState
 from reprior.core.direct_estimates import DirectEstimate, DirectEstimates
 from reprior.core.errors import InvalidInputError
 from reprior.core.findings import Diagnosis, Novelty
-from reprior.core.results import Result, Segment, Weighting
+from reprior.core.results import Result, Segment
 from reprior.core.series import Figures, PartEvidence, PeriodEvidence, Reading, Shares
 from reprior.numerics.weighted import Z_95
 from reprior.series.change import errors_from_intervals
@@ -70,15 +70,11 @@ def figures_of_audit(state: AuditState) -> Figures:
     assert audit is not None
     whole = _audited_part(audit)
     segments = {name: _audited_part(segment) for name, segment in (audit.segments or {}).items()}
-    weighting = None
-    if audit.direct and audit.direct.weight_column:
-        weighting = Weighting(column=audit.direct.weight_column, rows=audit.rows, effective_rows=whole.independent_rows)
     return Figures(
         **dict(_shares(audit)),
         verdict=None,
         classes=list(audit.target_prior),
         rows=audit.rows,
-        weighting=weighting,
         audited=True,
         errors=errors_from_intervals(_shares(audit), whole.independent_rows),
         label_kind=state.label_kind,

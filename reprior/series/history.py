@@ -25,9 +25,7 @@ class History:
     """Each part is worked out when it is first asked for."""
 
     def __init__(self, figures: Mapping[str, Figures]) -> None:
-        self._names = in_period_order(figures)
-        self._own = [figures[name] for name in self._names]
-        self._timeline = Timeline(self._own, range(len(self._own))[-MOST_PERIODS:])
+        self._figures = figures
 
     @cached_property
     def periods(self) -> list[Period]:
@@ -93,6 +91,18 @@ class History:
             periods[name] = {None: self._timeline.wholes[place], **segments}
         return review_series(rules, periods, alerts, changed)
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return in_period_order(self._figures)
+
+    @cached_property
+    def _own(self) -> list[Figures]:
+        return [self._figures[name] for name in self._names]
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline(self._own, range(len(self._own))[-MOST_PERIODS:])
+
     def _trends(self, track: Track, carried: Sequence[Carried | None]) -> list[Trend] | None:
         wholes = self._timeline.wholes
         now = len(wholes) - 1
@@ -101,7 +111,11 @@ class History:
         for place in self._timeline.remembered:
             figures = wholes[place]
             estimate = track.read(figures, figures.unseen_share)
-            if estimate is not None and are_weighted_alike(figures, wholes[now]) and track.are_alike(figures, wholes[now]):
+            if (
+                estimate is not None
+                and are_weighted_alike(figures, wholes[now])
+                and track.are_alike(figures, wholes[now])
+            ):
                 draw_variances = track.draw_variances(figures, estimate[0])
                 errors = _own_errors(track, figures, wholes[now], estimate, draw_variances)
                 places.append(place)
@@ -111,7 +125,9 @@ class History:
         trends = []
         for values, draw_variances, errors in np.array(columns).transpose(2, 1, 0):
             start, difference, margin = find_move(values, draw_variances, errors)
-            ends = np.clip([difference, difference - margin, difference + margin], -track.largest_change, track.largest_change)
+            ends = np.clip(
+                [difference, difference - margin, difference + margin], -track.largest_change, track.largest_change
+            )
             trends.append(Trend(**dict(Change.of(*ends)), since=self._names[places[start]]))
         return trends
 

@@ -66,7 +66,9 @@ class Timeline:
         of_shares = share_changes(*pair)
         of_mean = mean_change(*pair)
         if of_shares and (found := carried_changes(self.share_track, self.shares, self.wholes, later, earlier)):
-            of_shares |= {name: new for name, new in zip(self.share_track.classes, found, strict=True) if name in of_shares}
+            of_shares |= {
+                name: new for name, new in zip(self.share_track.classes, found, strict=True) if name in of_shares
+            }
         if of_mean and self.mean_track:
             [of_mean] = carried_changes(self.mean_track, self.means, self.wholes, later, earlier) or [of_mean]
         return of_shares, of_mean
