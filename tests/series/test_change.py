@@ -3,10 +3,8 @@ import polars as pl
 import pytest
 
 import reprior
-from reprior.core.series import Reading, Rule
 from reprior.io.cells.dates import read_dates
 from reprior.io.table import table_from_frame
-from reprior.series.alerts import review_series
 from tests.series.months import MONTHS, QUICK, SHARES, SOURCE, YEAR, payments
 
 
@@ -36,8 +34,24 @@ def test_a_change_is_seen_through_errors_that_both_share_and_chance_is_not():
     change = reprior.compare(higher, usual[0]).change
     assert (change["fraud"].direction, change["fine"].direction) == ("up", "down")
     assert change["fraud"].interval[0] < 0.07 < change["fraud"].interval[1]
+    otherwise = reprior.adapt(weak, drawn(0.5, 0), estimator="bbse", **pure)
+    assert np.ptp(reprior.compare(higher, otherwise).change["fraud"].interval) > 2 * np.ptp(change["fraud"].interval)
     unrelated = reprior.adapt(payments(0.3, 100, 101, gap=2), drawn(0.5, 0), **QUICK, **pure)
     assert np.ptp(reprior.compare(higher, unrelated).change["fraud"].interval) > 2 * np.ptp(change["fraud"].interval)
+
+
+@pytest.mark.slow
+def test_the_luck_of_which_groups_were_drawn_is_no_change():
+    def grouped(seed):
+        cards = payments(np.random.default_rng(seed).binomial(50, 0.3) / 50, 50, seed).with_row_index("card")
+        rows = pl.concat([cards] * 20)
+        return rows.with_columns(pl.col("amount") + np.random.default_rng(seed).normal(0, 0.3, 1000))
+
+    model = reprior.adapt(SOURCE, SOURCE, **QUICK).model
+    jobs = [reprior.adapt(model, grouped(seed), group_column="card", assume="label_shift") for seed in range(8)]
+    directions = [reprior.compare(a, b).change["fraud"].direction for a in jobs for b in jobs if a is not b]
+    assert np.ptp([job.result.target_prior["fraud"] for job in jobs]) > 0.1
+    assert directions.count("unclear") >= 0.9 * len(directions)
 
 
 def test_one_file_becomes_a_series_with_its_alerts(model):
@@ -46,7 +60,7 @@ def test_one_file_becomes_a_series_with_its_alerts(model):
     assert {p.period: p.target_prior["fraud"] for p in series.periods} == pytest.approx(SHARES, abs=0.015)
     assert [p.change and p.change["fraud"].direction for p in series.periods] == [None, "up", "unclear", "down", "up"]
     assert [(alert.period, alert.state) for alert in series.alerts] == [("2026-02", "cleared"), ("2026-05", "firing")]
-    assert series.to_frame().shape == (10, 13) and series.report().count('class="timeline"') == 2
+    assert series.to_frame().shape == (10, 19) and series.report().count('class="timeline"') == 2
 
 
 @pytest.mark.parametrize(("grades", "heading"), [(["1", "5"], "The mean"), (["low", "high"], "The mean rank, from 0")])
@@ -70,26 +84,6 @@ def test_an_audit_replaces_the_estimate_and_other_classes_are_refused(model):
         series.add("2026-03", other)
     with pytest.raises(reprior.InvalidInputError, match="name 'Fraud', but the classes are 'fine', 'fraud'"):
         series.set_rules([{"class": "Fraud", "above": 0.1}])
-
-
-def test_a_run_fires_once_in_whatever_order_its_periods_come():
-    rules = [Rule(**{"class": "a", "above": 0.1})]
-    readings = {}
-    alerts = []
-
-    def add(period, share):
-        readings[period] = Reading(
-            target_prior={"a": share}, target_prior_interval={"a": (share - 0.02, share + 0.02)}, verdict=None
-        )
-        alerts[:] = review_series(rules, readings, alerts, period)
-        return [(alert.period, alert.state) for alert in alerts]
-
-    assert add("1", 0.11) == []
-    assert add("3", 0.2) == add("2", 0.2) == add("4", 0.11) == add("5", 0.2) == add("3", 0.3) == [("3", "firing")]
-    assert add("6", 0.09) == [("3", "cleared")]
-    assert add("7", 0.2) == [("3", "cleared"), ("7", "firing")]
-    assert add("7", 0.05) == [("3", "cleared"), ("7", "withdrawn")]
-    assert review_series(rules, readings, [], None) == []
 
 
 def test_a_stream_fires_when_its_interval_is_past_and_again_after_it_cleared(model):

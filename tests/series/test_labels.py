@@ -6,9 +6,8 @@ import pytest
 from scipy import sparse
 
 import reprior
-from reprior.core.audits import AuditEstimate
 from reprior.core.ordered import TargetDistribution
-from reprior.core.series import Reading
+from reprior.core.series import Shares
 from reprior.io.reading import read_dataset
 from reprior.io.splitting import period_part, period_rows
 from reprior.series.narrowing import narrowed
@@ -52,8 +51,8 @@ def estimate(share, low, high):
     ],
 )
 def test_an_interval_lies_within_the_audits_and_is_no_wider_than_a_job_that_agrees(audit, agrees, expected):
-    job = Reading(**estimate(0.2, 0.15, 0.25), verdict=None)
-    found = narrowed(job, AuditEstimate.model_construct(**estimate(*audit), agrees_with_job=agrees))
+    job = Shares(**estimate(0.2, 0.15, 0.25))
+    found = narrowed(job, Shares(**estimate(*audit)), agrees)
     assert (found.shares["a"], *found.intervals["a"]) == pytest.approx(expected)
     assert (found.distribution.mean, *found.distribution.mean_interval) == pytest.approx(10 * np.array(expected))
 
@@ -64,8 +63,8 @@ def test_shares_from_both_sides_sum_to_one():
         by_class = {"target_prior": shares, "target_prior_interval": intervals}
         return {name: dict(zip("abc", values, strict=True)) for name, values in by_class.items()}
 
-    job = Reading(**figures([0.2, 0.4, 0.4], [0.01, 0.2, 0.2]), verdict=None)
-    audit = AuditEstimate.model_construct(**figures([0.13, 0.37, 0.5], [0.1, 0.1, 0.1]), agrees_with_job=True)
+    job = Shares(**figures([0.2, 0.4, 0.4], [0.01, 0.2, 0.2]))
+    audit = Shares(**figures([0.13, 0.37, 0.5], [0.1, 0.1, 0.1]))
     assert narrowed(job, audit).shares == pytest.approx(
         {"a": 0.2 - 0.07 / 21, "b": 0.37 - 0.7 / 21, "c": 0.5 - 0.7 / 21}
     )
