@@ -15,8 +15,8 @@ from reprior.series.breaches import describe_breach, estimate_for, is_broken, is
 from reprior.series.order import in_period_order
 
 EACH_SEGMENT = "*"
-# With no change, at most this share of series raise a false alert in so many periods.
-FALSE_ALERTS = 0.05
+# With no change, this share of series raise a false alert in so many periods. It leaves a margin to the promised 5%.
+FALSE_ALERTS = 0.03
 PERIODS = 24
 
 # A period's figures, under None, and those of its segments.

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import chdtri
 
 MOST_PERIODS = 24
-# A model's errors may drift too. This much of their variance lasts, with this correlation from one period to the next.
+# A model's errors may pass with each period, or drift. For the second, this much of their variance is counted again,
+# with this correlation from one period to the next.
 LASTING_SHARE = 0.5
 CORRELATION = 0.85
 # The periods that no ramp fits at this level, such as those before a turn, are left out.
@@ -32,7 +33,7 @@ def find_move(values: np.ndarray, draw_variances: np.ndarray, errors: np.ndarray
     """For two periods or more. `errors` are the standard errors of the values, beside the draw of the rows."""
     places = np.arange(len(values))
     lasting = LASTING_SHARE * CORRELATION ** np.abs(places[:, None] - places) * np.outer(errors, errors)
-    passing = draw_variances + (1 - LASTING_SHARE) * errors**2
+    passing = draw_variances + errors**2
     covariance = lasting + np.diag(passing + _scatter(values, passing))
     for first in range(len(values) - 1):
         move, misfit = _best_ramp(values[first:], covariance[first:, first:])

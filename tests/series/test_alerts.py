@@ -58,4 +58,4 @@ def test_a_rate_that_stays_at_its_thresholds_seldom_raises_an_alert(rate):
 
     pool = [period() for _ in range(2400)]
     has_alert = [bool(history(pool[start::100]).review(rules, [], "1")) for start in range(100)]
-    assert np.mean(has_alert) <= 0.07
+    assert np.mean(has_alert) <= 0.05
