@@ -16,7 +16,7 @@ from reprior.series.scales import Scale
 
 # The error's size, as a multiple of what the job allows for, and the share of its variance that lasts.
 SIZES = {0.35: 0.5, 0.8: 0.37, 2: 0.11, 5: 0.02}
-LASTING_SHARES = (0.4, 0.75, 0.93)
+LASTING_SHARES = (0.35, 0.75, 0.98)
 # What a job allows for is drawn this far towards the usual error, since it is a guess too.
 USUAL_ERROR = 0.15
 TEMPERING = 0.4
@@ -32,8 +32,8 @@ EVIDENCE_KEPT = 0.97
 NOISE_KEPT = 0.85
 # The first guess at the labels' noise, and the earlier periods' figure for it, count as this much label variance. A
 # label with even odds has a quarter.
-FIRST_NOISE_WEIGHT = 0.5
-EARLIER_NOISE_WEIGHT = 3
+FIRST_NOISE_WEIGHT = 0.25
+EARLIER_NOISE_WEIGHT = 6
 # Labels that speak for no other row have an endless variance, which says nothing of the next period's.
 MOST_NOISE = 100
 LEAST_VARIANCE = 1e-7
