@@ -122,7 +122,7 @@ def calm(sources: int = 8, series_count: Annotated[int, typer.Option("--series")
     rows = []
     for seed in range(sources):
         rng = np.random.default_rng(seed)
-        model = reprior.adapt(simulated([0.4, 0.3, 0.3], rng, 1500), simulated(shares, rng), **QUICK).model
+        model = reprior.adapt(simulated([0.4, 0.3, 0.3], rng, 1500), simulated(shares, rng), by="site", **QUICK).model
         targets = [simulated(shares, rng) for _ in range(36)]
         jobs = [reprior.adapt(model, target, by="site") for target in targets]
         audits = [

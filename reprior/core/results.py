@@ -166,6 +166,9 @@ class ErrorParts(BaseModel):
     of_source: PerClass
     source: str | None = Field(None, description="Equal for jobs that were measured on the same labelled rows.")
     model: str | None = Field(None, description="Equal for jobs whose rows were also scored by the same model.")
+    estimator: str | None = Field(None, description="Equal for jobs that also made their estimates in the same way.")
+    independent_rows: float | None = Field(None, description="What the rows are worth, given weights and groups.")
+    row_variances: PerClass | None = Field(None, description="The mean of p(1 − p) over the rows, for each class.")
 
 
 class PredictionSets(BaseModel):
