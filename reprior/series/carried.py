@@ -6,10 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from reprior.core.series import Figures, PartEvidence, Shares
-from reprior.series.carry_over import Belief, beliefs
+from reprior.numerics.weighted import Z_95, ratio
+from reprior.series.carry_over import Belief, Step, beliefs
 from reprior.series.narrowing import narrowed
 from reprior.series.scales import ShareScale
 from reprior.series.tracks import Track, part_of, side_by_side, steps_of
+
+# Labels begin to dissent when they lie the first of these many standard errors from what was expected, and do so fully
+# at the second. The interval then goes this many standard errors past them.
+DISSENT_SCORES = (1.3, 1.8)
+DISSENT_REACH = 1.2
+FEWEST_TO_DISSENT = 10
 
 
 class Carried(NamedTuple):
@@ -43,54 +50,72 @@ def carry(
     for figures, of_period, belief in zip(periods, steps, beliefs(joined, track.scale, remembered), strict=True):
         estimates = {}
         if figures.takes_earlier_labels and belief.trust.any():
-            summaries = _Summaries(belief, track, len(segments))
-            for place, segment in enumerate(segments):
+            for segment, step, lesson in zip(segments, of_period, _lessons(belief, track), strict=True):
                 part = part_of(figures, segment)
-                own = track.read(own_shares(figures, segment), part.unseen_share) if part and of_period[place] else None
-                if part and own is not None and part.labels < part.rows:
-                    estimates[segment] = summaries.estimate(place, part, own)
+                own = track.read(own_shares(figures, segment), part.unseen_share) if part else None
+                if step and part and own is not None and part.labels < part.rows:
+                    estimates[segment] = _estimate(track, lesson, part, own, step)
         yield Carried(belief, estimates, of_period[0] is not None)
 
 
-class _Summaries:
-    """A belief, cut into its segments. Arrays are (segments, 3, F) or (segments, F)."""
+class _Lesson(NamedTuple):
+    """A belief's figures for one segment. The first two are (3, F), and the others (F,)."""
 
-    def __init__(self, belief: Belief, track: Track, segments: int) -> None:
-        self._track = track
-        after = belief.after_labels.summary(track.scale)
-        has_labels = (belief.after_labels.labels != belief.before_labels.labels).any()
-        before = belief.before_labels.summary(track.scale) if has_labels else after
-        self._after = after.reshape(3, segments, -1).swapaxes(0, 1)
-        self._before = before.reshape(3, segments, -1).swapaxes(0, 1)
-        self._trust = belief.trust.reshape(segments, -1)
-        self._trust_before = belief.trust_before.reshape(segments, -1)
+    before: np.ndarray
+    after: np.ndarray
+    trust_before: np.ndarray
+    trust: np.ndarray
+    noise_shares: np.ndarray
 
-    def estimate(self, place: int, part: PartEvidence, own: np.ndarray) -> np.ndarray:
-        """The period's own labels have the last word.
 
-        The value lies in their interval, and its own is no wider than theirs. Unless they contradict what was known
-        without them, it is no wider than that either.
-        """
-        job = self._track.read(part.job)
-        audit = self._track.read(part.audit, part.unseen_share)
-        if job is not None and audit is None:
-            own = job
-        estimate = own + self._trust[place] * (self._with_margin(self._after[place], part) - own)
-        if audit is None:
-            return estimate
-        widest = _width(audit)
-        if job is not None:
-            before = job + self._trust_before[place] * (self._with_margin(self._before[place], part) - job)
-            agrees = (audit[1] <= before[0]) & (before[0] <= audit[2])
-            widest = np.where(agrees, np.minimum(widest, _width(before)), widest)
-        factors = np.minimum(widest / _width(estimate).clip(1e-300), 1)
-        value = estimate[0].clip(audit[1], audit[2])
-        return self._track.scale.bounded(value + factors * (estimate - estimate[0]))
+def _lessons(belief: Belief, track: Track) -> Iterator[_Lesson]:
+    after = belief.after_labels.summary(track.scale)
+    has_labels = (belief.after_labels.labels != belief.before_labels.labels).any()
+    before = belief.before_labels.summary(track.scale) if has_labels else after
+    fields = (before, after, belief.trust_before, belief.trust, belief.noise_shares)
+    for start in range(0, len(belief.trust), track.size):
+        yield _Lesson(*(field[..., start : start + track.size] for field in fields))
 
-    def _with_margin(self, estimate: np.ndarray, part: PartEvidence) -> np.ndarray:
-        """Counts are whole numbers, so a share's interval goes half a row further on each side."""
-        margin = 0.5 / part.rows if isinstance(self._track.scale, ShareScale) else 0
-        return self._track.scale.bounded(estimate + np.array([[0], [-margin], [margin]]))
+
+def _estimate(track: Track, lesson: _Lesson, part: PartEvidence, own: np.ndarray, step: Step) -> np.ndarray:
+    """The period's own labels have the last word.
+
+    The value lies in their interval, and its own is no wider than theirs. Unless they contradict what was known
+    without them, it is no wider than that either.
+    """
+    scale = track.scale
+    # Counts are whole numbers, so a share's interval goes half a row further on each side.
+    margins = np.array([[0], [-0.5], [0.5]]) / part.rows if isinstance(scale, ShareScale) else 0
+    estimate = own + lesson.trust * (scale.bounded(lesson.after + margins) - own)
+    audit = track.read(part.audit, part.unseen_share)
+    if audit is None:
+        return estimate
+    job = track.read(part.job)
+    before = (
+        lesson.before if job is None else job + lesson.trust_before * (scale.bounded(lesson.before + margins) - job)
+    )
+    widest = _width(audit)
+    if job is not None:
+        agrees = (audit[1] <= before[0]) & (before[0] <= audit[2])
+        widest = np.where(agrees, np.minimum(widest, _width(before)), widest)
+    factors = np.minimum(widest / _width(estimate).clip(1e-300), 1)
+    estimate = scale.bounded(estimate[0].clip(audit[1], audit[2]) + factors * (estimate - estimate[0]))
+    if part.labels < FEWEST_TO_DISSENT:
+        return estimate
+    label_variances = np.maximum(scale.label_variance(before[0]), scale.label_variance(step.observed))
+    errors = np.sqrt(lesson.noise_shares * step.noise_factors * label_variances + (_width(before) / 2 / Z_95) ** 2)
+    return _reaching_labels(estimate, before[0], step.observed, errors, audit[1:])
+
+
+def _reaching_labels(
+    estimate: np.ndarray, expected: np.ndarray, observed: np.ndarray, errors: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """Labels that lie well off may be the first sign of a jump, so the interval then reaches past them."""
+    scores = ratio(observed - expected, errors)
+    weights = np.interp(np.abs(scores), DISSENT_SCORES, (0, 1))
+    far_ends = (observed + np.sign(scores) * DISSENT_REACH * errors).clip(*limits)
+    value, low, high = estimate
+    return np.stack([value, low + weights * (far_ends - low).clip(max=0), high + weights * (far_ends - high).clip(0)])
 
 
 def _width(estimate: np.ndarray) -> np.ndarray:

@@ -60,6 +60,12 @@ def test_a_sudden_change_in_the_error_is_found_at_once_and_kept():
     assert [period.change["a"].direction for period in periods[11:]] == ["unclear", "up", "unclear", "unclear"]
 
 
+def test_a_few_labels_that_lie_well_off_stretch_the_interval_towards_them():
+    right = [counted(job(0.3), 30, 100) for _ in range(12)]
+    value, low, high = share(history([*right, counted(job(0.3), 14, 30)]).periods[-1])
+    assert 0.2 < low < value < 0.35 and high > 14 / 30
+
+
 def test_learning_of_an_error_that_was_always_there_is_no_change():
     found = history([job(0.3, 0.03)] * 3 + [counted(job(0.3, 0.03), 13, 30)] * 12)
     assert found.periods[-1].target_prior["a"] > 0.38
