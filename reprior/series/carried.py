@@ -1,13 +1,14 @@
 """Each period's figures, from its own evidence and the labels of the periods before it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from reprior.core.series import Figures, PartEvidence, Shares
 from reprior.numerics.weighted import Z_95, ratio
-from reprior.series.carry_over import Belief, Step, beliefs
+from reprior.series.carry_over import Belief, Mixture, Step, beliefs
 from reprior.series.narrowing import narrowed
 from reprior.series.scales import ShareScale
 from reprior.series.tracks import Track, part_of, side_by_side, steps_of
@@ -17,6 +18,7 @@ from reprior.series.tracks import Track, part_of, side_by_side, steps_of
 DISSENT_SCORES = (1.3, 1.8)
 DISSENT_REACH = 1.2
 FEWEST_TO_DISSENT = 10
+BATCH_FIGURES = 200
 
 
 class Carried(NamedTuple):
@@ -47,10 +49,11 @@ def carry(
     """One for each period. The segment None is the whole."""
     steps = list(zip(*(steps_of(periods, segment, track) for segment in segments), strict=True))
     joined = [side_by_side(of_period, track.size) for of_period in steps]
-    for figures, of_period, belief in zip(periods, steps, beliefs(joined, track.scale, remembered), strict=True):
+    summarised = _with_lessons(beliefs(joined, track.scale, remembered), track, len(segments))
+    for figures, of_period, (belief, lessons) in zip(periods, steps, summarised, strict=True):
         estimates = {}
         if figures.takes_earlier_labels and belief.trust.any():
-            for segment, step, lesson in zip(segments, of_period, _lessons(belief, track), strict=True):
+            for segment, step, lesson in zip(segments, of_period, lessons, strict=True):
                 part = part_of(figures, segment)
                 own = track.read(own_shares(figures, segment), part.unseen_share) if part else None
                 if step and part and own is not None and part.labels < part.rows:
@@ -68,13 +71,17 @@ class _Lesson(NamedTuple):
     noise_shares: np.ndarray
 
 
-def _lessons(belief: Belief, track: Track) -> Iterator[_Lesson]:
-    after = belief.after_labels.summary(track.scale)
-    has_labels = (belief.after_labels.labels != belief.before_labels.labels).any()
-    before = belief.before_labels.summary(track.scale) if has_labels else after
-    fields = (before, after, belief.trust_before, belief.trust, belief.noise_shares)
-    for start in range(0, len(belief.trust), track.size):
-        yield _Lesson(*(field[..., start : start + track.size] for field in fields))
+def _with_lessons(stream: Iterator[Belief], track: Track, segments: int) -> Iterator[tuple[Belief, list[_Lesson]]]:
+    """Many periods' intervals are found at once, which takes hardly longer than one's."""
+    figures = track.size * segments
+    while batch := list(islice(stream, BATCH_FIGURES // figures + 1)):
+        mixtures = [mixture for belief in batch for mixture in (belief.before_labels, belief.after_labels)]
+        summaries = Mixture(*map(np.hstack, zip(*mixtures, strict=True))).summary(track.scale)
+        by_period = summaries.reshape(3, len(batch), 2, figures).transpose(1, 2, 0, 3)
+        for belief, (before, after) in zip(batch, by_period, strict=True):
+            fields = (before, after, belief.trust_before, belief.trust, belief.noise_shares)
+            starts = range(0, figures, track.size)
+            yield belief, [_Lesson(*(field[..., start : start + track.size] for field in fields)) for start in starts]
 
 
 def _estimate(track: Track, lesson: _Lesson, part: PartEvidence, own: np.ndarray, step: Step) -> np.ndarray:

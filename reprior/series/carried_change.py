@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reprior.core.series import Change, Figures
-from reprior.numerics.weighted import Z_95, ratio
+from reprior.numerics.weighted import Z_95
 from reprior.series.carried import Carried
 from reprior.series.tracks import Track
 from reprior.survey.estimate import difference_interval
@@ -43,11 +43,8 @@ def carried_changes(
         return None
     if not (is_trusted(latest) and before.is_followed):
         return None
-    belief = latest.belief
-    spreads = np.sqrt(belief.covariance(later, later) * belief.covariance(earlier, earlier))
-    correlations = ratio(belief.covariance(later, earlier), spreads)
     centres = of_later[0] - hindsight(track, carried, of_earlier[0], earlier, later)
-    interval = difference_interval(centres, _sides(of_later), _sides(of_earlier), correlations)
+    interval = difference_interval(centres, _sides(of_later), _sides(of_earlier), latest.belief.correlation(earlier))
     of_rows = track.draw_variances(shown[later], of_later[0]) + track.draw_variances(shown[earlier], of_earlier[0])
     below, above = np.sqrt((interval.T - centres) ** 2 + Z_95**2 * of_rows)
     differences = of_later[0] - of_earlier[0]

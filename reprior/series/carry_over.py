@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr
 
 from reprior.numerics.weighted import ratio
 from reprior.series.scales import Scale
@@ -102,22 +102,20 @@ class Belief:
     trust: np.ndarray
     # (F,): the variance of one label about the model, as a share of its whole variance.
     noise_shares: np.ndarray
-    # The periods that are remembered, this one last, and each hypothesis's normal for their positions.
+    # The periods that are remembered, this one last, and the moments of their positions.
     periods: list[int]
-    chances: np.ndarray  # (H, F)
-    means: np.ndarray  # (H, F, periods)
-    covariances: np.ndarray  # (H, F, periods, periods)
+    means: np.ndarray  # (F, periods)
+    covariances: np.ndarray  # (F, periods, periods)
 
     def revised(self, period: int) -> np.ndarray:
         """(F,): a period's position, in the light of all labels so far."""
-        return (self.chances * self.means[..., self.periods.index(period)]).sum(axis=0)
+        return self.means[:, self.periods.index(period)]
 
-    def covariance(self, period: int, other: int) -> np.ndarray:
-        """(F,)."""
-        first = self.periods.index(period)
-        second = self.periods.index(other)
-        between = (self.means[..., first] - self.revised(period)) * (self.means[..., second] - self.revised(other))
-        return (self.chances * (self.covariances[..., first, second] + between)).sum(axis=0)
+    def correlation(self, period: int) -> np.ndarray:
+        """(F,): of that period's error with this one's."""
+        other = self.periods.index(period)
+        spreads = np.sqrt(self.covariances[:, other, other] * self.covariances[:, -1, -1])
+        return ratio(self.covariances[:, other, -1], spreads)
 
 
 def beliefs(steps: list[Step], scale: Scale, remembered: range = range(0)) -> Iterator[Belief]:
@@ -177,6 +175,8 @@ class _Filter:
         self._learn(means, covariances, self.scale.position(values), label_worth, _LOG_JUMP_PRIORS + log_likelihoods)
         trust = self._trust(stated)
         self.labels = self.labels + label_worth
+        chances = _normalised(_LOG_PRIORS + self.log_evidence)
+        mean, covariance = _merged(chances, self.means[..., 2:], self.covariances[..., 2:, 2:])
         return Belief(
             before_labels=prior,
             after_labels=posterior,
@@ -184,9 +184,8 @@ class _Filter:
             trust=trust,
             noise_shares=noise_shares,
             periods=self.periods,
-            chances=softmax(_LOG_PRIORS + self.log_evidence, axis=0),
-            means=self.means[..., 2:],
-            covariances=self.covariances[..., 2:, 2:],
+            means=mean,
+            covariances=covariance,
         )
 
     def _pass_time(self, step: Step, errors: np.ndarray, is_judged: np.ndarray) -> None:
@@ -272,10 +271,7 @@ class _Filter:
         explained = variances * (1 - 1 / (1 + variances * label_worth))
         covariances = covariances - explained[..., None, None] * gains[..., None] * gains[..., None, :]
         total = np.logaddexp(*log_evidence)
-        chances = np.exp(log_evidence - total)[..., None]
-        self.means = (chances * means).sum(axis=0)
-        gaps = means - self.means
-        self.covariances = (chances[..., None] * (covariances + gaps[..., None] * gaps[..., None, :])).sum(axis=0)
+        self.means, self.covariances = _merged(np.exp(log_evidence - total), means, covariances)
         self.log_evidence = self.log_evidence + total
 
     def _trust(self, stated_errors: np.ndarray) -> np.ndarray:
@@ -286,4 +282,15 @@ class _Filter:
     @staticmethod
     def _mixture(log_chances: np.ndarray, values: np.ndarray, labels: np.ndarray) -> Mixture:
         shape = (-1, log_chances.shape[-1])
-        return Mixture(softmax(log_chances.reshape(shape), axis=0), values.reshape(shape), labels.reshape(shape))
+        return Mixture(_normalised(log_chances.reshape(shape)), values.reshape(shape), labels.reshape(shape))
+
+
+def _normalised(log_chances: np.ndarray) -> np.ndarray:
+    return np.exp(log_chances - np.logaddexp.reduce(log_chances))
+
+
+def _merged(chances: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The moments of a mixture, whose components lie along the first axis."""
+    mean = (chances[..., None] * means).sum(axis=0)
+    gaps = means - mean
+    return mean, (chances[..., None, None] * (covariances + gaps[..., None] * gaps[..., None, :])).sum(axis=0)

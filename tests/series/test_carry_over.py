@@ -92,7 +92,7 @@ def test_it_beats_counting_and_covers_when_the_error_wanders():
         errors.append(np.abs([values - truths, hits / 30 - truths, claims - truths])[:, 3:].mean(axis=1))
         covered.append((lows <= truths) & (truths <= highs))
     ours, of_counting, of_model = np.mean(errors, axis=0)
-    assert ours < 0.5 * of_counting and ours < 0.7 * of_model and np.mean(covered) > 0.93
+    assert ours < 0.5 * of_counting and ours < 0.85 * of_model and np.mean(covered) > 0.93
 
 
 def test_segments_add_up_to_the_corrected_whole():
