@@ -106,6 +106,16 @@ class Figures(Reading):
     weighting: Weighting | None = None
 
     @property
+    def labels(self) -> int | None:
+        """How many rows are labelled. None where only the figures that came of them were kept."""
+        count = self.evidence.whole.labels if self.evidence else 0
+        return None if self.audited and not count else count
+
+    @property
+    def by(self) -> str | None:
+        return self.evidence.by if self.evidence else None
+
+    @property
     def is_weighted(self) -> bool:
         direct = self.evidence and self.evidence.whole.direct
         return self.weighting is not None or bool(direct and direct.is_weighted)

@@ -26,7 +26,7 @@ def advise(latest: Figures, track: Track, carried: Carried | None, width: float 
     widths = estimate[2] - estimate[1]
     if widths.max() <= width:
         return None
-    labels = latest.evidence.whole.labels if latest.evidence else 0
+    labels = latest.labels or 0
     if carried and (labels or carried.belief.trust.any()):
         noise_shares = carried.belief.noise_shares
     else:

@@ -69,13 +69,13 @@ def share_changes(later: Figures, earlier: Figures) -> dict[str, Change] | None:
         return np.array([[values.get(name, 0) for name in classes] for values in by_class])
 
     priors = stacked(later.target_prior, earlier.target_prior)
-    target_errors = stacked(*(target_errors_of(figures, classes) for figures in (later, earlier)))
+    target_errors = stacked(*(_target_errors(figures, classes) for figures in (later, earlier)))
     source_errors = stacked(later.errors.of_source, earlier.errors.of_source)
-    shared = shared_part(later.errors, earlier.errors) if are_estimated_alike(later.errors, earlier.errors) else 0
+    shared = shared_part(later.errors, earlier.errors)
     variances = (
         (target_errors**2).sum(axis=0)
         + (1 - shared) * (source_errors**2).sum(axis=0)
-        + shared * uncancelled_variance(priors, source_errors)
+        + shared * _uncancelled_variance(priors, source_errors)
     )
     differences = priors[0] - priors[1]
     margins = Z_95 * np.sqrt(variances)
@@ -84,24 +84,28 @@ def share_changes(later: Figures, earlier: Figures) -> dict[str, Change] | None:
     return {name: Change.of(differences[k], lows[k], highs[k]) for k, name in enumerate(classes)}
 
 
-def target_errors_of(figures: Figures, classes: list[str]) -> PerClass:
+def _target_errors(figures: Figures, classes: list[str]) -> PerClass:
     """Also for classes that the figures lack."""
     return dict.fromkeys(classes, figures.unseen_share / Z_95) | figures.errors.of_target
 
 
 def shared_part(one: ErrorParts, other: ErrorParts) -> float:
-    """The share of the source's error variance that two jobs have in common."""
+    """The share of the source's error variance that two jobs have in common.
+
+    Each estimator turns the source's noise into an error of its own. A stored job may not name its estimator.
+    """
+    are_estimated_alike = one.estimator == other.estimator or None in (one.estimator, other.estimator)
+    return model_kinship(one, other) if are_estimated_alike else 0
+
+
+def model_kinship(one: ErrorParts, other: ErrorParts) -> float:
+    """The share of their error variance that two jobs' models have in common."""
     if one.source is None or one.source != other.source:
         return 0
     return 1 if one.model == other.model else SHARED_BY_SIBLINGS
 
 
-def are_estimated_alike(one: ErrorParts, other: ErrorParts) -> bool:
-    """Each estimator turns the source's noise into an error of its own. A stored job may not name its estimator."""
-    return one.estimator == other.estimator or None in (one.estimator, other.estimator)
-
-
-def uncancelled_variance(priors: np.ndarray, source_errors: np.ndarray) -> np.ndarray:
+def _uncancelled_variance(priors: np.ndarray, source_errors: np.ndarray) -> np.ndarray:
     """(K,): what is left of a shared error in the difference between two targets.
 
     The source's error grows in step with each class's share, so only the part for the change of the shares is left.

@@ -2,23 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-
-import numpy as np
+from typing import Any
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.ordered import LabelKind
 from reprior.core.results import Advice
-from reprior.core.series import Alert, Change, Comparison, Figures, Period, Rule, Trend
-from reprior.numerics.weighted import interval_variance
+from reprior.core.series import Alert, Change, Comparison, Figures, Period, PeriodPart, Reading, Rule, Trend
 from reprior.series.advice import advise
 from reprior.series.alerts import Parts, review_series, withdraw_for_removed_rules
-from reprior.series.carried import Carried
-from reprior.series.carried_change import hindsight
-from reprior.series.change import are_estimated_alike, are_weighted_alike, compare_figures, shared_part
+from reprior.series.change import compare_figures, mean_change, share_changes
 from reprior.series.order import in_period_order
-from reprior.series.periods import Timeline
-from reprior.series.tracks import ShareTrack, Track
-from reprior.series.trend import MOST_PERIODS, find_move
+from reprior.series.segments import segment_figures
+from reprior.series.timeline import Timeline
+from reprior.series.trends import MOST_PERIODS, trends_of
 
 
 class History:
@@ -29,7 +25,7 @@ class History:
 
     @cached_property
     def periods(self) -> list[Period]:
-        return [self._timeline.period(place, name) for place, name in enumerate(self._names)]
+        return [self._period(place) for place in range(len(self._own))]
 
     @property
     def classes(self) -> list[str]:
@@ -45,7 +41,7 @@ class History:
     @cached_property
     def trend(self) -> dict[str, Trend] | None:
         track = self._timeline.share_track
-        trends = self._trends(track, self._timeline.shares)
+        trends = trends_of(self._timeline, self._names, track, self._timeline.shares)
         if not trends:
             return None
         classes = self.classes
@@ -54,7 +50,7 @@ class History:
     @cached_property
     def mean_trend(self) -> Trend | None:
         track = self._timeline.mean_track
-        trends = self._trends(track, self._timeline.means) if track else None
+        trends = trends_of(self._timeline, self._names, track, self._timeline.means) if track else None
         return trends[0] if trends else None
 
     def advice(self, width: float | None = None) -> Advice | None:
@@ -87,7 +83,7 @@ class History:
         watches_segments = any(rule.segment is not None for rule in rules)
         periods: dict[str, Parts] = {}
         for place, name in enumerate(self._names):
-            segments = self._timeline.segments[place] if watches_segments else {}
+            segments = self._segments[place] if watches_segments else {}
             periods[name] = {None: self._timeline.wholes[place], **segments}
         return review_series(rules, periods, alerts, changed)
 
@@ -103,49 +99,36 @@ class History:
     def _timeline(self) -> Timeline:
         return Timeline(self._own, range(len(self._own))[-MOST_PERIODS:])
 
-    def _trends(self, track: Track, carried: Sequence[Carried | None]) -> list[Trend] | None:
-        wholes = self._timeline.wholes
-        now = len(wholes) - 1
-        places = []
-        columns = []
-        for place in self._timeline.remembered:
-            figures = wholes[place]
-            estimate = track.read(figures, figures.unseen_share)
-            if (
-                estimate is not None
-                and are_weighted_alike(figures, wholes[now])
-                and track.are_alike(figures, wholes[now])
-            ):
-                draw_variances = track.draw_variances(figures, estimate[0])
-                errors = _own_errors(track, figures, wholes[now], estimate, draw_variances)
-                places.append(place)
-                columns.append([hindsight(track, carried, estimate[0], place, now), draw_variances, errors])
-        if len(places) < 2 or places[-1] != now:
-            return None
-        trends = []
-        for values, draw_variances, errors in np.array(columns).transpose(2, 1, 0):
-            start, difference, margin = find_move(values, draw_variances, errors)
-            ends = np.clip(
-                [difference, difference - margin, difference + margin], -track.largest_change, track.largest_change
-            )
-            trends.append(Trend(**dict(Change.of(*ends)), since=self._names[places[start]]))
-        return trends
+    @cached_property
+    def _segments(self) -> list[dict[str, Figures]]:
+        return segment_figures(self._timeline)
+
+    def _period(self, place: int) -> Period:
+        whole = self._timeline.wholes[place]
+        of_shares, of_mean = self._timeline.changes(place, place - 1) if place else (None, None)
+        return Period(
+            **_part_fields(whole),
+            change=of_shares,
+            mean_change=of_mean,
+            period=self._names[place],
+            audited=whole.audited,
+            earlier_labels=self._timeline.earlier_labels[place],
+            rests_on_job=whole.rests_on_job,
+            by=whole.by,
+            segments={name: self._segment(place, name) for name in self._segments[place]} or None,
+        )
+
+    def _segment(self, place: int, name: str) -> PeriodPart:
+        figures = self._segments[place][name]
+        earlier = self._segments[place - 1].get(name) if place else None
+        if earlier is None or earlier.by != figures.by:
+            return PeriodPart(**_part_fields(figures), change=None)
+        change = share_changes(figures, earlier)
+        return PeriodPart(**_part_fields(figures), change=change, mean_change=mean_change(figures, earlier))
 
 
-def _own_errors(
-    track: Track, figures: Figures, latest: Figures, estimate: np.ndarray, draw_variances: np.ndarray
-) -> np.ndarray:
-    """(F,): a period's standard errors, less the draw of its rows and what it shares with the latest period."""
-    variances = interval_variance(estimate[0], estimate[1:].T)
-    if not isinstance(track, ShareTrack):
-        return np.sqrt(variances)
-    errors = figures.errors
-    shared = shared_part(errors, latest.errors) if are_estimated_alike(errors, latest.errors) else 0
-    for column, name in enumerate(track.classes):
-        if name in errors.of_target:
-            of_rows = max(errors.of_target[name] ** 2 - draw_variances[column], 0)
-            variances[column] = of_rows + (1 - shared) * errors.of_source[name] ** 2
-    return np.sqrt(variances)
+def _part_fields(figures: Figures) -> dict[str, Any]:
+    return {name: getattr(figures, name) for name in (*Reading.model_fields, "rows", "labels")}
 
 
 def _reversed(change: Change) -> Change:

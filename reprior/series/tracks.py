@@ -11,7 +11,7 @@ from reprior.core.direct_estimates import DirectEstimate, DirectEstimates, Judge
 from reprior.core.series import Figures, PartEvidence, Shares
 from reprior.numerics.weighted import Z_95, draw_variance, ratio
 from reprior.series.carry_over import Step
-from reprior.series.change import SHARED_BY_SIBLINGS, are_estimated_alike, are_weighted_alike, shared_part
+from reprior.series.change import are_weighted_alike, model_kinship
 from reprior.series.scales import MeanScale, Scale, ShareScale
 
 # A job that does not say how sure its model is of each row is taken to leave this share of the labels' variance.
@@ -127,7 +127,7 @@ def steps_of(periods: Sequence[Figures], segment: str | None, track: Track) -> I
     earlier = None
     for figures in periods:
         part = part_of(figures, segment)
-        if figures.evidence is None or part is None or (figures.audited and not figures.evidence.whole.labels):
+        if figures.evidence is None or part is None or figures.labels is None:
             yield None
             continue
         direct = track.direct(part.direct) if part.direct and part.labels else None
@@ -166,15 +166,11 @@ def side_by_side(steps: Iterable[Step | None], size: int) -> Step:
 
 
 def _kinship(later: Figures, earlier: Figures, track: Track, segment: str | None) -> float:
-    assert later.evidence and earlier.evidence
-    has_other_segments = segment is not None and later.evidence.by != earlier.evidence.by
+    has_other_segments = segment is not None and later.by != earlier.by
     is_alike = are_weighted_alike(later, earlier) and track.are_alike(later, earlier)
     if has_other_segments or not is_alike or later.is_of_job != earlier.is_of_job:
         return 0
-    if not later.is_of_job:
-        return 1
-    most = 1 if are_estimated_alike(later.errors, earlier.errors) else SHARED_BY_SIBLINGS
-    return min(shared_part(later.errors, earlier.errors), most)
+    return model_kinship(later.errors, earlier.errors) if later.is_of_job else 1
 
 
 class _JudgedClaims:

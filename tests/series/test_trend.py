@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reprior.series.trend import find_move
+from reprior.series.ramps import find_move
 from tests.series.made_up import history, job
 
 

@@ -1,4 +1,4 @@
-"""Whether a figure has moved over the latest periods, and since when.
+"""Whether a row of figures has moved, and since when.
 
 Its level is taken to stay, then to move at a steady pace, and then to stay again. A step is the shortest such ramp.
 The ramp that fits best is reported, with an interval that allows for the search.
@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-MOST_PERIODS = 24
 # A model's errors may pass with each period, or drift. For the second, this much of their variance is counted again,
 # with this correlation from one period to the next.
 LASTING_SHARE = 0.5
