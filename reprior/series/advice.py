@@ -1,5 +1,7 @@
 """How many more labels the latest period needs."""
 
+from functools import partial
+
 import numpy as np
 
 from reprior.core.results import Advice
@@ -18,34 +20,37 @@ def advise(latest: Figures, track: Track, carried: Carried | None, width: float 
     estimate = track.read(latest)
     if estimate is None or not track.size:
         return None
-    is_mean = isinstance(track, MeanTrack)
-    if width is None:
-        width = (
-            float(f"{USUAL_MEAN_WIDTH * track.scale.deviation:.2g}") if isinstance(track, MeanTrack) else USUAL_WIDTH
-        )
+    width = width or _usual_width(track)
     widths = estimate[2] - estimate[1]
     if widths.max() <= width:
         return None
     labels = latest.labels or 0
+    if labels >= latest.rows:  # Raters who disagree may leave an interval wide.
+        return None
     if carried and (labels or carried.belief.trust.any()):
         noise_shares = carried.belief.noise_shares
     else:
         noise_shares = SURPRISES + (1 - SURPRISES) * track.noise_shares(latest)
     # The share may turn out to be anywhere in its interval, and its labels vary the most near a half.
     variances = noise_shares * track.scale.label_variance((estimate[0] + np.clip(0.5, estimate[1], estimate[2])) / 2)
-
-    def width_of_labels(figure: int, count: int) -> float:
-        one = np.ones(1)
-        return expected_width(variances[None, [figure]], one, one, latest.rows, count, is_share=not is_mean)
+    trusts = carried.belief.trust if carried else np.zeros(track.size)
 
     def labels_for(figure: int) -> int:
-        # Until earlier labels vouch for the model, the period's own must do all the work.
-        trust = carried.belief.trust[figure] if carried else 0
-        of_labels = 1 / max(width_of_labels(figure, labels), 1e-100) ** 2 if labels else 0
-        surprise = max(widths[figure] ** 2 * of_labels, 1) ** 0.5
-        of_model = trust * max(1 / widths[figure] ** 2 - of_labels, 0)
-        needed = surprise / np.sqrt(1 / width**2 - of_model)
-        return fewest_rows(lambda count: width_of_labels(figure, count), needed / surprise**2, latest.rows)
+        one = np.ones(1)
+        is_share = not isinstance(track, MeanTrack)
+        forecast = partial(expected_width, variances[None, [figure]], one, one, latest.rows, is_share=is_share)
+        # Precisions, as 1 / width², add up. Until earlier labels vouch for the model, it adds none.
+        of_labels = 1 / max(forecast(labels), 1e-100) ** 2 if labels else 0
+        of_model = trusts[figure] * max(1 / widths[figure] ** 2 - of_labels, 0)
+        # Where the labels so far gave a wider interval than was foreseen, later ones will too.
+        surprise = max(widths[figure] ** 2 * of_labels, 1)
+        return fewest_rows(forecast, (surprise * (1 / width**2 - of_model)) ** -0.5, latest.rows)
 
     needed = max(labels_for(figure) for figure in np.flatnonzero(widths > width))
     return Advice(labels=max(needed - labels, 1), width=width)
+
+
+def _usual_width(track: Track) -> float:
+    if isinstance(track, MeanTrack):
+        return float(f"{USUAL_MEAN_WIDTH * track.scale.deviation:.2g}")
+    return USUAL_WIDTH

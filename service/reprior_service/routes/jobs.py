@@ -8,7 +8,8 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from reprior.core.series import Comparison, Figures, Key
 from reprior.report import render_report
-from reprior.series.change import compare_figures, figures_of
+from reprior.series.change import compare_figures
+from reprior.series.figures import figures_of
 from reprior.store import JobRecord, Store
 from reprior.store.records import JobState, Output
 from reprior_service import examples
