@@ -16,6 +16,7 @@ from reprior.core.ordered import (
     ValueErrors,
     mean_columns,
 )
+from reprior.core.viewable import Viewable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,7 +32,7 @@ class Advice(BaseModel):
     width: float = Field(description="About how wide the widest interval of a share would then be.")
 
 
-class Priors(BaseModel):
+class Priors(Viewable, BaseModel):
     classes: list[str]
     source_prior: PerClass = Field(description="The frequency of the uploaded labels, by weight if they have any.")
     target_prior: PerClass = Field(description="The estimate of each class's share of the target.")

@@ -11,6 +11,7 @@ from reprior.core.findings import Verdict
 from reprior.core.ordered import LabelKind, TargetDistribution, mean_columns
 from reprior.core.read_options import Name
 from reprior.core.results import Advice, ErrorParts, Intervals, PerClass, Weighting
+from reprior.core.viewable import Viewable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -151,7 +152,7 @@ class Change(BaseModel):
         return change
 
 
-class Comparison(BaseModel):
+class Comparison(Viewable, BaseModel):
     """The change from one target to another.
 
     An interval adds each target's own error to what is left of the source's. Between jobs from one model, the source's
@@ -256,7 +257,7 @@ class Trend(Change):
     since: str = Field(description="The last period before the move. If that is `unclear`, the first that was used.")
 
 
-class SeriesFigures(BaseModel):
+class SeriesFigures(Viewable, BaseModel):
     name: str
     classes: list[str] = Field(description="Also those that only an audit found. For a number, the latest bins.")
     label_kind: LabelKind = "class"

@@ -93,8 +93,8 @@ add_resource_routes(
         list_example=examples.QUEUED,
         view=_view,
         list_query=_list_query,
-        list_note="`state` and `series` filter the list. `q` finds a job with no name by its `title`, which is made of "
-        "its files' names. In the brief view `result` is null, but a job keeps its `verdict`.",
+        list_note="`state` and `series` filter the list. `q` also finds a job by its files, its series and its "
+        "period. In the brief view `result` is null, but a job keeps its `verdict`.",
         get_note="It has its `state` and `progress`, and at the end its `result` or its `error`.",
         rename_note="The job's model inherits them when the job succeeds, and does not follow later changes.",
         delete_note="This also stops the work. The job's model stays, and its period in a series keeps its figures. "
