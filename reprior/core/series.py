@@ -290,7 +290,7 @@ class SeriesFigures(Viewable, BaseModel):
             columns |= MEAN_COLUMNS
         rows = []
         for period in self.periods:
-            for segment, part in {None: period, **(period.segments or {})}.items():
+            for segment, part in [(None, period), *(period.segments or {}).items()]:
                 cells = {"segment": segment, **period.model_dump(include={"period", "audited", "job"})}
                 cells |= part.model_dump(include={"rows", "verdict", "labels"}) | _mean_cells(part)
                 trends = (self.trend or {}) if part is self.periods[-1] else {}

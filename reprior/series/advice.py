@@ -46,7 +46,7 @@ def advise(latest: Figures, track: Track, carried: Carried | None, width: float 
         surprise = max(widths[figure] ** 2 * of_labels, 1)
         return fewest_rows(forecast, (surprise * (1 / width**2 - of_model)) ** -0.5, latest.rows)
 
-    needed = max(labels_for(figure) for figure in np.flatnonzero(widths > width))
+    needed = max(labels_for(figure) for figure in np.flatnonzero(widths > width).tolist())
     return Advice(labels=max(needed - labels, 1), width=width)
 
 

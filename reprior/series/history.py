@@ -84,7 +84,7 @@ class History:
         periods: dict[str, Parts] = {}
         for place, name in enumerate(self._names):
             segments = self._segments[place] if watches_segments else {}
-            periods[name] = {None: self._timeline.wholes[place], **segments}
+            periods[name] = dict([(None, self._timeline.wholes[place]), *segments.items()])
         return review_series(rules, periods, alerts, changed)
 
     @cached_property

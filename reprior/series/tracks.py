@@ -97,7 +97,7 @@ class MeanTrack:
         return np.full(1, (deviation or self.scale.deviation) ** 2 / max(figures.independent_rows, 1))
 
     def read(self, figures: Shares | None, unseen_share: float = 0) -> np.ndarray | None:
-        distribution = figures and figures.target_distribution
+        distribution = figures.target_distribution if figures else None
         if distribution is None or distribution.mean_interval is None:
             return None
         return np.array([distribution.mean, *distribution.mean_interval])[:, None]
