@@ -12,6 +12,7 @@ from reprior.features.schema import LONGEST_SIDE, ImageSchema
 from reprior.io.cells.labels import class_key
 from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, UNINFORMATIVE, Column, with_vector_entries
 from reprior.io.dataset import Summary
+from reprior.io.labels.copies import LABEL_COPY
 from reprior.io.table import name_key
 
 
@@ -37,6 +38,8 @@ def bind_columns(classifier: ClassifierDescription, source: Summary, by: str | N
         _check_arrays(classifier, source)
         return None
     free = [column for column in with_vector_entries(source.columns) if _may_be_input(column, by)]
+    if not classifier.is_fitted:
+        free = [column for column in free if column.reason != LABEL_COPY]
     if classifier.hub:
         return [_text_column(classifier, free, source).name]
     if classifier.signature:

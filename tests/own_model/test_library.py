@@ -143,8 +143,9 @@ def test_a_booster_takes_its_classes_from_the_caller_and_a_wrong_order_is_notice
     right = reprior.adapt((x, SOURCE[1]), t, classifier=booster, prefit=True, classes=["well", "sick"])
     assert right.result.target_prior["sick"] == pytest.approx(0.4, abs=0.07)
     assert_saves(right, t)
-    wrong = reprior.adapt((x, SOURCE[1]), t, classifier=booster, prefit=True)
-    assert "scores_reversed" in [warning.code for warning in wrong.result.warnings]
+    with pytest.raises(reprior.InvalidInputError) as raised:
+        reprior.adapt((x, SOURCE[1]), t, classifier=booster, prefit=True)
+    assert raised.value.code == "scores_reversed"
 
 
 def test_a_source_that_it_was_trained_on_is_noticed():
@@ -152,8 +153,15 @@ def test_a_source_that_it_was_trained_on_is_noticed():
         rows.assign(temperature=np.random.default_rng(0).normal(size=len(rows))) for rows in (SOURCE[0], TARGET[0])
     ]
     fitted = pipeline(RandomForestClassifier(50, random_state=0)).fit(noisy[0], SOURCE[1])
-    warnings = reprior.adapt((noisy[0], SOURCE[1]), noisy[1], classifier=fitted, prefit=True).result.warnings
-    assert "in_sample_scores" in [warning.code for warning in warnings]
+    with pytest.raises(reprior.InvalidInputError) as raised:
+        reprior.adapt((noisy[0], SOURCE[1]), noisy[1], classifier=fitted, prefit=True)
+    assert raised.value.code == "in_sample_scores"
+
+
+def test_a_classifier_is_not_trained_on_a_copy_of_the_label():
+    source, target = (rows[NUMBERS].assign(outcome=labels == "sick") for rows, labels in (SOURCE, TARGET))
+    adapted = reprior.adapt((source, SOURCE[1]), target, classifier=LogisticRegression(), folds=2, method="posthoc")
+    assert sorted(adapted.model.manifest.input.columns) == sorted(NUMBERS)
 
 
 @pytest.mark.parametrize("how", ["no converter", "other predictions"])
