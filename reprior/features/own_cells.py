@@ -58,8 +58,8 @@ def read_own_numbers(table: Table, names: list[str]) -> tuple[np.ndarray, list[N
 
 
 def _has_truth_values(table: Table, name: str) -> bool:
-    if values := table.values_of(name):  # A request's few rows are searched faster in Python.
-        return any(str(value).strip().lower() in TRUTH_VALUES for value in values)
+    if (values := table.values_of(name)) and {str, bool}.isdisjoint(map(type, values)):
+        return False  # A request's numbers need not be turned into text to see that.
     cells = table.column(name)
     return cells.dtype == pl.String and bool(cells.str.contains(r"(?i)^\s*(true|false)\s*$").any())
 

@@ -44,15 +44,27 @@ class Processing:
             return (_processed(processor, picture) - black) @ np.linalg.inv(colours)
 
         rng = np.random.default_rng(0)
-        trials = [Image.fromarray(rng.integers(256, size=(h, w, 3), dtype=np.uint8)) for w, h in TRIAL_SIZES]
+        # The noise keeps away from black and white, where it matters in which order a filter's passes are clipped.
+        trials = [Image.fromarray(rng.integers(48, 208, (h, w, 3), np.uint8)) for w, h in TRIAL_SIZES]
         expected = [levels(picture) for picture in trials]
         if any(pixels.shape != values.shape[1:] for pixels in expected):
             raise ValueError("its processor does not bring all pictures to one size")
-        for resizing in _candidates(levels(_ramp())):
-            found = (resizing.apply(picture, (width, height)) for picture in trials)
-            if all(np.abs(ours - theirs).mean() < TOLERANCE for ours, theirs in zip(found, expected, strict=True)):
-                return cls(resizing, (width, height), colours, black)
-        raise ValueError("its processor does more to a picture than resize it, crop it and scale its colours")
+        errors = {each: _error(each, trials, expected) for each in _candidates(levels(_ramp()))}
+        best = min(errors, key=errors.__getitem__)
+        if errors[best] > TOLERANCE:
+            raise ValueError("its processor does more to a picture than resize it, crop it and scale its colours")
+        return cls(best, (width, height), colours, black)
+
+
+def _error(resizing: Resizing, pictures: list[Image.Image], expected: list[np.ndarray]) -> float:
+    """The largest of the pictures' errors, or the first that is too large."""
+    largest = 0.0
+    for picture, theirs in zip(pictures, expected, strict=True):
+        height, width, _ = theirs.shape
+        largest = max(largest, np.abs(resizing.apply(picture, (width, height)) - theirs).mean())
+        if largest > TOLERANCE:
+            break
+    return largest
 
 
 def _processed(processor: Any, picture: Image.Image) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The schema and the learners of a job that has a classifier of the user's own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from reprior.features.schema import ImageSchema, Schema, TableSchema, table_sche
 from reprior.io.cells.categories import in_reading_order
 from reprior.io.columns import FEATURE_TYPES, Column, with_vector_entries
 from reprior.io.dataset import Dataset
-from reprior.io.table import Table
+from reprior.io.table import Table, name_key
 from reprior.learners.base import Learner
 from reprior.learners.planning import Plan, PlannedRound
 from reprior.learners.views.embeddings import Tokens
@@ -51,7 +51,8 @@ def plan_for(
     if description.hub:
         return _hub_plan(description, columns, classes, device)
 
-    schema = _schema(description, source, columns, sum(map(len, datasets)))
+    form = None if own.graph else RowForm.of(source, columns, own.estimator, description.is_fitted)
+    schema = _schema(description, source, columns, form, sum(map(len, datasets)))
     plan = partial(Plan, schema, features=_representation(schema), classifier=description.name or "graph")
 
     def prefit_plan(wrapped: Wrapped) -> Plan:
@@ -67,7 +68,7 @@ def plan_for(
         )
         return prefit_plan(WrappedGraphs.of(feed, {0: own.graph}))
 
-    form = RowForm.of(source, columns, own.estimator, description.is_fitted)
+    assert form is not None
     estimator = with_margin_for_each_class(own.estimator)
     samples = [dataset.take(at_most(np.arange(len(dataset)), SAMPLE_ROWS)) for dataset in datasets]
     sample = form.stacked([form.rows(dataset) for dataset in samples])
@@ -119,15 +120,26 @@ def _prefit_pool(
     return [learner(view, device, floor=floor) for floor in FLOORS]
 
 
-def _schema(description: ClassifierDescription, source: Dataset, columns: list[str] | None, rows: int) -> Schema:
+def _schema(
+    description: ClassifierDescription, source: Dataset, columns: list[str] | None, form: RowForm | None, rows: int
+) -> Schema:
     if isinstance(source.content, Table) and columns:
-        return _table_schema(source.content, with_vector_entries(source.summary.columns or ()), columns)
+        return _table_schema(source.content, _described_columns(source, form), columns)
     shape = source.summary.shape
     if description.signature and shape and is_pictures(shape):
         schema = picture_schema(description.signature.inputs[0], shape)
         assert schema is not None
         return schema
     return vector_schema(source.content, rows)
+
+
+def _described_columns(source: Dataset, form: RowForm | None) -> Iterator[Column]:
+    """Codes such as 01 count as numbers if the estimator gets numbers, so that a file is diagnosed as its frame is."""
+    numbers = {reader.name for reader in form.readers if reader.dtype.kind in "iuf"} if form else set()
+    typed = set(map(name_key, source.options.column_types))
+    for column in with_vector_entries(source.summary.columns or ()):
+        is_code = column.type == "category" and column.name in numbers and name_key(column.name) not in typed
+        yield column.model_copy(update={"type": "number"}) if is_code and not column.first_word else column
 
 
 def _table_schema(table: Table, columns: Iterable[Column], names: list[str]) -> TableSchema:
@@ -144,9 +156,10 @@ def _for_classifier(feature: Feature, table: Table) -> Feature:
         return feature.model_copy(update={"width": WORD_BUCKETS})
     if feature.type == "number" and table.find(feature.name):
         values, _ = read_own_numbers(table, [feature.name])
-        if not np.nansum(values % 1):
+        values = values[~np.isnan(values)]
+        if len(values) and not (values % 1).any():
             # A form proposes the centre, and the classifier may take only whole numbers, or only the codes it knows.
-            nearest = values.flat[np.nanargmin(np.abs(values - feature.center))]
+            nearest = values[np.abs(values - feature.center).argmin()]
             return feature.model_copy(update={"center": float(nearest)})
     return feature
 

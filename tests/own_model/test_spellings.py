@@ -108,8 +108,9 @@ def test_a_pipeline_is_trained_on_a_path_as_on_the_frame_that_pandas_reads(files
     options = {"classifier": given, "folds": 2, "method": "posthoc"}
     from_path = reprior.adapt(files["source"], files["target"], **options)
     source = by_pandas(files["source"])
-    from_frame = reprior.LabelShiftClassifier(**options).fit(features(source), source["label"], files["target"])
-    expected = from_frame.predict_proba(features(by_pandas(files["target"])))
+    target = features(by_pandas(files["target"]))
+    from_frame = reprior.LabelShiftClassifier(**options).fit(features(source), source["label"], target)
+    expected = from_frame.predict_proba(target)
     for rows in routes(files["target"]):
         assert from_path.model.predict(rows).probabilities == pytest.approx(expected, abs=1e-4)
 
