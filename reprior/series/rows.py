@@ -43,9 +43,11 @@ def _readers(whole: Dataset) -> Iterator[Reader]:
     if table := whole.table:
         roles = whole.table_roles.values()
         labels = {role.name for role in roles if role.type in ("label", "rater") or role.reason == PART_OF_LABEL}
-        for name in sorted(table.names, key=name_key):
-            if name not in labels:
-                yield _column_reader(table.cells(name))
+        names = [name for name in table.names if name not in labels]
+        if not names and table is whole.content:
+            names = table.names  # Only their labels tell these rows from others.
+        for name in sorted(names, key=name_key):
+            yield _column_reader(table.cells(name))
 
 
 def _picture_bytes(pictures: Pictures, rows: np.ndarray) -> bytes:

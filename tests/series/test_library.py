@@ -52,6 +52,13 @@ def test_audits_alone_make_a_series_that_goes_on_after_a_save(tmp_path):
     assert [alert.state for alert in loaded.alerts] == ["withdrawn"]
 
 
+def test_files_of_labels_alone_are_not_taken_for_the_same_rows():
+    series = reprior.Series()
+    series.add("2026-02", reprior.measure(FEBRUARY.select("label"), random_labels=True))
+    with pytest.raises(reprior.ConflictError):
+        series.add("2026-02", reprior.measure(MONTHS["2026-05"].select("label"), random_labels=True))
+
+
 def test_an_audit_of_another_month_is_refused(adapted):
     with pytest.raises(reprior.InvalidInputError, match="other rows"):
         reprior.Series().add("2026-02", adapted, reprior.measure(FEBRUARY[1:], rows=5))

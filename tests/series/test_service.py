@@ -220,3 +220,11 @@ def test_audits_make_a_series_on_the_command_line(service, tmp_path, remote):
     assert done.returncode == 4 and "Alert, firing: In 2026-02" in done.stderr
     shares = pl.read_csv(tmp_path / "reprior-out/series.csv").filter(pl.col("class") == "fraud")["target_prior"]
     assert shares.to_list() == pytest.approx([0.05, 0.2])
+
+
+def test_a_stale_write_of_a_streams_rules_is_refused(client, model):
+    stale = client.streams.create(model)
+    fresh = client.streams.set_rules(stale, RULES, revision=stale.rules_revision)
+    with pytest.raises(reprior.ConflictError, match="changed since"):
+        client.streams.set_rules(stale, [], revision=stale.rules_revision)
+    assert client.streams.set_rules(stale, [], revision=fresh.rules_revision).rules == []

@@ -118,7 +118,8 @@ add_resource_routes(
         list_query=_list_query,
         list_note="In the brief view, each audit's `items` is empty.",
         get_note="Its `estimate` is null until there is a label.",
-        delete_note="Its labels are deleted with it. The answer is a 409 while a queued or running job needs it.",
+        delete_note="Its labels are deleted with it, though a period that has no job and no other audit keeps its "
+        "figures. The answer is a 409 while a queued or running job needs it.",
     ),
 )
 
