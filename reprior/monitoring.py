@@ -1,14 +1,14 @@
 """One target after another, in this process."""
 
+from __future__ import annotations
+
 import os
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import polars as pl
 
-from reprior.api import adapt
-from reprior.artifact.model import Model
 from reprior.audit.audit import Audit, check_same_target
 from reprior.audit.series_entries import FORMAT_VERSION, Entry, PeriodAudit, SavedSeries, read_series
 from reprior.core.audits import AuditEstimate, AuditOptions, AuditSize, AuditState
@@ -21,7 +21,6 @@ from reprior.core.results import Advice, Result
 from reprior.core.series import Alert, Comparison, Every, Figures, Period, Rule, Rules, SeriesFigures, Trend
 from reprior.core.viewable import Viewable
 from reprior.io.splitting import PERIOD_NAMES, PeriodParts, period_rows
-from reprior.pipeline.adaptation import Adaptation
 from reprior.report import render_series
 from reprior.series.answer import by_period, series_figures
 from reprior.series.change import compare_figures
@@ -31,6 +30,10 @@ from reprior.series.joining import Members, check_new_rules, require_audit_fits,
 from reprior.series.labels import are_same_rows, check_replacement, skipped_periods
 from reprior.series.order import in_period_order
 from reprior.series.rows import digest_of, digests_of
+
+if TYPE_CHECKING:
+    from reprior.artifact.model import Model
+    from reprior.pipeline.adaptation import Adaptation
 
 # Beside the jobs of splits, a series holds on to the rows of this many, to draw audits from.
 KEPT_JOBS = 12
@@ -188,15 +191,16 @@ class Series(Viewable):
             adapted, audit = None, adapted
         if adapted is None and isinstance(audit, Audit):
             adapted = audit.job
-        target = adapted.target if isinstance(adapted, Adaptation) else None
+        with_rows = None if isinstance(adapted, Result) else adapted
+        target = with_rows.target if with_rows else None
         if audit and target is not None:
             check_same_target(audit.state if isinstance(audit, Audit) else audit, target)
         if target is None and isinstance(audit, Audit):
             target = audit.dataset
         period = str(period)
         self._add(period, _entry(adapted, audit, None if target is None else digest_of(target)), replace)
-        if isinstance(adapted, Adaptation):
-            self._keep_job(period, adapted)
+        if with_rows:
+            self._keep_job(period, with_rows)
 
     def add_periods(
         self,
@@ -212,6 +216,8 @@ class Series(Viewable):
 
         Without `replace`, the periods that exist are left as they are, and the answer names them in `skipped`.
         """
+        from reprior.api import adapt  # A series of audits needs no torch.
+
         if every not in PERIOD_NAMES:
             raise InvalidInputError("invalid_options", "`every` must be day, week or month.")
         metadata = options.pop("metadata", None)
@@ -325,8 +331,8 @@ class Series(Viewable):
         self._take_new_labels()
         if self._unreviewed:
             in_order = in_period_order({*self._figures, *self._unreviewed})
-            for period in filter(self._unreviewed.__contains__, in_order):
-                self._alerts = self._history.review(self.rules, self._alerts, period)
+            earliest = next(period for period in in_order if period in self._unreviewed)
+            self._alerts = self._history.review(self.rules, self._alerts, earliest)
             self._unreviewed.clear()
         return self._history
 

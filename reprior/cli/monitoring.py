@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from reprior.artifact.model import load
 from reprior.audit.audit import read_audit
 from reprior.cli.display import show_change, show_warnings
 from reprior.cli.output import AUDIT, staging, write_table
@@ -43,6 +42,8 @@ def series(
 ) -> SeriesFigures:
     with staging(watch.out, FILES, (model, rows)) as folder:
         if watch.url is None:
+            from reprior.artifact.model import load  # The other commands work in a light install.
+
             local_series = Series(watch.name, watch.rules or ())
             local_series.add_periods(load(model), rows, date_column, every, **fields)
             figures = local_series.figures_for(watch.width)

@@ -2,13 +2,13 @@
 
 from typing import Any, Self
 
-from sqlalchemy import Connection, RowMapping, Select, select
+from sqlalchemy import Connection, RowMapping, Select, Text, cast, select
 
-from reprior.core.series import Figures, Rules
-from reprior.series.history import History
+from reprior.core.series import Rules
 from reprior.series.joining import Members
 from reprior.store.alerts import AlertLog
 from reprior.store.database import Database
+from reprior.store.histories import history_of
 from reprior.store.periods import PeriodKey, add_evidence, read_period, renew_figures
 from reprior.store.records import LIVE_STATES, new_id
 from reprior.store.rules import stored_rules
@@ -58,10 +58,15 @@ class LockedSeries:
     def delete_period(self, period: str) -> bool:
         return bool(self.connection.execute(periods.delete().filter_by(**self._is_its, period=period)).rowcount)
 
-    def shown_periods(self) -> list[RowMapping]:
-        """The `period`, `job`, `audit` and `figures` of those that have figures."""
-        query = select(*periods.c["period", "job", "audit", "figures"]).filter_by(**self._is_its)
-        return list(self.connection.execute(query.where(periods.c.figures.is_not(None))).mappings())
+    def figures(self) -> dict[str, str]:
+        """As JSON, for each period that has any."""
+        query = select(periods.c.period, cast(periods.c.figures, Text)).filter_by(**self._is_its)
+        return {period: text for period, text in self.connection.execute(query) if text}
+
+    def origins(self) -> dict[str, dict[str, str | None]]:
+        """Each period's `job` and `audit`."""
+        rows = self.connection.execute(select(*periods.c["period", "job", "audit"]).filter_by(**self._is_its))
+        return {row.period: {"job": row.job, "audit": row.audit} for row in rows}
 
     def taken_periods(self) -> set[str]:
         return set(self.connection.scalars(self._existing().union(self._coming())))
@@ -87,7 +92,7 @@ class LockedSeries:
 
     def review(self, changed_period: str | None) -> None:
         """Bring its classes and its alerts up to date. With no `changed_period`, it is the rules that have changed."""
-        history = history_of(self.shown_periods())
+        history = history_of(self.figures())
         if history.classes:
             self.update(classes=history.classes, label_kind=history.label_kind)
         before = self.alerts.read(self.connection)
@@ -104,7 +109,3 @@ class LockedSeries:
 
     def _has_any(self, query: Select) -> bool:
         return self.connection.scalar(query.limit(1)) is not None
-
-
-def history_of(rows: list[RowMapping]) -> History:
-    return History({row["period"]: Figures.model_validate(row["figures"]) for row in rows})

@@ -17,7 +17,8 @@ from reprior.series.answer import series_figures
 from reprior.series.joining import check_new_rules, require_audit_fits, require_job_fits
 from reprior.store.collection import next_cursor
 from reprior.store.database import Database
-from reprior.store.locked_series import LockedSeries, history_of, lock_name
+from reprior.store.histories import history_of
+from reprior.store.locked_series import LockedSeries, lock_name
 from reprior.store.periods import (
     PeriodKey,
     is_audit_of,
@@ -54,14 +55,12 @@ class AllSeries:
     def get(self, workspace: str, name: str, width: float | None = None) -> SeriesFigures:
         """`width` is what its advice aims at."""
         with self._locked(workspace, name) as locked:
-            rows = locked.shown_periods()
+            stored = locked.figures()
+            origins = locked.origins()
             its_alerts = locked.alerts.read(locked.connection)
-        figures = series_figures(name, history_of(rows), locked.rules, its_alerts, width)
-        origins = {row["period"]: row for row in rows}
-        for period in figures.periods:
-            period.job = origins[period.period]["job"]
-            period.audit = origins[period.period]["audit"]
-        if not rows:
+        figures = series_figures(name, history_of(stored), locked.rules, its_alerts, width)
+        figures.periods = [period.model_copy(update=origins[period.period]) for period in figures.periods]
+        if not stored:
             figures.classes = locked.row["classes"]
         figures.rules_revision = revision_of(locked.rules)
         return figures
@@ -85,11 +84,11 @@ class AllSeries:
 
     def compare(self, workspace: str, name: str, period: str, other: str) -> Comparison:
         with self._locked(workspace, name) as locked:
-            rows = locked.shown_periods()
+            stored = locked.figures()
         for wanted in (period, other):
-            if not any(row["period"] == wanted for row in rows):
+            if wanted not in stored:
                 raise not_found("period", wanted)
-        return history_of(rows).compare(period, other)
+        return history_of(stored).compare(period, other)
 
     def set_rules(self, workspace: str, name: str, rules: Rules, revision: str | None = None) -> None:
         """Rules may be set before the first job, which is then checked against them."""
