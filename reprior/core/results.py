@@ -261,7 +261,7 @@ class Training(BaseModel):
     model_id: str | None = Field(None, description="Null outside the service.")
     learners: list[str]
     columns_left_out: dict[str, str] | None = Field(
-        None, description="The reason for each column that is on another scale in the target. Null if none is."
+        None, description="The reason for each column that has another scale or other values in the target."
     )
     pseudo_labels: PseudoLabels | None = Field(
         None, description="For a method that self-trains: the rows that it chose."

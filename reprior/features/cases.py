@@ -21,13 +21,14 @@ def case_columns(source: Dataset, by: str | None) -> list[str]:
     if source.kind != "table" or not isinstance(table, Table) or source.labels is None:
         return []
     is_labelled = source.labels.is_not_null()
+    has_unlabelled = source.summary.rows > is_labelled.sum() or source.file_rows is not None
     names = [
         column.name
         for column in source.summary.columns or ()
         if column.type in FEATURE_TYPES
         and name_key(column.name) != name_key(by or "")
         and not SURE_ID_NAME.fullmatch(column.name)
-        and _varies(table, column, is_labelled)
+        and (not has_unlabelled or _varies(table, column, is_labelled))
     ]
     labelled_empty = is_labelled.gather(empty_rows(source, names)).sum()
     return [] if labelled_empty >= max(FEWEST_ROWS, LEAST_LABELLED_SHARE * is_labelled.sum()) else names

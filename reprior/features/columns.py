@@ -35,8 +35,9 @@ LIMIT = 1e6
 FAR = 20
 # Divided by this, any value is 0 in single precision.
 UNUSED_SCALE = 1e300
-# A category with this share of the source's rows is expected in any large batch of rows.
+# A category with this share of the source's rows is expected among any that many rows.
 COMMON_SHARE = 0.1
+ROWS_WITH_ALL_COMMON = 50
 # Few enough for a dense matrix, and enough that common words seldom share one.
 WORD_BUCKETS = 4096
 # Scripts whose words `\w+` does not find, and symbols. Latin letters with accents, and punctuation, lie in the gap.
@@ -117,13 +118,18 @@ def table_number_feature(table: Table, column: Column) -> NumberFeature:
     name = column.name
     if column.type == "date":
         return number_feature(name, "date", read_values(table, [name], "date")[0][:, 0])
-    cells = table.column(name)
     as_written = read_numbers(table, name)
     if column.missing and column.word_share is None:  # Its stored summary counts every word as missing.
         return number_feature(name, "number", as_written.values.to_numpy())
-    values = read_words(table, cells, as_written).numbers.values.to_numpy()
+    numbers = as_written
+    share = 0.0
+    if as_written.stray.any():
+        cells = table.column(name)
+        numbers = read_words(table, cells, as_written).numbers
+        share = word_share(cells, as_written)
+    values = numbers.values.to_numpy()
     feature = number_feature(name, "number", values)
-    feature.word_share = word_share(cells, as_written) if as_written.stray.any() else 0
+    feature.word_share = share
     feature.is_flag = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
     return feature
 
@@ -167,8 +173,11 @@ def _read_like_source(table: Table, features: list[NumberFeature]) -> tuple[np.n
         name = feature.name
         if name in strays and feature.is_used:
             values[:, position], warnings[name] = _with_words_read(table, feature, strays[name])
-        if feature.is_flag and feature.is_used and table.rows >= FEWEST_ROWS:
-            _check_flag(name, values[:, position])
+    flags = [position for position, feature in enumerate(features) if feature.is_flag and feature.is_used]
+    if flags and table.rows >= FEWEST_ROWS:
+        has_others = (np.abs(values[:, flags] - 0.5) != 0.5).any(axis=0)
+        for position in np.compress(has_others, flags):
+            _check_flag(features[position].name, values[:, position])
     return values, warnings
 
 
@@ -237,7 +246,7 @@ class CategoryFeature(BaseModel):
     rare_share: FiniteFloat | None = None
     # Rows are refused if many have new values and none has one of these, since the column was then coded anew.
     common: list[str] = []
-    # False for a column that the job left out. It is all zeros.
+    # False for a column that the job left out. Its categories then have a name that no row has.
     is_used: bool = True
 
     @property
@@ -262,15 +271,22 @@ class CategoryFeature(BaseModel):
             return False
         return are_many(found.unseen.total(), len(found.codes), self.rare_share, MANY_NEW)
 
+    def _replaced_categories(self, found: Categories) -> list[str]:
+        """The common ones that no row has, where many rows have new values. Empty cells replace nothing."""
+        new_rows = found.unseen.total() - found.unseen[""]
+        if self.rare_share is None or not are_many(new_rows, len(found.codes), self.rare_share, MANY_NEW):
+            return []
+        present = {self.categories[code] for code in np.unique(found.codes) if code >= 0}
+        is_by_chance = present and len(found.codes) < ROWS_WITH_ALL_COMMON
+        return [] if is_by_chance else [name for name in self.common if name not in present]
+
     def prepare(self, table: Table) -> Prepared:
         if not self.is_used:
             return np.zeros((table.rows, self.width), bool), []
         found = self.read(table)
         block = found.codes[:, None] == np.arange(self.width)
-        if self.has_many_new(found):
-            present = {self.categories[position] for position in np.flatnonzero(block.any(axis=0))}
-            if gone := [name for name in self.common if name not in present]:
-                raise mismatch(self.name, f"{found.unseen_finding} None has {quoted(gone)}.")
+        if gone := self._replaced_categories(found):
+            raise mismatch(self.name, f"{found.unseen_finding} None has {quoted(gone)}.")
         warnings = [respelled_notice(self.name, found.readings)] if found.readings else []
         # With the most categories, the source itself may have had others.
         if found.unseen and (self.width < MAX_CATEGORIES or self.has_many_new(found)):

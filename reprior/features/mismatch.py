@@ -74,9 +74,10 @@ def without_columns(schema: Schema, reasons: dict[str, str]) -> Schema:
 
 
 def _unused(feature: Feature) -> Feature:
-    return feature.model_copy(
-        update={"scale": UNUSED_SCALE} if isinstance(feature, NumberFeature) else {"is_used": False}
-    )
+    """A program that prepares rows by the manifest gets zeros for it too."""
+    if isinstance(feature, NumberFeature):
+        return feature.model_copy(update={"scale": UNUSED_SCALE})
+    return CategoryFeature(name=feature.name, categories=["(left out)"] * feature.width, is_used=False)
 
 
 def for_own_classifier(schema: Schema) -> Schema:

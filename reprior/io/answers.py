@@ -13,7 +13,7 @@ from pydantic import BaseModel, FiniteFloat
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.io.cells.categories import as_text
 from reprior.io.cells.labels import class_key
-from reprior.io.cells.matching import MANY_UNREADABLE, are_many, matching_values
+from reprior.io.cells.matching import MANY_NEW, MANY_UNREADABLE, are_many, matching_values
 from reprior.io.number_text import parse_ratios
 from reprior.io.table import Table
 from reprior.io.verdicts import possible_verdicts, stated_flags, stated_verdict
@@ -152,6 +152,8 @@ class Confidence(BaseModel):
     words: list[str]
     # Whether a bare number above 1 is a percentage, as opposed to a mark out of five or ten.
     is_percent: bool
+    # The share of rows that can be expected to have another word. With it, rows with many more are refused.
+    rare_share: FiniteFloat | None = None
 
     @property
     def width(self) -> int:
@@ -165,7 +167,9 @@ class Confidence(BaseModel):
         words = Counter(map(answer_key, as_text(cells).filter(np.isnan(numbers)).drop_nulls()))
         known = numbers[~np.isnan(numbers)]
         knots = np.unique(np.quantile(known, KNOTS)).tolist() if len(known) >= FEWEST_ROWS else []
-        return cls(knots=knots, words=_commonest(words), is_percent=is_percent)
+        common = _commonest(words)
+        rare = words.total() - sum(words[word] for word in common) + (0 if knots else len(known))
+        return cls(knots=knots, words=common, is_percent=is_percent, rare_share=(rare + 1) / (len(cells) + 1))
 
     def read(self, cells: pl.Series, what: str) -> tuple[np.ndarray, list[Notice]]:
         numbers = _numbers(cells, self.is_percent)
@@ -180,13 +184,13 @@ class Confidence(BaseModel):
         codes = texts.replace_strict(code_of, default=-1, return_dtype=pl.Int64).to_numpy()
         features = np.c_[np.nan_to_num(along_stretches - 0.5), np.equal.outer(codes, np.arange(rare_code + 1))]
         unknown = texts.filter((codes == rare_code) & (texts != "").to_numpy())
+        finding = f"{what}: {len(unknown)} confidences, such as {quoted(unknown[:3])}, are unlike the labelled rows'."
+        advice = "Ask for the confidence in the same way for all rows."
+        if self.rare_share is not None and are_many(len(unknown), len(cells), self.rare_share, MANY_NEW):
+            raise InvalidInputError("column_mismatch", f"{finding} {advice}")
         if len(unknown) <= len(cells) / 5:
             return features, []
-        message = (
-            f"{what}: {len(unknown)} confidences, such as {quoted(unknown[:3])}, are unlike those of the labelled "
-            "rows, and count as missing. Ask for the confidence in the same way for all rows."
-        )
-        return features, [Notice(code="unclear_confidence", message=message)]
+        return features, [Notice(code="unclear_confidence", message=f"{finding} They count as missing. {advice}")]
 
 
 def _advice_for(answers: pl.Series) -> str:

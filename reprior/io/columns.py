@@ -69,6 +69,7 @@ class Column(BaseModel):
     name: str
     type: ColumnType | Literal["label", RoleName, "judge", "rater", "prediction", "score", "ignored"]
     missing: int = 0
+    first_missing_row: int | None = Field(None, description="For scores, counted from 0.")
     reason: str | None = None
     length: int | None = Field(None, description="For a vector.")
     first_word: str | None = Field(None, description="The first of its values that is not a number.")

@@ -6,6 +6,7 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions, ScoreType
 from reprior.io.answers import Answers, Confidence, class_positions
 from reprior.io.cells.categories import as_text, canonical, in_reading_order, numbers_of
+from reprior.io.cells.numbers import MISSING_WORDS
 from reprior.io.columns import INDEX_NAME, Column, commonest_values
 from reprior.io.dataset import Dataset
 from reprior.io.number_text import UNSIGNED_NUMBER, matches
@@ -40,11 +41,20 @@ def mark_score_columns(dataset: Dataset, table: Table, is_source: bool) -> None:
             dataset.roles[name] = Column(name=name, type="ignored", reason="not a score column")
         elif name in answers:
             texts = as_text(table.column(name))
-            dataset.roles[name] = Column(
-                name=name, type="score", missing=texts.null_count(), values=commonest_values(texts)
-            )
+            values = commonest_values(texts)
+            dataset.roles[name] = Column(name=name, type="score", missing=texts.null_count(), values=values)
         else:
-            dataset.roles[name] = Column(name=name, type="score")
+            dataset.roles[name] = _score_column(table, name)
+
+
+def _score_column(table: Table, name: str) -> Column:
+    """Its gaps are noted, so that a job can be refused when it is submitted. In a ranking, gaps are usual."""
+    column = Column(name=name, type="score", word_share=0)
+    if not table.ranking and len(table.names) <= MOST_COLUMNS_SEARCHED and name in table.flat_names:
+        is_missing = as_text(table.column(name)).str.to_lowercase().is_in(MISSING_WORDS).fill_null(True)
+        column.missing = int(is_missing.sum())
+        column.first_missing_row = is_missing.arg_max() if column.missing else None
+    return column
 
 
 def find_score_layout(source: Dataset, table: Table) -> ScoreLayout:
@@ -68,7 +78,8 @@ def _layout_and_warnings(source: Dataset, table: Table) -> tuple[ScoreLayout, li
     warnings = []
     if not layout.top_score:
         # Naming the score columns leaves the others out on purpose.
-        others = [] if source.options.score_columns else [name for name in free if name not in layout.columns]
+        has_all = source.options.score_columns or table.ranking
+        others = [] if has_all else [name for name in free if name not in layout.columns]
         warnings = unlabelled_class_warnings(table, layout, values, _with_numbers(table, others, _FRACTIONAL_SCORE))
         warnings = warnings or settle_order(source, table, layout, layout.features(values))
     scores, codes = labelled_rows(source, layout, values)

@@ -71,7 +71,7 @@ def unlabelled_class_warnings(table: Table, layout: ScoreLayout, values: np.ndar
     """`others` are further columns of fractions. Those that belong with the scores speak for a class without labels."""
     prefixes = set(map(class_prefix, layout.columns))
     alike = [name for name in others if class_prefix(name) in prefixes]
-    if not alike or table.ranking or len(layout.columns) == 1:
+    if not alike or len(layout.columns) == 1:
         return []
     if layout.score_type == "logit":
         lacking = alike if "" not in prefixes else _completing(table, values, alike, are_logs=True)

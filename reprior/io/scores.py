@@ -100,7 +100,7 @@ class ScoreLayout(BaseModel):
         if not any(names):
             raise InvalidInputError(
                 "score_columns",
-                f"Data row 1 and all others list none of {quoted(self.columns)}, but {quoted(ranking.columns)}.",
+                f"The rows list none of the labels {quoted(self.columns)}, but {quoted(ranking.columns)}.",
             )
         values = np.full((table.rows, len(names)), np.nan)
         for position, own in enumerate(names):
@@ -166,9 +166,13 @@ def _read_scores(table: Table, names: list[str], are_logs: bool) -> np.ndarray:
     gaps = np.argwhere(np.isnan(values.T))
     if len(gaps):
         column, row = gaps[0]
-        message = f"Column {names[column]!r} has no finite number in data row {row + 1}."
-        raise InvalidInputError("missing_score", f"{message} Give that row its score, or remove it.")
+        raise missing_score(names[column], row)
     return values
+
+
+def missing_score(name: str, row: int) -> InvalidInputError:
+    message = f"Column {name!r} has no finite number in data row {row + 1}. Give that row its score, or remove it."
+    return InvalidInputError("missing_score", message)
 
 
 def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:

@@ -19,7 +19,8 @@ def top_score_layout(
     source: Dataset, table: Table, answers: list[str], scores: list[str], classes: list[str], score_type: ScoreType
 ) -> ScoreLayout | None:
     """`answers` are the columns that hold only classes, and `scores` those that may hold a score."""
-    if len(scores) > 1:
+    # With two classes the labels decide, so a lone column may have any name.
+    if len(scores) > 1 or (len(classes) > 2 and not source.options.score_columns):
         scores = list(filter(_SCORE_NAME.search, scores))
     form = _form(read_numbers(table, scores[0]).values.drop_nulls().to_numpy()) if len(scores) == 1 else None
     if form is None:

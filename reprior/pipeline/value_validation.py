@@ -22,6 +22,7 @@ from reprior.io.cells.matching import (
 from reprior.io.columns import DATES, Column
 from reprior.io.dataset import Summary
 from reprior.io.number_text import is_number
+from reprior.io.scores import missing_score
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,17 @@ class ExpectedAnswers:
     rare_share: float
 
 
-ExpectedValues = ExpectedNumbers | ExpectedCategories | ExpectedAnswers
+class ExpectedScores:
+    """A number in every row."""
+
+
+ExpectedValues = ExpectedNumbers | ExpectedCategories | ExpectedAnswers | ExpectedScores
 
 
 def values_of_source(source: Summary) -> dict[str, ExpectedValues]:
     expected: dict[str, ExpectedValues] = {}
+    # A confidence beside answers may have gaps.
+    has_answers = any(column.type == "score" and column.values for column in source.columns or ())
     for column in source.columns or ():
         values = column.values or {}
         if column.type == "number":
@@ -59,11 +66,15 @@ def values_of_source(source: Summary) -> dict[str, ExpectedValues]:
             unlisted = max(source.rows - column.missing - sum(values.values()), 0)
             known = [*(source.class_counts or ()), *values]
             expected[column.name] = ExpectedAnswers(known, (unlisted + 1) / (source.rows + 1))
+        elif column.type == "score" and column.word_share is not None and not has_answers:
+            expected[column.name] = ExpectedScores()
     return expected
 
 
 def values_of_model(schema: TableSchema | ScoresSchema) -> dict[str, ExpectedValues]:
     if isinstance(schema, ScoresSchema):
+        if schema.score_type != "label":
+            return dict.fromkeys(schema.columns, ExpectedScores())
         if schema.answers is None or schema.answers.rare_share is None:
             return {}
         return {schema.columns[0]: ExpectedAnswers(schema.outputs + schema.answers.others, schema.answers.rare_share)}
@@ -86,6 +97,8 @@ def check_values(expected: ExpectedValues, column: Column, rows: int, role: str)
             _check_coding(expected.values, column, role)
         case ExpectedAnswers():
             _check_answers(expected, column, rows)
+        case ExpectedScores() if column.first_missing_row is not None:
+            raise missing_score(column.name, column.first_missing_row)
 
 
 def _check_numbers(expected: ExpectedNumbers, column: Column, rows: int, role: str) -> None:

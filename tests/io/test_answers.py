@@ -8,10 +8,12 @@ import polars as pl
 import pytest
 from scipy.special import softmax
 
+from reprior.core.options import JobOptions
 from reprior.features.schema import scores_schema
-from reprior.io.answers import Answers, class_positions
+from reprior.io.answers import Answers, Confidence, class_positions
 from reprior.io.judges import judge_answers
-from tests.io.samples import refusal, warned
+from reprior.pipeline.validation import check_job
+from tests.io.samples import SETTINGS, refusal, warned
 
 VERDICTS = ["fail", "pass"]
 
@@ -217,3 +219,15 @@ def test_an_audits_judges_are_read_by_their_verdicts(read):
     ]
     rows = read(pd.DataFrame({"said": said, "grade": ["Rating: [[2]]", '{"score": 4.5}']}), judge_columns="said,grade")
     assert {name: own.to_list() for name, own in judge_answers(rows).items()} == {"said": VERDICTS, "grade": [2, 4.5]}
+
+
+def test_a_targets_empty_score_is_named_before_the_job_runs(read):
+    scores = pd.DataFrame(P, columns=CLASSES)
+    gap = scores.assign(login=scores.login.mask(scores.index == 6))
+    summaries = [read(rows, kind="scores").summary for rows in (scores.assign(label=LABELS), gap)]
+    assert "data row 7" in refusal(check_job, *summaries, None, JobOptions(), SETTINGS).message
+
+
+def test_confidences_of_another_kind_are_refused():
+    confidence = Confidence.learn(pl.Series(["low", "high"] * 20))
+    assert refusal(confidence.read, pl.Series(["0.9", "0.4"] * 20), "").code == "column_mismatch"

@@ -80,6 +80,11 @@ def test_a_model_refuses_many_cells_that_it_cannot_read(source, target):
     assert error.code == "column_mismatch" and "'v'" in error.message
 
 
+def test_a_few_rows_with_gaps_or_a_new_category_still_get_a_prediction():
+    for target in ([""] * 6, ["a"] + ["d"] * 5):
+        assert [notice.code for notice in features_of(["a", "b", "c"], target, 1)[1]] == ["unseen_categories"]
+
+
 def test_what_the_source_had_as_often_is_no_mismatch():
     values = [*map(str, np.arange(12) + 0.5), "refused", "refused"]
     assert [notice.code for notice in features_of(values, [*values, "refused"])[1]] == ["stray_values"]

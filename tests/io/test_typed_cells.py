@@ -78,3 +78,8 @@ def test_a_merged_cell_holds_for_each_of_its_rows(read):
     dataset = read(file.getvalue())
     assert dataset.content.names == ["label", "width", "height", "x"]
     assert dataset.labels.to_list() == ["cat", "cat", "cat", None, "dog", "dog"]
+
+
+@pytest.mark.parametrize("content", ['```json\n[{"a": 1}]\n```\n', '// exported\n{"a": 1}\n{"a": 2}\n'])
+def test_a_fence_or_a_comment_is_no_header(read, content):
+    assert "Markdown fence" in refusal(read, content).message

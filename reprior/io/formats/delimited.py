@@ -27,6 +27,7 @@ DELIMITERS = ("\t", ";", ",", "|")
 NO_DELIMITER = "\x1f"
 _DECIMAL_COMMA = re.compile(rf"\s*{DECIMAL_COMMA_NUMBER}\s*")
 _QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
+_NOT_DATA = re.compile(r"\s*(```|//[^\r\n]*\s+[\[{])")
 # The default, 128 KiB, is shorter than many documents.
 LONGEST_CELL = 2**24
 csv.field_size_limit(LONGEST_CELL)
@@ -41,6 +42,10 @@ def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Tabl
                 "unknown_format",
                 "The file holds NUL characters (bytes of value 0), which text does not have. It may be binary, "
                 "damaged, or UTF-16 without a byte-order mark. Save it as CSV in UTF-8.",
+            )
+        if _NOT_DATA.match(sample):
+            raise InvalidInputError(
+                "unknown_format", "The file begins with a Markdown fence, or with a comment above JSON. Remove it."
             )
         delimiter = options.delimiter or _delimiter(sample)
         file.seek(0)
