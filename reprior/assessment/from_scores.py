@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
+from reprior.assessment.class_order import refuse_other_order
 from reprior.assessment.priors import estimated_priors
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.keywords import options_from, takes_fields
@@ -15,7 +16,7 @@ from reprior.core.read_options import ScoreType
 from reprior.core.results import Priors
 from reprior.core.score_frames import in_class_order
 from reprior.core.settings import Settings
-from reprior.diagnosis.leaks import refuse_in_sample, refuse_other_order
+from reprior.diagnosis.leaks import refuse_in_sample
 from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
 from reprior.estimators.weak_classes import weak_class_warnings

@@ -79,7 +79,8 @@ WARNINGS = {
         "empty_rows": "Rows that are empty in every feature do not count in the estimate.",
         "date_column": "A column of dates is ignored, because it would tell the source from the target.",
         "serial_dates": "A column is read as numbers, but may hold a spreadsheet's serial dates.",
-        "id_column": "A column of identifiers is ignored, because in a sorted file it would predict the label.",
+        "id_column": "A column of identifiers is no feature, because in a sorted file it would predict the label. "
+        "One named `id` names the rows.",
         "index_column": "A saved row index is ignored, because in a sorted file it would predict the label.",
         "empty_column": "A column with no values is ignored.",
         "constant_column": "A column with only one value is ignored.",

@@ -6,16 +6,16 @@ from scipy.stats import rankdata
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.estimators.scores import Scores
-from reprior.io.score_columns import better_order
 
 # Scores that expect fewer mistakes than this on the target would make a spotless source no surprise.
 LEAST_DOUBT = 0.04
 # The mistakes expected on the target must be these multiples of those expected, and of those made, on the source.
 MORE_DOUBT = 1.3
 FEWER_MISTAKES = 3
+# The two sides' doubts must differ by this many standard errors.
+LEAST_GAP = 4
 # This share of `target_labeled` may equal source rows, beyond what the source's own repeats explain.
 REPEATED_SHARE = 0.2
-IF_ORDER_IS_RIGHT = "If they are right as they are, send trust_scores=true."
 
 
 def refuse_in_sample(scores: Scores) -> None:
@@ -23,14 +23,18 @@ def refuse_in_sample(scores: Scores) -> None:
     target = softmax(scores.stacked_target.astype(float), axis=1)
     source = softmax(scores.source.astype(float), axis=1)
     # The source is reweighted by class, since other proportions alone can make a target harder.
-    shares = target.mean(axis=0)
-    doubt = 1 - target.max(axis=1).mean()
-    source_doubt = shares @ (scores.class_averager @ (1 - source.max(axis=1)))
-    mistakes = shares @ (scores.class_averager @ (source.argmax(axis=1) != scores.labels))
-    usual_doubt = max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes)
+    weights = target.mean(axis=0) @ scores.class_averager
+    doubts = 1 - target.max(axis=1)
+    source_doubts = 1 - source.max(axis=1)
+    doubt = doubts.mean()
+    source_doubt = weights @ source_doubts
+    mistakes = weights @ (source.argmax(axis=1) != scores.labels)
+    variance = doubts.var() / scores.effective_target_rows + weights**2 @ (source_doubts - source_doubt) ** 2
+    by_chance = source_doubt + LEAST_GAP * np.sqrt(variance)
+    is_harder = doubt > max(LEAST_DOUBT, MORE_DOUBT * source_doubt, FEWER_MISTAKES * mistakes, by_chance)
     # A target that has drifted is harder too. But on new source rows a model errs about as often as it expects to.
     is_too_right = FEWER_MISTAKES * mistakes <= source_doubt
-    if min(len(source), scores.effective_target_rows) >= 50 and doubt > usual_doubt and is_too_right:
+    if min(len(source), scores.effective_target_rows) >= 50 and is_harder and is_too_right:
         raise InvalidInputError(
             "in_sample_scores",
             f"The model is wrong on {mistakes:.1%} of the source's rows, but its scores expect {doubt:.0%} on the "
@@ -51,18 +55,6 @@ def refuse_repeated_rows(source: np.ndarray, labeled: np.ndarray, target: np.nda
             "repeated_source_rows",
             f"{repeated} of the {len(labeled)} rows of target_labeled are rows of the source, which would make the "
             "model look better than it is. Send labelled rows of the target, or leave target_labeled out.",
-        )
-
-
-def refuse_other_order(logits: np.ndarray, labels: np.ndarray, classes: list[str], field: str) -> None:
-    """A model still answers if the names of its classes are in the wrong order. `field` is where those are given."""
-    order = better_order(logits, labels)
-    if order is not None:
-        moved = [f"{quoted([classes[k]])} is {quoted([classes[own]])}" for own, k in enumerate(order) if k != own]
-        raise InvalidInputError(
-            "scores_reversed",
-            f"The labels show that the scores are in another order: the one taken for {', '.join(moved[:30])}. "
-            f"Correct {field}. {IF_ORDER_IS_RIGHT}",
         )
 
 

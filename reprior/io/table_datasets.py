@@ -119,6 +119,8 @@ def _settle_ids(dataset: Dataset, table: Table, inherited: ReadOptions) -> None:
     if ids.n_unique() == table.rows and "" not in ids:
         dataset.ids = ids
         dataset.roles[name] = Column(name=name, type="id")
+        message = f"Column {name!r} names the rows in the predictions and is no feature, as with id_column={name}."
+        dataset.warnings.append(Notice(code="id_column", message=message))
         return
     message = (
         f"The column {name!r} has repeats or gaps, so it is not the `id` in the predictions and weights. "

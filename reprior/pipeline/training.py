@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from reprior.artifact.model import Model
+from reprior.assessment.class_order import refuse_other_order
 from reprior.assessment.outputs import ClassifierOutputs, fingerprint
 from reprior.core.catalogue import LABEL_SHIFT_METHODS, OTHER_SHIFT_METHODS, imported
 from reprior.core.errors import Notice
 from reprior.core.options import MethodName
-from reprior.diagnosis.leaks import misfit_warnings, refuse_in_sample, refuse_other_order, refuse_repeated_rows
+from reprior.diagnosis.leaks import misfit_warnings, refuse_in_sample, refuse_repeated_rows
 from reprior.learners.models.given import GivenScores
 from reprior.methods.other_shifts.transfer import for_transfer
 from reprior.methods.outcome import Outcome

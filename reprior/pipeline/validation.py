@@ -2,6 +2,7 @@
 
 from reprior.artifact.manifest import Manifest
 from reprior.artifact.model import no_reference
+from reprior.assessment.class_order import IF_ORDER_IS_RIGHT
 from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.catalogue import LABEL_SHIFT_METHODS, PIXEL_LEARNERS
 from reprior.core.classifiers import ClassifierDescription
@@ -11,7 +12,6 @@ from reprior.core.options import JobOptions, LearnerOptions
 from reprior.core.ordered import Labels, not_for_tags
 from reprior.core.read_options import Kind
 from reprior.core.settings import Settings
-from reprior.diagnosis.leaks import IF_ORDER_IS_RIGHT
 from reprior.features.binding import bind_columns, match_classes
 from reprior.features.choices import encoder_for, feature_columns, is_pictures
 from reprior.io.cells.ordered_labels import USE_NUMBER, require_ordered

@@ -22,7 +22,7 @@ def test_the_seed_decides_the_result_and_target_labels_change_nothing(blobs, sha
 
 
 def test_the_names_of_the_classes_change_no_number(blobs, shared_job):
-    names = np.array(["None", "NA", "a word"])
+    names = np.array(["none", "Ñandú", "a word"])
     plain = shared_job(method="auto").result
     named = blobs.adapt(labels=names[blobs.labels], target_labels=None).result
     assert [named.target_prior[name] for name in names] == pytest.approx([*plain.target_prior.values()], abs=1e-9)

@@ -65,6 +65,7 @@ def test_measurements_are_numbers_and_numbered_classes_are_not():
     prices = SOURCE["label"][:50].round(2)
     for written in prices, [f"${price:,.2f}" for price in prices]:
         assert read(written).labels.to_list() == prices.to_list()
+    assert read([*map(str, prices), "NA", "#VALUE!"]).labels.to_list() == [*prices, None, None]
     assert len(read(prices, label_kind="class").class_counts) == 50
     assert codes(read(list(range(100)))) == set()
     repeated = list(prices) * 10

@@ -9,11 +9,12 @@ import polars as pl
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.ordered import LabelScale
 from reprior.io.cells.categories import in_reading_order, numbers_of
-from reprior.io.cells.labels import USE_MISSING_LABELS, respellings
+from reprior.io.cells.labels import USE_MISSING_LABELS, distinct_labels, respellings
 from reprior.io.cells.markers import HUGE, markers_in
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.labels.classes import marker_questions, unclear_labels, unlabelled_warnings
-from reprior.io.number_text import ZERO_PADDED, matches, parse_exact
+from reprior.io.labels.markers import is_marker
+from reprior.io.number_text import ZERO_PADDED, is_number, matches, parse_exact, parse_floats
 from reprior.io.table import Table
 from reprior.numerics.bins import bin_edges, bin_names, bin_of, number_text
 
@@ -44,6 +45,12 @@ def read_number_labels(table: Table, name: str, written: pl.Series, is_source: b
             raise InvalidInputError("not_a_number", f"With label_kind=number: {finding} {USE_MISSING_LABELS}")
         warnings.append(Notice(code="stray_values", message=f"{finding} They count as missing."))
     return numbers.values.set(is_stray | written.is_null(), None), warnings
+
+
+def word_markers(labels: pl.Series) -> list[str]:
+    """Those such as NA and #VALUE!, which no number is written like."""
+    words = labels.filter(parse_floats(labels).fill_nan(None).is_null())
+    return [name for name in distinct_labels(words) if is_marker(name) and not is_number(name)]
 
 
 def without_markers(values: pl.Series, kept: Collection[str]) -> tuple[pl.Series, list[Notice]]:
@@ -145,9 +152,10 @@ def _could_be_measurements(classes: Collection[str]) -> bool:
     if len(classes) <= MANY_CLASSES:
         return False
     names = pl.Series(list(classes))
+    names = names.filter(~names.is_in(word_markers(names)))
     # Either decimal mark will do here, since a number that only the other one explains is read too.
     numbers = read_numbers(Table(["label"], len(names), lambda _: names, decimal="."), "label")
-    if numbers.values.has_nulls() or matches(names, ZERO_PADDED).any():
+    if len(names) <= MANY_CLASSES or numbers.values.has_nulls() or matches(names, ZERO_PADDED).any():
         return False
     # Classes that are numbered have whole numbers with few gaps.
     distinct = numbers.values.to_numpy()

@@ -14,18 +14,13 @@ BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_t
 
 
 def with_tasks_flattened(rows: Rows, options: ReadOptions) -> Rows:
-    """A task becomes its id, its data and its annotators' majority. Other rows stay as they are."""
+    """A task becomes its id, its data and its annotators' majority. Any other file stays as it is."""
     label_column = options.label_column or "label"
     # A name such as `annotations.0.result.0.value.choices.0` asks for the export as it is.
-    if not _is_task(next(iter(rows()), None)) or label_column.startswith(("annotations.", "data.")):
+    if label_column.startswith(("annotations.", "data.")) or not all(map(_is_task, rows())):
         return rows
-    try:
-        controls = {name: None for task in rows() for answers in _annotations(task) for name in answers}
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InvalidInputError(
-            "malformed_json", "The file begins like Label Studio's export, but a task's annotations are damaged."
-        ) from error
-    control = _control_with_labels(list(controls), options.label_column, next(iter(rows()))["data"])
+    controls = {name: None for task in rows() for answers in _annotations(task) for name in answers}
+    control = _control_with_labels(list(controls), options.label_column, next(iter(rows()), {}).get("data", {}))
 
     def flattened(task: dict[str, Any]) -> dict[str, Any]:
         record = ({"id": task["id"]} if "id" in task else {}) | task["data"]
@@ -34,7 +29,7 @@ def with_tasks_flattened(rows: Rows, options: ReadOptions) -> Rows:
             record[label_column] = consensus(labels, options.label_kind)
         return record
 
-    return lambda: (flattened(row) if _is_task(row) else row for row in rows())
+    return lambda: map(flattened, rows())
 
 
 def control_values(value: Any) -> list[Any]:
@@ -48,7 +43,9 @@ def control_values(value: Any) -> list[Any]:
 
 
 def _is_task(row: Any) -> bool:
-    return isinstance(row, dict) and isinstance(row.get("data"), dict) and isinstance(row.get("annotations"), list)
+    if not (isinstance(row, dict) and isinstance(row.get("data"), dict) and isinstance(row.get("annotations"), list)):
+        return False
+    return all(isinstance(annotation, dict) and "result" in annotation for annotation in row["annotations"])
 
 
 def _annotations(task: dict[str, Any]) -> Iterator[dict[str, list[str]]]:

@@ -1,6 +1,7 @@
 """Settle what a dataset's labels are, wherever they came from: which classes, or else grades, numbers or tags."""
 
 from collections.abc import Collection, Mapping
+from itertools import compress
 
 import polars as pl
 
@@ -16,6 +17,7 @@ from reprior.io.cells.ordered_labels import (
     measurement_questions,
     read_number_labels,
     without_markers,
+    word_markers,
 )
 from reprior.io.cells.tags import NO_TAGS
 from reprior.io.dataset import Dataset, Summary
@@ -43,27 +45,41 @@ def settle_labels(
     listed = [*options.keep_labels, *options.class_order]
     kept = {*listed, *canonical_values(listed).values(), *((stored and stored.class_counts) or ())}
     is_source = source is None
+    if is_source and options.label_kind == "class" and _are_numbers(dataset, settings, stored):
+        dataset.options = options = options.model_copy(update={"label_kind": "number"})
+        dataset.warnings = [notice for notice in dataset.warnings if notice.code != "labels_merged"]
+        dataset.warnings.append(READ_AS_NUMBERS)
     if options.label_kind == "number":
         _settle_numbers(dataset, options, is_source, stored)
     elif options.label_kind == "tags":
-        _settle_tags(dataset, options, kept, settings)
-    else:
-        if options.label_type != "string":
-            _name_classes(dataset, options, source, stored)
-            if is_source:
-                _settle_classes(dataset, kept)
-            else:
-                _drop_placeholder(dataset, options)
-        if is_source and dataset.labels is not None:
-            _settle_kind(dataset, settings, stored)
-        if dataset.labels is not None and not dataset.has_numbers:
-            settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels", USE_NUMBER)
+        _settle_tags(dataset, options, kept)
+    elif options.label_type != "string":
+        _name_classes(dataset, options, source, stored)
+        if is_source:
+            _settle_classes(dataset, kept)
+        else:
+            _drop_placeholder(dataset, options)
+    if dataset.labels is not None and not dataset.has_numbers:
+        _check_classes(dataset, options, settings, is_source, is_new=stored is None)
     if stored and is_source:
         dataset.warnings += [notice for notice in stored.warnings if notice.code == "unclear_labels"]
     if dataset.labels is not None:
         dataset.warnings += missing_label_warnings(dataset.labels)
         if name := _label_column(dataset):
             dataset.table_roles[name].missing = dataset.labels.null_count()
+
+
+def _is_kind_open(options: ReadOptions) -> bool:
+    """Unless the upload says that they are classes, the labels may turn out to be numbers or tags."""
+    return "label_kind" not in options.model_fields_set and options.label_type != "string"
+
+
+def _are_numbers(dataset: Dataset, settings: Settings, stored: Summary | None) -> bool:
+    assert dataset.labels is not None
+    if stored:
+        return stored.label_kind == "number"
+    may_be_numbers = _is_kind_open(dataset.options) and dataset.kind != "scores"
+    return may_be_numbers and are_measurements(label_counts(dataset.labels), settings.max_classes)
 
 
 def _label_column(dataset: Dataset) -> str | None:
@@ -94,11 +110,10 @@ def _names_in_file(dataset: Dataset, options: ReadOptions) -> list[str]:
     if table is None or column is None:
         return []
     names = table.class_names.get(column, [])
-    is_ordered_by_number = options.label_kind == "ordinal" and (
-        not options.class_order or numbers_of(options.class_order)
-    )
-    if is_ordered_by_number or dataset.kind != "scores":
-        return [] if is_ordered_by_number else names
+    if options.label_kind == "ordinal" and (not options.class_order or numbers_of(options.class_order)):
+        return []
+    if dataset.kind != "scores":
+        return names
     if options.score_type == "label":
         has_numbered_answers = any(table.cells(name).dtype.is_integer() for name in options.score_columns)
         return [] if has_numbered_answers else names
@@ -109,7 +124,11 @@ def _settle_classes(dataset: Dataset, kept: Collection[str]) -> None:
     assert dataset.labels is not None
     if dataset.ratings:  # They were settled before the raters' votes were counted.
         return
-    classes = Classes.of(label_counts(dataset.labels), kept)
+    counts = label_counts(dataset.labels)
+    if dataset.kind == "scores" and dataset.table:
+        markers = list(filter(is_marker, counts))
+        kept = {*kept, *compress(markers, columns_named_for(markers, dataset.table.names))}
+    classes = Classes.of(counts, kept)
     # A file with empty labels has no need of a marker. Grades, and a column of scores for each class, show it too.
     has_score_for_each = dataset.kind == "scores" and dataset.options.score_type != "label"
     are_markers_classes = dataset.labels.has_nulls() or dataset.options.label_kind == "ordinal" or has_score_for_each
@@ -125,30 +144,28 @@ def _drop_placeholder(dataset: Dataset, options: ReadOptions) -> None:
         _rename(dataset, dict.fromkeys(names), unlabelled_warnings(names))
 
 
-def _settle_kind(dataset: Dataset, settings: Settings, stored: Summary | None) -> None:
-    """Unless the upload says that they are classes, the labels may turn out to be numbers or tags."""
+def _check_classes(dataset: Dataset, options: ReadOptions, settings: Settings, is_source: bool, is_new: bool) -> None:
+    """Their number, the order of grades, and whether they could be of another kind."""
     assert dataset.labels is not None
-    options = dataset.options
-    counts = label_counts(dataset.labels)
-    if options.label_kind == "ordinal":
-        order, warnings = grade_order(counts, options.class_order)
-        dataset.options = options.model_copy(update={"class_order": order})
-        dataset.warnings += warnings
+    if options.label_kind == "tags":
+        settings.enforce("max_classes", len(dataset.class_counts or ()), "Tags in the labels")
         return
-    is_declared = "label_kind" in options.model_fields_set or options.label_type == "string"
-    may_be_numbers = not is_declared and dataset.kind != "scores"
-    if stored.label_kind == "number" if stored else may_be_numbers and are_measurements(counts, settings.max_classes):
-        dataset.options = options.model_copy(update={"label_kind": "number"})
-        dataset.warnings = [notice for notice in dataset.warnings if notice.code != "labels_merged"]
-        dataset.warnings.append(READ_AS_NUMBERS)
-        _settle_numbers(dataset, dataset.options, True, stored)
-    elif not (is_declared or stored):
-        dataset.warnings += tag_warnings(counts) + (measurement_questions(counts) if may_be_numbers else [])
+    settings.enforce("max_classes", dataset.labels.drop_nulls().n_unique(), "Classes in the labels", USE_NUMBER)
+    classes = dataset.class_counts or {}
+    if is_source and options.label_kind == "ordinal":
+        order, warnings = grade_order(classes, options.class_order)
+        dataset.options = dataset.options.model_copy(update={"class_order": order})
+        dataset.warnings += warnings
+    elif is_source and is_new and _is_kind_open(options):
+        dataset.warnings += tag_warnings(classes)
+        if dataset.kind != "scores":
+            dataset.warnings += measurement_questions(classes)
 
 
 def _settle_numbers(dataset: Dataset, options: ReadOptions, is_source: bool, stored: Summary | None) -> None:
     assert dataset.labels is not None
     if not dataset.has_numbers:
+        dataset.labels = dataset.labels.replace(dict.fromkeys(word_markers(dataset.labels)))
         # A table's column is read where it stands, since the other columns may show its decimal mark.
         table, name = dataset.table, _label_column(dataset)
         if table is None or name is None or name not in table.flat_names:
@@ -161,13 +178,12 @@ def _settle_numbers(dataset: Dataset, options: ReadOptions, is_source: bool, sto
     if stored_rows == dataset.labels.count():  # The upload took none of them for a marker.
         return
     values, warnings = without_markers(dataset.labels, options.keep_labels)
-    dataset.set_labels(values, [notice for notice in warnings if is_source or notice.code != "unclear_labels"])
+    asks = is_source and stored is None
+    dataset.set_labels(values, [notice for notice in warnings if asks or notice.code != "unclear_labels"])
 
 
-def _settle_tags(dataset: Dataset, options: ReadOptions, kept: Collection[str], settings: Settings) -> None:
-    assert dataset.labels is not None
+def _settle_tags(dataset: Dataset, options: ReadOptions, kept: Collection[str]) -> None:
     if options.label_type != "string":
         labels = Classes.of(dataset.class_counts or {}, kept).of_label
         markers = [tag for tag, name in labels.items() if name is None and tag != NO_TAGS]
         _rename(dataset, dict.fromkeys(markers), unlabelled_warnings(markers))
-    settings.enforce("max_classes", len(dataset.class_counts or ()), "Tags in the labels")
