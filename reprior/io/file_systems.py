@@ -107,9 +107,12 @@ class Buckets:
         for entry in listing:
             address = S3 + entry["name"]
             name = address[len(folder) + 1 :]
+            is_folder = entry["type"] == "directory"
+            if is_folder and not name:
+                raise InvalidInputError("no_such_file", f"Some keys begin with {folder + '//'!r}. Give them one slash.")
             if name and is_wanted(name):
                 self._permit(address)
-                yield name, Item(address, None if entry["type"] == "directory" else entry["size"])
+                yield name, Item(address, None if is_folder else entry["size"])
 
     def blocks(self, address: str) -> Iterator[bytes]:
         # If the object is replaced between two blocks, s3fs raises.

@@ -48,7 +48,8 @@ def fetch(location: Location, copy: Path, settings: Settings, limit: str, permit
             settings.enforce(limit, fetched, "Bytes in the files")  # They may have grown since they were listed.
             file.write(block)
 
-    whole = files.find(address)
+    # On disk, a name such as `runs [old]` that exists is meant as it is written.
+    whole = None if address.startswith(S3) and is_glob(address) else files.find(address)
     if whole and whole.size is not None:
         settings.enforce(limit, whole.size, "Bytes in the file")
         with copy.open("wb") as file:
@@ -80,9 +81,7 @@ def _address_of(location: Location) -> str:
 def _members(files: Disk | Buckets, address: str, folder: Item | None) -> Iterator[tuple[str, Item]]:
     """The files in a folder or of a glob, by their paths in the zip."""
     names = address.rstrip("/").split("/")
-    # On disk, a folder such as `runs [old]` is meant as it is written.
-    is_literal = folder is not None and isinstance(files, Disk)
-    base = names if is_literal else list(takewhile(lambda name: not is_glob(name), names))
+    base = names if folder else list(takewhile(lambda name: not is_glob(name), names))
     root = files.find("/".join(base) + "/")
     if root is None or root.size is not None:
         return

@@ -13,7 +13,8 @@ TABLE_NAME = re.compile(r"(?i).*\.(csv|tsv|tab|jsonl?|ndjson|parquet|xlsx|arff|n
 _OTHER_TABLE_NAME = re.compile(r"(?i).*\.(arrows?|feather|ipc|pq|parq|orc|avro|gz|bz2|xz|zst|zip)")
 # What Athena, Redshift, Hadoop and Hugging Face write beside the parts, and people's notes.
 _SIDE_FILE = re.compile(
-    r"(?i).*(manifest(\.csv|\.json)?|\.metadata|\.crc|_\$folder\$|\.md)|(schema|dataset_info|dataset_dict|state)\.json"
+    r"(?i).*(manifest|[0-9a-f]{12}-manifest\.csv|\.metadata|\.crc|_\$folder\$|\.md)"
+    r"|(manifest|schema|dataset_info|dataset_dict|state)\.json"
 )
 _PARTITION = re.compile(r"([^=]+)=(.*)")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -48,8 +49,16 @@ def table_paths(paths: Collection[str], sheet: str | None) -> tuple[list[str], l
         contents = f"It holds {quoted(files)}." if files else "It is empty."
         raise InvalidInputError("no_pictures", f"The archive or folder has no pictures and no table. {contents}")
     others = [] if named else sorted(set(files) - set(parts))
-    parts = [path for path in parts if sheet in _splits(path)] or parts
-    _require_one_table(parts, is_marked)
+    of_split = [path for path in parts if sheet in _splits(path)]
+    parts = of_split or parts
+    # A misspelt name must not give all the files. Only a workbook has sheets of its own.
+    is_misspelt = sheet and not (named or of_split) and not all(path.lower().endswith(".xlsx") for path in parts)
+    if len(parts) > 1 and (is_misspelt or not _are_one_table(parts, is_marked)):
+        raise InvalidInputError(
+            "ambiguous_sheet",
+            f"The archive or folder holds the tables {quoted(sorted(parts))}. Name one in the field `sheet`, "
+            "which also takes a split such as `train` for all of its parts.",
+        )
     return sorted(parts, key=_by_number), others
 
 
@@ -84,7 +93,7 @@ def _splits(path: str) -> frozenset[str]:
     return frozenset(_SPLIT.findall(_without_partitions(path)))
 
 
-def _require_one_table(parts: list[str], is_marked: bool) -> None:
+def _are_one_table(parts: list[str], is_marked: bool) -> bool:
     """Parts are marked as such, or lie in partitions, or differ only in their numbers. `train` never joins `test`."""
 
     def all_agree(trait: Callable[[str], object]) -> bool:
@@ -92,12 +101,7 @@ def _require_one_table(parts: list[str], is_marked: bool) -> None:
 
     are_numbered = all_agree(lambda path: _NUMBERING.sub("", _without_partitions(path)))
     are_parts = is_marked or are_numbered or all(map(partition_values, parts))
-    if not (are_parts and all_agree(_splits)):
-        raise InvalidInputError(
-            "ambiguous_sheet",
-            f"The archive or folder holds the tables {quoted(sorted(parts))}. Name one in the field `sheet`, "
-            "which also takes a split such as `train` for all of its parts.",
-        )
+    return are_parts and all_agree(_splits)
 
 
 def _by_number(path: str) -> list[str | int]:

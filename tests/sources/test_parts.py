@@ -16,7 +16,7 @@ from reprior.io.reading import read_dataset
 from tests.sources.lake import EVENTS, PETS, THIRDS, csv, parquet, write
 
 LAYOUTS = {
-    "spark": ("out/part-0000{0}-1f0e3dad-9990-4345-b743-9f8ffabdffc{0}-c000.snappy.parquet", parquet),
+    "spark": ("out/part-{0:05}-1f0e3dad-9990-4345-b743-9f8ffabdff{0:02}-c000.snappy.parquet", parquet),
     "packed csv": ("part-{}.csv.gz", lambda frame: gzip.compress(csv(frame))),
     "json": ("part-{}.json", lambda frame: frame.write_ndjson().encode()),
     "hugging face": ("data/train-0000{}-of-00003.parquet", parquet),
@@ -43,9 +43,7 @@ def refusal(location):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_parts_give_the_whole_table_in_order(tmp_path, layout):
     name, save = LAYOUTS[layout]
-    files = {name.format(number): save(part) for number, part in zip((8, 9, 10), THIRDS, strict=True)}
-    if layout == "spark":
-        files = {name.format(number): save(part) for number, part in enumerate(THIRDS)}
+    files = {name.format(number): save(part) for number, part in enumerate(THIRDS, 8)}
     folder = write(tmp_path / "pets", files | {"README.md": b"Pets"})
     for location in folder, zipped(folder):
         assert_frame_equal(frame_of(location).cast({"size": pl.Float64}), PETS)
@@ -108,6 +106,18 @@ def test_splits_are_not_joined(tmp_path):
         assert refusal(location).code == "ambiguous_sheet"
         assert len(frame_of(location, sheet="train")) == 80
         assert len(frame_of(location, sheet="test-0.csv")) == 40
+
+
+def test_a_misspelt_file_does_not_give_all_of_them(tmp_path):
+    write(tmp_path, {"wave-1.csv": csv(THIRDS[0]), "wave-2.csv": csv(THIRDS[1])})
+    with pytest.raises(InvalidInputError, match=r"'wave-1\.csv', 'wave-2\.csv'"):
+        frame_of(tmp_path, sheet="wave1.csv")
+
+
+def test_a_column_may_be_empty_in_every_part(tmp_path):
+    rows = parquet(PETS.with_columns(note=pl.lit(None, pl.String)))
+    summary = read_dataset(write(tmp_path, {"0.parquet": rows, "1.parquet": rows})).summary
+    assert [warning.code for warning in summary.warnings] == ["empty_column"]
 
 
 def test_a_delta_table_is_read_only_while_nothing_has_been_removed(tmp_path):
