@@ -10,7 +10,7 @@ import polars as pl
 
 from reprior.audit import label_studio
 from reprior.audit.contents import has_pictures, picture_jpeg, shown_frame
-from reprior.audit.names import ClassNames, spelling_key
+from reprior.audit.names import ClassNames
 from reprior.audit.stamps import another_audits_sheet, label_shown, row_label, stamps_of
 from reprior.core.audits import AuditState, RowLabel, SheetFormat
 from reprior.core.errors import InvalidInputError, quoted
@@ -20,6 +20,7 @@ from reprior.io.cells.categories import as_text
 from reprior.io.cells.ordered_labels import read_number_labels
 from reprior.io.dataset import Dataset
 from reprior.io.export import write_csv
+from reprior.io.labels.spellings import spelling_key
 from reprior.io.number_text import parse_exact
 from reprior.io.reading import read_content
 from reprior.io.table import Table, cell_text

@@ -5,6 +5,7 @@ The rules for columns and labels need whole columns, so they get a sample. The c
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.io.cells.categories import as_text
+from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.columns import Column
 from reprior.io.dataset import Dataset, Summary
@@ -50,7 +51,7 @@ def _summary_from_sample(table: Table, options: ReadOptions, settings: Settings)
     warnings = [_about_sample(notice, rows) for notice in summary.warnings if notice.code != "missing_labels"]
     for column in columns:
         if column.name in table.names and column.type in ("number", "category", "text", "date", "vector"):
-            column.missing = _missing_cells(table, column, options.decimal or summary.decimal)
+            _recount(table, column, options.decimal or summary.decimal)
     if label:
         counted = _count_labels(table, label.name, sample, rows)
         if counted is None:
@@ -107,18 +108,36 @@ def _rows_of(table: Table, rows: np.ndarray) -> Table:
     return replace(table, rows=len(rows), load=load, load_in_parts=None, used_marks=set())
 
 
-def _missing_cells(table: Table, column: Column, decimal: str | None) -> int:
-    missing = 0
+def _recount(table: Table, column: Column, decimal: str | None) -> None:
+    """Puts the table's counts of missing cells and of the listed values in place of the sample's."""
+    column.missing = 0
+    counts: Counter[str] = Counter()
     for piece in table.parts(column.name):
         checkpoint()
-        cells = replace(table_from_frame(piece.to_frame("cells")), decimal=decimal or ".")
-        if cells.nested:
-            missing += piece.null_count()
-        elif column.type == "number":
-            missing += read_numbers(cells, "cells").values.null_count()
-        else:
-            missing += as_text(cells.column("cells")).null_count()
-    return missing
+        values = _values_of(piece, column, decimal)
+        column.missing += values.null_count()
+        if column.values:
+            counts += _counts_of(values, column.values)
+    if column.values:
+        column.values = dict(counts.most_common())
+
+
+def _values_of(piece: pl.Series, column: Column, decimal: str | None) -> pl.Series:
+    cells = replace(table_from_frame(piece.to_frame("cells")), decimal=decimal or ".")
+    if cells.nested:
+        return piece
+    return read_numbers(cells, "cells").values if column.type == "number" else as_text(cells.column("cells"))
+
+
+def _counts_of(values: pl.Series, listed: Collection[str]) -> Counter[str]:
+    distinct = values.alias("value").drop_nulls().value_counts()
+    # A summary cuts a long value short.
+    names = read_categories(distinct["value"]).str.slice(0, 60)
+    counts: Counter[str] = Counter()
+    for name, count in zip(names, distinct["count"], strict=True):
+        if name in listed:
+            counts[name] += count
+    return counts
 
 
 def _count_labels(table: Table, name: str, sample: Dataset, rows: np.ndarray) -> tuple[Counter[str], int] | None:

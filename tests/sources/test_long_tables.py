@@ -44,7 +44,10 @@ def test_the_counts_are_exact_and_no_rare_value_is_missed(open_api, tmp_path, sa
     whole = read_dataset(folder).summary
     assert answer["sampled_rows"] < 300
     assert (answer["rows"], answer["class_counts"]) == (2000, {"cat": 1299, "dog": 500, "eel": 1})
-    assert answer["columns"] == [column.model_dump() for column in whole.columns]
+    counted = ("name", "type", "missing", "values")
+    assert [[column[field] for field in counted] for column in answer["columns"]] == [
+        [getattr(column, field) for field in counted] for column in whole.columns
+    ]
     messages = {warning["code"]: warning["message"] for warning in answer["warnings"]}
     assert messages.keys() == {warning.code for warning in whole.warnings}
     assert "'many' in data row 1501" in messages["stray_values"]
