@@ -14,7 +14,7 @@ import reprior
 from generator.tables import one_line
 
 # The other methods of these classes are for Reprior's own packages, and may change.
-PUBLIC_METHODS = {"Model": ["predict", "save"], "Result": ["to_frame", "segments_frame"]}
+PUBLIC_METHODS = {"Model": ["predict", "save"], "Result": ["to_frame", "segments_frame", "frames"]}
 
 
 def python_page() -> Iterator[str]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from reprior.core.answers import Job
 from reprior.core.audits import AuditedPriors, AuditEstimate, AuditState, SegmentComparison
 from reprior.core.errors import NotFoundError
+from reprior.core.ordered import Distribution, TargetDistribution
 from reprior.core.results import Priors, Result
 from reprior.core.series import Comparison, SeriesFigures
 
@@ -36,17 +37,17 @@ def _of_result(result: Result) -> Frames:
     rounds = result.rounds.tried if result.rounds else []
     left_out = result.columns_left_out or {}
     others = _frames(
-        performance=_keyed("class", performance and performance.per_class),
-        quantiles=_quantiles(result),
+        performance=_keyed("class", performance.per_class if performance else None),
+        quantiles=_quantiles(result.target_distribution, result.source_distribution),
         correction=_by_key("class", result.correction),
         evaluation=_by_key("class", result.evaluation),
         group_counts=_by_key("class", result.group_counts),
         confusion_matrix=_confusions(result),
-        backtest=_by_class_within("domain", result.backtest and result.backtest.domains),
+        backtest=_by_class_within("domain", result.backtest.domains if result.backtest else None),
         moved_columns=map(_cells, result.diagnosis.moved_columns if result.diagnosis else []),
         columns_left_out=[{"column": name, "reason": reason} for name, reason in left_out.items()],
         rounds=[row for tried in rounds for row in _by_key("learner", tried)],
-        pseudo_labels=_keyed("class", result.pseudo_labels and result.pseudo_labels.per_class),
+        pseudo_labels=_keyed("class", result.pseudo_labels.per_class if result.pseudo_labels else None),
         intermediate=_by_key("class", result.intermediate),
         transfer=_by_key("model", result.transfer),
     )
@@ -62,7 +63,7 @@ def _of_job(job: Job) -> Frames:
 
 @frames_of.register
 def _of_audited_priors(priors: AuditedPriors) -> Frames:
-    return _frames(proportions=_by_key("class", priors, SHARES), quantiles=_by_key("level", priors.target_distribution))
+    return _frames(proportions=_by_key("class", priors, SHARES), quantiles=_quantiles(priors.target_distribution))
 
 
 @frames_of.register
@@ -92,10 +93,11 @@ def _of_audit(audit: AuditState) -> Frames:
 
 @frames_of.register
 def _of_comparison(comparison: Comparison) -> Frames:
+    of_population = comparison.population_change if isinstance(comparison, SegmentComparison) else None
     return _frames(
         change=_keyed("class", comparison.change),
         mean_change=map(_cells, filter(None, [comparison.mean_change])),
-        population_change=_keyed("class", isinstance(comparison, SegmentComparison) and comparison.population_change),
+        population_change=_keyed("class", of_population),
         warnings=map(_cells, comparison.warnings),
     )
 
@@ -136,12 +138,12 @@ def _columns(name: str, value: Any) -> Row:
     if isinstance(value, BaseModel):
         return {f"{name}_{column}": cell for column, cell in _cells(value).items()}
     if isinstance(value, tuple):
-        stem = name.removesuffix("s").removesuffix("interval")
+        stem = name.removesuffix("interval")
         return {f"{stem}low": value[0], f"{stem}high": value[1]}
     return {} if value is None or isinstance(value, dict | list) else {name: value}
 
 
-def _keyed(key: str, models: Any) -> list[Row]:
+def _keyed(key: str, models: Mapping[str, BaseModel] | None) -> list[Row]:
     return [{key: name} | _cells(model) for name, model in (models or {}).items()]
 
 
@@ -162,9 +164,15 @@ def _by_class_within(key: str, parts: Mapping[str, BaseModel] | None) -> list[Ro
     return [{key: name} | row for name, part in (parts or {}).items() for row in _by_key("class", part)]
 
 
-def _quantiles(result: Result) -> list[Row]:
-    source = result.source_distribution.quantiles if result.source_distribution else {}
-    return [row | {"source": source.get(row["level"])} for row in _by_key("level", result.target_distribution)]
+def _quantiles(target: TargetDistribution | None, source: Distribution | None = None) -> list[Row]:
+    if target is None:
+        return []
+    rows = []
+    for level, value in target.quantiles.items():
+        row = {"level": float(level), "target": value}
+        row |= _columns("target_interval", (target.quantile_intervals or {}).get(level))
+        rows.append(row | _columns("source", source.quantiles[level] if source else None))
+    return rows
 
 
 def _confusions(result: Result) -> list[Row]:

@@ -5,6 +5,7 @@ from functools import cache, singledispatch
 
 from reprior.core.answers import Job
 from reprior.core.audits import AuditedPriors, AuditState
+from reprior.core.errors import Notice
 from reprior.core.results import Priors, Result
 from reprior.core.series import SeriesFigures
 from reprior.report.page import MOST_CLASSES, STYLE, render_report, render_series, templates
@@ -53,7 +54,7 @@ def _of_audit(audit: AuditState) -> str:
     return _shares_view(summary_of(audit)[0], audit.estimate, list(dict.fromkeys(warnings)), len(audit.items))
 
 
-def _shares_view(heading: str, shares: Priors | AuditedPriors | None, warnings: list, drawn: int = 0) -> str:
+def _shares_view(heading: str, shares: Priors | AuditedPriors | None, warnings: list[Notice], drawn: int = 0) -> str:
     template = templates().get_template("notebook.html")
     page = template.render(heading=heading, shares=shares, warnings=warnings, drawn=drawn, most_classes=MOST_CLASSES)
     return _embedded(page, charts=2)

@@ -28,8 +28,6 @@ def _of_priors(priors: Priors) -> list[str]:
 @summary_of.register
 def _of_result(result: Result) -> list[str]:
     lines = [f"Result: {finding_of(result).headline}"]
-    if is_given(result):
-        lines.append("  The target's proportions were given.")
     if result.label_kind == "number":
         lines += _mean(result)
     elif is_given(result) or is_estimated(result):
@@ -45,7 +43,8 @@ def _of_job(job: Job) -> list[str]:
 
 @summary_of.register
 def _of_audited_priors(priors: AuditedPriors) -> list[str]:
-    return [_audit_heading(priors), *_mean(priors), *_shares(priors)]
+    heading = f"Estimate from the labels of {count(priors.labeled)} of {count(priors.rows)} rows"
+    return [heading, *_mean(priors), *_shares(priors)]
 
 
 @summary_of.register
@@ -92,10 +91,6 @@ def _of_series(series: SeriesFigures) -> list[str]:
         if series.label_kind != "number":
             lines += _shares(latest)
     return lines
-
-
-def _audit_heading(priors: AuditedPriors) -> str:
-    return f"Estimate from the labels of {count(priors.labeled)} of {count(priors.rows)} rows"
 
 
 def _shares(figures: Priors | AuditedPriors | PeriodPart) -> list[str]:
