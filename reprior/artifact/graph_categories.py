@@ -17,7 +17,7 @@ CATEGORY_LISTS = ("cats_strings", "keys_strings", "classes_strings")
 def known_categories(data: bytes, feed: Feed) -> dict[str, list[str]]:
     """A graph may join its inputs and pick them apart again. So a mark is sent in for each column, and followed."""
     model = onnx.ModelProto.FromString(data)
-    known_by_value = defaultdict(list)
+    known_by_value: dict[str, list[str]] = defaultdict(list)
     for node in model.graph.node:
         for attribute in node.attribute:
             if attribute.name in CATEGORY_LISTS and attribute.strings:
@@ -31,7 +31,7 @@ def known_categories(data: bytes, feed: Feed) -> dict[str, list[str]]:
     session = open_foreign(_up_to(model, list(known_by_value)))
     outputs = run_foreign(session, batch, feed.signature.batch_rows)
     column_of = {mark: name for name, mark in marks.items()}
-    categories = defaultdict(list)
+    categories: dict[str, list[str]] = defaultdict(list)
     for known, values in zip(known_by_value.values(), outputs, strict=True):
         for mark in column_of.keys() & set(np.ravel(values)):
             categories[column_of[mark]] += known

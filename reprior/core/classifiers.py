@@ -21,9 +21,10 @@ class ClassifierOptions(BaseModel, extra="forbid", frozen=True):
     A graph with several inputs gets the columns of their names, so that `capital_gain` finds `capital-gain`. A single
     input of numbers gets the feature columns in the file's order. Constant columns count among them, and an id or a
     date only if the width needs it. An input of three or four dimensions gets resized pictures, with the channels first
-    or last. A missing number is NaN, and a missing text is `nan` or `None` if the graph knows that category, and
-    otherwise empty. A ZipMap is removed, and a fixed number of rows is respected. A hub's model gets pictures as its
-    processor says.
+    or last. A category is spelled as the graph knows it, such as `01` for `1`, and one that it does not know is missing
+    if pandas takes it so, as `NA`. A missing number is NaN, and a missing text is `nan` or `None` if the graph knows
+    that category, and otherwise empty. True and false are 1 and 0 in an input of numbers. A ZipMap is removed, and a
+    fixed number of rows is respected.
     """
 
     classes: Names = Field(

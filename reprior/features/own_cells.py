@@ -5,6 +5,7 @@ pandas reads `01` as 1 and `NA` as a missing value, JSON has `true` for `True`, 
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -51,8 +52,7 @@ def read_own_numbers(table: Table, names: list[str]) -> tuple[np.ndarray, list[N
     flags = {name: _as_bits(table.column(name)) for name in names if _has_truth_values(table, name)}
     if flags:
         cells = [flags[name] if name in flags else table.cells(name) for name in names]
-        spelling = {"decimal": table.decimal, "source_decimal": table.source_decimal, "delimiter": table.delimiter}
-        table = Table(names, table.rows, cells.__getitem__, **spelling)
+        table = replace(table, names=names, load=cells.__getitem__, values=None, nested={})
     values, warnings = read_values(table, names, "number")
     return values, [notice for notices in warnings.values() for notice in notices]
 

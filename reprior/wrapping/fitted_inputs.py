@@ -27,7 +27,7 @@ def encoded_categories(step: Any, columns: list[Any]) -> Iterator[tuple[Any, lis
     columns = list(getattr(step, "feature_names_in_", columns))
     if hasattr(step, "categories_"):
         if len(step.categories_) == len(columns):
-            yield from zip(columns, (known.tolist() for known in step.categories_), strict=True)
+            yield from zip(columns, map(list, step.categories_), strict=True)
     elif hasattr(step, "missing_values"):
         yield from ((name, [step.missing_values]) for name in columns)
     elif hasattr(step, "steps"):
@@ -37,7 +37,7 @@ def encoded_categories(step: Any, columns: list[Any]) -> Iterator[tuple[Any, lis
                 break
     elif hasattr(step, "transformers_"):
         for _, part, picked in step.transformers_:
-            are_positions = isinstance(picked, list) and all(type(each) is int for each in picked)
+            are_positions = columns and isinstance(picked, list) and all(type(each) is int for each in picked)
             yield from encoded_categories(part, [columns[each] for each in picked] if are_positions else [])
     else:
         for part in _inner_estimators(step):

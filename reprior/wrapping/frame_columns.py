@@ -65,7 +65,7 @@ class FrameColumn:
         return values.astype(self.dtype) if is_of_its_type else values
 
     def _objects(self, cells: pl.Series) -> pd.Series:
-        blanks = [value for value in self.known if not cell_text(None if pd.isna(value) else value)]
+        blanks = [value for value in self.known if pd.isna(value) or value == ""]
         by_text = {cell_text(value): value for value in self.known if not pd.isna(value)}
         texts = spelled_as_known(cells, by_text) if self.known else cells.cast(str).set(as_text(cells).is_null(), None)
         missing = blanks[0] if blanks else np.nan
@@ -78,15 +78,16 @@ def as_pandas_reads(table: Table, name: str, column_type: str, is_typed_by_user:
     if cells.dtype != pl.String:
         is_plain = cells.dtype.is_integer() or cells.dtype.is_float() or column_type != "number"
         return (cells if is_plain else table.column(name).cast(float)).to_pandas()
+    # In a format that has types, such as Parquet, text is text.
+    has_no_types = table.is_parsed or table.delimiter is not None
+    may_guess = has_no_types and not is_typed_by_user
     is_missing = as_text(cells).is_null()
-    if table.is_parsed or table.delimiter:
+    if has_no_types:
         is_missing |= cells.is_in(list(PANDAS_MISSING)).fill_null(True)
-    elif column_type != "number":
-        is_typed_by_user = True  # Parquet's text is text.
     filled = as_text(cells.filter(~is_missing))
-    if column_type == "number" or (not is_typed_by_user and parse_floats(filled).is_not_null().all()):
+    if column_type == "number" or (may_guess and parse_floats(filled).is_not_null().all()):
         are_integers = not is_missing.any() and matches(filled, r"[-+]?\d{1,15}").all()
         return FrameColumn(name, np.dtype(int if are_integers else float), []).read(table)
-    if not is_typed_by_user and filled.str.to_lowercase().is_in(list(TRUTH_VALUES)).all():
+    if may_guess and filled.str.to_lowercase().is_in(list(TRUTH_VALUES)).all():
         return FrameColumn(name, np.dtype(bool), [False, True]).read(table)
     return pd.Series(cells.set(is_missing, None).to_list()).fillna(np.nan)

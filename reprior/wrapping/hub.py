@@ -25,8 +25,7 @@ def describe_hub(name: str, options: ClassifierOptions, settings: Settings) -> C
     takes = _input_kind(config)
     if takes is None or config.get("problem_type") in ("regression", "multi_label_classification"):
         raise InvalidInputError("bad_classifier", f"{name!r} does not give one class for a text or a picture.")
-    labels = config.get("id2label") or {str(k): f"LABEL_{k}" for k in range(config.get("num_classes", 2))}
-    output_names = [labels[key] for key in sorted(labels, key=int)]
+    output_names = _output_names(config)
     classes = options.classes or output_names
     outputs = _chosen_outputs(classes, output_names)
     fields = {"name": name, "hub": name, "takes": takes, "classes": classes, "outputs": outputs, "score_type": "logit"}
@@ -46,6 +45,13 @@ def _input_kind(config: dict) -> str | None:
         return "text"
     is_from_timm = not architectures and "pretrained_cfg" in config
     return "pictures" if is_from_timm or "ForImageClassification" in architectures else None
+
+
+def _output_names(config: dict) -> list[str]:
+    if labels := config.get("id2label"):
+        return [labels[key] for key in sorted(labels, key=int)]
+    # timm has its own keys.
+    return config.get("label_names") or [f"LABEL_{k}" for k in range(config.get("num_classes", 2))]
 
 
 def _chosen_outputs(classes: list[str], output_names: list[str]) -> list[int]:

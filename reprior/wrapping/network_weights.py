@@ -15,7 +15,7 @@ ROUNDING = 1e-6
 def start_afresh(module: nn.Module) -> None:
     """Ready it for training, with nothing left of what it had learned, except in its frozen parameters."""
     module.train()
-    frozen = [parameter for parameter in module.parameters() if not parameter.requires_grad]
+    frozen: list[torch.Tensor] = [parameter for parameter in module.parameters() if not parameter.requires_grad]
     for layer in module.modules():
         own = list(layer.parameters(recurse=False))
         if own and not any(parameter.requires_grad for parameter in own):

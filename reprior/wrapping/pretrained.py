@@ -130,7 +130,7 @@ class TextClassifier(HubClassifier):
         for start in range(0, len(texts), PART_ROWS):
             with _serving(self.name):
                 encoded = self._encoded(texts[start : start + PART_ROWS])
-            by_row = {}
+            by_row: dict[int, np.ndarray] = {}
             for rows in self._unpadded_batches(encoded):
                 on_progress((start + len(by_row)) / len(texts))
                 by_row |= dict(zip(rows, self._run_rows([encoded[row] for row in rows]), strict=True))
@@ -165,8 +165,10 @@ class TextClassifier(HubClassifier):
             yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
     def _run_rows(self, rows: list[Inputs]) -> np.ndarray:
-        in_parts = partial(in_batches, lambda part: self.run(_stacked(rows[part])).cpu(), len(rows))
-        return to_array(with_batch_that_fits(in_parts, len(rows)))
+        def run_batch(part: slice) -> torch.Tensor:
+            return self.run(_stacked(rows[part])).cpu()
+
+        return to_array(with_batch_that_fits(partial(in_batches, run_batch, len(rows)), len(rows)))
 
 
 def _stacked(rows: list[Inputs]) -> Inputs:

@@ -117,10 +117,10 @@ def _column_types(source: Dataset) -> dict[str, str]:
 
 def _frame_columns(source: Dataset, columns: list[str], frame: pd.DataFrame, fitted: Any) -> list[FrameColumn]:
     """`frame` has the source's `columns` under the estimator's names. `fitted` is None if it is yet to be trained."""
-    learned = defaultdict(list)
+    learned: dict[Any, list[Any]] = defaultdict(list)
     for name, values in encoded_categories(fitted, list(frame)):
         learned[name] += values
-    categories = booster_categories(fitted, frame)
+    categories = booster_categories(first_step(fitted), frame)
     types = _column_types(source)
     readers = []
     for column, (name, values) in zip(columns, frame.items(), strict=True):
