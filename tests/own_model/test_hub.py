@@ -103,7 +103,7 @@ def sides(height, width):
         ("ConvNext", {"size": {"shortest_edge": 384}}),  # From this size on, it does not crop.
         ("DeiT", {"size": sides(40, 40), "crop_size": sides(32, 32)}),
         ("ViT", {"size": sides(32, 48), "do_normalize": False}),
-        ("ViT", {"size": sides(32, 32), "resample": Image.Resampling.LANCZOS}),
+        ("ViT", {"size": sides(224, 224), "resample": Image.Resampling.LANCZOS}),
         ("Levit", {"size": {"shortest_edge": 32}, "crop_size": sides(32, 32)}),
         ("EfficientNet", {"size": sides(32, 32), "resample": Image.Resampling.NEAREST, "rescale_offset": True}),
         ("MobileViT", {"size": {"shortest_edge": 28}, "crop_size": sides(32, 32)}),  # It pads, and takes blue first.
