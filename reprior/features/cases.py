@@ -21,7 +21,7 @@ def case_columns(source: Dataset, by: str | None) -> list[str]:
     if source.kind != "table" or not isinstance(table, Table) or source.labels is None:
         return []
     is_labelled = source.labels.is_not_null()
-    has_unlabelled = source.summary.rows > is_labelled.sum() or source.file_rows is not None
+    has_unlabelled = source.labels.has_nulls() or source.file_rows is not None
     names = [
         column.name
         for column in source.summary.columns or ()
@@ -31,7 +31,7 @@ def case_columns(source: Dataset, by: str | None) -> list[str]:
         and (not has_unlabelled or _varies(table, column, is_labelled))
     ]
     labelled_empty = is_labelled.gather(empty_rows(source, names)).sum()
-    return [] if labelled_empty >= max(FEWEST_ROWS, LEAST_LABELLED_SHARE * is_labelled.sum()) else names
+    return [] if labelled_empty >= max(FEWEST_ROWS, LEAST_LABELLED_SHARE * source.labels.count()) else names
 
 
 def empty_rows(dataset: Dataset, names: list[str]) -> np.ndarray:

@@ -54,7 +54,7 @@ def columns_with_new_gaps(schema: Schema, source: np.ndarray, target: np.ndarray
         # The last of a feature's columns is its flag for a gap. Without one, a gap stands at exactly the source's mean.
         gap = 1 if feature.flag_missing else 0
         source_share = float(np.mean(source[:, end - 1] == gap))
-        gaps = np.count_nonzero(target[:, end - 1] == gap)
+        gaps = int(np.count_nonzero(target[:, end - 1] == gap))
         if source_share <= MOST_SOURCE_GAPS and are_many(gaps, len(target), source_share, MANY_NEW):
             reasons[feature.name] = f"{gaps / len(target):.0%} of the target's rows lack a value, unlike the source's."
     return reasons

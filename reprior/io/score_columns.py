@@ -11,7 +11,6 @@ from reprior.io.columns import INDEX_NAME, Column, commonest_values
 from reprior.io.dataset import Dataset
 from reprior.io.number_text import UNSIGNED_NUMBER, matches
 from reprior.io.score_findings import labelled_rows, settle_order, unlabelled_class_warnings
-from reprior.io.score_order import better_order as better_order
 from reprior.io.scores import ScoreLayout, answer_texts, columns_named_for, find_log_floor, first_tokens
 from reprior.io.table import MOST_COLUMNS_SEARCHED, Ranking, Table
 from reprior.io.top_scores import top_score_layout

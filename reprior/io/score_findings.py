@@ -30,8 +30,8 @@ def settle_order(source: Dataset, table: Table, layout: ScoreLayout, logits: np.
             class_of = {column: name for name, column in column_of.items()}
             layout.outputs = [class_of[column] for column in layout.columns]
             return notices
-    order = better_order(logits, codes)
-    return [] if order is None else [_reversed_notice(layout, order)]
+    best = better_order(logits, codes)
+    return [] if best is None else [_reversed_notice(layout, best)]
 
 
 def _explained_orders(source: Dataset, table: Table, layout: ScoreLayout) -> list[tuple[dict[str, str], list[Notice]]]:

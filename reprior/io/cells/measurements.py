@@ -37,7 +37,7 @@ def word_share(cells: pl.Series, numbers: Numbers) -> float:
     """The share of the rows that hold neither a number nor a word for no value."""
     words = as_text(cells).filter(numbers.stray)
     blanks = list(filter(means_no_value, words.unique()))
-    return (~words.is_in(blanks)).sum() / len(cells)
+    return len(words.filter(~words.is_in(blanks))) / len(cells)
 
 
 def _limits(table: Table, words: pl.Series) -> dict[str, float]:
