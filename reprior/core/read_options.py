@@ -86,8 +86,7 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     id_column: Name | None = Field(
         None,
         description="The column that names each row in the predictions and the weights. The default is a column "
-        "named `id` whose values all differ. Otherwise, or if this is empty, it is a picture's path or the row's "
-        "number from 0.",
+        "named `id` whose values all differ. Otherwise it is a picture's path, or the row's number from 0.",
     )
     group_column: Name | None = Field(
         None,

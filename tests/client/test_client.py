@@ -125,7 +125,7 @@ def test_a_frame_of_scores_is_read_by_its_column_names(client):
 
 
 def test_later_datasets_are_read_as_the_source_is(client, pets):
-    few = {"target_labeled": pets[0].sample(20, random_state=0), "label_column": "pet", "id_column": "tag"}
+    few = {"target_labeled": pets[1].sample(20, random_state=0), "label_column": "pet", "id_column": "tag"}
     job = client.adapt(*pets, **QUICK | few | {"method": "auto"})
     assert job.result.target_prior["dog"] == pytest.approx(0.8, abs=0.05)
     scores = np.repeat([[0.9, 0.1], [0.1, 0.9]], 50, axis=0)

@@ -20,7 +20,8 @@ def with_tasks_flattened(rows: Rows, options: ReadOptions) -> Rows:
     if label_column.startswith(("annotations.", "data.")) or not all(map(_is_task, rows())):
         return rows
     controls = {name: None for task in rows() for answers in _annotations(task) for name in answers}
-    control = _control_with_labels(list(controls), options.label_column, next(iter(rows()), {}).get("data", {}))
+    data_names = {name_key(name) for task in rows() for name in task["data"]}
+    control = _control_with_labels(list(controls), options.label_column, data_names)
 
     def flattened(task: dict[str, Any]) -> dict[str, Any]:
         record = ({"id": task["id"]} if "id" in task else {}) | task["data"]
@@ -56,12 +57,12 @@ def _annotations(task: dict[str, Any]) -> Iterator[dict[str, list[str]]]:
         yield {name: sorted(map(cell_text, values)) for name, values in answers.items() if values}
 
 
-def _control_with_labels(controls: list[str], label_column: str | None, data: dict[str, Any]) -> str | None:
+def _control_with_labels(controls: list[str], label_column: str | None, data_names: set[str]) -> str | None:
     """None where there are no answers, or `label_column` names a column of the data."""
     wanted = name_key(label_column or "label")
     if named := [name for name in controls if name_key(name) == wanted]:
         return named[0]
-    if not controls or (label_column and wanted in map(name_key, data)):
+    if not controls or (label_column and wanted in data_names):
         return None
     if len(controls) > 1:
         raise InvalidInputError(

@@ -87,7 +87,7 @@ def merged_spellings(counts: Mapping[str, int], kept: Collection[str]) -> tuple[
     for name in sorted(counts, key=lambda name: (name not in kept, undecorated(name) != name, -counts[name], name)):
         by_key[spelling_key(name)].append(name)
     has_words = not all(map(is_number, by_key))
-    merged = {}
+    merged: dict[str, str] = {}
     unclear = []
     for key, alike in by_key.items():
         if _could_differ(key, alike, has_words) and alike[0] not in kept:
