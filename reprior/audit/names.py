@@ -34,7 +34,9 @@ class ClassNames:
 
     def add(self, text: str) -> str:
         """A new class is spelt as an upload would spell it."""
-        name = undecorated(text.strip())
+        name = text.strip()
+        if not name.endswith("."):  # As in U.S., the full stop may be a part of it.
+            name = undecorated(name)
         if re.match("'[-=+@]", name):
             name = name[1:]
         if not re.fullmatch(ZERO_PADDED, name):

@@ -1,9 +1,10 @@
 """What may join a series on a service, and what becomes of it."""
 
+import polars as pl
 import pytest
 
 from tests.series.jobs import finish, submit
-from tests.series.months import FEBRUARY, MONTHS
+from tests.series.months import FEBRUARY, MONTHS, payments
 from tests.service.samples import created, upload
 from tests.service.served import store_of
 
@@ -88,6 +89,31 @@ def test_a_job_and_an_audit_of_the_same_rows_share_their_period(api, adapted):
     assert [(period["job"], period["audited"]) for period in periods_in(api)] == [(job, False)]
     label(api, audit, FEBRUARY)
     assert periods_in(api)[0]["target_prior_interval"]["fraud"] == pytest.approx([0.2, 0.2])
+
+
+def test_segments_the_trend_and_the_advice_are_in_the_answer_the_report_and_the_table(api):
+    api.put("/v1/series/s/rules", json={"rules": [{"class": "fraud", "above": 0.3, "segment": "*"}]})
+    for period, share in {"Jan 2026": 0.5, "Nov 2025": 0.1, "Dec 2025": 0.1}.items():
+        sites = {"north": payments(0.1), "<south>": payments(share)}
+        rows = pl.concat(rows.with_columns(site=pl.lit(site)) for site, rows in sites.items())
+        known = rows.with_columns(label=pl.when(pl.int_range(pl.len()) % 4 == 0).then("label"))
+        created(start_audit(api, known, period, random_labels=True, by="site"))
+    series = api.get("/v1/series/s", params={"width": 0.02}).json()
+    assert [(period["period"], period["labels"]) for period in series["periods"]][-1] == ("Jan 2026", 500)
+    directions = {
+        name: part["change"]["fraud"]["direction"] for name, part in series["periods"][-1]["segments"].items()
+    }
+    assert directions == {"north": "unclear", "<south>": "up"}
+    assert [(alert["period"], alert["segment"]) for alert in series["alerts"]] == [("Jan 2026", "<south>")]
+    assert (series["trend"]["fraud"]["direction"], series["trend"]["fraud"]["since"]) == ("up", "Dec 2025")
+    assert 0 < series["advice"]["labels"] <= 1500 and api.get("/v1/series/s?width=0.2").json()["advice"] is None
+    assert api.get("/v1/series/s?width=0").status_code == 422
+
+    report = api.get("/v1/series/s/report", params={"width": 0.02}).text
+    for words in "<b>Trend.</b>", "<b>Labels.</b>", "<bdi>&lt;south&gt;</bdi>", "<td>500</td>":
+        assert words in report
+    table = pl.read_csv(api.get("/v1/series/s/csv").content).filter(period="Jan 2026", segment="<south>")
+    assert table.select("target_prior", "labels").row(0) == pytest.approx((0.5, 250), abs=0.01)
 
 
 @pytest.mark.parametrize("names", [["Fine", "fraud"], ["no", "yes"]])
