@@ -6,6 +6,7 @@ did not see.
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -19,10 +20,11 @@ from benchmarks.harness import data, evidence, metrics
 from benchmarks.harness.evidence import ScoredTarget
 from benchmarks.harness.running import Tables, commands, show
 from reprior.inference.constants import FITTED, Constants
+from reprior.inference.decision import cautious_chances, median_weights
 from reprior.inference.evidence import Evidence
 from reprior.inference.infer import infer
 from reprior.inference.lessons import factors_of
-from reprior.inference.posterior import Posterior, median_weights
+from reprior.inference.posterior import Posterior
 from reprior.inference.residuals import Residual, Residuals
 from reprior.inference.rows import Rows
 from reprior.numerics.weighted import weighted_quantiles
@@ -35,7 +37,7 @@ LEAST_COVERAGES = pd.Series({"real": 0.95, "tilted": 0.885, "pure": 0.94, "none"
 DISTANCE_WEIGHT = 2
 COVERAGE_WEIGHT = 50
 # Where every fit starts, and how strongly the logarithms are held there.
-START = Constants(0.3, 0.1, 0.2, 0.3, 0.25, 0.8, 0.15, 0.5, 0.08, 0.1, 0.5)
+START = Constants(0.3, 0.1, 0.2, 0.3, 0.25, 0.8, 0.15, 0.5, 0.08, 0.1, 0.5, 0.05)
 RIDGE = 0.005
 # Other constants may favour any hypothesis, so this share of the draws is spread evenly over them all.
 EVEN_SHARE = 0.3
@@ -74,7 +76,7 @@ def fit(cache: Path, folds: Annotated[int, typer.Option(help="0 only scores the 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What each of H hypotheses says of one target. Constants only change the hypotheses' chances, and none of this."""
+    """What each of H hypotheses says of one target. Constants only weigh the hypotheses, and change none of this."""
 
     posterior: Posterior
     shares: np.ndarray  # (H, K)
@@ -103,9 +105,10 @@ class Outcomes:
         around_truth = np.column_stack([truth[:kept] - figure.margin, truth[:kept] + figure.margin])
         return cls(posterior, shares_by_hypothesis(posterior), truth, grid, below(grid), below(around_truth))
 
-    def smooth_scores(self, chances: np.ndarray) -> tuple[float, float, float]:
+    def smooth_scores(self, chances: np.ndarray, constants: Constants) -> tuple[float, float, float]:
         """The distance, the interval score and the coverage, each without the jumps that would stall a fit."""
-        estimate = median_weights(chances, self.shares) @ self.shares
+        say = cautious_chances(chances, self.posterior.misses, constants.tolerable_miss)
+        estimate = median_weights(say, self.shares) @ self.shares
         below_grid = np.tensordot(chances.astype(np.float32), self.below_grid, 1)
         below_truth = np.tensordot(chances.astype(np.float32), self.below_truth, 1)
         bounds = np.array([np.interp([TAIL, 1 - TAIL], *each) for each in zip(below_grid, self.grid, strict=True)])
@@ -162,7 +165,8 @@ def best_constants(names: pd.DataFrame, outcomes: list[Outcomes]) -> Constants:
     index = pd.MultiIndex.from_frame(names)
 
     def loss(logs: np.ndarray) -> float:
-        scores = map(Outcomes.smooth_scores, outcomes, chances_under(Constants(*np.exp(logs)), posteriors))
+        constants = Constants(*np.exp(logs))
+        scores = map(Outcomes.smooth_scores, outcomes, chances_under(constants, posteriors), repeat(constants))
         by_table = pd.DataFrame(scores, index, ["distance", "interval", "coverage"]).groupby(["kind", "table"]).mean()
         losses = DISTANCE_WEIGHT * np.log(by_table["distance"]) + np.log(by_table["interval"])
         weighted_loss = (KIND_WEIGHTS * losses.groupby("kind").mean()).sum()
@@ -185,7 +189,7 @@ def cross_fitted(names: pd.DataFrame, outcomes: list[Outcomes], folds: int) -> l
         print(f"Without fold {fold}:", constants, flush=True)
         for number in np.flatnonzero(fold_of == fold):
             (chances,) = chances_under(constants, [posteriors[number]])
-            posteriors[number] = replace(posteriors[number], chances=chances)
+            posteriors[number] = replace(posteriors[number], chances=chances, constants=constants)
     return posteriors
 
 

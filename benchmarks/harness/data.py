@@ -50,7 +50,8 @@ def main_weather(rows: pd.DataFrame) -> pd.Series:
     return weather
 
 
-# Real shifts that had no part in making the model. Keep it so: the headline figures come from these.
+# Real shifts that had no part in fitting the constants. Keep it so: the headline figures come from these.
+# The first six were looked at when the estimate's form was chosen.
 HELD_OUT = {
     # Friendly
     "arrests": Recipe(

@@ -1,4 +1,4 @@
-"""The fitted constants of the model's prior. `python -m benchmarks.constants` fits them again."""
+"""The fitted constants of the model's prior, and of its estimate. `python -m benchmarks.constants` fits them again."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ class Constants(NamedTuple):
     least_concept: float = 0.039
     concept_per_drift: float = 0.041
     concept_spread: float = 0.383
+    # A hypothesis that expects to miss the shares by this total variation has half of its say in the estimate.
+    tolerable_miss: float = 0.06
 
 
 FITTED = Constants()

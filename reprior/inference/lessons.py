@@ -57,8 +57,10 @@ def lessons_from(domains: list[DomainSupport]) -> DomainLessons:
     """The geometric mean of each factor under its posterior."""
     log_priors = np.log(FACTOR_CHANCES).sum(axis=1)
     chances = softmax(log_priors + sum(domain.log_likelihoods for domain in domains))
-    factors = np.exp(chances @ np.log(FACTORS))
-    return DomainLessons(**dict(zip(CHOICES, factors, strict=True)))
+    factors = dict(zip(CHOICES, np.exp(chances @ np.log(FACTORS)), strict=True))
+    # A calm past is no promise: a job is often run because something has happened that no domain has seen.
+    factors["large_odds"] = max(factors["large_odds"], 1)
+    return DomainLessons(**factors)
 
 
 def trust_after(distance: float, unadapted_distance: float) -> float:

@@ -12,7 +12,7 @@ from reprior.inference.evidence import Evidence, TargetLabels
 from reprior.inference.hypotheses import Hypotheses, hypotheses_for
 from reprior.inference.rows import LONGEST_MOVE, Rows
 from reprior.inference.shapes import shapes_of
-from reprior.inference.shift import INFLATION, ShiftFits, SignalMoments, fit_shifts, weight_variance
+from reprior.inference.shift import INFLATION, ShiftFits, SignalMoments, class_variances, fit_shifts, weight_variance
 
 # The calibration's prior has a standard deviation of 0.7 in each log weight, and of 0.3 in the slope.
 BIAS_PRECISION = 2
@@ -39,6 +39,8 @@ class Mixture:
     log_evidence: np.ndarray  # (H,)
     # (H,): the share of the variance that comes from the source's sample, and so recurs for its other targets.
     from_source: np.ndarray
+    # (H, K): from 0 where a log weight's upper tail is normal, to 1 where that of the weight itself is.
+    skews: np.ndarray
 
     @classmethod
     def of(cls, evidence: Evidence, rows: Rows, start: Start | None = None) -> Self:
@@ -70,7 +72,10 @@ class Mixture:
         target_variance = (1 - fits.from_source) * weight_variance(fits.covariances, priors)
         from_source = (variance_without_concept - target_variance) / weight_variance(covariances[:, :-1, :-1], priors)
         log_evidence = _tempered_under_drift(fits.log_evidence, hypotheses, evidence)
-        return cls(hypotheses, np.c_[log_weights, slopes], covariances, log_evidence, from_source)
+        # Under drift, real data needs the long tails. So does a smooth curve, which no single class's signal bounds.
+        is_skewed = hypotheses.is_pure & (not is_ordered)
+        skews = is_skewed[:, None] * _skews(fits, covariances[:, :-1, :-1], priors)
+        return cls(hypotheses, np.c_[log_weights, slopes], covariances, log_evidence, from_source, skews)
 
     def as_start(self, prior: np.ndarray, chances: np.ndarray) -> Start:
         """One Gaussian about `prior`, with the covariance that the log weights have within and between hypotheses."""
@@ -106,6 +111,7 @@ class Mixture:
             covariances=between(self.covariances, other.covariances) + spreads,
             log_evidence=between(self.log_evidence, other.log_evidence),
             from_source=between(self.from_source, other.from_source),
+            skews=between(self.skews, other.skews),
         )
 
     def _mean(self, log_priors: np.ndarray) -> np.ndarray:
@@ -173,6 +179,13 @@ def _concept_variances(hypotheses: Hypotheses, priors: np.ndarray, is_ordered: b
         label_variances = ORDERED_CONCEPT**2 * variances + np.where(hypotheses.is_natural, hypotheses.drift**2, 0)
         return np.c_[np.outer(variances, np.full(size, 2)), label_variances / LONGEST_MOVE**2]
     return np.c_[variances[:, None] / (priors + LEAST_SHARE / size), SHARPNESS_SPREAD**2 * variances]
+
+
+def _skews(fits: ShiftFits, covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """The mean signals are linear in a rare class's share, so they bound its logarithm far more tightly from above."""
+    from_shift = class_variances(fits.covariances, priors) / class_variances(covariances, priors).clip(1e-12)
+    rarity = (1 - 2 * priors).clip(0)
+    return np.sqrt(fits.resolved) * from_shift * rarity
 
 
 def _tempered_under_drift(log_evidence: np.ndarray, hypotheses: Hypotheses, evidence: Evidence) -> np.ndarray:

@@ -9,6 +9,8 @@ from scipy.special import softmax
 
 from reprior.core.options import Assumption
 from reprior.estimators.row_weights import drawn_by_weight
+from reprior.inference.constants import FITTED, Constants
+from reprior.inference.decision import cautious_chances, expected_misses, median_weights
 from reprior.inference.evidence import Evidence
 from reprior.inference.figure import Figure
 from reprior.inference.mixture import Mixture
@@ -24,23 +26,15 @@ MOST_ROWS = 2000
 # A class's n source rows may miss a kind of row that makes up about 1 / (n + 1) of it, and that the model gets wrong.
 # The factor was set by coverage on the demo's digits, whose small classes have ten rows.
 UNSEEN = 1.15
-MEDIAN_STEPS = 4
-# Hypotheses whose shares differ by less than this are averaged.
-MEDIAN_SOFTNESS = 0.015
 # Each hypothesis starts this much further on in the pool of random numbers. It is even, which keeps pairs together.
 NOISE_OFFSET = 62
 
 
-def median_weights(chances: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """The weights that make a mean of the hypotheses' `answers`, (H, K), nearly their median, by Weiszfeld's steps.
-
-    A mean would let an unlikely large shift pull every estimate, and the exact median would jump.
-    """
-    weights = chances
-    for _ in range(MEDIAN_STEPS):
-        squared_distances = np.square(answers - weights @ answers).mean(axis=1)
-        weights = normalised(chances / np.sqrt(squared_distances + MEDIAN_SOFTNESS**2))
-    return weights
+def _skewed(deviations: np.ndarray, priors: np.ndarray, skews: np.ndarray) -> np.ndarray:
+    """Shorten the upper tails of the log weights' normal `deviations`. At a skew of 1, d becomes log(1 + d)."""
+    rises = (deviations - np.vecdot(deviations, priors)[:, None]).clip(0)
+    skews = skews.clip(1e-6)
+    return deviations - rises + np.log1p(skews * rises) / skews
 
 
 @dataclass(frozen=True)
@@ -53,6 +47,7 @@ class Posterior:
     # (K,): a published estimator's answer, where that was asked for. It stands in for the model's own estimate.
     published: np.ndarray | None = None
     draw_count: int = DRAWS
+    constants: Constants = FITTED
 
     @cached_property
     def model_prior(self) -> np.ndarray:
@@ -88,11 +83,19 @@ class Posterior:
     @cached_property
     def recalibration(self) -> np.ndarray:
         """(K + 1,): the log weights and the slope that give the estimate."""
-        priors = self._reweighted(self.mixture.means[:, :-1])
-        weights = median_weights(self.chances, priors)
-        log_weights = np.log(weights @ priors / self.evidence.scores.implied_prior)
+        say = cautious_chances(self.chances, self.misses, self.constants.tolerable_miss)
+        weights = median_weights(say, self._priors)
+        log_weights = np.log(weights @ self._priors / self.evidence.scores.implied_prior)
         slope = weights @ self.mixture.means[:, -1]
         return np.r_[self._trust * log_weights, slope]
+
+    @cached_property
+    def misses(self) -> np.ndarray:
+        """(H,): how far each hypothesis with drift expects its shares to be off. Pure label shift needs no caution."""
+        _, sample = self._sample
+        covariances = self.mixture.covariances[:, :-1, :-1]
+        misses = expected_misses(sample, self.evidence.scores.implied_prior, self._priors, covariances)
+        return np.where(self.mixture.hypotheses.is_pure, 0, misses)
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -174,6 +177,11 @@ class Posterior:
         drawn = pool[(ranks + NOISE_OFFSET * self.drawn_hypotheses) % len(pool)]
         return drawn if width else drawn[:, self._order_of_appearance]
 
+    @cached_property
+    def _priors(self) -> np.ndarray:
+        """(H, K): the proportions under each hypothesis."""
+        return self._reweighted(self.mixture.means[:, :-1])
+
     @property
     def _trust(self) -> float:
         """The share of the correction that a backtest lets the estimate take. The draws allow for all of it."""
@@ -203,12 +211,14 @@ class Posterior:
         for hypothesis in np.flatnonzero(self._draw_counts):
             own = slice(starts[hypothesis], ends[hypothesis])
             root = covariance_root(self.mixture.covariances[hypothesis])
-            draws[own] = self.mixture.means[hypothesis] + draws[own] @ root
-        return draws
+            draws[own] = draws[own] @ root
+        drawn = self.drawn_hypotheses
+        draws[:, :-1] = _skewed(draws[:, :-1], self._priors[drawn], self.mixture.skews[drawn])
+        return self.mixture.means[drawn] + draws
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, Rows]:
-        most = max(MOST_ROWS, 4 * len(self.recalibration))
+        most = max(MOST_ROWS, 4 * self.mixture.means.shape[1])
         size = len(self.rows.logs)
         if self.evidence.scores.target_weights is None or size <= most:
             return self.rows.thinned(most)

@@ -71,6 +71,8 @@ class ShiftFits(NamedTuple):
     log_evidence: np.ndarray  # (H,)
     # (H,): the share of the variance that comes from the source's sample.
     from_source: np.ndarray
+    # (H, K): the share of each log weight's prior variance that the evidence has taken away.
+    resolved: np.ndarray
 
 
 def fit_shifts(moments: SignalMoments, start_prior: np.ndarray, kernels: np.ndarray, drifts: np.ndarray) -> ShiftFits:
@@ -112,12 +114,20 @@ def fit_shifts(moments: SignalMoments, start_prior: np.ndarray, kernels: np.ndar
         covariances=covariances,
         log_evidence=-(np.vecdot(gaps, solved_gaps) + np.linalg.slogdet(gap_covariances).logabsdet) / 2,
         from_source=weight_variance(source_covariances, priors) / (weight_variance(covariances, priors) + 1e-12),
+        resolved=class_variances(kernels - covariances, priors) / (class_variances(kernels, priors) + 1e-12),
     )
 
 
+def class_variances(covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """(H, K): the variance of each log weight about the mean of them all, in which each class counts by its share."""
+    with_mean = np.matvec(covariances, priors)
+    of_mean = np.vecdot(priors, with_mean)[:, None]
+    return (np.einsum("hkk->hk", covariances) - 2 * with_mean + of_mean).clip(0)
+
+
 def weight_variance(covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
-    """The variance of the log weights about their mean, with each class counting by its share."""
-    return np.einsum("hkk,hk->h", covariances, priors) - np.vecdot(priors, np.matvec(covariances, priors))
+    """(H,): the mean of `class_variances`, with each class counting by its share."""
+    return np.vecdot(priors, class_variances(covariances, priors))
 
 
 def _membership(scores: Scores) -> np.ndarray:

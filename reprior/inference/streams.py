@@ -7,10 +7,13 @@ from scipy.special import softmax
 
 from reprior.core.correction import DomainLessons
 from reprior.inference.constants import FITTED
+from reprior.inference.decision import cautious_chances, median_weights
 from reprior.inference.hypotheses import hypotheses_for
 from reprior.inference.lessons import factors_of
-from reprior.inference.posterior import median_weights
 from reprior.inference.residuals import Residual, Residuals
+
+# Two even classes' shares move by about this much for each unit of error in their log weights.
+SHARE_PER_LOG_WEIGHT = 0.25
 
 
 class Trust(NamedTuple):
@@ -30,8 +33,10 @@ def trust_in_move(move: float, unit: float, residual: Residual, lessons: DomainL
     chances = softmax(log_priors + log_likelihoods)
     # The stream's filter has already allowed for sampling noise, so only drift takes a share of the move.
     strengths = np.where(hypotheses.is_pure, 1, shift_variances / (move_variances + 1e-12))
+    misses = SHARE_PER_LOG_WEIGHT * hypotheses.shift * np.sqrt(1 - strengths)
+    say = cautious_chances(chances, misses, FITTED.tolerable_miss)
     return Trust(
-        strength=float(median_weights(chances, strengths[:, None]) @ strengths),
+        strength=float(median_weights(say, strengths[:, None]) @ strengths),
         drift=float(np.sqrt(chances @ hypotheses.drift**2)),
         concept=float(np.sqrt(chances @ hypotheses.concept**2)),
     )
