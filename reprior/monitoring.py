@@ -114,6 +114,7 @@ class Series(Viewable):
         for period, entry in saved.periods.items():
             series._entries[period] = Entry.of(entry)
             series._renew(period)
+        series._history = History(series._figures)
         series._unreviewed.clear()
         return series
 
@@ -123,7 +124,7 @@ class Series(Viewable):
 
     @property
     def periods(self) -> list[Period]:
-        return self._reviewed().periods
+        return list(self._reviewed().periods)
 
     @property
     def trend(self) -> dict[str, Trend] | None:
@@ -323,13 +324,13 @@ class Series(Viewable):
         self._figures.pop(period, None)
         if figures := entry.figures if entry else None:
             self._figures[period] = figures
-        self._history = History(dict(self._figures))
         self._unreviewed.add(period)
 
     def _reviewed(self) -> History:
         """Nothing is worked out until it is asked for, so that adding many periods takes one pass over them."""
         self._take_new_labels()
         if self._unreviewed:
+            self._history = History(self._figures, self._history)
             in_order = in_period_order({*self._figures, *self._unreviewed})
             earliest = next(period for period in in_order if period in self._unreviewed)
             self._alerts = self._history.review(self.rules, self._alerts, earliest)

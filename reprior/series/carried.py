@@ -44,13 +44,20 @@ def own_shares(figures: Figures, segment: str | None) -> Shares:
 
 
 def carry(
-    periods: Sequence[Figures], track: Track, segments: Sequence[str | None] = (None,), remembered: range = range(0)
+    periods: Sequence[Figures],
+    track: Track,
+    segments: Sequence[str | None] = (None,),
+    remembered: range = range(0),
+    done: Sequence[Carried] = (),
 ) -> Iterator[Carried]:
-    """One for each period. The segment None is the whole."""
-    steps = list(zip(*(steps_of(periods, segment, track) for segment in segments), strict=True))
+    """One for each period after those that are `done`. The segment None is the whole."""
+    if len(done) == len(periods):
+        return
+    steps = list(zip(*(steps_of(periods, segment, track, len(done)) for segment in segments), strict=True))
     joined = [side_by_side(of_period, track.size) for of_period in steps]
-    summarised = _with_lessons(beliefs(joined, track.scale, remembered), track, len(segments))
-    for figures, of_period, (belief, lessons) in zip(periods, steps, summarised, strict=True):
+    stream = beliefs(joined, track.scale, remembered, done[-1].belief if done else None)
+    summarised = _with_lessons(stream, track, len(segments))
+    for figures, of_period, (belief, lessons) in zip(periods[len(done) :], steps, summarised, strict=True):
         estimates = {}
         if figures.takes_earlier_labels and belief.trust.any():
             for segment, step, lesson in zip(segments, of_period, lessons, strict=True):

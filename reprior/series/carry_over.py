@@ -5,7 +5,8 @@ and now and then it jumps. The hypotheses say how large the error is, and how mu
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ EARLIER_NOISE_WEIGHT = 6
 MOST_NOISE = 100
 LEAST_VARIANCE = 1e-7
 BISECTIONS = 14
+RESUMABLE_PERIODS = 4
 
 _SIZES = np.repeat(list(SIZES), len(LASTING_SHARES))[:, None]
 _LASTING = np.tile(LASTING_SHARES, len(SIZES))[:, None]
@@ -106,6 +108,8 @@ class Belief:
     periods: list[int]
     means: np.ndarray  # (F, periods)
     covariances: np.ndarray  # (F, periods, periods)
+    # For the last few periods: the filter as it then was, to go on from.
+    state: "_Filter | None" = None
 
     def revised(self, period: int) -> np.ndarray:
         """(F,): a period's position, in the light of all labels so far."""
@@ -118,12 +122,20 @@ class Belief:
         return ratio(self.covariances[:, other, -1], spreads)
 
 
-def beliefs(steps: list[Step], scale: Scale, remembered: range = range(0)) -> Iterator[Belief]:
-    """One for each period. It knows of that period, of the one before, and of those that are `remembered`."""
-    state = _Filter(scale, len(steps[0].claims))
-    for period, step in enumerate(steps):
+def beliefs(
+    steps: list[Step], scale: Scale, remembered: range = range(0), after: Belief | None = None
+) -> Iterator[Belief]:
+    """One for each period. It knows of that period, of the one before, and of those that are `remembered`.
+
+    The steps are those of all the periods, or of those `after` a belief that has its state.
+    """
+    state = copy(after.state) if after and after.state else _Filter(scale, len(steps[0].claims))
+    start = state.periods[-1] + 1 if state.periods else 0
+    for period, step in enumerate(steps, start):
         state.forget_all_but([earlier for earlier in state.periods if earlier in remembered or earlier == period - 1])
-        yield state.advance(period, step)
+        belief = state.advance(period, step)
+        is_recent = period >= start + len(steps) - RESUMABLE_PERIODS
+        yield replace(belief, state=copy(state)) if is_recent else belief
 
 
 class _Filter:

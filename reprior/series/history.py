@@ -15,17 +15,24 @@ from reprior.series.order import in_period_order
 from reprior.series.segments import segment_figures
 from reprior.series.timeline import Timeline
 from reprior.series.trends import MOST_PERIODS, trends_of
+from reprior.series.worked import completed
 
 
 class History:
-    """Each part is worked out when it is first asked for."""
+    """Each part is worked out when it is first asked for, or taken from an `earlier` version of the same series."""
 
-    def __init__(self, figures: Mapping[str, Figures]) -> None:
-        self._figures = figures
+    def __init__(self, figures: Mapping[str, Figures], earlier: "History | None" = None) -> None:
+        self._names = in_period_order(figures)
+        self._own = [figures[name] for name in self._names]
+        self._timeline = Timeline(self._own, range(len(self._own))[-MOST_PERIODS:])
+        if earlier:
+            self._timeline = self._timeline.after(earlier._timeline, self._periods_in_common(earlier))
 
     @cached_property
     def periods(self) -> list[Period]:
-        return [self._period(place) for place in range(len(self._own))]
+        worked = self._timeline.worked
+        worked.periods = completed(worked.periods, len(self._own), self._period)
+        return worked.periods
 
     @property
     def classes(self) -> list[str]:
@@ -87,17 +94,12 @@ class History:
             periods[name] = dict([(None, self._timeline.wholes[place]), *segments.items()])
         return review_series(rules, periods, alerts, changed)
 
-    @cached_property
-    def _names(self) -> list[str]:
-        return in_period_order(self._figures)
-
-    @cached_property
-    def _own(self) -> list[Figures]:
-        return [self._figures[name] for name in self._names]
-
-    @cached_property
-    def _timeline(self) -> Timeline:
-        return Timeline(self._own, range(len(self._own))[-MOST_PERIODS:])
+    def _periods_in_common(self, other: "History") -> int:
+        """How many of their first periods are the very same."""
+        for place, (name, figures) in enumerate(zip(other._names, other._own, strict=True)):
+            if place == len(self._own) or name != self._names[place] or figures is not self._own[place]:
+                return place
+        return len(other._own)
 
     @cached_property
     def _segments(self) -> list[dict[str, Figures]]:

@@ -9,14 +9,18 @@ from reprior.series.carried import Carried, own_shares
 from reprior.series.change import errors_from_intervals
 from reprior.series.timeline import Timeline
 from reprior.series.tracks import Track
+from reprior.series.worked import completed
 
 
 def segment_figures(timeline: Timeline) -> list[dict[str, Figures]]:
     """For each period: its segments, each as if it were a period."""
-    names = list({name: None for own in timeline.own if own.evidence for name in own.evidence.segments})
-    of_shares = timeline.carry(timeline.share_track, names)
-    of_means = timeline.carry(timeline.mean_track, names)
-    return [_segments(timeline, place, *both) for place, both in enumerate(zip(of_shares, of_means, strict=True))]
+    of_shares = timeline.carry(timeline.share_track, timeline.segment_names)
+    of_means = timeline.carry(timeline.mean_track, timeline.segment_names)
+    worked = timeline.worked
+    worked.segments = completed(
+        worked.segments, len(timeline.own), lambda place: _segments(timeline, place, of_shares[place], of_means[place])
+    )
+    return worked.segments
 
 
 def _segments(timeline: Timeline, place: int, shares: Carried | None, means: Carried | None) -> dict[str, Figures]:

@@ -1,7 +1,7 @@
 """A series' periods in their order, each with what the earlier labels add to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -15,6 +15,7 @@ from reprior.series.change import errors_from_intervals, mean_change, share_chan
 from reprior.series.narrowing import summing_to_one
 from reprior.series.scales import MeanScale
 from reprior.series.tracks import MeanTrack, ShareTrack, Track
+from reprior.series.worked import Worked, completed
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,16 @@ class Timeline:
 
     own: Sequence[Figures]
     remembered: range
+    worked: Worked = field(default_factory=Worked)
+
+    def after(self, earlier: "Timeline", count: int) -> "Timeline":
+        """With what was worked out for another's first `count` periods, which must be the same as its own."""
+        follows_the_same = self._followed == earlier._followed and self.remembered.start >= earlier.remembered.start
+        return replace(self, worked=earlier.worked.first(count)) if follows_the_same else self
+
+    @cached_property
+    def segment_names(self) -> list[str]:
+        return list({name: None for own in self.own if own.evidence for name in own.evidence.segments})
 
     @cached_property
     def share_track(self) -> ShareTrack:
@@ -44,7 +55,8 @@ class Timeline:
     @cached_property
     def wholes(self) -> list[Figures]:
         """Each period's figures, with the earlier labels."""
-        return [self._whole(place) for place in range(len(self.own))]
+        self.worked.wholes = completed(self.worked.wholes, len(self.own), self._whole)
+        return self.worked.wholes
 
     @cached_property
     def earlier_labels(self) -> list[int]:
@@ -63,9 +75,13 @@ class Timeline:
         self, track: Track | None, segments: Sequence[str | None], remembered: range = range(0)
     ) -> list[Carried | None]:
         """None for every period, if there is nothing to follow or no label to learn from."""
-        if track is None or not (track.size and segments and any(own.labels for own in self.own)):
+        if track is None or not (track.size and segments and self._has_labels):
             return [None] * len(self.own)
-        return list(carry(self.own, track, segments, remembered))
+        key = (type(track), *segments)
+        done = self.worked.carried.get(key, [])
+        carried = [*done, *carry(self.own, track, segments, remembered, done)]
+        self.worked.carried[key] = carried
+        return [*carried]
 
     def changes(self, later: int, earlier: int) -> tuple[dict[str, Change] | None, Change | None]:
         """Of the shares and of the mean. `earlier` is the period before `later`, or one that is remembered."""
@@ -109,6 +125,14 @@ class Timeline:
         if any(map(is_trusted, both)):
             changes |= {"errors": errors_from_intervals(shares, own.independent_rows), "rests_on_job": False}
         return own.model_copy(update=changes)
+
+    @cached_property
+    def _has_labels(self) -> bool:
+        return any(own.labels for own in self.own)
+
+    @property
+    def _followed(self) -> tuple:
+        return self.share_track, self.mean_track, self.segment_names, self._has_labels
 
     @cached_property
     def _known_classes(self) -> list[dict[str, float]]:

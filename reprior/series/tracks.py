@@ -121,28 +121,27 @@ def part_of(figures: Figures, segment: str | None) -> PartEvidence | None:
     return figures.evidence.whole if segment is None else figures.evidence.segments.get(segment)
 
 
-def steps_of(periods: Sequence[Figures], segment: str | None, track: Track) -> Iterator[Step | None]:
-    """None for a period in which no model and no judge made a claim."""
+def steps_of(periods: Sequence[Figures], segment: str | None, track: Track, start: int = 0) -> Iterator[Step | None]:
+    """Those from the place `start` on. None for a period in which no model and no judge made a claim."""
     judged = _JudgedClaims(track)
-    earlier = None
-    for figures in periods:
-        part = part_of(figures, segment)
-        if figures.evidence is None or part is None or figures.labels is None:
+    latest = None
+    for place, figures in enumerate(periods):
+        part = part_of(figures, segment) if figures.labels is not None else None
+        job = track.read(part.job) if part else None
+        claims = judged.of(figures, part) if job is None else job[0]
+        earlier = latest
+        if claims is not None:
+            latest = figures
+        if place < start:
+            continue
+        if part is None or claims is None:
             yield None
             continue
         direct = track.direct(part.direct) if part.direct and part.labels else None
-        slopes = figures.evidence.judge_slopes
-        if (job := track.read(part.job)) is not None:
-            claims = job[0]
-            errors = np.ptp(track.scale.position(job[1:]), axis=0) / 2 / Z_95
-        elif slopes and part.direct and (audit := track.read(part.audit)) is not None:
-            claims = judged.next(slopes, figures.evidence.whole.labels, part.direct.judge_means, audit[0])
-            errors = np.full(track.size, np.nan)
-        else:
-            yield None
-            continue
+        errors = (
+            np.full(track.size, np.nan) if job is None else np.ptp(track.scale.position(job[1:]), axis=0) / 2 / Z_95
+        )
         kinship = _kinship(figures, earlier, track, segment) if earlier else 0
-        earlier = figures
         noise_shares = track.noise_shares(figures)
         sensitivities = noise_shares * np.sqrt(track.scale.label_variance(claims) / track.scale.largest_variance) / 2
         yield Step(
@@ -184,7 +183,17 @@ class _JudgedClaims:
         self._slope_sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(track.size))
         self._labels: dict[str, int] = defaultdict(int)
 
-    def next(self, slopes: JudgeSlopes, labels: int, means: dict[str, float], audited: np.ndarray) -> np.ndarray:
+    def of(self, figures: Figures, part: PartEvidence | None) -> np.ndarray | None:
+        """For the next period. None unless it has judges and labels."""
+        evidence = figures.evidence
+        if not (evidence and evidence.judge_slopes and part and part.direct):
+            return None
+        audit = self._track.read(part.audit)
+        if audit is None:
+            return None
+        return self._next(evidence.judge_slopes, evidence.whole.labels, part.direct.judge_means, audit[0])
+
+    def _next(self, slopes: JudgeSlopes, labels: int, means: dict[str, float], audited: np.ndarray) -> np.ndarray:
         own_slopes = self._track.slopes(slopes)
         claims = audited if self._claims is None else self._claims
         for name, mean in means.items():

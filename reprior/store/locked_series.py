@@ -92,7 +92,7 @@ class LockedSeries:
 
     def review(self, changed_period: str | None) -> None:
         """Bring its classes and its alerts up to date. With no `changed_period`, it is the rules that have changed."""
-        history = history_of(self.figures())
+        history = history_of(self.row["workspace"], self.row["name"], self.figures())
         if history.classes:
             self.update(classes=history.classes, label_kind=history.label_kind)
         before = self.alerts.read(self.connection)

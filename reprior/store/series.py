@@ -58,7 +58,7 @@ class AllSeries:
             stored = locked.figures()
             origins = locked.origins()
             its_alerts = locked.alerts.read(locked.connection)
-        figures = series_figures(name, history_of(stored), locked.rules, its_alerts, width)
+        figures = series_figures(name, history_of(workspace, name, stored), locked.rules, its_alerts, width)
         figures.periods = [period.model_copy(update=origins[period.period]) for period in figures.periods]
         if not stored:
             figures.classes = locked.row["classes"]
@@ -88,7 +88,7 @@ class AllSeries:
         for wanted in (period, other):
             if wanted not in stored:
                 raise not_found("period", wanted)
-        return history_of(stored).compare(period, other)
+        return history_of(workspace, name, stored).compare(period, other)
 
     def set_rules(self, workspace: str, name: str, rules: Rules, revision: str | None = None) -> None:
         """Rules may be set before the first job, which is then checked against them."""

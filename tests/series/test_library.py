@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import reprior
-from tests.series.months import FEBRUARY, MONTHS, YEAR, labels_of
+from tests.series.months import FEBRUARY, MONTHS, YEAR, labels_of, payments
 
 pytestmark = pytest.mark.slow
 RULES = [{"class": "fraud", "above": 0.1}]
@@ -50,6 +50,32 @@ def test_audits_alone_make_a_series_that_goes_on_after_a_save(tmp_path):
     assert [(alert.period, alert.state) for alert in loaded.alerts] == [("2026-02", "firing")]
     loaded.delete_period("2026-02")
     assert [alert.state for alert in loaded.alerts] == ["withdrawn"]
+
+
+@pytest.mark.parametrize("has_jobs", [False, True])
+def test_a_series_that_is_read_after_each_change_ends_as_one_that_is_read_once(adapted, tmp_path, has_jobs):
+    series = reprior.Series()
+    audits = []
+    for month in range(7):
+        rows = payments(0.1 + month / 30, 200, month, gap=2).with_columns(late=pl.col("hour") > 0)
+        job = reprior.adapt(adapted.model, rows, by="late") if has_jobs else None
+        audit = job.audit(20) if job else reprior.measure(rows, judge_columns=["amount"], by="late", rows=20)
+        audit.label({item.row: rows["label"][item.row] for item in audit.items})
+        series.add(f"2026-{month + 1}", job, audit)
+        audits.append(audit)
+        assert len(series.figures.periods) == month + 1
+
+    def assert_is_as_if_new():
+        series.save(tmp_path / "series.json")
+        assert reprior.Series.load(tmp_path / "series.json").figures == series.figures
+
+    for audit in audits[6], audits[5], audits[1]:
+        before = series.periods[-1]
+        audit.label({item.row: "fraud" for item in audit.items[:3]})
+        assert series.periods[-1] != before
+        assert_is_as_if_new()
+    series.delete_period("2026-7")
+    assert_is_as_if_new()
 
 
 def test_files_of_labels_alone_are_not_taken_for_the_same_rows():
