@@ -348,7 +348,8 @@ def _figures(adapted: Adaptation | Result) -> Figures:
 def _entry(adapted: Adaptation | Result | None, audit: Audit | AuditState | None, digest: str | None) -> Entry:
     job = None if adapted is None else _figures(adapted)
     if isinstance(audit, Audit):
-        return Entry(job, digest, [PeriodAudit(audit, audit.job and _figures(audit.job))])
+        drawn_from = None if audit.job is None else _figures(audit.job)
+        return Entry(job, digest, [PeriodAudit(audit, drawn_from)])
     if audit:
         return Entry(job, digest, [PeriodAudit(audit, job)])
     if job is None:
