@@ -11,7 +11,7 @@ from reprior.audit.audit import Audit
 from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.errors import InvalidInputError, describe_validation
 from reprior.core.series import Alert, Figures, Rule
-from reprior.series.figures import figures_of_audit
+from reprior.series.figures import figures_of_audits
 from reprior.series.labels import Audited, period_figures
 
 FORMAT_VERSION = 1
@@ -98,18 +98,15 @@ class Entry:
 
     @property
     def fullest(self) -> PeriodAudit | None:
-        """The audit that counts. Of two with as many labels, it is the later."""
+        """The audit to go on with. Of two with as many labels, it is the later."""
         return max(reversed(self.audits), key=lambda each: each.state.labeled, default=None)
 
     @property
     def figures(self) -> Figures | None:
         """None for a period with no job, until it has a label."""
-        fullest = self.fullest
-        if fullest is None or fullest.state.estimate is None:
-            return self.job
         if self.job is None:
-            return figures_of_audit(fullest.state)
-        return period_figures(self.job, [Audited(fullest.state.estimate, fullest.drawn_from)])
+            return figures_of_audits([each.state for each in self.audits])
+        return period_figures(self.job, [Audited(each.state, each.drawn_from) for each in self.audits])
 
     def followed_by(self, later: "Entry") -> "Entry":
         """Both as one, where they are of the same rows. An audit that both have is there once."""

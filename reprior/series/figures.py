@@ -1,5 +1,7 @@
 """What a series keeps of a job and of an audit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -12,6 +14,7 @@ from reprior.core.series import Figures, PartEvidence, PeriodEvidence, Reading, 
 from reprior.numerics.weighted import Z_95
 from reprior.series.change import errors_from_intervals
 from reprior.series.narrowing import narrowed
+from reprior.series.pooling import pooled_estimate
 
 
 def figures_of(result: Result, audit: AuditEstimate | None = None) -> Figures:
@@ -64,10 +67,12 @@ def with_audit(job: Figures, audit: AuditEstimate) -> Figures:
     return job.model_copy(update=dict(found.figures) | changes)
 
 
-def figures_of_audit(state: AuditState) -> Figures:
-    """For an audit of a dataset that has labels."""
-    audit = state.estimate
-    assert audit is not None
+def figures_of_audits(states: Sequence[AuditState]) -> Figures | None:
+    """For a period with no job, from its audits, oldest first. None until one has a label."""
+    audit = pooled_estimate(states)
+    if audit is None:
+        return None
+    state = max(reversed(states), key=lambda state: state.labeled)
     whole = _audited_part(audit)
     segments = {name: _audited_part(segment) for name, segment in (audit.segments or {}).items()}
     return Figures(

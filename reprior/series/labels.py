@@ -1,27 +1,29 @@
 """A period's labels: how they count in its figures, and what may take its place."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from reprior.core.audits import AuditEstimate
+from reprior.core.audits import AuditState
 from reprior.core.errors import ConflictError, quoted
 from reprior.core.series import Figures
 from reprior.series.figures import with_audit
+from reprior.series.pooling import pooled_estimate
 
 
 class Audited(NamedTuple):
-    """An audit of a period's rows that has labels."""
+    """An audit of a period's rows."""
 
-    estimate: AuditEstimate
+    state: AuditState
     # The own figures of the job that it was drawn from, which may be an earlier one than the period's.
     drawn_from: Figures | None
 
 
-def period_figures(job: Figures, audits: Iterable[Audited]) -> Figures:
-    """The job's own figures, with the audit that has the most labels."""
-    fullest = max(audits, key=lambda audit: audit.estimate.labeled, default=None)
-    if fullest is None:
+def period_figures(job: Figures, audits: Sequence[Audited]) -> Figures:
+    """The job's own figures, with the labels of the audits, which are oldest first."""
+    estimate = pooled_estimate([audit.state for audit in audits])
+    if estimate is None:
         return job
+    fullest = max(reversed(audits), key=lambda audit: audit.state.labeled)
     if earlier := fullest.drawn_from:
         has_same_classes = set(earlier.classes) == set(job.classes)
         # A job that learned from an audit only repeats what the labels said then.
@@ -29,7 +31,7 @@ def period_figures(job: Figures, audits: Iterable[Audited]) -> Figures:
         has_other_bins = job.label_kind == "number" and not has_same_classes
         if repeats_labels or has_other_bins:
             job = earlier.model_copy(update={"verdict": job.verdict})
-    return with_audit(job, fullest.estimate)
+    return with_audit(job, estimate)
 
 
 def are_same_rows(digest: str | None, other: str | None) -> bool:

@@ -58,8 +58,8 @@ def narrowed(job: Shares, audit: Shares, agrees: bool = True) -> Narrowed:
 
 def _are_apart(audit: Shares, job: Shares) -> bool:
     pairs = [(_share(job, name), _share(audit, name)) for name in audit.target_prior | job.target_prior]
-    of_job = _mean(job.target_distribution)
-    of_audit = _mean(audit.target_distribution)
+    of_job = mean_of(job.target_distribution)
+    of_audit = mean_of(audit.target_distribution)
     if of_job and of_audit:
         pairs.append((of_job, of_audit))
     return any(one.high < other.low or other.high < one.low for one, other in pairs)
@@ -69,7 +69,7 @@ def _share(figures: Shares, name: str) -> Estimate:
     return Estimate(figures.target_prior.get(name, 0), *figures.target_prior_interval.get(name, (0, 0)))
 
 
-def _mean(distribution: TargetDistribution | None) -> Estimate | None:
+def mean_of(distribution: TargetDistribution | None) -> Estimate | None:
     if distribution is None or distribution.mean_interval is None:
         return None
     return Estimate(distribution.mean, *distribution.mean_interval)
@@ -92,8 +92,8 @@ def summing_to_one(shares: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> n
 
 
 def _distribution(job: TargetDistribution | None, audit: TargetDistribution | None) -> TargetDistribution | None:
-    of_job = _mean(job)
-    of_audit = _mean(audit)
+    of_job = mean_of(job)
+    of_audit = mean_of(audit)
     if job is None or of_job is None:
         return audit
     if of_audit is None:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from reprior.core.answers import Page
 from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.read_options import ReadOptions
+from reprior.series.pooling import pooled_estimate
 from reprior.store.blobs import Blobs
 from reprior.store.collection import Collection
 from reprior.store.database import Database
@@ -73,10 +74,9 @@ class Audits(Collection[AuditRecord]):
                     return record.model_copy(update={"state": state})
 
     def estimate_for(self, job: JobRecord) -> AuditEstimate | None:
-        """The estimate of the job's own audit with the most labels."""
-        rows = self._database.run(select(audits.c.state).filter_by(workspace=job.workspace, job=job.id))
-        fullest = max((row["state"] for row in rows), key=lambda state: state["labeled"], default=None)
-        return AuditState.model_validate(fullest).estimate if fullest else None
+        """From all of the job's own audits."""
+        query = select(audits.c.state).filter_by(workspace=job.workspace, job=job.id).order_by(audits.c.id)
+        return pooled_estimate([AuditState.model_validate(row["state"]) for row in self._database.run(query)])
 
     def _conditions(self, label_sources: Sequence[str] | None = None, **filters: Any) -> Sequence[ColumnElement[bool]]:
         conditions = super()._conditions(**filters)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, RowMapping, or_, select
 
-from reprior.core.audits import AuditEstimate, AuditState
+from reprior.core.audits import AuditState
 from reprior.core.results import Result
 from reprior.core.series import Figures
-from reprior.series.figures import figures_of, figures_of_audit, with_stored_shares
+from reprior.series.figures import figures_of, figures_of_audits, with_stored_shares
 from reprior.series.labels import Audited, are_same_rows, check_replacement, period_figures
 from reprior.store.records import AuditRecord, JobRecord
 from reprior.store.tables import audits, jobs, periods
@@ -94,10 +94,9 @@ def renew_figures(connection: Connection, period: RowMapping) -> Figures | None:
         return figures
     if not its_audits:  # A period outlives its last audit, as it does its job.
         return Figures.model_validate(period["figures"]) if period["figures"] else None
-    fullest = AuditState.model_validate(max(reversed(its_audits), key=lambda row: row.state["labeled"]).state)
-    of_audit = figures_of_audit(fullest) if fullest.estimate else None
-    _update(connection, period, figures=of_audit and of_audit.model_dump(mode="json"))
-    return of_audit
+    of_audits = figures_of_audits([AuditState.model_validate(row.state) for row in its_audits])
+    _update(connection, period, figures=of_audits and of_audits.model_dump(mode="json"))
+    return of_audits
 
 
 def add_evidence(connection: Connection, workspace: str, series: str) -> None:
@@ -142,7 +141,7 @@ def _audits_of(connection: Connection, period: RowMapping) -> Sequence[Row]:
 
 def _audited(connection: Connection, its_audits: Sequence[Row]) -> list[Audited]:
     return [
-        Audited(AuditEstimate.model_validate(state["estimate"]), _figures_of_job(connection, job_id))
+        Audited(AuditState.model_validate(state), _figures_of_job(connection, job_id))
         for state, job_id in its_audits
         if state["estimate"]
     ]

@@ -69,8 +69,8 @@ async def create_audit(request: Request, response: Response, context: Context, w
     spares them too.
 
     With `series` and `period`, an audit of a dataset joins a series as a job does, and its raters choose from the
-    series' classes. A period that has labels of other rows is a 409 without `replace`. Of the audits of one period's
-    rows, the one with the most labels counts.
+    series' classes. A period that has labels of other rows is a 409 without `replace`. Several audits of one period's
+    rows are pooled.
     """
     body = await read_json(request, AuditRequest)
     options = AuditOptions(**body.model_dump(include=set(AuditOptions.model_fields)))

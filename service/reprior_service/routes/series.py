@@ -48,8 +48,8 @@ add_resource_routes(
         get_note="It has its `periods`, its `trend`, its `advice`, its `rules` and its `alerts`. Each period has its "
         "`target_prior` with an interval, its number of `labels`, its `change` against the one before, and with `by` "
         "its `segments`. Its figures come from its own rows and from the labels of this and earlier periods. A job "
-        "joins its series when it succeeds, and a later job replaces its period's earlier one. Of the audits of a "
-        "period's rows, the one with the most labels counts.",
+        "joins its series when it succeeds, and a later job replaces its period's earlier one. Several audits of a "
+        "period's rows are pooled.",
         delete_note="Its periods, rules and alerts are deleted with it. Its jobs and audits stay, and a job "
         "that is still under way joins no series.",
     ),
