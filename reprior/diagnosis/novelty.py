@@ -17,7 +17,7 @@ from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import WIDTH
 from reprior.diagnosis.regions import compare_shares
 from reprior.estimators.scores import Scores
-from reprior.numerics.gram import at_most, row_blocks, squared_distances
+from reprior.numerics.gram import at_most, row_blocks
 from reprior.numerics.simplex import mixture_weights_by_em, normalised
 from reprior.numerics.weighted import Z_95, totals
 
@@ -35,6 +35,8 @@ LEAST_SHARE = 0.02
 # In scoring a large target, this bounds its rows times the neighbours searched. A million rows take about 15 s.
 MOST_PAIRS = 3e8
 FEWEST_NEIGHBOURS = 300
+# The distances of this many rows stay in a processor's cache while the nearest are picked.
+BLOCK_ROWS = 256
 # The other rows have drifted too if this much of the drift is left without the novel ones, and it is this large.
 DRIFT_LEFT = 0.4
 LEAST_DRIFT = 0.06
@@ -68,15 +70,16 @@ class NoveltyFindings(NamedTuple):
 def find_novelty(scores: Scores, comparison: Comparison, inputs: Inputs | None) -> NoveltyFindings:
     source, target = _embedded_rows(scores, comparison, inputs)
     sample = target.take(comparison.target_rows)
-    source_scores, target_scores = _novelty_scores(comparison, source, sample, neighbours=(source, sample))
-    novelty = _estimate_surplus(comparison, source_scores, target_scores)
+    most = max(int(MOST_PAIRS / len(target.points) / 2), FEWEST_NEIGHBOURS)
+    neighbours = (source.at_most(most), sample.at_most(most))
+    source_scores, target_scores = _novelty_scores(comparison, source, target, neighbours)
+    sample_scores = target_scores[comparison.target_rows]
+    if most < max(len(source.points), len(sample.points)):  # The test needs all of its rows as neighbours.
+        source_scores, sample_scores = _novelty_scores(comparison, source, sample, neighbours=(source, sample))
+    novelty = _estimate_surplus(comparison, source_scores, sample_scores)
     has_surplus = novelty.share > 0
-    if has_surplus and not _is_new_class(comparison, inputs, target_scores, novelty.share):
+    if has_surplus and not _is_new_class(comparison, inputs, sample_scores, novelty.share):
         novelty = Novelty(share=0, interval=(0, novelty.interval[1]))
-    if len(sample.points) < len(target.points):
-        most = max(int(MOST_PAIRS / len(target.points) / 2), FEWEST_NEIGHBOURS)
-        neighbours = (source.at_most(most), sample.at_most(most))
-        _, target_scores = _novelty_scores(comparison, source, target, neighbours)
     return NoveltyFindings(novelty, target_scores, has_surplus)
 
 
@@ -150,10 +153,15 @@ def _distance_ratios(rows: _Rows, source: _Rows, target: _Rows, is_source: bool)
 def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: bool) -> np.ndarray:
     """The mean over the nearest rows. A row's copies and the rest of its group are no evidence, and do not count."""
     count = min(neighbours, len(among.points) - 1)
+    # With these two more columns, one product gives the squared distances.
+    others = np.c_[-2 * among.points, np.ones(len(among.points), np.float32), np.vecdot(among.points, among.points)]
     means = []
-    for block in row_blocks(len(rows.points), len(among.points)):
-        squares = squared_distances(rows.points[block], among.points)
-        is_same = squares < 1e-5 * (1 + np.square(rows.points[block]).sum(axis=1, keepdims=True))
+    for start in range(0, len(rows.points), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        points = rows.points[block]
+        norms = np.vecdot(points, points)[:, None]
+        squares = np.c_[points, norms, np.ones_like(norms)] @ others.T
+        is_same = squares < 1e-5 * (1 + norms)
         if shares_groups and rows.groups is not None and among.groups is not None:
             is_same |= rows.groups[block, None] == among.groups
         squares[is_same] = 1e3
