@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 from itertools import count
@@ -8,6 +9,8 @@ from tests.support.servers import S3, Postgres, Redis
 
 # No S3 client in a test may look for credentials on the network.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# With torch imported, the default threshold spends a good part of the run on collections.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="module")

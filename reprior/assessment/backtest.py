@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reprior.assessment.priors import by_class
+from reprior.assessment.summaries import by_class
 from reprior.core.correction import Backtest, DomainLessons, DomainTrial
 from reprior.core.decisions import log_weights
 from reprior.core.errors import Notice

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reprior.assessment.priors import by_class
+from reprior.assessment.summaries import by_class
 from reprior.core.correction import Basis, Correction
 from reprior.inference.infer import under_label_shift
 from reprior.inference.posterior import Posterior

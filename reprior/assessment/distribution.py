@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from reprior.assessment.outputs import ClassifierOutputs, NumericOutputs
+from reprior.assessment.summaries import by_level, describe
 from reprior.core.decisions import predicted_values
 from reprior.core.ordered import LEVELS, Distribution, LabelScale, TargetDistribution, ValueErrors
 from reprior.estimators.scores import Scores
@@ -15,17 +16,6 @@ from reprior.inference.figure import Figure
 from reprior.inference.posterior import Posterior
 from reprior.inference.shapes import smoothed
 from reprior.numerics.weighted import reweighted_to, weighted_quantiles
-
-
-def describe(values: np.ndarray, weights: np.ndarray) -> Distribution:
-    mean = np.average(values, weights=weights)
-    deviation = np.sqrt(np.average((values - mean) ** 2, weights=weights))
-    quantiles = weighted_quantiles(values, weights, LEVELS)
-    return Distribution(mean=mean, standard_deviation=deviation, quantiles=by_level(quantiles))
-
-
-def by_level(values: np.ndarray) -> dict:
-    return dict(zip(map(str, LEVELS), values.tolist(), strict=True))
 
 
 def logistic_slope(deviation: float) -> float:

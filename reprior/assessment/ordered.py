@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from reprior.assessment.distribution import OrderedLabel, describe
+from reprior.assessment.distribution import OrderedLabel
+from reprior.assessment.summaries import describe
 from reprior.core.errors import Notice
 from reprior.core.ordered import LabelScale, TargetDistribution
 from reprior.estimators.row_weights import drawn_by_weight

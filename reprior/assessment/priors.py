@@ -3,14 +3,11 @@
 import numpy as np
 
 from reprior.assessment.audit_size import advice_for
+from reprior.assessment.summaries import by_class
 from reprior.core.errors import Notice
 from reprior.core.results import Advice, Priors
 from reprior.inference.posterior import Posterior
 from reprior.numerics.weighted import Z_95, draw_variance
-
-
-def by_class(classes: list[str], values: np.ndarray) -> dict:
-    return dict(zip(classes, values.tolist(), strict=True))
 
 
 def estimated_priors(posterior: Posterior, source_prior: np.ndarray, warnings: list[Notice]) -> Priors:

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from reprior.assessment.correction import correction_of
 from reprior.assessment.diagnosis import label_shift_estimate, other_shift_warnings
 from reprior.assessment.distribution import OrderedLabel
 from reprior.assessment.outputs import ClassifierOutputs
-from reprior.assessment.priors import by_class, estimated_priors
-from reprior.core.errors import InvalidInputError, quoted
+from reprior.assessment.priors import estimated_priors
+from reprior.assessment.summaries import by_class
 from reprior.core.findings import Diagnosis
 from reprior.core.ordered import TargetDistribution
 from reprior.core.results import GroupCounts, Segment
@@ -19,11 +18,6 @@ from reprior.diagnosis.verdict import diagnose
 from reprior.inference.evidence import Evidence, TargetLabels
 from reprior.inference.parts import infer_groups, infer_segments
 from reprior.inference.posterior import Posterior
-from reprior.io.cells.categories import in_reading_order
-from reprior.io.dataset import Dataset
-
-# Each segment has its own posterior and diagnosis, so this bounds a job's time and its result's size.
-MOST_SEGMENTS = 2_000
 
 
 @dataclass(frozen=True)
@@ -42,32 +36,6 @@ class SegmentEstimates(NamedTuple):
     segments: dict[str, Segment]
     priors: np.ndarray  # (m, K): what the model assumes for each target row
     probabilities: np.ndarray  # (m, K): each target row's chances of truly being of each class
-
-
-def rows_by_value(values: pl.Series) -> dict[str, np.ndarray]:
-    groups = values.to_frame("value").with_row_index().group_by("value").agg("index")
-    return {value: np.array(rows) for value, rows in groups.iter_rows()}
-
-
-def segment_values(target: Dataset, by: str) -> pl.Series:
-    """Each row's segment."""
-    values = target.segments(by)
-    if values is None:
-        columns = f"The columns are {quoted(target.table.names, 20)}." if target.table else "The rows have no columns."
-        raise InvalidInputError("missing_column", f"There is no column {by!r} (for `by`). {columns}")
-    if values.n_unique() > MOST_SEGMENTS:
-        raise InvalidInputError(
-            "too_many_segments",
-            f"The column {by!r} has {values.n_unique():,} values, and `by` takes {MOST_SEGMENTS:,}. Choose a coarser "
-            "column.",
-        )
-    return values
-
-
-def segment_rows(target: Dataset, by: str) -> dict[str, np.ndarray]:
-    """The rows of each segment, with the segments in reading order."""
-    rows = rows_by_value(segment_values(target, by))
-    return {name: rows[name] for name in in_reading_order(rows)}
 
 
 def estimate_segments(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reprior.assessment.distribution import by_level, describe
+from reprior.assessment.summaries import by_level, describe
 from reprior.audit.analysis import Analysis
 from reprior.core.ordered import LEVELS, TargetDistribution
 from reprior.numerics.weighted import Z_95, weighted_quantiles

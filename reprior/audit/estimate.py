@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from reprior.assessment.priors import by_class
+from reprior.assessment.summaries import by_class
 from reprior.audit.analysis import Analysis
 from reprior.audit.direct_estimates import DirectParts, judge_slopes
 from reprior.audit.distribution import audited_distribution

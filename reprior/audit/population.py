@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from reprior.assessment.segments import segment_values
 from reprior.audit.contents import fingerprint
 from reprior.audit.judges import Categories, Judge
 from reprior.core.errors import InvalidInputError
@@ -20,6 +19,7 @@ from reprior.io.export import probability_columns
 from reprior.io.judges import judge_answers, predicted_labels
 from reprior.io.labels.markers import is_skip_word, skip_words
 from reprior.io.raters import classes_in
+from reprior.io.segments import segment_values
 
 MOST_PREDICTED_CLASSES = 1000
 

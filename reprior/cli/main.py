@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its work when it runs, which keeps --help quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -380,6 +381,8 @@ def sample(folder: Annotated[Path, typer.Argument(file_okay=False, help="The fol
 
 
 def main() -> None:
+    # A command is mostly imports, which the default threshold of 700 slows by a fifth.
+    gc.set_threshold(50_000)
     try:
         app()
     except Exception as error:

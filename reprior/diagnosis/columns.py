@@ -10,7 +10,7 @@ from reprior.diagnosis.comparison import Comparison, Tests
 from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
 from reprior.inference.residuals import ClassMoments
-from reprior.numerics.simplex import solve_on_simplex
+from reprior.numerics.quadratic import solve_on_simplex
 
 # No more moved columns are listed than a person will read.
 MOST_MOVED = 10

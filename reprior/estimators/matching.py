@@ -5,7 +5,8 @@ from scipy.special import softmax
 
 from reprior.estimators.scores import Fit, Scores
 from reprior.numerics.gram import row_blocks, squared_distances
-from reprior.numerics.simplex import normalised, solve_on_simplex
+from reprior.numerics.quadratic import solve_on_simplex
+from reprior.numerics.simplex import normalised
 
 # The most source rows that stand for the classes. The time grows with these rows times all others.
 REFERENCE_ROWS = 5_000

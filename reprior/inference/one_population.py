@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import gammaln
-from scipy.stats import multinomial
 
 from reprior.inference.constants import FITTED
 from reprior.inference.evidence import Evidence
@@ -51,7 +50,8 @@ def _log_evidence_of_balance(strata: np.ndarray, drawn_chance: float) -> float:
     rows = len(strata)
     count = len(sizes)
     log_possible_sizes = gammaln(rows + count) - gammaln(count) - gammaln(rows + 1)
-    balanced = drawn_chance * multinomial.pmf(sizes, rows, np.full(count, 1 / count))
+    log_chance_if_drawn = gammaln(rows + 1) - gammaln(sizes + 1).sum() - rows * np.log(count)
+    balanced = drawn_chance * np.exp(log_chance_if_drawn)
     if sizes.min() == sizes.max():
         balanced += 0.5 - drawn_chance
     return float(np.logaddexp(np.log(0.5), np.log(max(balanced, 1e-300)) + log_possible_sizes))

@@ -22,7 +22,6 @@ from reprior.io.formats.arrays import read_npy, read_npz
 from reprior.io.formats.delimited import read_delimited
 from reprior.io.formats.json_files import read_json
 from reprior.io.formats.sparse_text import LIBSVM_BEGINNING, read_libsvm, read_matrix_market
-from reprior.io.formats.workbook import read_workbook
 from reprior.io.pictures import is_picture
 from reprior.io.scratch import unpacked
 from reprior.io.table import Table
@@ -43,6 +42,12 @@ def _read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
     return read_arrow(path, options, settings)
 
 
+def _read_workbook(path: Path, options: ReadOptions, settings: Settings) -> Table:
+    from reprior.io.formats.workbook import read_workbook  # openpyxl is slow to import.
+
+    return read_workbook(path, options, settings)
+
+
 def _open_zstandard(path: str) -> Any:
     with importing_for("Zstandard", "Install it"):
         import pyarrow
@@ -55,7 +60,7 @@ READERS: dict[str, Callable[[Path, ReadOptions, Settings], Table | Dataset]] = {
     "JSON": read_json,
     "Parquet": _read_parquet,
     "Arrow": _read_arrow,
-    "xlsx": read_workbook,
+    "xlsx": _read_workbook,
     "ARFF": read_arff,
     "libsvm": read_libsvm,
     "Matrix Market": read_matrix_market,

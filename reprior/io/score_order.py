@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from scipy.special import ndtri_exp, softmax
 
 from reprior.io.score_floors import PROBABILITY_FLOOR
@@ -19,7 +19,7 @@ def better_order(logits: np.ndarray, codes: np.ndarray) -> np.ndarray | None:
     shares = _shares(logits)
     classes = shares.shape[1]
     class_means = np.array([shares[codes == code].mean(axis=0) for code in range(classes)])
-    _, order = linear_sum_assignment(np.log(class_means + LEAST_SHARE), maximize=True)
+    _, order = scipy.optimize.linear_sum_assignment(np.log(class_means + LEAST_SHARE), maximize=True)
     moved = np.count_nonzero(order != np.arange(classes))
     # Among many orders, one always fits a little better by chance.
     return order if fits_better(order, logits, codes, choices=math.perm(classes, moved)) else None

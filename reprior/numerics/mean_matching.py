@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from reprior.numerics.gram import Nystroem, at_most, median_distance
-from reprior.numerics.simplex import descend_on_simplex, solve_on_simplex
+from reprior.numerics.quadratic import solve_on_simplex
+from reprior.numerics.simplex import descend_on_simplex
 
 # Up to this many rows OSQP solves the problem exactly. Its time grows with the cube of the rows.
 OSQP_ROWS = 100

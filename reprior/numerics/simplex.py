@@ -3,10 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import osqp
-from scipy import sparse
-
-from reprior.core.errors import RepriorError
 
 # This is added to what may be 0, before a division or a logarithm.
 TINY = 1e-300
@@ -16,31 +12,6 @@ def normalised(values: np.ndarray) -> np.ndarray:
     """Shares that sum to 1 along the last axis. A negative value counts as 0."""
     values = values.clip(0)
     return values / values.sum(axis=-1, keepdims=True)
-
-
-def solve_on_simplex(quadratic: np.ndarray, linear: np.ndarray) -> np.ndarray:
-    """Minimise xᵀAx − 2bᵀx with x ≥ 0 and Σx = 1, by OSQP."""
-    size = len(linear)
-    scale = np.abs(quadratic).max() or 1.0
-    constraints = sparse.csc_matrix(sparse.vstack([np.ones((1, size)), sparse.identity(size)]))
-    solver = osqp.OSQP()
-    solver.setup(
-        P=sparse.csc_matrix(np.triu(quadratic / scale)),
-        q=-linear / scale,
-        A=constraints,
-        l=np.r_[1.0, np.zeros(size)],
-        u=np.r_[1.0, np.full(size, np.inf)],
-        eps_abs=1e-9,
-        eps_rel=1e-9,
-        max_iter=20_000,
-        # OSQP may otherwise adapt by the clock, and a result would depend on the machine's load.
-        adaptive_rho_interval=50,
-        verbose=False,
-    )
-    solution = solver.solve(raise_error=False)
-    if not (np.isfinite(solution.x).all() and abs(solution.x.sum() - 1) < 1e-3):
-        raise RepriorError("solver_failed", f"OSQP found no proportions: {solution.info.status}.")
-    return normalised(solution.x)
 
 
 def descend_on_simplex(times_quadratic: Callable[[np.ndarray], np.ndarray], linear: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from reprior.assessment.answers.from_posterior import answer_from_posterior
 from reprior.assessment.answers.from_transfer import answer_from_transfer
 from reprior.assessment.answers.without_estimate import answer_for_given_prior, answer_without_estimate
 from reprior.assessment.ordered import as_classes
-from reprior.assessment.segments import Segmentation, rows_by_value, segment_rows
+from reprior.assessment.segments import Segmentation
 from reprior.inference.evidence import TargetLabels
 from reprior.io.dataset import Dataset
+from reprior.io.segments import rows_by_value, segment_rows
 from reprior.pipeline.resolving import AuditedRows, Job
 from reprior.pipeline.scoring import Scoring
 

@@ -12,7 +12,7 @@ from reprior.artifact.reference import Reference
 from reprior.artifact.values import emit_values
 from reprior.artifact.wrapped import wrapped_fits
 from reprior.assessment.outputs import ClassifierOutputs
-from reprior.assessment.priors import by_class
+from reprior.assessment.summaries import by_class
 from reprior.core.decisions import LEAST_PRIOR, log_weights
 from reprior.features.columns import CategoryFeature
 from reprior.features.schema import Schema, TableSchema

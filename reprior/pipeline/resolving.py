@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from reprior.artifact.model import Model
-from reprior.assessment.segments import segment_rows
 from reprior.audit.audit import check_same_target
 from reprior.core.audits import AuditEstimate, AuditState
 from reprior.core.classifiers import ClassifierDescription
@@ -17,6 +16,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.features.choices import without_roles_of
 from reprior.io.dataset import Dataset, Summary
+from reprior.io.segments import segment_rows
 from reprior.io.spelling import respelled
 from reprior.io.target_scores import require_same_order
 from reprior.pipeline.validation import check_audit, check_job, trains_on_rows

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from reprior.assessment.priors import by_class, weights_by_class
+from reprior.assessment.priors import weights_by_class
+from reprior.assessment.summaries import by_class
 from reprior.core.results import (
     ClassPseudoLabels,
     Intermediate,

@@ -9,10 +9,9 @@ import uvicorn
 from pydantic import ValidationError
 
 from reprior.core.errors import InvalidInputError, RepriorError, describe_validation
+from reprior.core.installs import importing_for
 from reprior.core.logs import configure_logging
 from reprior.core.settings import Settings
-from reprior_service.access import check_exposure
-from reprior_service.app import create_app
 
 
 def main() -> None:
@@ -21,6 +20,10 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8000)
     address = parser.parse_args()
     try:
+        with importing_for("The API"):
+            from reprior_service.access import check_exposure
+            from reprior_service.app import create_app
+
         settings = Settings()
         check_exposure(address.host, settings)
         configure_logging(settings)

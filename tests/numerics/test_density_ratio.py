@@ -6,8 +6,8 @@ from scipy.stats import norm
 
 from reprior.numerics.density_ratio import Basis, Sample, discount_losses, fit_ratio
 from reprior.numerics.projection import MOST_COLUMNS, principal_columns
+from reprior.numerics.quadratic import solve_on_simplex
 from reprior.numerics.ratio_losses import LeastSquares, Logistic, MeanMatching
-from reprior.numerics.simplex import solve_on_simplex
 
 LOSSES = [LeastSquares(), LeastSquares(0.3), MeanMatching(), Logistic()]
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=["ulsif", "rulsif", "kmm", "classifier"])

@@ -8,7 +8,7 @@ from torch.overrides import TorchFunctionMode
 from reprior.numerics import mean_matching
 from reprior.numerics.gram import median_distance
 from reprior.numerics.mean_matching import match_means
-from reprior.numerics.simplex import solve_on_simplex
+from reprior.numerics.quadratic import solve_on_simplex
 
 BANDWIDTH = 2.0
 

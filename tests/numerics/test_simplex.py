@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from reprior.numerics.simplex import descend_on_simplex, mixture_weights_by_em, project_on_simplex, solve_on_simplex
+from reprior.numerics.quadratic import solve_on_simplex
+from reprior.numerics.simplex import descend_on_simplex, mixture_weights_by_em, project_on_simplex
 
 
 def by_slsqp(objective, size):

@@ -4,15 +4,18 @@ import logging
 import os
 
 from reprior.core.errors import RepriorError
+from reprior.core.installs import importing_for
 from reprior.core.logs import configure_logging
 from reprior.core.settings import Settings
-from reprior_worker.lifecycle import run_worker
 
 
 def main() -> int:
     settings = Settings()
     configure_logging(settings)
     try:
+        with importing_for("A worker"):
+            from reprior_worker.lifecycle import run_worker
+
         return run_worker(settings)
     except RepriorError as error:
         logging.getLogger("reprior_worker").error(error.message, extra={"code": error.code})

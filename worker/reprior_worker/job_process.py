@@ -1,5 +1,6 @@
 """The child: it loads torch once, then runs each job that its parent assigns. It never opens the database."""
 
+import gc
 import logging
 import queue
 import sys
@@ -37,6 +38,10 @@ def _run_jobs(parent: ParentProcess, settings: Settings) -> NoReturn:
         from reprior_worker.messages import Assignment, Ready, Report
         from reprior_worker.splits import IDLE_SECONDS, OpenSplits
 
+        warm_up()
+    # Otherwise every full collection walks all that was imported, which takes a quarter of a second.
+    gc.freeze()
+
     def send(report: Report) -> None:
         parent.send(report.model_dump_json())
 
@@ -44,7 +49,6 @@ def _run_jobs(parent: ParentProcess, settings: Settings) -> NoReturn:
     splits = OpenSplits(blobs, settings)
     with own_device(settings) as device:
         settings = settings.model_copy(update={"device": device})
-        warm_up()
         send(Ready(device=device))
         while True:
             try:

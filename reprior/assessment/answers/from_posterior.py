@@ -8,8 +8,9 @@ from reprior.assessment.distribution import OrderedLabel
 from reprior.assessment.ordered import source_fields, widened_for_range
 from reprior.assessment.outputs import ClassifierOutputs
 from reprior.assessment.performance import performance_on_target
-from reprior.assessment.priors import by_class, estimated_priors
+from reprior.assessment.priors import estimated_priors
 from reprior.assessment.segments import Segmentation, count_groups, estimate_segments
+from reprior.assessment.summaries import by_class
 from reprior.core.decisions import cost_matrix
 from reprior.core.options import Costs
 from reprior.core.results import Answer, ErrorParts

@@ -8,10 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-import clevercsv
 import polars as pl
-from clevercsv.detect_pattern import pattern_score
-from clevercsv.dialect import SimpleDialect
 
 from reprior.core.errors import InvalidInputError
 from reprior.core.read_options import ReadOptions
@@ -31,7 +28,6 @@ _NOT_DATA = re.compile(r"\s*(```|//[^\r\n]*\s+[\[{])")
 # The default, 128 KiB, is shorter than many documents.
 LONGEST_CELL = 2**24
 csv.field_size_limit(LONGEST_CELL)
-clevercsv.field_size_limit(LONGEST_CELL)
 
 
 def read_delimited(path: Path, options: ReadOptions, settings: Settings) -> Table:
@@ -84,8 +80,18 @@ def _delimiter(sample: str) -> str:
         return NO_DELIMITER
     candidates = [delimiter for delimiter in DELIMITERS if _splits_rows(sample, delimiter)]
     if len(candidates) > 1:
-        return max(candidates, key=lambda delimiter: pattern_score(sample, SimpleDialect(delimiter, '"', "")))
+        return _best_delimiter(sample, candidates)
     return candidates[0] if candidates else NO_DELIMITER
+
+
+def _best_delimiter(sample: str, candidates: list[str]) -> str:
+    """Few files need CleverCSV, which takes longer to import than a usual one takes to read."""
+    import clevercsv
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
+
+    clevercsv.field_size_limit(LONGEST_CELL)
+    return max(candidates, key=lambda delimiter: pattern_score(sample, SimpleDialect(delimiter, '"', "")))
 
 
 def _splits_rows(sample: str, delimiter: str) -> bool:
