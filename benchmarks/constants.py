@@ -46,6 +46,8 @@ QUANTILE_LEVELS = np.r_[0, expit(np.linspace(-6, 6, 70)), 1]
 TAIL = 0.025
 # Targets whose change of sharpness has a larger standard error say too little of it.
 MOST_SHARPNESS_ERROR = 0.15
+# Labellers are mostly asked to choose among a few classes.
+MOST_ANSWERS = 4
 
 
 @app.command()
@@ -62,9 +64,15 @@ def train(
 
 
 @app.command()
-def fit(cache: Path, folds: Annotated[int, typer.Option(help="0 only scores the present constants.")] = 5) -> None:
+def fit(
+    cache: Path,
+    folds: Annotated[int, typer.Option(help="0 only scores the present constants.")] = 5,
+    answers: Annotated[bool, typer.Option(help="With --folds 0: give only each row's predicted label.")] = False,
+) -> None:
     """Print the constants for all tables, and each table's figures under constants that were fitted without it."""
     targets = evidence.read_cache(cache)
+    if answers:
+        targets = [target.as_answers() for target in targets if len(target.scores.classes) <= MOST_ANSWERS]
     names = pd.DataFrame([{"kind": t.kind, "collection": t.collection, "table": t.table} for t in targets])
     posteriors = [infer(Evidence.of(target.scores, "auto", target.columns)) for target in targets]
     print("At present:", FITTED)

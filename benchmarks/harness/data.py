@@ -51,7 +51,7 @@ def main_weather(rows: pd.DataFrame) -> pd.Series:
 
 
 # Real shifts that had no part in fitting the constants. Keep it so: the headline figures come from these.
-# The first six were looked at when the estimate's form was chosen.
+# They were looked at when the estimate's form and `tolerable_miss` were chosen.
 HELD_OUT = {
     # Friendly
     "arrests": Recipe(

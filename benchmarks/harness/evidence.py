@@ -5,7 +5,7 @@ The cache holds pickles, so read only your own.
 
 import pickle
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 import reprior
 from benchmarks.harness import data, tasks
 from benchmarks.harness.tasks import Task
+from reprior.estimators.confusion import label_log_likelihoods
 from reprior.estimators.scores import Scores
 from reprior.inference.evidence import Columns
 from reprior.pipeline.reestimation import inputs_of, scores_of
@@ -37,6 +38,18 @@ class ScoredTarget:
     scores: Scores
     columns: Columns | None
     truth: np.ndarray  # (m,): each row's class by position, or K for one that the source lacks
+
+    def as_answers(self) -> "ScoredTarget":
+        """What a labeller would give: one class for each row, with half a regard for how common it is."""
+        scores = self.scores
+        classes = len(scores.classes)
+        source, target = (
+            np.eye(classes)[(logits - np.log(scores.implied_prior) / 2).argmax(axis=1)]
+            for logits in (scores.source, scores.target.mean(axis=0))
+        )
+        likelihoods = label_log_likelihoods(source, scores.labels, classes)
+        answers = replace(scores, source=source @ likelihoods, target=(target @ likelihoods)[None])
+        return replace(self, scores=answers.calibrated(), columns=None)
 
 
 def read_cache(cache: Path) -> list[ScoredTarget]:

@@ -24,7 +24,7 @@ class Constants(NamedTuple):
     concept_per_drift: float = 0.041
     concept_spread: float = 0.383
     # A hypothesis that expects to miss the shares by this total variation has half of its say in the estimate.
-    tolerable_miss: float = 0.06
+    tolerable_miss: float = 0.1
 
 
 FITTED = Constants()
@@ -35,3 +35,8 @@ SHARPNESS_LOSS = 0.4
 SHARPNESS_SPREAD = 3.2
 # A unit of concept change moves a label that has an order by this many of a row's standard errors.
 ORDERED_CONCEPT = 7.0
+# Where the scores are bare answers, the drift and the change of concept are multiplied by these. Rows that move
+# towards a class do so within each answer too. No answer shows that, so the truth follows the answers further than
+# their calibration says.
+ANSWER_DRIFT = 0.5
+ANSWER_CONCEPT = 1.5

@@ -13,6 +13,9 @@ from reprior.estimators.row_weights import as_evidence
 from reprior.estimators.scores import Fit, Scores
 from reprior.inference.residuals import ClassMoments, Residuals, score_residual
 from reprior.inference.tilt import Untilted, untilted_reading
+from reprior.numerics.gram import at_most
+
+ROWS_SEARCHED = 2000
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,12 @@ class Evidence:
             column_residual = columns.source.residual(target_mean, scores.target_size, likeliest)
         residuals = Residuals(score_residual(scores, likeliest), column_residual)
         return cls(scores, estimator, fit, residuals, columns, untilted=untilted_reading(scores, residuals.scores))
+
+    @property
+    def has_bare_answers(self) -> bool:
+        """Whether the scores stand for predicted labels, which may include one such as "unsure"."""
+        kinds = np.unique(at_most(self.scores.source, ROWS_SEARCHED), axis=0)
+        return len(kinds) <= len(self.scores.classes) + 1
 
     def without_tilt(self) -> "Evidence":
         assert self.untilted is not None

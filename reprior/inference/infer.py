@@ -9,7 +9,7 @@ from reprior.core.options import Assumption
 from reprior.inference.constants import FITTED
 from reprior.inference.evidence import Evidence
 from reprior.inference.hypotheses import Hypotheses
-from reprior.inference.lessons import factors_of
+from reprior.inference.lessons import factors_of, lessons_for
 from reprior.inference.mixture import Mixture
 from reprior.inference.one_population import with_one_population
 from reprior.inference.posterior import Posterior
@@ -61,7 +61,7 @@ def log_chances(evidence: Evidence, assumption: Assumption, hypotheses: Hypothes
         return hypotheses.log_chances_of_label_shift()
     if assumption == "covariate_shift":
         return hypotheses.log_chances_of_covariate_shift()
-    log_priors = hypotheses.log_chances(evidence.residuals, factors_of(evidence.lessons), FITTED)
+    log_priors = hypotheses.log_chances(evidence.residuals, factors_of(lessons_for(evidence)), FITTED)
     if evidence.one_population:
         return with_one_population(log_priors, evidence, hypotheses)
     return log_priors

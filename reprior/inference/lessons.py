@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from reprior.core.correction import DomainLessons
-from reprior.inference.constants import FITTED
+from reprior.inference.constants import ANSWER_CONCEPT, ANSWER_DRIFT, FITTED
 from reprior.inference.evidence import Evidence, TargetLabels
 from reprior.inference.mixture import Mixture
 from reprior.inference.rows import Rows
@@ -28,6 +28,13 @@ CHOICES: dict[str, dict[float, float]] = {
 # Every combination of those values has a row in each of these.
 FACTORS = np.array(list(product(*CHOICES.values())))
 FACTOR_CHANCES = np.array(list(product(*(chances.values() for chances in CHOICES.values()))))
+
+
+def lessons_for(evidence: Evidence) -> DomainLessons:
+    """What the source's domains taught, or else what is usual for such scores."""
+    if evidence.lessons:
+        return evidence.lessons
+    return DomainLessons(drift=ANSWER_DRIFT, concept=ANSWER_CONCEPT) if evidence.has_bare_answers else DomainLessons()
 
 
 def factors_of(lessons: DomainLessons | None) -> np.ndarray:

@@ -10,6 +10,7 @@ from reprior.core.correction import DomainLessons
 from reprior.inference.constants import FITTED
 from reprior.inference.evidence import Evidence
 from reprior.inference.infer import infer, log_chances, posterior_of, target_rows
+from reprior.inference.lessons import lessons_for
 from reprior.inference.mixture import Mixture
 from reprior.inference.posterior import Posterior
 from reprior.numerics.simplex import normalised
@@ -51,8 +52,7 @@ def _lessons_for_segments(whole: Posterior) -> DomainLessons:
     """The segments' prior odds of pure label shift are the whole target's posterior odds, within limits."""
     odds = whole.pure_chance / (1 - whole.pure_chance + 1e-9)
     factor = np.clip(odds / FITTED.pure_odds, 1 / MOST_PURE_FACTOR, MOST_PURE_FACTOR)
-    lessons = whole.evidence.lessons or DomainLessons()
-    return lessons.model_copy(update={"pure_odds": float(factor)})
+    return lessons_for(whole.evidence).model_copy(update={"pure_odds": float(factor)})
 
 
 def _log_lift(sizes: np.ndarray, log_priors: np.ndarray, log_evidence: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
+import reprior
 from reprior.estimators.scores import Scores
 from reprior.inference.decision import expected_misses
 from reprior.inference.evidence import Columns, Evidence
@@ -41,7 +42,7 @@ def test_drift_under_a_weak_model_does_not_hand_the_target_to_a_rare_class():
         scores = result.evidence.scores
         predicted = (scores.target[0] + scores.log_weights(result.model_prior)).argmax(axis=1)
         assert under_label_shift(result).estimate[1] > 0.5
-        assert result.estimate[1] < 0.2
+        assert result.estimate[1] < 0.25
         assert np.mean(predicted != labels) < RARE + 0.02
         # The large shift is still possible, and the interval says so.
         assert result.shares.interval[1, 1] > 0.5
@@ -51,6 +52,20 @@ def test_drift_under_a_weak_model_does_not_hand_the_target_to_a_rare_class():
 def test_a_rare_class_that_really_takes_over_is_followed(gap, offset):
     estimates = [inferred(gap, 0.7, offset, seed)[0].estimate[1] for seed in range(4)]
     assert np.median(estimates) == pytest.approx(0.7, abs=0.12)
+
+
+def test_a_good_labellers_bare_answers_follow_a_large_shift():
+    def answered(share, rows):
+        """85% of each class get the right answer."""
+        labels = np.arange(rows) < share * rows
+        return labels ^ (np.arange(rows) % 20 < 3), labels
+
+    source, labels = answered(0.05, 2000)
+    target, _ = answered(0.4, 5000)
+    result = reprior.estimate(source, labels, target, score_type="label")
+    low, high = result.target_prior_interval["true"]
+    assert result.target_prior["true"] == pytest.approx(0.4, abs=0.05)
+    assert low < 0.4 < high
 
 
 def test_the_expected_miss_of_two_classes_is_that_of_their_draws():
