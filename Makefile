@@ -6,6 +6,8 @@ unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
 # Two test processes with one thread each.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# npm writes this file at the end of an install.
+NODE_MODULES := node_modules/.package-lock.json
 PYTEST := -m pytest -n 2 --dist loadfile -ra
 
 .PHONY: demo test quick test-lowest test-compose lint docs install lock
@@ -32,11 +34,12 @@ test-compose: .venv/installed-dev
 docs: .venv/installed-dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 install: .venv/installed-dev
 
@@ -44,6 +47,10 @@ install: .venv/installed-dev
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate --no-header $(ARGS) \
 		pyproject.toml --output-file requirements.lock
+
+# The page's linter and type checker, and axe-core for its tests.
+$(NODE_MODULES): package-lock.json
+	npm ci --no-audit --no-fund
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
