@@ -1,15 +1,13 @@
-"""A number, through the service, the client, the command line and the page."""
+"""A number, through the service, the client and the command line."""
 
 import json
 
 import httpx
 import polars as pl
 import pytest
-from selenium.webdriver.support.select import Select
 
 from tests.cli.commands import reprior as command
 from tests.ordered.houses import GRADES, NUMBER, SOURCE, TARGET, graded
-from tests.web.browser import chromium, console_errors, find
 
 pytestmark = pytest.mark.slow
 
@@ -82,24 +80,3 @@ def test_the_command_line_takes_numbers_and_grades(tmp_path, adapted):
     assert "The mean is 21" in done.stdout
     flags = ["--class-order", ",".join(GRADES), "--learner", "linear", "--json", "--out", "grades"]
     assert json.loads(command("adapt", "graded.csv", "target.csv", *flags, cwd=tmp_path).stdout)["classes"] == GRADES
-
-
-def test_the_page_goes_from_a_column_of_prices_to_a_value_and_an_audit(service, tmp_path):
-    with chromium(tmp_path) as browser:
-        browser.get(service.url)
-        for role, rows in ("source", SOURCE[:400]), ("target", TARGET):
-            rows.write_csv(tmp_path / f"{role}.csv")
-            find(browser, f"#{role} input").send_keys(str(tmp_path / f"{role}.csv"))
-        find(browser, "#source .warning", "label_kind=number")
-        Select(find(browser, "#label-kind")).select_by_value("number")
-        find(browser, "#source .bars", "(-inf, ")
-        Select(find(browser, "[name=learner]")).select_by_value("linear")
-        find(browser, "button", "Start").click()
-        find(browser, "a", "Try a prediction").click()
-        find(browser, "button", "Predict").click()
-        find(browser, "#answer h3", "Value: 2")
-        find(browser, "a[href^='#/jobs/']", "job").click()
-        find(browser, "button", "Audit 100 rows").click()
-        find(browser, "[name=new_class]").send_keys("215.5\n")
-        find(browser, "#estimate", "The mean is")
-        assert not console_errors(browser)

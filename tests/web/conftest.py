@@ -1,7 +1,11 @@
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
 
 from tests.cli.service import client, service  # noqa: F401
-from tests.web.browser import chromium, console_errors
+from tests.web.browsers import BROWSERS
+from tests.web.user import User
 
 
 @pytest.fixture(scope="session")
@@ -10,14 +14,22 @@ def downloads(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def running_browser(downloads):
-    with chromium(downloads) as browser:
-        yield browser
+def browser_named(downloads):
+    """Each browser is started once, when a test first needs it."""
+    with ExitStack() as running:
+        yield cache(lambda name: running.enter_context(BROWSERS[name](downloads)))
+
+
+@pytest.fixture(params=BROWSERS)
+def browser(request, browser_named):
+    browser = browser_named(request.param)
+    yield browser
+    browser.get("about:blank")
 
 
 @pytest.fixture
-def browser(running_browser):
-    yield running_browser
-    errors = console_errors(running_browser)
-    running_browser.get("about:blank")
-    assert not errors
+def user(browser, service, tmp_path, downloads):  # noqa: F811
+    user = User(browser, service.url, tmp_path, downloads)
+    yield user
+    browser.execute_script("sessionStorage.clear()")
+    assert not user.script_errors()

@@ -4,8 +4,9 @@ import pytest
 
 from reprior.report import render_report
 from tests.report.results import HOSTILE, full_result, many_classes
+from tests.web.browsers import only_chromium
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, only_chromium]
 # The width inside the margins of A4, in CSS pixels.
 PAPER = 680
 RESULTS = {"two": full_result([HOSTILE, "W" * 300]), "hundred": many_classes(100)}

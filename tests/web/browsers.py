@@ -1,0 +1,67 @@
+"""Real browsers, which ask nothing of the network. Chromium has the light theme, and Firefox the dark one."""
+
+import os
+
+import pytest
+from selenium import webdriver
+
+from tests.support.servers import find_program
+
+WIDTH = 1200
+HEIGHT = 900
+CHROMIUM_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-dev-shm-usage",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--window-size={WIDTH},{HEIGHT}",
+]
+FIREFOX_PREFERENCES = {
+    "layout.css.prefers-color-scheme.content-override": 0,
+    "browser.download.folderList": 2,
+    "browser.download.alwaysOpenPanel": False,
+    "network.proxy.type": 0,
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "app.update.enabled": False,
+    "app.normandy.enabled": False,
+    "extensions.update.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "toolkit.telemetry.enabled": False,
+    "browser.safebrowsing.downloads.enabled": False,
+    "dom.push.connection.enabled": False,
+}
+
+
+def chromium(downloads):
+    options = webdriver.ChromeOptions()
+    options.binary_location = find_program("chromium")
+    for flag in CHROMIUM_FLAGS:
+        options.add_argument(flag)
+    if os.geteuid() == 0:  # Chromium refuses to start as root with its sandbox.
+        options.add_argument("--no-sandbox")
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    return webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
+
+
+def firefox(downloads):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = find_program("firefox-esr")
+    for flag in ("--headless", f"--width={WIDTH}", f"--height={HEIGHT}"):
+        options.add_argument(flag)
+    for name, value in (FIREFOX_PREFERENCES | {"browser.download.dir": str(downloads)}).items():
+        options.set_preference(name, value)
+    return webdriver.Firefox(options, webdriver.FirefoxService(find_program("geckodriver")))
+
+
+BROWSERS = {"chromium": chromium, "firefox": firefox}
+# For a test that does not depend on the browser, or that needs Chromium's developer tools.
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
