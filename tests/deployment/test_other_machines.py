@@ -8,7 +8,7 @@ import pytest
 
 from reprior.core.children import module_command
 from tests.cli.commands import environment
-from tests.deployment.installing import ROOT
+from tests.support.installation import ROOT
 from tests.support.waiting import free_port
 
 ADAPT = """

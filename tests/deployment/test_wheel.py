@@ -1,24 +1,58 @@
 import re
 import subprocess
 import sys
+import sysconfig
+import venv
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from reprior.cli.demo import SOURCE_ROWS, TARGET_ROWS, write_digits
 from tests.cli.commands import environment
-from tests.deployment.installing import ROOT, install
+from tests.support.installation import ROOT
+
+
+def build_wheel(project, folder):
+    command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(command, cwd=project, check=True)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+def files_of(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name for name in archive.namelist() if ".dist-info/" not in name and "__pycache__" not in name}
+
+
+def install(wheel, folder):
+    """Install into a new environment that borrows this one's dependencies. Returns its bin folder."""
+    venv.create(folder, symlinks=True)
+    packages = next(folder.glob("lib/python*/site-packages"))
+    # A folder named in a .pth file does not have its own .pth files read, so the editable checkout stays hidden.
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    python = folder / "bin/python"
+    subprocess.run([python, "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", "-q", wheel], check=True)
+    home = subprocess.check_output([python, "-P", "-c", "import reprior; print(reprior.__file__)"], text=True)
+    assert Path(home.strip()).is_relative_to(packages)
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return build_wheel(ROOT, tmp_path_factory.mktemp("dist"))
 
 
 @pytest.mark.slow
-def test_the_demo_runs_from_a_built_wheel(tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", ROOT], check=True)
-    (wheel,) = (tmp_path / "dist").glob("*.whl")
-    programs = install(tmp_path / "venv", ["--no-deps", wheel], tmp_path)  # The images' tests resolve the dependencies.
-    with zipfile.ZipFile(wheel) as archive:
-        packages = {name.split("/")[0] for name in archive.namelist() if ".dist-info/" not in name}
-    assert packages == {"reprior", "reprior_service", "reprior_worker"}
+def test_both_wheels_hold_the_same_three_packages(wheel, tmp_path):
+    assert {name.split("/")[0] for name in files_of(wheel)} == {"reprior", "reprior_service", "reprior_worker"}
+    assert files_of(build_wheel(ROOT / "light", tmp_path)) == files_of(wheel)
+
+
+@pytest.mark.slow
+def test_the_demo_runs_from_a_built_wheel(wheel, tmp_path):
+    programs = install(wheel, tmp_path / "venv")
     home = tmp_path / "home"
     home.mkdir()
     # The demo must keep away from the user's own installation, and clean up after itself.
