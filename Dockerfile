@@ -1,7 +1,7 @@
 # Three images: `api` has no torch, `worker` has torch for the CPU, and `complete` has everything, with CUDA.
 # Each installs what changes least first, so that an edit of the source installs only Reprior again.
 FROM docker.io/library/python:3.11-slim AS base
-ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 UV_SYSTEM_PYTHON=1 UV_COMPILE_BYTECODE=1
+ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 UV_PIP_SYSTEM_PYTHON=1 UV_COMPILE_BYTECODE=1
 ENV REPRIOR_DATA_DIR=/data HF_HOME=/data/encoders PYTHONUNBUFFERED=1
 # A new volume takes its owner from this folder.
 RUN useradd --uid 10001 --create-home reprior && install -d -o reprior -g reprior /data
@@ -16,14 +16,14 @@ COPY worker worker
 
 FROM base AS api
 COPY requirements.lock light/pyproject.toml ./
-# This drops the installer, the packages' own tests and C headers, Arrow's Flight server, and the copy of
+# This drops the installer, the packages' own tests and C headers, Arrow's own network clients, and the copy of
 # onnxruntime that is for C programs. Only what is dropped in the same step makes the image smaller.
 RUN pip install uv \
     && uv pip install -c requirements.lock -r pyproject.toml --all-extras uvloop httptools \
     && pip uninstall -y uv \
     && cd "$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" \
     && find . -type d \( -name tests -o -name include \) -prune -exec rm -r {} + \
-    && rm -f pyarrow/*flight* onnxruntime/capi/libonnxruntime.so*
+    && rm -f pyarrow/*flight* pyarrow/*s3* pyarrow/*gcs* pyarrow/*azure* onnxruntime/capi/libonnxruntime.so*
 COPY --from=source /src /src
 RUN pip install --no-deps ./light
 USER 10001
