@@ -1,5 +1,5 @@
-# Workers on GPUs. This needs the NVIDIA Container Toolkit.
-#   docker compose -f docker-compose.yml -f docker-compose.gpu.yml up -d --build --scale worker=2
+# Workers on GPUs. This needs the NVIDIA Container Toolkit. With this line in .env, every Compose command reads it:
+#   COMPOSE_FILE=docker-compose.yml:docker-compose.gpu.yml
 # Every worker sees all the cards, and takes a free one by a lock in the shared volume.
 
 services:

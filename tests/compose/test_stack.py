@@ -5,6 +5,7 @@ import io
 import pandas as pd
 import pytest
 
+from reprior_service.routes.pages import FILES as PAGE_FILES
 from tests.compose.engines import PROJECT
 from tests.compose.stack import KEY, api_at, manual_block
 from tests.service.samples import created, upload
@@ -79,7 +80,7 @@ def test_a_job_a_prediction_an_audit_a_killed_worker_and_a_restored_backup(stack
     stack.shell("docker compose exec -T api reprior verify")
 
 
-def test_the_slim_api_reads_the_formats_that_need_other_packages(stack):
+def test_the_slim_api_serves_its_pages_and_reads_the_formats_that_need_other_packages(stack):
     frame = pd.DataFrame({"month": pd.period_range("2026-01", periods=4, freq="M"), "label": list("abab")})
     files = [b"0 1:0.5\n1 2:1.5\n0 1:2.5\n1 2:3.5\n"]
     for write in frame.to_parquet, frame.to_feather:
@@ -91,6 +92,8 @@ def test_the_slim_api_reads_the_formats_that_need_other_packages(stack):
             assert get(api, f"/v1/datasets/{upload(api, content)}")["rows"] == 4
         for page in "/", "/docs":
             api.get(page, follow_redirects=True).raise_for_status()
+        for name, path in PAGE_FILES.items():
+            assert api.get(f"/static/{name}").content == path.read_bytes(), name
     stack.shell("docker compose exec -T api python -c 'import huggingface_hub, s3fs, tokenizers'")
 
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+import s3fs
 from fastapi.testclient import TestClient
 
 from reprior.core.settings import Settings
@@ -19,21 +20,21 @@ from tests.support.waiting import wait_until
 KEY = "a-key-for-tests"
 SECRETS = [f"REPRIOR_API_KEYS=team:{KEY}", "POSTGRES_PASSWORD=a-password"]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
-GPU = ["-f", "docker-compose.yml", "-f", "docker-compose.gpu.yml"]
+GPU = "COMPOSE_FILE=docker-compose.yml:docker-compose.gpu.yml"
 CAT_AND_DOG = {"instances": [{"a": 0, "b": 0}, {"a": 6, "b": 6}]}
 
 
-def compose_config(folder, dotenv, *flags):
+def compose_config(folder, dotenv):
     """In a copy, so that a developer's own .env and variables play no part."""
     for path in ROOT.glob("docker-compose*.yml"):
         shutil.copy(path, folder)
     (folder / ".env").write_text("\n".join(dotenv))
-    command = [find_program("docker-compose"), *flags, "config", "--format", "json"]
+    command = [find_program("docker-compose"), "config", "--format", "json"]
     return subprocess.run(command, cwd=folder, env={"HOME": str(folder)}, capture_output=True, text=True)
 
 
-def services_of(folder, dotenv, *flags):
-    done = compose_config(folder, dotenv, *flags)
+def services_of(folder, dotenv):
+    done = compose_config(folder, dotenv)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["services"]
 
@@ -58,7 +59,7 @@ def test_only_the_api_is_published_and_every_service_keeps_its_data(tmp_path):
 
 
 def test_the_gpu_file_shows_every_card_to_workers_that_share_their_locks(tmp_path):
-    worker = services_of(tmp_path, SECRETS, *GPU)["worker"]
+    worker = services_of(tmp_path, [*SECRETS, GPU])["worker"]
     (cards,) = worker["deploy"]["resources"]["reservations"]["devices"]
     assert (cards["count"], worker["environment"]["REPRIOR_DEVICE"]) == (-1, "cuda")
     assert worker["build"]["target"] == "complete"
@@ -77,10 +78,14 @@ def test_the_build_gets_every_file_that_it_copies():
 def test_an_api_and_a_worker_that_share_only_postgresql_redis_and_s3_run_a_job(tmp_path, install, postgres, redis, s3):
     urls = {"database_url": postgres.new_database(), "broker_url": redis.url, "storage_url": s3.new_storage()}
     install(**urls).start_worker()
-    with TestClient(create_app(Settings(data_dir=tmp_path / "api", **urls)), base_url="http://localhost") as api:
+    lake = s3.new_storage()
+    parts = {f"{lake}/part-{seed}.csv": two_classes(10, 40, seed).encode() for seed in (1, 2)}
+    s3fs.S3FileSystem(skip_instance_cache=True).pipe(parts)
+    settings = Settings(data_dir=tmp_path / "api", import_prefixes=lake, **urls)
+    with TestClient(create_app(settings), base_url="http://localhost") as api:
         assert api.get("/readyz").is_success
         source = upload(api, two_classes(60, 60).encode())
-        target = upload(api, two_classes(20, 80, seed=1).encode())
+        target = created(api.post("/v1/datasets", data={"uri": lake}))
         order = {"source": source, "target": target, **QUICK.model_dump(exclude_unset=True)}
         path = f"/v1/jobs/{created(api.post('/v1/jobs', json=order))}"
         wait_until(lambda: api.get(path).json()["finished_at"], "the job")

@@ -13,6 +13,8 @@ from reprior.cli.demo import SOURCE_ROWS, TARGET_ROWS, write_digits
 from tests.cli.commands import environment
 from tests.support.installation import ROOT
 
+PACKAGES = [ROOT / "reprior", ROOT / "service/reprior_service", ROOT / "worker/reprior_worker"]
+
 
 def build_wheel(project, folder):
     command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
@@ -45,9 +47,15 @@ def wheel(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_both_wheels_hold_the_same_three_packages(wheel, tmp_path):
-    assert {name.split("/")[0] for name in files_of(wheel)} == {"reprior", "reprior_service", "reprior_worker"}
-    assert files_of(build_wheel(ROOT / "light", tmp_path)) == files_of(wheel)
+def test_both_wheels_hold_every_file_of_the_three_packages_and_no_other(wheel, tmp_path):
+    expected = {
+        path.relative_to(package.parent).as_posix()
+        for package in PACKAGES
+        for path in package.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert files_of(wheel) == expected
+    assert files_of(build_wheel(ROOT / "light", tmp_path)) == expected
 
 
 @pytest.mark.slow
