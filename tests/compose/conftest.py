@@ -27,7 +27,8 @@ def built(engine, tmp_path_factory):
             (stack.folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, stack.folder / name)
     stack.write_dotenv(PASSWORD)
-    stack.shell("docker compose build")
+    # In turn, since Podman would make the stage that they share twice, and later miss the cache of one.
+    stack.shell("docker compose build api; docker compose build worker")
     stack.delete()  # An earlier run may have been interrupted.
     return stack
 
