@@ -11,7 +11,8 @@ from reprior.core.settings import Settings
 from reprior.io.formats.text_files import open_text
 from reprior.io.table import Table, cell_text, table_from_rows
 
-ARFF_BEGINNING = re.compile(rb"(?i)(\s*+%[^\n]*+\n)*+\s*+@relation\s")
+# The group is atomic, since Debian 12's Python 3.11.2 matches a possessive one, `(...)*+`, wrongly.
+ARFF_BEGINNING = re.compile(rb"(?i)(?>(\s*+%[^\n]*+\n)*)\s*+@relation\s")
 _ATTRIBUTE = r"""(?i)^(@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)"""
 # The library knows no dates. As text they are read like any other file's.
 _DATE_ATTRIBUTE = re.compile(rf"{_ATTRIBUTE}date\b.*")

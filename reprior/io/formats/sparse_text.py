@@ -16,8 +16,10 @@ from reprior.io.formats.arrays import as_array, attach_labels, dataset_from_arra
 from reprior.io.formats.text_files import open_text
 
 # Comments and rows with no entry may come first.
+# The groups are atomic, since Debian 12's Python 3.11.2 matches a possessive one, `(...)*+`, wrongly.
 LIBSVM_BEGINNING = re.compile(
-    rb"(\s*+(#[^\n]*+|[-+\d.e]++[ \t\r]*+)\n)*+\s*+[-+\d.,e]++([ \t]++(qid|\d++):[-+\d.eE]++)++[ \t\r]*+(#|\n|\d*:?$)"
+    rb"(?>(\s*+(#[^\n]*+|[-+\d.e]++[ \t\r]*+)\n)*)"
+    rb"\s*+[-+\d.,e]++(?>([ \t]++(qid|\d++):[-+\d.eE]++)+)[ \t\r]*+(#|\n|\d*:?$)"
 )
 ONE_LABEL = Notice(
     code="unlabelled_rows",
