@@ -24,8 +24,10 @@ MOST_WORDS = 12
 # A confidence is read as a piecewise linear function, with its knots at these quantiles of the source's.
 KNOTS = np.linspace(0, 1, 4)
 _PUNCTUATION = re.compile(r"""^[\s"'`*_“”‘’\[(]+|[\s"'`*_“”‘’\]).!]+$""")
-# A tick or the mark of a list beside a word, or the scale after a grade.
-_DRESSING = re.compile(r"^[\W_]+(?=[^\W\d_])|(?<=[^\W\d_]{2})[^\w+#]+$|(?<=\d) ?(/|out of) ?\d+$")
+# What transformers and fastText put before a class, a tick or a list's mark beside a word, or the scale after a grade.
+_DRESSING = re.compile(
+    r"^LABEL_|^__label__|^[\W_]+(?=[^\W\d_])|(?<=[^\W\d_]{2})[^\w+#]+$|(?<=\d) ?((/|out of) ?\d+|stars?)$"
+)
 LONGEST_CLASS = 100
 
 

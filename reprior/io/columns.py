@@ -146,7 +146,7 @@ def _describe_by_guess(table: Table, name: str, text: pl.Series) -> Described:
 
     may_be_numbers = not _POSTCODE_NAME.fullmatch(name) and present.str.contains(_STARTS_LIKE_NUMBER).any()
     numbers = read_numbers(table, name) if may_be_numbers else None
-    if numbers and _are_numbers(present, numbers):
+    if numbers and _are_numbers(table, text, numbers):
         ignored = _uninformative(name, "number", numbers.values)
         return ignored or _describe_numbers(table, name, text, numbers, is_guessed=True)
 
@@ -219,14 +219,20 @@ def _words_among(text: pl.Series, numbers: Numbers) -> tuple[str | None, float]:
     return words[0][:60] if len(words) else None, len(words) / len(text)
 
 
-def _are_numbers(present: pl.Series, numbers: Numbers) -> bool:
+def _are_numbers(table: Table, text: pl.Series, numbers: Numbers) -> bool:
     """A few words among them are taken for missing values. More are, if the numbers are too varied for categories."""
+    present = text.drop_nulls()
     count = numbers.values.count()
     are_padded_codes = matches(present, ZERO_PADDED).any() and matches(present, r"\d+").all()
     if not count or are_padded_codes:
         return False
-    strays = numbers.stray.sum()
-    return strays <= count / 9 or (strays < count and numbers.values.n_unique() > 8)
+    if numbers.stray.sum() <= count / 9:
+        return True
+    if numbers.values.n_unique() <= 8:
+        return False
+    if text.filter(numbers.stray).n_unique() <= MAX_CATEGORIES:  # Most may be a limit, such as <0.5.
+        numbers = read_words(table, text, numbers).numbers
+    return numbers.stray.sum() < numbers.values.count()
 
 
 def _is_free_text(present: pl.Series) -> bool:

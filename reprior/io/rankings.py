@@ -18,12 +18,12 @@ from reprior.io.ranking_columns import ANY_NAME_KEY, ANY_SCORE_KEY, NAME_KEYS, S
 from reprior.io.table import MOST_COLUMNS_SEARCHED, Ranking, Table
 
 _LISTS_SCORES = re.compile(rf"""[\[{{].*['"]({NAME_KEYS})s?['"]: ?[\['"].*['"]({SCORE_KEYS})s?['"]:""", re.DOTALL)
-# In a table that is known to hold scores, these forms count too: other keys, {"cat": 0.9} and [["cat", 0.9]].
+# In a table that is known to hold scores, these forms count too: other keys, {"cat": 0.9} and lists of lists.
 _MAY_HOLD_SCORES = re.compile(
     rf"""(?is)([\[{{]|\w+\()(?=.*\b{ANY_NAME_KEY}['"]? ?[:=])(?=.*\b{ANY_SCORE_KEY}['"]? ?[:=])"""
-    r"""|\[?\s*\{\s*['"][^'"]*['"]: ?[-\d]|\{.*top_logprobs|\[\s*[\[(]\s*['"][^'"]*['"], ?[-\d]"""
+    r"""|\[?\s*\{\s*['"][^'"]*['"]: ?[-\d]|\{.*top_logprobs|[\[(]\s*[\[(](?=.*['"]).*\d\.\d"""
 )
-_LISTS_NAMES = re.compile(r"""\[\s*['"][^'"]*['"],\s*['"]""")
+_LISTS_NAMES = re.compile(r"""\[\s*['"][^'"]*['"][,\s]+['"]""")
 _LISTS_NUMBERS = re.compile(r"\[\s*[-\d]")
 
 

@@ -11,9 +11,10 @@ from reprior.io.columns import INDEX_NAME, Column, commonest_values
 from reprior.io.dataset import Dataset
 from reprior.io.number_text import UNSIGNED_NUMBER, matches
 from reprior.io.score_findings import labelled_rows, settle_order, unlabelled_class_warnings
-from reprior.io.scores import ScoreLayout, answer_texts, columns_named_for, find_log_floor, first_tokens
+from reprior.io.score_names import columns_named_alike, columns_named_for, first_tokens
+from reprior.io.scores import ScoreLayout, answer_texts, find_log_floor
 from reprior.io.table import MOST_COLUMNS_SEARCHED, Ranking, Table
-from reprior.io.top_scores import top_score_layout
+from reprior.io.top_scores import refuse_unnamed_top_score, top_score_layout
 
 # A column is judged to hold answers by this many of its rows.
 SAMPLE_ROWS = 500
@@ -119,6 +120,8 @@ def _plain_layout(
             layout = top_score_layout(source, table, answers, scores, classes, score_type)
             if layout:
                 return layout
+        if len(classes) == 2 and len(scores) == 1 and not source.options.score_columns:
+            refuse_unnamed_top_score(source, table, list(shares), scores[0])
         if len(scores) < (1 if len(classes) == 2 else len(classes)):
             _refuse_answers(source.options, table, [name for name, share in shares.items() if share > 0.5], scores)
     columns, outputs = _match_to_classes(columns, classes, source.options)
@@ -212,11 +215,16 @@ def _match_to_classes(columns: list[str], classes: list[str], options: ReadOptio
     are_listed_in_order = len(options.score_columns) == len(classes) and not column_of
     if are_positions or are_listed_in_order:
         return columns, classes
+    if alike := columns_named_alike(classes, columns):
+        return alike, classes
+    tokens = first_tokens(classes, columns)
+    if all(len(own) == 1 for own in tokens) and len(columns) == len(classes):
+        return [own[0] for own in tokens], classes
     message = (
         f"No score column is named for the classes {quoted(label for label in classes if label not in column_of)}. "
         f"Name the columns by class, or list one for each of {quoted(classes)} in score_columns, in that order."
     )
-    if any(first_tokens(classes, columns)):
+    if any(tokens):
         message += " If they are a language model's tokens, each class must begin with a token of its own."
     elif len(classes) == 2:
         message += " For a single score, name it there, and its class in positive_class."

@@ -6,8 +6,9 @@ from reprior.core.errors import Notice, quoted
 from reprior.io.cells.categories import in_reading_order, numbers_of
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.dataset import Dataset
+from reprior.io.score_names import class_prefix
 from reprior.io.score_order import better_order, fits_better
-from reprior.io.scores import ScoreLayout, class_prefix, sums_to_one
+from reprior.io.scores import ScoreLayout, sums_to_one
 from reprior.io.table import Table
 
 

@@ -1,6 +1,5 @@
 """The output of a user's own model, as a table."""
 
-import re
 from typing import Literal
 
 import numpy as np
@@ -10,18 +9,15 @@ from scipy.special import log_softmax
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ScoreType
-from reprior.io.answers import Answers, Confidence, answer_key, class_positions
+from reprior.io.answers import Answers, Confidence, class_positions
 from reprior.io.cells.categories import as_text, canonical
 from reprior.io.cells.matching import MANY_UNREADABLE, are_many
 from reprior.io.cells.numbers import read_number_columns
 from reprior.io.number_text import is_minus_infinity
 from reprior.io.score_floors import LARGEST_LOGIT, PROBABILITY_FLOOR, logit_floor, probability_floor
+from reprior.io.score_names import columns_named_for, first_tokens
 from reprior.io.table import Ranking, Table
 
-# What a column's name may have before its class, as in `scores.cat` or `p_cat`.
-_PREFIX = re.compile(
-    r"^(.*[^\d.]\.|(p|prob|proba|probability|score|logit|logprob|logp|label|class)[_ .:-])", re.IGNORECASE
-)
 TopScore = Literal["probability", "percent", "log"]
 
 
@@ -237,26 +233,3 @@ def _log_probabilities(values: np.ndarray, what: str) -> np.ndarray:
 
 def answer_texts(table: Table, name: str) -> pl.Series:
     return as_text(table.column(name)).fill_null("")
-
-
-def columns_named_for(classes: list[str], columns: list[str]) -> list[str | None]:
-    """Each class's column, such as `cat`, `p_cat` or `scores.cat`."""
-    by_class = {answer_key(_PREFIX.sub("", name)): name for name in columns}
-    by_class |= {answer_key(name): name for name in columns}
-    return [name if name in columns else by_class.get(answer_key(name)) for name in classes]
-
-
-def class_prefix(column: str) -> str:
-    return match[0] if (match := _PREFIX.match(column)) else ""
-
-
-def first_tokens(classes: list[str], columns: list[str]) -> list[list[str]]:
-    """For each class, the columns that are named by a start of its name, and of no other class's."""
-    keys = list(map(answer_key, classes))
-    tokens: list[list[str]] = [[] for _ in classes]
-    for name in columns:
-        token = answer_key(name.removeprefix("p_"))
-        begun = [position for position, key in enumerate(keys) if key.startswith(token)]
-        if len(begun) == 1:
-            tokens[begun[0]].append(name)
-    return tokens

@@ -7,7 +7,8 @@ import numpy as np
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.labels import respellings
-from reprior.io.scores import ScoreLayout, columns_named_for
+from reprior.io.score_names import columns_named_for
+from reprior.io.scores import ScoreLayout
 from reprior.io.table import Table
 
 

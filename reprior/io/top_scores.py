@@ -3,16 +3,21 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.core.read_options import ScoreType
 from reprior.io.cells.numbers import read_numbers
 from reprior.io.dataset import Dataset
 from reprior.io.score_findings import labelled_rows
-from reprior.io.scores import ScoreLayout, TopScore
+from reprior.io.scores import ScoreLayout, TopScore, answer_texts
 from reprior.io.table import Table
 
 _SCORE_NAME = re.compile(r"(?i)score|prob|conf")
+# A column may hold the predicted class if its two commonest values each have this many labelled rows, and the share of
+# a class differs between them by this much.
+FEWEST_ROWS = 10
+LEAST_GAP = 0.4
 
 
 def top_score_layout(
@@ -22,11 +27,12 @@ def top_score_layout(
     # With two classes the labels decide, so a lone column may have any name.
     if len(scores) > 1 or (len(classes) > 2 and not source.options.score_columns):
         scores = list(filter(_SCORE_NAME.search, scores))
-    form = _form(read_numbers(table, scores[0]).values.drop_nulls().to_numpy()) if len(scores) == 1 else None
-    if form is None:
+    forms = {name: form for name in scores if (form := _form(table, name))}
+    if len(forms) != 1:
         return None
+    [(score, form)] = forms.items()
     layouts = [
-        ScoreLayout(score_type=score_type, columns=[answer, scores[0]], outputs=classes, top_score=form)
+        ScoreLayout(score_type=score_type, columns=[answer, score], outputs=classes, top_score=form)
         for answer in answers
     ]
     if len(classes) == 2:
@@ -34,13 +40,31 @@ def top_score_layout(
     if len(layouts) > 1:
         raise InvalidInputError(
             "score_columns",
-            f"{scores[0]!r} seems to be the score of the predicted class, which any of {quoted(answers)} could hold. "
-            f"Name the two columns, as in score_columns={answers[0]},{scores[0]}.",
+            f"{score!r} seems to be the score of the predicted class, which any of {quoted(answers)} could hold. "
+            f"Name the two columns, as in score_columns={answers[0]},{score}.",
         )
     return layouts[0] if layouts else None
 
 
-def _form(scores: np.ndarray) -> TopScore | None:
+def refuse_unnamed_top_score(source: Dataset, table: Table, others: list[str], score: str) -> None:
+    """With two classes, a top score must not pass for that of one class because its class is spelled otherwise."""
+    assert source.labels is not None
+    if not read_numbers(table, score).values.is_between(0.5, 1).all():
+        return
+    is_first_class = source.labels == source.labels.drop_nulls()[0]
+    for name in others:
+        rows = pl.DataFrame({"answer": answer_texts(table, name), "share": is_first_class}).drop_nulls()
+        commonest = rows.group_by("answer").agg(pl.len(), pl.mean("share")).top_k(2, by="len")
+        if (commonest["len"] >= FEWEST_ROWS).all() and np.ptp(commonest["share"].to_numpy()) > LEAST_GAP:
+            raise InvalidInputError(
+                "score_columns",
+                f"{score!r} is never under 0.5, so it seems to be the score of the class in {name!r}. Write each value "
+                f"of that column as a label. If it is the score of one class, send score_columns={score}.",
+            )
+
+
+def _form(table: Table, name: str) -> TopScore | None:
+    scores = read_numbers(table, name).values.drop_nulls().to_numpy()
     if not len(scores):
         return None
     if scores.max() <= 0:

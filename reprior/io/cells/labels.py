@@ -10,7 +10,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.io.cells.categories import as_text, canonical
 from reprior.io.cells.tags import tag_counts, tags_in, tags_text
 from reprior.io.labels.markers import marker_meanings
-from reprior.io.labels.spellings import canonical_values, spelling_key, unwrapped, unwrapped_names
+from reprior.io.labels.spellings import canonical_values, spelling_keys, unwrapped, unwrapped_names
 from reprior.io.table import name_key
 
 USE_MISSING_LABELS = "If they mark unlabelled rows, send them in missing_labels."
@@ -65,14 +65,16 @@ def _with_commonest_tags(labels: pl.Series) -> pl.Series:
 
 def respellings(labels: Iterable[str], classes: Collection[str]) -> dict[str, str | None]:
     """For another file's labels that are not classes: the one class that each spells, or None for no label."""
+    plain = unwrapped_names([name for name in labels if name not in classes])
+    names = {*classes, *filter(None, plain.values())}
+    meanings = marker_meanings(names)
+    keys = spelling_keys(names.difference(meanings)) | spelling_keys(meanings)
     classes_by_key = defaultdict(list)
     for name in classes:
-        classes_by_key[spelling_key(name)].append(name)
-    plain = unwrapped_names([name for name in labels if name not in classes])
-    meanings = marker_meanings({*classes, *filter(None, plain.values())})
+        classes_by_key[keys[name]].append(name)
     changes: dict[str, str | None] = {}
     for name, text in plain.items():
-        alike = classes_by_key[spelling_key(text or name)]
+        alike = classes_by_key[keys[text]] if text else []
         if text in classes:
             changes[name] = text
         elif len(alike) == 1:

@@ -24,6 +24,10 @@ MOST_GRADES = 200
 MANY_CLASSES = 20
 # With fewer rows than this for each of them, they surely are.
 FEWEST_ROWS_PER_CLASS = 3
+# More whole numbers than this, if they do not count from about 0, may be measurements even without gaps.
+MOST_CODES = 50
+# A column of measurements may have this share of words, such as "on request".
+MOST_WORDS = 0.05
 USE_NUMBER = "If the label is a number, such as a price, upload the file with label_kind=number."
 
 
@@ -139,25 +143,27 @@ def grade_scale(classes: list[str], order: list[str]) -> LabelScale:
 def are_measurements(counts: Mapping[str, int], most_classes: int) -> bool:
     """Whether labels with these numbers of rows are numbers that are too many, or too seldom repeated, for classes."""
     are_rare = sum(counts.values()) < FEWEST_ROWS_PER_CLASS * len(counts)
-    return (are_rare or len(counts) > most_classes) and _could_be_measurements(counts)
+    return (are_rare or len(counts) > most_classes) and _could_be_measurements(counts, most_words=0)
 
 
 def measurement_questions(classes: Collection[str]) -> list[Notice]:
     finding = f"The labels are {len(classes):,} different numbers, which could be measurements or the codes of classes."
     remedy = "Send label_kind=number for the one, or label_kind=class for the other."
-    return [unclear_labels(f"{finding} {remedy}")] if _could_be_measurements(classes) else []
+    return [unclear_labels(f"{finding} {remedy}")] if _could_be_measurements(classes, MOST_WORDS) else []
 
 
-def _could_be_measurements(classes: Collection[str]) -> bool:
+def _could_be_measurements(classes: Collection[str], most_words: float) -> bool:
     if len(classes) <= MANY_CLASSES:
         return False
     names = pl.Series(list(classes))
     names = names.filter(~names.is_in(word_markers(names)))
     # Either decimal mark will do here, since a number that only the other one explains is read too.
     numbers = read_numbers(Table(["label"], len(names), lambda _: names, decimal="."), "label")
-    if len(names) <= MANY_CLASSES or numbers.values.has_nulls() or matches(names, ZERO_PADDED).any():
+    distinct = numbers.values.drop_nulls().to_numpy()
+    has_many_words = numbers.values.null_count() > most_words * len(names)
+    if len(distinct) <= MANY_CLASSES or has_many_words or matches(names, ZERO_PADDED).any():
         return False
     # Classes that are numbered have whole numbers with few gaps.
-    distinct = numbers.values.to_numpy()
-    are_numbered = (distinct == distinct.round()).all() and np.ptp(distinct) < 2 * len(distinct)
-    return not are_numbered
+    are_consecutive = (distinct == distinct.round()).all() and np.ptp(distinct) < 2 * len(distinct)
+    counts_from_start = abs(distinct.min()) <= len(distinct) / 20
+    return not (are_consecutive and (counts_from_start or len(distinct) <= MOST_CODES))

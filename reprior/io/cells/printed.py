@@ -2,7 +2,11 @@
 
 import ast
 import json
+import re
 from typing import Any
+
+# NumPy prints an array with no commas: the end of a value, and the spaces before the next one if there is one.
+_END_OF_VALUE = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d.)\]}])(\s+(?=[-\d'"(\[{]))?""")
 
 
 class _WithoutCalls(ast.NodeTransformer):
@@ -21,6 +25,7 @@ def parse_printed(text: str) -> Any:
         try:
             return json.loads(text)
         except json.JSONDecodeError:
-            return ast.literal_eval(_WithoutCalls().visit(ast.parse(text.strip(), mode="eval")))
+            with_commas = _END_OF_VALUE.sub(lambda end: f"{end[1]}, " if end[2] else end[1], text.strip())
+            return ast.literal_eval(_WithoutCalls().visit(ast.parse(with_commas, mode="eval")))
     except (SyntaxError, TypeError, RecursionError, MemoryError) as error:
         raise ValueError("it is neither JSON nor a Python value") from error

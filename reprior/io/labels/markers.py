@@ -12,7 +12,8 @@ Meaning = Literal["class", "no label", "unclear"]
 
 # What databases, spreadsheets and languages write for no value. `none` and `unknown` are ordinary classes.
 _NO_VALUE = re.compile(
-    r"\\N|None|(?i:[<(\[]?(null|na|n/a|n\.a\.|nan|un-?labell?ed)[>)\]]?|NaT|\(blank\)|#(n/a|nv|name\?|[a-z/0]+!))"
+    r"""\\+N|None|\[None\]|""|''|NA_[a-z]+_|(?i:[<(\[{]?(null|na|n/a|n\.a\.?|nan|un-?labell?ed)[>)\]}]?|NaT|\(blank\)"""
+    r"|#(n/?[adv]( n/a)?|name\?|[a-z/0]+!))"
 )
 # What scikit-learn, PyTorch and statistics programs write for a row with no label.
 _NO_NUMBER = re.compile(r"[-−](1|100|9+)(\.0+)?")
@@ -59,6 +60,10 @@ def _meaning(marker: str, classes: set[str]) -> Meaning:
         if not _REGIONS.isdisjoint(map(str.upper, classes)):
             return "class"
         return "unclear" if any(map(_CODE.fullmatch, classes)) else "no label"
+    # Programs write NA, NULL and NaN. `Na` may be sodium, `na` a language, and `Null` the class of no activity.
+    is_like_a_name = marker in ("Na", "Nan", "Nat", "Null") and any(name[0].isupper() for name in classes)
+    if is_like_a_name or (marker == "na" and all(len(name) <= 2 and name.islower() for name in classes)):
+        return "unclear"
     if marker == "None":
         # It is one of the grades None, Mild and Severe, but among cat and dog it may be Python's.
         words = [name for name in classes if name[0].isalpha() and name.lower() not in ("true", "false")]

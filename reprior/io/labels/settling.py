@@ -25,7 +25,7 @@ from reprior.io.label_columns import label_options
 from reprior.io.labels.classes import Classes, marker_questions, tag_warnings, unlabelled_warnings
 from reprior.io.labels.markers import is_marker
 from reprior.io.labels.spellings import canonical_values
-from reprior.io.scores import columns_named_for
+from reprior.io.score_names import columns_named_for
 from reprior.io.table import table_from_frame
 
 READ_AS_NUMBERS = Notice(

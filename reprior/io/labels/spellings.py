@@ -10,17 +10,24 @@ from reprior.io.table import name_key
 
 # In a name this short, letter case often tells classes apart: the letters a and A, or the genotypes Aa and AA.
 LONGEST_SYMBOL = 2
-_SHORT_WORDS = {"y", "n", "no", "ok", "t", "f", "m", "ja", "si", "sí", "up", "on"}
+_SHORT_WORDS = {"y", "n", "no", "ok", "t", "f", "m", "ja", "si", "sí", "up", "on", "yes", "1", "0"}
 _TRUTH_VALUES = {"true": "1", "false": "0"}
+_KEY_OF_INITIAL = {"y": "yes", "n": "no", "t": "1", "f": "0"}
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
 # Markdown and quotes count only in pairs, since A* is another grade than A.
 _EMPHASISED = re.compile(r"""(\*{1,3}|_{1,2}|`{1,3}|["'])(.+?)\1|[“‘«](.+)[”’»]""", re.DOTALL)
-_WITH_FULL_STOP = re.compile(r"(.*[^\s.!,])\s?[.!,。]", re.DOTALL)
+_WITH_FULL_STOP = re.compile(r"(.*[^\s.!,])\s?[.!,:;。]", re.DOTALL)
+# Only around a word, since the brackets of (0, 5) and the sign of - 1 have a meaning.
+_IN_BRACKETS_OR_LISTED = re.compile(r"[\[(<]([^\W\d][\w -]*)[\])>]|[-*•] ([^\W\d].*)")
 # How Python prints bytes, a NumPy scalar and a tensor.
 _PRINTED_VALUE = re.compile(r"""b(['"])(?P<bytes>.+)\1|(?:np\.\w+|tensor)\((['"]?)(?P<scalar>[^(),]+)\3\)""")
 _QUOTED = r"""[ub]?'[^']*'|"[^"]*"|np\.\w+\([^()]*\)"""
-_QUOTED_LIST = re.compile(rf"""(?:\{{"choices": ?)?[\[({{]\s*((?:(?:{_QUOTED})[,\s]*)*)[\])}}]\}}?|set\(()\)""")
+# As Python, NumPy, R and Label Studio print a list.
+_QUOTED_LIST = re.compile(
+    rf"""(?:\{{"choices": ?|array\(|c(?=\())?[\[({{]\s*((?:(?:{_QUOTED})[,\s]*)*)[\])}}](?:\}}|(?:, dtype=\S+)?\))?"""
+    r"|set\(\)|character\(0\)"
+)
 # As Spark prints a list, and PostgreSQL an array.
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]|\{([^{}:]*)\}")
 
@@ -31,9 +38,17 @@ def spelling_key(name: str) -> str:
     return _TRUTH_VALUES.get(key, key)
 
 
+def spelling_keys(names: Collection[str]) -> dict[str, str]:
+    """Among answers of yes or no, `Y` is a spelling of `yes` too."""
+    keys = {name: spelling_key(name) for name in names}
+    if {*_KEY_OF_INITIAL, *_KEY_OF_INITIAL.values()}.issuperset(keys.values()):
+        return {name: _KEY_OF_INITIAL.get(key, key) for name, key in keys.items()}
+    return keys
+
+
 def undecorated(name: str) -> str:
-    """Without emphasis, quotes and a full stop, in whichever order they enclose it."""
-    for pattern in (_WITH_FULL_STOP, _EMPHASISED, _EMPHASISED, _WITH_FULL_STOP):
+    """Without emphasis, quotes, brackets and a full stop, in whichever order they enclose it."""
+    for pattern in (_WITH_FULL_STOP, _IN_BRACKETS_OR_LISTED, _EMPHASISED, _EMPHASISED, _WITH_FULL_STOP):
         match = pattern.fullmatch(name)
         if match and any(map(str.isalnum, name)):
             name = match[match.lastindex or 0]
@@ -83,9 +98,10 @@ def merged_spellings(counts: Mapping[str, int], kept: Collection[str]) -> tuple[
 
     The names in `kept` stay as they are.
     """
+    keys = spelling_keys(counts)
     by_key = defaultdict(list)
     for name in sorted(counts, key=lambda name: (name not in kept, undecorated(name) != name, -counts[name], name)):
-        by_key[spelling_key(name)].append(name)
+        by_key[keys[name]].append(name)
     has_words = not all(map(is_number, by_key))
     merged: dict[str, str] = {}
     unclear = []
