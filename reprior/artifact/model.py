@@ -22,9 +22,9 @@ from reprior.core.options import Costs
 from reprior.core.ordered import check_decisions
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.features.cases import empty_rows, empty_rows_notice
+from reprior.features.cases import case_columns_of, empty_rows, empty_rows_notice
 from reprior.features.instances import read_instances
-from reprior.features.schema import ArraySchema, ScoresSchema, TableSchema
+from reprior.features.schema import ArraySchema, ScoresSchema
 from reprior.io.dataset import Dataset
 from reprior.io.formats.arrays import as_array, flattened
 from reprior.io.reading import read_dataset
@@ -179,7 +179,7 @@ class Model:
         if dataset.weights is not None:
             warnings = [*warnings, WEIGHTS_UNUSED]
         schema = self.manifest.input
-        empty = empty_rows(dataset, schema.case_columns if isinstance(schema, TableSchema) else [])
+        empty = empty_rows(dataset, case_columns_of(schema))
         if len(empty):
             warnings = [*warnings, empty_rows_notice(empty)]
         return Scored(

@@ -1,8 +1,8 @@
 """Signs that labelled rows are not what they are taken for."""
 
 import numpy as np
+import scipy
 from scipy.special import log_softmax, softmax
-from scipy.stats import rankdata
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.estimators.scores import Scores
@@ -14,8 +14,10 @@ MORE_DOUBT = 1.3
 FEWER_MISTAKES = 3
 # The two sides' doubts must differ by this many standard errors.
 LEAST_GAP = 4
-# This share of `target_labeled` may equal source rows, beyond what the source's own repeats explain.
+# This share of `target_labeled` may equal source rows, beyond what coincidence explains.
 REPEATED_SHARE = 0.2
+# A few rows may pass that share by chance, and are refused for it at most this often.
+FALSE_ALARMS = 0.001
 
 
 def refuse_in_sample(scores: Scores) -> None:
@@ -47,10 +49,12 @@ def refuse_repeated_rows(source: np.ndarray, labeled: np.ndarray, target: np.nda
     """All are prepared features, a row each. A target may hold the source's rows, and then so may its labelled ones."""
     known = {hash(row.tobytes()) for row in source}
     repeated = sum(hash(row.tobytes()) in known for row in labeled)
-    if repeated / len(labeled) <= REPEATED_SHARE + 2 * (1 - len(known) / len(source)):
+    if not repeated:
         return
-    repeated_in_target = np.mean([hash(row.tobytes()) in known for row in target]) if len(target) else 0
-    if repeated / len(labeled) > REPEATED_SHARE + 2 * repeated_in_target:
+    share_in_source = 1 - len(known) / len(source)
+    share_in_target = sum(hash(row.tobytes()) in known for row in target) / max(len(target), 1)
+    allowed = min(REPEATED_SHARE + 2 * max(share_in_source, share_in_target), 1)
+    if scipy.stats.binom.sf(repeated - 1, len(labeled), allowed) < FALSE_ALARMS:
         raise InvalidInputError(
             "repeated_source_rows",
             f"{repeated} of the {len(labeled)} rows of target_labeled are rows of the source, which would make the "
@@ -60,7 +64,7 @@ def refuse_repeated_rows(source: np.ndarray, labeled: np.ndarray, target: np.nda
 
 def misfit_warnings(scores: Scores) -> list[Notice]:
     """A classifier still answers if its inputs are in the wrong order. But it may also just be weak."""
-    ranks = rankdata(log_softmax(scores.source, axis=1), axis=0) / (len(scores.labels) + 1)
+    ranks = scipy.stats.rankdata(log_softmax(scores.source, axis=1), axis=0) / (len(scores.labels) + 1)
     # Each class's own rows should rank above the middle in its score, by more than chance would give.
     lift = np.diag(scores.class_averager @ ranks) - 0.5
     standard_errors = np.sqrt((1 - scores.source_prior) / scores.class_sizes / 12)

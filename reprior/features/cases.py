@@ -1,9 +1,10 @@
-"""Tell a table's cases from its rows that are empty in every feature, such as REDCap's rows for a repeating form."""
+"""Tell the cases from the rows that are empty in every feature, such as REDCap's rows for a repeating form."""
 
 import numpy as np
 import polars as pl
 
 from reprior.core.errors import Notice
+from reprior.features.schema import ArraySchema, Schema, TableSchema
 from reprior.io.cells.categories import as_text
 from reprior.io.cells.matching import FEWEST_ROWS
 from reprior.io.cells.numbers import MISSING_WORDS
@@ -17,12 +18,26 @@ LEAST_LABELLED_SHARE = 0.01
 
 def case_columns(source: Dataset, by: str | None) -> list[str]:
     """The columns of which a case fills at least one. There are none if empty rows are cases too."""
-    table = source.content
-    if source.kind != "table" or not isinstance(table, Table) or source.labels is None:
+    if source.labels is None:
         return []
     is_labelled = source.labels.is_not_null()
-    has_unlabelled = source.labels.has_nulls() or source.file_rows is not None
-    names = [
+    names = _feature_names(source, is_labelled, by)
+    labelled_empty = is_labelled.gather(empty_rows(source, names)).sum()
+    return [] if labelled_empty >= max(FEWEST_ROWS, LEAST_LABELLED_SHARE * source.labels.count()) else names
+
+
+def case_columns_of(schema: Schema) -> list[str]:
+    return schema.case_columns if isinstance(schema, TableSchema | ArraySchema) else []
+
+
+def _feature_names(source: Dataset, is_labelled: pl.Series, by: str | None) -> list[str]:
+    table = source.content
+    if isinstance(table, np.ndarray) and table.ndim == 2:
+        return list(map(str, range(table.shape[1])))
+    if source.kind != "table" or not isinstance(table, Table):
+        return []
+    has_unlabelled = not is_labelled.all() or source.file_rows is not None
+    return [
         column.name
         for column in source.summary.columns or ()
         if column.type in FEATURE_TYPES
@@ -30,13 +45,13 @@ def case_columns(source: Dataset, by: str | None) -> list[str]:
         and not SURE_ID_NAME.fullmatch(column.name)
         and (not has_unlabelled or _varies(table, column, is_labelled))
     ]
-    labelled_empty = is_labelled.gather(empty_rows(source, names)).sum()
-    return [] if labelled_empty >= max(FEWEST_ROWS, LEAST_LABELLED_SHARE * source.labels.count()) else names
 
 
 def empty_rows(dataset: Dataset, names: list[str]) -> np.ndarray:
     """The positions of the rows that fill none of these columns."""
     table = dataset.content
+    if names and isinstance(table, np.ndarray) and table.ndim == 2:
+        return np.flatnonzero(np.isnan(np.fmax.reduce(table, axis=1)))
     if not isinstance(table, Table):
         return np.arange(0)
     rows = None

@@ -2,19 +2,15 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from reprior.core.errors import quoted
 from reprior.features.columns import UNUSED_SCALE, CategoryFeature, Feature, NumberFeature, beyond_flag
 from reprior.features.schema import ArraySchema, Schema, TableSchema
-from reprior.io.cells.matching import FEWEST_ROWS, FLAG, MANY_NEW, MANY_UNREADABLE, are_many, mismatch
+from reprior.io.cells.matching import FEWEST_ROWS, FLAG, MANY_UNREADABLE, are_many, mismatch
 from reprior.io.cells.measurements import word_share
 from reprior.io.cells.numbers import MISSING_WORDS, read_number_columns, read_numbers
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 
-# A column that the source nearly always fills has taught the model nothing about its gaps.
-MOST_SOURCE_GAPS = 0.01
 AS_WRITTEN = "Your classifier gets each cell as it is written, so write them as the source does."
 
 
@@ -38,39 +34,21 @@ def columns_with_new_values(schema: Schema, target: Dataset) -> dict[str, str]:
     return reasons
 
 
-def columns_with_new_gaps(schema: Schema, source: np.ndarray, target: np.ndarray) -> dict[str, str]:
-    """The columns of numbers that many of the target's rows leave empty, and the source's do not.
-
-    `source` and `target` are the schema's features.
-    """
-    if not isinstance(schema, TableSchema):
-        return {}
-    reasons = {}
-    end = 0
-    for feature in schema.features:
-        end += feature.width
-        if not (isinstance(feature, NumberFeature) and feature.is_used):
-            continue
-        # The last of a feature's columns is its flag for a gap. Without one, a gap stands at exactly the source's mean.
-        gap = 1 if feature.flag_missing else 0
-        source_share = float(np.mean(source[:, end - 1] == gap))
-        gaps = int(np.count_nonzero(target[:, end - 1] == gap))
-        if source_share <= MOST_SOURCE_GAPS and are_many(gaps, len(target), source_share, MANY_NEW):
-            reasons[feature.name] = f"{gaps / len(target):.0%} of the target's rows lack a value, unlike the source's."
-    return reasons
-
-
 def without_columns(schema: Schema, reasons: dict[str, str]) -> Schema:
     """The model still takes these columns, but they count for nothing."""
     if isinstance(schema, ArraySchema):
         scales = [UNUSED_SCALE if str(position) in reasons else scale for position, scale in enumerate(schema.scale)]
-        return schema.model_copy(update={"scale": scales})
-    assert isinstance(schema, TableSchema)
-    features = [_unused(feature) if feature.name in reasons else feature for feature in schema.features]
-    if not schema.texts and not any(feature.type == "words" or feature.is_used for feature in features):
+        schema = schema.model_copy(update={"scale": scales})
+        has_others = min(scales) < UNUSED_SCALE
+    else:
+        assert isinstance(schema, TableSchema)
+        features = [_unused(feature) if feature.name in reasons else feature for feature in schema.features]
+        has_others = bool(schema.texts) or any(feature.type == "words" or feature.is_used for feature in features)
+        schema = schema.model_copy(update={"features": features})
+    if not has_others:
         name, reason = next(iter(reasons.items()))
         raise mismatch(name, reason, "No other column is left to learn from, so write its values as the source does.")
-    return schema.model_copy(update={"features": features})
+    return schema
 
 
 def _unused(feature: Feature) -> Feature:

@@ -12,6 +12,7 @@ from scipy import sparse
 from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.features.columns import (
     LIMIT,
+    UNUSED_SCALE,
     Feature,
     NumberFeature,
     Prepared,
@@ -60,6 +61,12 @@ class TableSchema(BaseModel):
     @property
     def columns(self) -> list[str]:
         return [feature.name for feature in self.features] + self.texts + self.passed
+
+    @property
+    def positioned_features(self) -> list[tuple[int, Feature]]:
+        """Each with the start of its block, counted from the end."""
+        widths = [feature.width for feature in self.features]
+        return list(zip(accumulate(widths, initial=-sum(widths)), self.features, strict=False))
 
     def blank_row(self) -> dict[str, np.ndarray]:
         width = sum(feature.width for feature in self.features)
@@ -148,6 +155,11 @@ class ArraySchema(BaseModel):
     def width(self) -> int:
         return len(self.center)
 
+    @property
+    def case_columns(self) -> list[str]:
+        """As a table's. If the source always fills some column, it has no row that is empty."""
+        return list(map(str, range(self.width))) if len(self.flag_missing) < self.width else []
+
     @model_validator(mode="after")
     def _fits_center(self) -> Self:
         if len(self.scale) != len(self.center) or max(self.flag_missing, default=0) >= len(self.center):
@@ -174,6 +186,7 @@ class ArraySchema(BaseModel):
             matrix[rows, : self.width] = standardise(block, self.center, self.scale)
             matrix[rows, self.width :] = np.isnan(block[:, self.flag_missing])
             has_missing |= np.isnan(block.min(axis=0))
+        has_missing &= np.array(self.scale) != UNUSED_SCALE
         new = sorted(set(np.flatnonzero(has_missing).tolist()).difference(self.flag_missing))
         message = (
             f"Features {quoted(new)} have NaN or a marker such as -999, which they never have in the source. "

@@ -4,14 +4,14 @@ A model would read such a column as a strong sign of one class. A job that train
 given cannot do that, and refuses the target. It asks for clearer signs, and that the other columns have not drifted.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from reprior.core.errors import InvalidInputError, quoted
-from reprior.features.columns import FAR, NumberFeature, spread
+from reprior.features.columns import FAR, spread
+from reprior.features.number_columns import number_columns
 from reprior.features.schema import ArraySchema, Schema, TableSchema
 from reprior.numerics.gram import at_most
 
@@ -161,7 +161,7 @@ def _on_another_scale(reasons: dict[str, str], why_not_left_out: str) -> Invalid
 def _columns(schema: Schema, target: np.ndarray, means: np.ndarray, variances: np.ndarray) -> dict[str, _Column]:
     rows = at_most(target, MOST_ROWS)
     columns = {}
-    for name, position, center, scale in _number_columns(schema):
+    for name, position, _, center, scale in number_columns(schema):
         # A missing value stands at exactly the source's mean.
         squashed = rows[rows[:, position] != 0, position].astype(float)
         if len(squashed) < FEWEST_ROWS:
@@ -180,20 +180,6 @@ def _columns(schema: Schema, target: np.ndarray, means: np.ndarray, variances: n
 def _unsquashed(squashed: np.ndarray, center: float, scale: float) -> np.ndarray:
     """Back in the column's own unit."""
     return center + scale * 2 * np.sinh(squashed / 2)
-
-
-def _number_columns(schema: Schema) -> Iterator[tuple[str, int, float, float]]:
-    """Each one's name, its position as a negative index into the features, its center and its scale."""
-    if isinstance(schema, ArraySchema):
-        width = schema.width + len(schema.flag_missing)
-        for position, (center, scale) in enumerate(zip(schema.center, schema.scale, strict=True)):
-            yield str(position), position - width, center, scale
-    elif isinstance(schema, TableSchema):
-        position = -sum(feature.width for feature in schema.features)
-        for feature in schema.features:
-            if isinstance(feature, NumberFeature) and feature.type == "number":
-                yield feature.name, position, feature.center, feature.scale
-            position += feature.width
 
 
 def _ratio(one: float, other: float) -> float:

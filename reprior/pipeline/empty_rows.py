@@ -9,8 +9,7 @@ import polars as pl
 from reprior.artifact.model import Model
 from reprior.core.decisions import cost_matrix, decide
 from reprior.core.errors import InvalidInputError, Notice
-from reprior.features.cases import case_columns, empty_rows, empty_rows_notice
-from reprior.features.schema import TableSchema
+from reprior.features.cases import case_columns, case_columns_of, empty_rows, empty_rows_notice
 from reprior.io.export import predictions_frame
 from reprior.io.splitting import period_part
 from reprior.pipeline.resolving import Job
@@ -71,5 +70,4 @@ def _case_columns(job: Job) -> list[str]:
     if job.source is not None:
         return case_columns(job.source, job.options.by)
     assert job.model is not None
-    schema = job.model.manifest.input
-    return schema.case_columns if isinstance(schema, TableSchema) else []
+    return case_columns_of(job.model.manifest.input)

@@ -1,12 +1,12 @@
 """Read a job's datasets without the columns that do not match between its source and its target."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from reprior.features.gaps import columns_with_new_gaps
 from reprior.features.mismatch import (
-    columns_with_new_gaps,
     columns_with_new_values,
     for_own_classifier,
     refuse_other_spellings,
@@ -21,8 +21,8 @@ from reprior.learners.views.plain import squashed
 from reprior.numerics.gram import at_most
 from reprior.training.rows import Labeled
 
-# The columns' scales are compared on this many rows of each side.
-SCALE_ROWS = 20_000
+# The columns are compared on this many rows of each side.
+SAMPLE_ROWS = 20_000
 
 
 class Features(NamedTuple):
@@ -31,6 +31,26 @@ class Features(NamedTuple):
     tensors: dict[str, Tensors]
     # The reason for each column that is left out.
     left_out: dict[str, str]
+
+
+class _Sample(NamedTuple):
+    """The plain features of some rows of each side."""
+
+    source: np.ndarray
+    labels: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def of(cls, tensors: dict[str, Tensors], rows: Labeled) -> Self:
+        rows = rows.take(at_most(np.arange(len(rows)), SAMPLE_ROWS))
+        _, labels = np.unique(rows.labels, return_inverse=True)
+        target = at_most(tensors["target"].plain_features, SAMPLE_ROWS)
+        return cls(tensors["source"].plain_features[rows.rows], labels, target)
+
+    def target_and_moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The target's squashed features, and their means and variances in each of the source's classes."""
+        moments = ClassMoments.of_rows(squashed(self.source).astype(float), self.labels, self.labels.max() + 1)
+        return squashed(self.target), moments.means, moments.variances
 
 
 def without_unlike_columns(
@@ -44,15 +64,15 @@ def without_unlike_columns(
     if with_new_values:
         schema = without_columns(schema, with_new_values)
     tensors = _tensors(schema, tokenizer, datasets)
-    source = tensors["source"]
-    on_another_scale = columns_to_leave_out(source.plain_schema, *_target_and_moments(tensors, rows))
+    plain_schema = tensors["source"].plain_schema
+    sample = _Sample.of(tensors, rows)
+    on_another_scale = columns_to_leave_out(plain_schema, *sample.target_and_moments())
     refuse_if_most(schema, on_another_scale)
-    labelled = source.plain_features[at_most(rows.rows, SCALE_ROWS)]
-    numbers = columns_with_new_gaps(source.plain_schema, labelled, tensors["target"].plain_features) | on_another_scale
-    if numbers:
-        schema = without_columns(schema, numbers)
+    others = columns_with_new_gaps(plain_schema, *sample) | on_another_scale
+    if others:
+        schema = without_columns(schema, others)
         tensors = _tensors(schema, tokenizer, datasets)
-    return Features(schema, tensors, with_new_values | numbers)
+    return Features(schema, tensors, with_new_values | others)
 
 
 def with_all_columns(
@@ -64,18 +84,9 @@ def with_all_columns(
     if "target" in datasets and schema.kind in ("table", "array"):
         refuse_other_spellings(schema, datasets["target"])
         reason = "Your classifier takes it, so it cannot be left out."
-        refuse_other_scales(tensors["source"].plain_schema, *_target_and_moments(tensors, rows), reason)
+        refuse_other_scales(tensors["source"].plain_schema, *_Sample.of(tensors, rows).target_and_moments(), reason)
     return Features(schema, tensors, {})
 
 
 def _tensors(schema: Schema, tokenizer: Tokenizer | None, datasets: dict[str, Dataset]) -> dict[str, Tensors]:
     return {role: Tensors(schema, data, tokenizer) for role, data in datasets.items()}
-
-
-def _target_and_moments(tensors: dict[str, Tensors], rows: Labeled) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The target's squashed features, and their means and variances in each of the source's classes."""
-    sample = rows.take(at_most(np.arange(len(rows)), SCALE_ROWS))
-    labels = np.unique(sample.labels, return_inverse=True)[1]
-    features = squashed(tensors["source"].plain_features[sample.rows]).astype(float)
-    moments = ClassMoments.of_rows(features, labels, labels.max() + 1)
-    return squashed(at_most(tensors["target"].plain_features, SCALE_ROWS)), moments.means, moments.variances

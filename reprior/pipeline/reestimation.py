@@ -14,6 +14,7 @@ from reprior.diagnosis.inputs import Inputs
 from reprior.diagnosis.profile import Profile
 from reprior.estimators.row_weights import floored
 from reprior.estimators.scores import Scores
+from reprior.features.gaps import refuse_new_gaps
 from reprior.features.naming import feature_names
 from reprior.features.units import refuse_other_scales
 from reprior.inference.evidence import Evidence
@@ -32,7 +33,7 @@ def score_by_model(job: Job, model: Model, meter: ProgressMeter) -> Scoring:
     meter.advance("estimating")
     inputs = inputs_of(model, scored)
     if inputs:
-        _check_scales(model, inputs)
+        _check_columns(model, inputs)
     scores = scores_of(model, scored, None if job.target is None else job.target.groups)
     lessons = model.manifest.lessons
     if job.target is not None and job.target.weights is not None:
@@ -102,8 +103,8 @@ def _scale_of(model: Model) -> LabelScale | None:
     return scale if scale is None or scale.is_number else grade_scale(model.classes, scale.grades)
 
 
-def _check_scales(model: Model, inputs: Inputs) -> None:
-    """Refuse columns on another scale. A feature that the profile lacks is taken to be standard normal."""
+def _check_columns(model: Model, inputs: Inputs) -> None:
+    """Refuse other scales and new gaps. A feature that the profile lacks is taken to be standard normal."""
     profile = inputs.profile
     means = np.zeros((len(model.classes), inputs.target.shape[1]))
     variances = np.ones(means.shape)
@@ -111,6 +112,7 @@ def _check_scales(model: Model, inputs: Inputs) -> None:
     variances[:, profile.features] = profile.variances
     reason = "The model has learned from it. A job from the source would leave it out."
     refuse_other_scales(model.manifest.input, inputs.target, means, variances, reason)
+    refuse_new_gaps(model.manifest.input, inputs.target, means)
 
 
 def _numbers(model: Model, scored: Scored, unadapted: np.ndarray) -> NumericOutputs | None:
