@@ -18,6 +18,7 @@ from reprior.io.formats.arrays import as_array, attach_labels, attach_role, data
 from reprior.io.formats.frames import table_from_pandas
 from reprior.io.formats.records import as_record, is_ranking, table_from_records
 from reprior.io.label_columns import label_options
+from reprior.io.labels.label_studio import with_tasks_flattened
 from reprior.io.labels.settling import settle_labels
 from reprior.io.locations import as_local_file
 from reprior.io.metadata import attach_metadata, attach_packed_metadata
@@ -75,7 +76,7 @@ def read_content(data: Any, options: ReadOptions, settings: Settings) -> Table |
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return table_from_pandas(data)
     if isinstance(data, list) and data and (isinstance(data[0], dict) or is_ranking(data[0])):
-        return table_from_records(lambda: map(as_record, data), settings)
+        return table_from_records(with_tasks_flattened(lambda: map(as_record, data), options), settings)
     if _is_texts(data):
         return table_from_rows(["text"], ([cell_text(text)] for text in np.asarray(as_cells(data))))
     return dataset_from_array(as_array(data), options, settings)

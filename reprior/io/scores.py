@@ -15,7 +15,7 @@ from reprior.io.cells.matching import MANY_UNREADABLE, are_many
 from reprior.io.cells.numbers import read_number_columns
 from reprior.io.number_text import is_minus_infinity
 from reprior.io.score_floors import LARGEST_LOGIT, PROBABILITY_FLOOR, logit_floor, probability_floor
-from reprior.io.score_names import columns_named_for, first_tokens
+from reprior.io.score_names import class_prefix, columns_named_for, first_tokens
 from reprior.io.table import Ranking, Table
 
 TopScore = Literal["probability", "percent", "log"]
@@ -88,7 +88,9 @@ class ScoreLayout(BaseModel):
 
     def listed_scores(self, table: Table, ranking: Ranking) -> np.ndarray:
         """A column for each of `columns`, with NaN where a row does not list it."""
-        names = [{name} if name else set() for name in columns_named_for(self.columns, ranking.columns)]
+        # The source may have had a plain column, such as `top_logprobs.cat`, where these rows list `cat`.
+        labels = [name if name in ranking.columns else name.removeprefix(class_prefix(name)) for name in self.columns]
+        names = [{name} if name else set() for name in columns_named_for(labels, ranking.columns)]
         if self.unlisted_share is not None and ranking.are_logs and len(names) > 1:
             taken = set().union(*names)
             tokens = first_tokens(self.outputs, [name for name in ranking.columns if name not in taken])

@@ -4,6 +4,7 @@ import json
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import flatbuffers
 import numpy as np
@@ -63,7 +64,17 @@ def apply_schema(table: Table, schema: pa.Schema) -> None:
             table.nested[position] = dtype
     hugging_face = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = hugging_face.get("info", {}).get("features", {})
-    table.class_names = {name: list(map(str, kind["names"])) for name, kind in features.items() if "names" in kind}
+    table.class_names = {name: names for name, feature in features.items() if (names := _class_names(feature))}
+
+
+def _class_names(feature: Any) -> list[str]:
+    """Of a ClassLabel, or of a list of them."""
+    match feature:
+        case {"names": list(names)}:
+            return list(map(str, names))
+        case {"feature": inner} | [inner]:
+            return _class_names(inner)
+    return []
 
 
 def bytes_in(cells: pa.Array) -> int:

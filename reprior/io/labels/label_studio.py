@@ -50,8 +50,12 @@ def _is_task(row: Any) -> bool:
 
 
 def _annotations(task: dict[str, Any]) -> Iterator[dict[str, list[str]]]:
-    """Each annotator's answers, by control. A skipped task, a comment and a drawn region give none."""
-    for annotation in task["annotations"]:
+    """Each annotator's answers, by control. A skipped task, a comment and a drawn region give none.
+
+    An annotation that is marked as the ground truth overrules the others.
+    """
+    ground_truth = [annotation for annotation in task["annotations"] if annotation.get("ground_truth")]
+    for annotation in ground_truth or task["annotations"]:
         results = [] if annotation.get("was_cancelled") else annotation["result"]
         answers = {result.get("from_name", "label"): control_values(result.get("value", {})) for result in results}
         yield {name: sorted(map(cell_text, values)) for name, values in answers.items() if values}
