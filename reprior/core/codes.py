@@ -66,7 +66,7 @@ WARNINGS = {
     "Reading a file's rows and columns": {
         "title_skipped": "Text above the header was skipped. `header_row` overrides that.",
         "rows_skipped": "Rows that hold units, a second or repeated header, a total or a footnote were skipped. "
-        "Empty rows are skipped with no warning, and are not counted.",
+        "Blank lines are skipped with no warning, and are not counted.",
         "stray_values": "A column of numbers holds a few words, which count as missing. A target with many is refused.",
         "missing_markers": "Values such as -999 or 9999 lie far from a column's others, and count as missing.",
         "new_missing_values": "Values are missing in a column that the source always fills. Its mean stands in.",
@@ -146,7 +146,7 @@ ERRORS = {
         "missing_column": "A column that the source has, or that a field names, is not in the file.",
         "column_on_another_scale": "A column is on another scale in the target, and cannot be left out: the job has "
         "a `model` or a `classifier`, or it would lose most of its columns.",
-        "column_mismatch": "Many of a column's cells cannot be read as the source's were, and it cannot be left out.",
+        "column_mismatch": "Many of a column's cells are empty or unlike the source's, and it cannot be left out.",
         "not_for_numbers": "The method or the option does not apply to a label that is a number.",
         "out_of_memory": "The job ran out of memory.",
         "time_limit": "The job ran for longer than `REPRIOR_MAX_JOB_SECONDS`.",

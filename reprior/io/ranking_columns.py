@@ -25,9 +25,10 @@ _NESTED = (
     re.compile(r"(?P<stem>.*\.)?(?P<entry>\d+)\.(?P<key>[^.]+)"),
     re.compile(r"(?P<stem>.*\.)?(?P<key>[^.\d]+s)\.(?P<entry>\d+)"),
 )
-# fastText's pair of lists gives `output.0.2` beside `output.1.2`. People write `label_1` or `top1_label`.
+# fastText's pair of lists gives `output.0.2` beside `output.1.2`.
+_PAIR_OF_LISTS = re.compile(r"(?P<stem>.*\.)(?P<key>[01])\.(?P<entry>\d+)")
+# People write `label_1` or `top1_label`.
 _SIDE_BY_SIDE = (
-    re.compile(r"(?P<stem>.*\.)(?P<key>[01])\.(?P<entry>\d+)"),
     re.compile(r"(?P<stem>)(?P<key>[^.\d]+?)[_ ]?(?P<entry>\d+)"),
     re.compile(r"(?P<stem>[^.\d]*)(?P<entry>\d+)[_ ](?P<key>[^.\d]+)"),
 )
@@ -102,7 +103,8 @@ def _ranked_side_by_side(table: Table) -> dict[str, list[Entry]]:
     if len(table.names) > MOST_COLUMNS_SEARCHED:
         return {}
     lists = _paired_columns(table, _SIDE_BY_SIDE, is_scores=True)
-    return {stem: own for stem, own in lists.items() if _is_ranked(table, own)}
+    ranked = {stem: own for stem, own in lists.items() if _is_ranked(table, own)}
+    return ranked or _paired_columns(table, [_PAIR_OF_LISTS], is_scores=True)
 
 
 def _is_ranked(table: Table, entries: list[Entry]) -> bool:

@@ -12,7 +12,7 @@ from reprior.io.dataset import Dataset
 from reprior.io.number_text import UNSIGNED_NUMBER, matches
 from reprior.io.score_findings import labelled_rows, settle_order, unlabelled_class_warnings
 from reprior.io.score_names import columns_named_alike, columns_named_for, first_tokens
-from reprior.io.scores import ScoreLayout, answer_texts, find_log_floor
+from reprior.io.scores import ScoreLayout, answer_texts, could_be_probabilities, find_log_floor
 from reprior.io.table import MOST_COLUMNS_SEARCHED, Ranking, Table
 from reprior.io.top_scores import refuse_unnamed_top_score, top_score_layout
 
@@ -84,6 +84,7 @@ def _layout_and_warnings(source: Dataset, table: Table) -> tuple[ScoreLayout, li
         warnings = warnings or settle_order(source, table, layout, layout.features(values))
     scores, codes = labelled_rows(source, layout, values)
     layout.log_floor = find_log_floor(scores, score_type, codes)
+    layout.is_unlike_probabilities = score_type == "logit" and bool(could_be_probabilities(scores).mean() < 0.5)
     return layout, warnings
 
 

@@ -37,6 +37,8 @@ class ScoreLayout(BaseModel):
     # For a ranking: the share of rows that can be expected to list no class. With it, rows with many more are refused,
     # and among log-probabilities a token such as "bill" counts for the one class that begins with it.
     unlisted_share: FiniteFloat | None = None
+    # Whether most of the source's logits could not pass for probabilities. Rows that all could are then refused.
+    is_unlike_probabilities: bool = False
 
     @property
     def answer_width(self) -> int:
@@ -190,6 +192,8 @@ def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:
 
 def as_logits(values: np.ndarray, score_type: ScoreType, what: str, log_floor: float | None = None) -> np.ndarray:
     """From rows of probabilities or logits to logits, with a column for each class."""
+    if score_type == "probability" and values.shape[1] == 1:
+        _check_single_probabilities(values[:, 0].astype(float), what)
     values = _for_each_class(values, score_type)
     logits = values if score_type == "logit" else _log_probabilities(values, what)
     return logits if log_floor is None else log_softmax(logits, axis=1).clip(log_floor)
@@ -217,6 +221,24 @@ def sums_to_one(values: np.ndarray) -> np.ndarray:
     # The slack allows for probabilities that were rounded to two places.
     slack = min(0.005 * values.shape[1] + 0.01, 0.2)
     return np.abs(values.sum(axis=1) - 1) <= slack
+
+
+def could_be_probabilities(values: np.ndarray) -> np.ndarray:
+    """For each row."""
+    are_within = ((values >= 0) & (values <= 1)).all(axis=1)
+    return are_within if values.shape[1] == 1 else are_within & sums_to_one(values.clip(0, 1))
+
+
+def _check_single_probabilities(values: np.ndarray, what: str) -> None:
+    wrong = np.flatnonzero(np.abs(values - 0.5) > 0.5 + 1e-6)
+    if len(wrong):
+        may_be_percentages = values.min() >= 0 and values.max() <= 100
+        advice = "Divide percentages by 100. " if may_be_percentages else ""
+        raise InvalidInputError(
+            "not_probabilities",
+            f"{what}, data row {wrong[0] + 1}: probabilities lie between 0 and 1, but the row has "
+            f"{values[wrong[0]]:g}. {advice}For logits or other scores, send score_type=logit.",
+        )
 
 
 def _log_probabilities(values: np.ndarray, what: str) -> np.ndarray:

@@ -8,8 +8,11 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions
 from reprior.io.cells.labels import respellings
 from reprior.io.score_names import columns_named_for
-from reprior.io.scores import ScoreLayout
+from reprior.io.scores import ScoreLayout, could_be_probabilities
 from reprior.io.table import Table
+
+# With fewer rows, single logits may all lie between 0 and 1 by chance.
+FEWEST_ROWS = 30
 
 
 def read_as_uploaded(layout: ScoreLayout, table: Table, options: ReadOptions) -> tuple[np.ndarray, list[Notice]]:
@@ -22,6 +25,8 @@ def read_as_uploaded(layout: ScoreLayout, table: Table, options: ReadOptions) ->
             "in one form.",
         )
     own = layout.model_copy(update={"score_type": score_type, "columns": _columns(layout, table, options)})
+    if layout.is_unlike_probabilities and options.score_type is None and table.rows >= FEWEST_ROWS:
+        _refuse_probabilities(own, table)
     features, warnings = own.read(table)
     return features[:, ::-1] if _is_for_other_class(layout, options) else features, warnings
 
@@ -35,6 +40,16 @@ def require_same_order(source: ReadOptions, target: ReadOptions, classes: Collec
             "score_columns",
             f"The source lists its score_columns as {quoted(source.score_columns)}, and the target in another order. "
             "Name the columns alike in both files, or by class.",
+        )
+
+
+def _refuse_probabilities(layout: ScoreLayout, table: Table) -> None:
+    """Any numbers can be read as logits, so nothing else would show that these are none."""
+    if not table.ranking and could_be_probabilities(layout.numbers(table)).all():
+        raise InvalidInputError(
+            "score_type",
+            f"The source's scores are logits, but all of {quoted(layout.columns)} here look like probabilities. Send "
+            "both in one form, or upload these rows with score_type=probability.",
         )
 
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import softmax
 
 from reprior.core.options import JobOptions
-from reprior.features.schema import scores_schema
+from reprior.features.schema import ScoresSchema, scores_schema
 from reprior.io.answers import Answers, Confidence, class_positions
 from reprior.io.judges import judge_answers
 from reprior.pipeline.validation import check_job
@@ -43,6 +43,13 @@ VERDICTS = ["fail", "pass"]
         "I would classify this as fail.",
         "The verdict is fail because it repeats.",
         "❌ Failed",
+        "fail<|eot_id|>",
+        "FAIL. The answer is incorrect.",
+        "The answer is incomplete.\n\nFAIL",
+        "It does not compile so fail",
+        '{"verdict": "fail", "reason": "The verdict is pass only if the tests run."}',
+        '{"verdict": "fail", "checks": [{"name": "tone", "verdict": "pass"}]}',
+        '{"status": "fail", "score": 0.2}',
     ],
 )
 def test_a_verdict_is_found_in_what_surrounds_it(text):
@@ -51,7 +58,10 @@ def test_a_verdict_is_found_in_what_surrounds_it(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["It does not pass.", "not pass", "pass or fail", '{"verdict": "unsure", "hint": "pass"}', "Verdict: no pass"],
+    [
+        *("It does not pass.", "not pass", "pass or fail", '{"verdict": "unsure", "hint": "pass"}', "Verdict: no pass"),
+        *("It would not be a pass", 'It is not a "pass".', '"pass" would be wrong here'),
+    ],
 )
 def test_a_mention_is_no_verdict(text):
     assert class_positions([text], VERDICTS) == {text: None}
@@ -105,6 +115,16 @@ FORMS = {
     "two columns": lambda row: {"classes": CLASSES[::-1], "probabilities": row[::-1]},
     "Azure": lambda row: {"out": [{"confidenceScore": p, "category": c} for c, p in zip(CLASSES, row, strict=True)]},
     "pairs": lambda row: {"out": list(zip(CLASSES, row, strict=True))},
+    "pairs with the score first": lambda row: {"out": list(zip(row, CLASSES, strict=True))},
+    "fastText": lambda row: {"out": [[f"__label__{name}" for name in CLASSES[::-1]], row[::-1]]},
+    "printed by NumPy": lambda row: {"classes": str(np.array(CLASSES[::-1])), "scores": str(np.array(row[::-1]))},
+    "a column for each place": lambda row: {
+        f"{key}_{place}": value
+        for place, best in enumerate(np.argsort(row)[::-1], 1)
+        for key, value in (("label", CLASSES[best]), ("score", row[best]))
+    },
+    "names in one pattern": lambda row: {f"P (y={name})": p for name, p in zip(CLASSES[::-1], row[::-1], strict=True)},
+    "a column for each token": lambda row: {name[:3]: p for name, p in zip(CLASSES[::-1], row[::-1], strict=True)},
     "Spark": lambda row: {"probability": {"type": 1, "values": row}},
     "percentages": lambda row: {name: 100 * p for name, p in zip(CLASSES, row, strict=True)},
 }
@@ -160,6 +180,43 @@ PREDICTED = pd.DataFrame({"label": TRUTH, "prediction_label": BINARY.argmax(axis
 def test_the_labels_show_whose_score_stands_beside_the_predicted_class(read, score, fields):
     source = read(PREDICTED.assign(score=score), kind="scores", **fields)
     np.testing.assert_allclose(probabilities(source), BINARY, atol=1e-6)
+
+
+def test_a_top_score_is_never_taken_for_that_of_one_class(read):
+    def named(*names):
+        return PREDICTED.assign(prediction_label=np.take(names, PREDICTED.prediction_label), score=BINARY.max(axis=1))
+
+    np.testing.assert_allclose(probabilities(read(named("LABEL_0", "LABEL_1"), kind="scores")), BINARY, atol=1e-6)
+    assert "'prediction_label'" in refusal(read, named("ham", "spam"), kind="scores", positive_class="1").message
+
+
+def test_the_tokens_yes_and_no_speak_for_one_and_zero(read):
+    def form(row):
+        return {"top_logprobs": [{"token": word, "logprob": np.log(row[k])} for k, word in enumerate(["No", "Yes"])]}
+
+    source = read(json.dumps(rows_of(form, BINARY, TRUTH)), kind="scores")
+    np.testing.assert_allclose(probabilities(source), BINARY, atol=1e-6)
+
+
+def test_probabilities_are_not_taken_for_the_sources_logits(read):
+    source = read(pd.DataFrame(np.log(P), columns=CLASSES).assign(label=LABELS), kind="scores", score_type="logit")
+    target = pd.DataFrame(P, columns=CLASSES)
+    assert "score_type=probability" in refusal(probabilities, source, read(target, source=source.options)).message
+    advised = read(target, source=source.options, score_type="probability")
+    np.testing.assert_allclose(probabilities(source, advised), P, atol=1e-6)
+
+
+def test_a_model_of_plain_columns_reads_them_from_a_ranking(read):
+    columns = [f"top_logprobs.{name}" for name in CLASSES]
+    rows = read(pd.DataFrame(np.log(P), columns=columns), kind="scores")
+    stored = ScoresSchema(score_type="logit", columns=columns, outputs=CLASSES)
+    np.testing.assert_allclose(stored.prepare(rows)[0], np.log(P), atol=1e-6)
+
+
+def test_an_empty_score_in_a_single_column_keeps_its_row(read):
+    source = read(pd.DataFrame({"s": BINARY[:, 1], "label": TRUTH}), kind="scores", positive_class="1")
+    target = read(pd.DataFrame({"s": [0.5, None, 0.25]}).to_csv(index=False), source=source.options)
+    assert "data row 2" in refusal(probabilities, source, target).message
 
 
 NUMBERED, NUMBERS = drawn(list(range(12)))

@@ -43,3 +43,12 @@ def test_a_stream_learns_only_from_the_cases(adapted):
 def test_empty_rows_are_cases_where_the_source_has_labelled_ones():
     source, target = (rows.assign(a=rows.a.mask(rows.a < 0))[["a", "label"]] for rows in (SOURCE, TARGET))
     assert sum(reprior.adapt(source, target, **QUICK).result.target_counts.values()) == pytest.approx(300)
+
+
+def test_an_arrays_rows_of_nan_are_no_cases():
+    source, target = (rows[["a", "b"]].to_numpy() for rows in (SOURCE, TARGET))
+    padded = np.r_[target, np.full((200, 2), np.nan)]
+    adapted = reprior.adapt(source, padded, labels=SOURCE.label, **QUICK)
+    assert adapted.predictions.height == 500
+    for result in adapted.result, reprior.adapt(adapted.model, padded).result:
+        assert sum(result.target_counts.values()) == pytest.approx(300)

@@ -33,6 +33,9 @@ def labelled(*labels):
         (["cat", "cat", "Cat", "cat.", "**Cat.**", "`cat`"], ["cat"] * 6, "labels_merged"),
         (["**cat**", "**cat**", "cat"], ["cat"] * 3, "labels_merged"),
         (["big cat", "big cat", "BigCat", "big_cat"], ["big cat"] * 4, "labels_merged"),
+        (["cat", "[cat]", "- cat", "cat:"], ["cat"] * 4, "labels_merged"),
+        (["yes", "yes", "Y", "no", "no", "n"], ["yes"] * 3 + ["no"] * 3, "labels_merged"),
+        (["T", "F", "N"], ["T", "F", "N"], None),
         (["Y", "Y", "y", "N"], ["Y", "Y", "Y", "N"], "labels_merged"),
         (["C", "C++", "C#", "A", "A*", "A-", "[deleted]"], ["C", "C++", "C#", "A", "A*", "A-", "[deleted]"], None),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"], "unclear_labels"),
@@ -98,6 +101,12 @@ def test_an_empty_label_column_is_no_labels(read):
         (["-1", "0", "1"], "unclear_labels"),
         (["-1", "0", "1", ""], "missing_labels"),
         (["NA", "US", "DE"], "unclear_labels"),
+        (["Na", "K", "Ca"], "unclear_labels"),
+        (["na", "en", "de"], "unclear_labels"),
+        (["Null", "Walk", "Run"], "unclear_labels"),
+        ([*map(str, range(100))] * 3, None),
+        ([*map(str, range(200, 300))] * 3, "unclear_labels"),
+        ([*map(str, range(0, 900, 9)), "on request"] * 3, "unclear_labels"),
         (["None", "cat", "dog"], "unclear_labels"),
         (["None", "Mild", "Severe"], None),
         (["none", "unknown", "cat"], None),
@@ -148,6 +157,8 @@ def test_spellings_that_are_both_listed_are_two_classes(read, field):
         ("[np.str_('{}')]", "[]"),
         ('{{"choices": ["{}"]}}', ""),
         ("b'{}'", ""),
+        ('c("{}")', "character(0)"),
+        ("array(['{}'], dtype=object)", "array([], dtype=object)"),
     ],
 )
 def test_a_printed_label_is_its_class_in_a_source_and_in_a_target(read, form, empty):
@@ -200,9 +211,12 @@ def test_label_studios_export_is_its_data_and_the_majoritys_choice(read):
     dataset = read(json.dumps(tasks))
     assert dataset.labels.to_list() == ["cat", "dog", None, None]
     assert types(dataset) == {"id": "id", "weight": "number", "label": "label"}
+    assert read_dataset(tasks).labels.equals(dataset.labels)
     two_controls = json.dumps([*tasks, task(5, "sure", control="confidence")])
     assert "label_column" in refusal(read, two_controls).message
     assert read(two_controls, label_column="pet").class_counts == {"cat": 1, "dog": 1}
+    tasks[1]["annotations"][0]["ground_truth"] = True
+    assert read_dataset(tasks).labels[1] == "cat"
 
 
 def test_label_studios_flat_export_has_no_bookkeeping_among_its_features(read):

@@ -1,5 +1,7 @@
 """A target's column that does not match its source's is read rightly, left out, or refused."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 import reprior
 from reprior.core.options import JobOptions
+from reprior.diagnosis.leaks import refuse_repeated_rows
+from reprior.features.gaps import columns_with_new_gaps
 from reprior.features.instances import read_instances
 from reprior.features.schema import TableSchema
 from reprior.io.reading import read_dataset
@@ -109,6 +113,7 @@ def shop(share, seed):
             "city": city,
             "paid": rng.random(300) < 0.5,
             "year": rng.integers(2, size=300),
+            "dose": rng.integers(50, 60, size=300),
             "label": np.where(y, "yes", "no"),
         }
     )
@@ -119,7 +124,7 @@ TARGET = shop(0.8, 1)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "other"), [("city", "Lima"), ("a", None), ("year", 2)])
+@pytest.mark.parametrize(("name", "other"), [("city", "Lima"), ("a", None), ("year", 2), ("dose", 0)])
 def test_a_job_does_without_a_column_of_new_values_or_gaps(name, other):
     target = TARGET.assign(**{name: TARGET[name].mask(TARGET.label == "yes", other)})
     adapted = reprior.adapt(SOURCE, target, **QUICK)
@@ -127,6 +132,43 @@ def test_a_job_does_without_a_column_of_new_values_or_gaps(name, other):
     assert list(adapted.result.columns_left_out) == [name]
     assert adapted.result.target_prior == pytest.approx(without.target_prior, abs=0.01)
     assert adapted.model.predict(TARGET).labels == adapted.predictions["predicted_label"].to_list()
+
+
+def new_gaps(source, target):
+    source, target = (read_dataset(rows[["a", "city", "label"]]) for rows in (source, target))
+    schema = schema_of(source)
+    labels = (source.labels == "yes").to_numpy().astype(int)
+    return list(columns_with_new_gaps(schema, schema.prepare(source)[0], labels, schema.prepare(target)[0]))
+
+
+def test_gaps_count_as_new_unless_the_source_teaches_what_they_mean():
+    def with_gaps(rows, where):
+        return rows.assign(a=rows.a.mask(where), city=rows.city.mask(where))
+
+    target = with_gaps(TARGET, TARGET.index % 10 > 0)
+    assert new_gaps(with_gaps(SOURCE, SOURCE.index < 9), target) == ["a", "city"]
+    assert new_gaps(with_gaps(SOURCE, SOURCE.index < 60), target) == []
+    of_a_rare_class = SOURCE.assign(label=np.where(SOURCE.index < 9, "yes", "no"))
+    assert new_gaps(with_gaps(of_a_rare_class, SOURCE.index < 9), target) == []
+
+
+@pytest.mark.slow
+def test_a_job_from_a_model_refuses_gaps_only_in_a_column_that_matters():
+    model = reprior.adapt(SOURCE, TARGET, **QUICK).model
+    assert "'a'" in refusal(reprior.adapt, model, TARGET.assign(a=None)).message
+    without, whole = (reprior.adapt(model, rows).result.target_prior for rows in (TARGET.assign(dose=None), TARGET))
+    assert without == pytest.approx(whole, abs=0.02)
+
+
+def test_a_column_that_is_mostly_a_limit_holds_numbers():
+    assert column([*map(str, np.arange(1, 11) / 2), *["<0.5"] * 15]).summary.columns[0].type == "number"
+
+
+@pytest.mark.parametrize(("repeats", "rows", "is_refused"), [(2, 5, False), (5, 5, True), (20, 40, True)])
+def test_a_few_labelled_rows_may_equal_source_rows_by_chance(repeats, rows, is_refused):
+    source = np.arange(100.0)[:, None]
+    with pytest.raises(reprior.InvalidInputError) if is_refused else nullcontext():
+        refuse_repeated_rows(source, source[:rows] + 100 - repeats, source + 100)
 
 
 @pytest.mark.parametrize(

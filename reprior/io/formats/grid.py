@@ -27,7 +27,7 @@ _TOTAL = re.compile(r"\s*(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|av
 
 def table_from_grid(grid: Iterable[Row], options: ReadOptions, settings: Settings) -> Table:
     first_number = options.header_row or 0
-    rows = ((number, cells) for number, cells in grid if any(map(str.strip, cells)) and number >= first_number)
+    rows = _without_blank_rows((number, cells) for number, cells in grid if number >= first_number)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InvalidInputError("no_rows", "The file has no rows.")
@@ -42,6 +42,17 @@ def table_from_grid(grid: Iterable[Row], options: ReadOptions, settings: Setting
     table = table_from_rows(names, _data_rows(chain(below, rows), names, warnings, settings))
     table.warnings = warnings
     return table
+
+
+def _without_blank_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """In a single column, pandas writes an empty cell as "", which is a row. A blank line has no cell at all."""
+    width = 0
+    for number, cells in rows:
+        if any(map(str.strip, cells)):
+            width = max(width, len(cells))
+            yield number, cells
+        elif width == 1 and cells == [""]:
+            yield number, cells
 
 
 def _find_header(
@@ -106,7 +117,7 @@ def _data_rows(
 
 def _footer_kind(cells: list[str], width: int) -> str | None:
     """The word that marks the row as a total, or "note" for a lone sentence, or None for any other row."""
-    first = cells[0] or next(filter(None, cells))
+    first = cells[0] or next(filter(None, cells), "")
     if width > 1 and _TOTAL.fullmatch(first):
         return first
     is_lone_sentence = (width > 2 or len(cells) < width) and " " in cells[0].strip() and not any(cells[1:])
