@@ -39,7 +39,7 @@ def refuse_new_gaps(schema: Schema, target: np.ndarray, means: np.ndarray) -> No
     The last columns of `target` are its features. So are those of the source classes' `means`.
     """
     for column in number_columns(schema):
-        gaps = np.count_nonzero(target[:, column.position] == 0)
+        gaps = int(np.count_nonzero(target[:, column.position] == 0))
         harm = gaps / len(target) * np.ptp(means[:, column.position])
         if column.flag_position is None and harm > MOST_HARM and are_many(gaps, len(target), 0, 2 * MANY_NEW):
             finding = f"It has no value in {gaps / len(target):.0%} of the rows, and the model relies on it."

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.core.read_options import ColumnType
-from reprior.io.cells.categories import as_text, read_categories
+from reprior.io.cells.categories import as_text, canonical, read_categories
 from reprior.io.cells.dates import read_dates
 from reprior.io.cells.markers import marker_notice, markers_in
 from reprior.io.cells.matching import respelled_notice
@@ -118,13 +118,18 @@ def describe_plain_numbers(name: str, values: np.ndarray, classes: int) -> Descr
         return None
     column = Column(name=name, type="number", missing=rows - len(known), word_share=0)
     if distinct == 2:
-        column.values = commonest_values(read_categories(pl.Series(known)))
+        column.values = _counts_of_numbers(known)
     return column, _number_warnings(name, values, is_guessed=True)
 
 
 def commonest_values(values: pl.Series) -> dict[str, int]:
     counts = values.alias("value").drop_nulls().str.slice(0, 60).value_counts()
     return dict(counts.sort("count", "value", descending=[True, False]).head(LISTED_VALUES).iter_rows())
+
+
+def _counts_of_numbers(known: np.ndarray) -> dict[str, int]:
+    values, counts = np.unique(known, return_counts=True)
+    return {canonical(str(values[each])): int(counts[each]) for each in np.argsort(-counts, kind="stable")}
 
 
 def _describe_as(table: Table, name: str, text: pl.Series, kind: ColumnType) -> Described:
@@ -170,7 +175,7 @@ def _describe_numbers(table: Table, name: str, text: pl.Series, as_written: Numb
     column.first_word, column.word_share = _words_among(text, numbers)
     known = numbers.values.drop_nulls()
     if known.head(100).n_unique() <= 2 and known.n_unique() == 2:
-        column.values = commonest_values(read_categories(known))
+        column.values = _counts_of_numbers(known.to_numpy())
     return column, warnings
 
 

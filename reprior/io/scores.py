@@ -193,7 +193,7 @@ def one_hot(predicted: pl.Series, classes: list[str], what: str) -> np.ndarray:
 def as_logits(values: np.ndarray, score_type: ScoreType, what: str, log_floor: float | None = None) -> np.ndarray:
     """From rows of probabilities or logits to logits, with a column for each class."""
     if score_type == "probability" and values.shape[1] == 1:
-        _check_single_probabilities(values[:, 0].astype(float), what)
+        _check_single_probabilities(values[:, 0].clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float), what)
     values = _for_each_class(values, score_type)
     logits = values if score_type == "logit" else _log_probabilities(values, what)
     return logits if log_floor is None else log_softmax(logits, axis=1).clip(log_floor)
@@ -225,7 +225,7 @@ def sums_to_one(values: np.ndarray) -> np.ndarray:
 
 def could_be_probabilities(values: np.ndarray) -> np.ndarray:
     """For each row."""
-    are_within = ((values >= 0) & (values <= 1)).all(axis=1)
+    are_within = np.asarray(((values >= 0) & (values <= 1)).all(axis=1))
     return are_within if values.shape[1] == 1 else are_within & sums_to_one(values.clip(0, 1))
 
 

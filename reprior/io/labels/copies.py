@@ -1,11 +1,12 @@
 """Columns that are the label under another name, from which a model would learn nothing else."""
 
+from collections import defaultdict
+
 import numpy as np
 import polars as pl
 
 from reprior.core.errors import Notice
 from reprior.io.cells.categories import as_text
-from reprior.io.cells.labels import distinct_labels
 from reprior.io.columns import Column, Described
 from reprior.io.labels.spellings import spelling_key
 from reprior.io.table import name_key
@@ -23,19 +24,22 @@ LEAST_CORRELATION = 1 - 1e-8
 
 def copies_classes(name: str, cells: pl.Series, labels: pl.Series) -> bool:
     """Whether each class has a value of its own, with no exception; or the column is named for a class and marks it."""
-    pairs = pl.DataFrame({"value": cells, "label": labels}).drop_nulls("label")
-    classes = distinct_labels(pairs["label"])
-    if not 2 <= len(classes) <= len(pairs) / ROWS_PER_CLASS or cells.n_unique() > MOST_SPELLINGS * len(classes):
+    classes = labels.drop_nulls().n_unique()
+    if not 2 <= classes <= labels.count() / ROWS_PER_CLASS or cells.n_unique() > MOST_SPELLINGS * classes:
         return False
-    pairs = pairs.with_columns(value=as_text(pairs["value"]))
+    pairs = pl.DataFrame({"value": as_text(cells), "label": labels}).drop_nulls("label")
     filled = pairs.drop_nulls()
-    if len(filled) >= LEAST_FILLED * len(pairs) and filled["label"].n_unique() == len(classes):
+    if len(filled) >= LEAST_FILLED * len(pairs) and filled["label"].n_unique() == classes:
         pairs = filled
-    matches = {(value and spelling_key(value), label) for value, label in pairs.unique().iter_rows()}
-    if len(matches) > len(classes):
-        return False
-    classes_of = {value: [label for other, label in matches if other == value] for value, _ in matches}
-    if len(classes_of) == len(classes):
+    key_of: dict[str, str | None] = {}
+    for value, label in pairs.unique().iter_rows():
+        key = value and spelling_key(value)
+        if key_of.setdefault(label, key) != key:
+            return False
+    classes_of = defaultdict(list)
+    for label, key in key_of.items():
+        classes_of[key].append(label)
+    if len(classes_of) == classes:
         return True
     return len(classes_of) == 2 and any(len(own) == 1 and _is_named_for(name, own[0]) for own in classes_of.values())
 
