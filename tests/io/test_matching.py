@@ -160,6 +160,11 @@ def test_a_job_from_a_model_refuses_gaps_only_in_a_column_that_matters():
     assert without == pytest.approx(whole, abs=0.02)
 
 
+def test_a_half_filled_copy_of_the_label_is_no_feature():
+    summary = read_dataset(SOURCE.assign(checked=SOURCE.label.mask(SOURCE.index % 2 == 0))).summary
+    assert [notice.code for notice in summary.warnings] == ["label_copy"]
+
+
 def test_a_column_that_is_mostly_a_limit_holds_numbers():
     assert column([*map(str, np.arange(1, 11) / 2), *["<0.5"] * 15]).summary.columns[0].type == "number"
 

@@ -15,7 +15,7 @@ LABEL_COPY = "it is the label under another name"
 # With fewer rows for each class, an honest column could match the labels by chance.
 ROWS_PER_CLASS = 10
 FEWEST_NUMBERS = 20
-# A copy may have a few gaps, and a few spellings of each class.
+# A copy may have a few spellings of each class, and a few gaps. One that is verbatim may have more.
 LEAST_FILLED = 0.9
 MOST_SPELLINGS = 4
 # A price in another currency, rounded, correlates with the price at least this much.
@@ -29,7 +29,8 @@ def copies_classes(name: str, cells: pl.Series, labels: pl.Series) -> bool:
         return False
     pairs = pl.DataFrame({"value": as_text(cells), "label": labels}).drop_nulls("label")
     filled = pairs.drop_nulls()
-    if len(filled) >= LEAST_FILLED * len(pairs) and filled["label"].n_unique() == classes:
+    is_verbatim = len(filled) >= ROWS_PER_CLASS * classes and filled["value"].equals(filled["label"])
+    if (is_verbatim or len(filled) >= LEAST_FILLED * len(pairs)) and filled["label"].n_unique() == classes:
         pairs = filled
     key_of: dict[str, str | None] = {}
     for value, label in pairs.unique().iter_rows():
