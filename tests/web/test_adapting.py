@@ -269,7 +269,6 @@ def test_a_list_turns_its_pages(user, client):
     user.sees("page turner 0.", "td")
 
 
-@only_chromium
 def test_a_key_is_asked_for_and_back_shows_nothing_once_it_is_forgotten(user, service, client):
     client.datasets.upload(payments(0.5, 4), name="a secret")
     user.url = service.keyed_url

@@ -36,7 +36,8 @@ HEADERS = {
     "Content-Security-Policy": f"default-src 'none'; script-src 'self' {_import_map_hash()}; "
     f"style-src 'self' {STYLE_HASH}; connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'",
-    "Cache-Control": "no-cache",
+    # Firefox keeps any other page alive for Back, and with it a key that has been forgotten since.
+    "Cache-Control": "no-store",
 }
 KEPT_FOR_GOOD = {"Cache-Control": "max-age=31536000, immutable"}
 
