@@ -64,6 +64,13 @@ export function subjectFor(reading, usual = leadingClass(reading)) {
 /** @param {Subject} subject */
 export const subjectTitle = (subject) => (subject.isMean ? "The mean" : html`Share of ${own(subject.name)}`);
 
+/** How grades that are words come to have a mean.
+ * @param {Subject} subject @param {Api.LabelKind | undefined} kind @param {string[]} classes */
+export function gradeNote(subject, kind, classes) {
+  const areWords = kind === "ordinal" && classes.some((name) => Number.isNaN(Number(name)));
+  return subject.isMean && areWords && "the lowest grade counts 0, the next 1, and so on";
+}
+
 /** @param {{reading: Api.Reading, subject: Subject}} props */
 export function SubjectSelect({ reading, subject }) {
   const choices = [...(reading.target_distribution ? [["", "the mean"]] : []), ...Object.keys(reading.target_prior)];

@@ -6,19 +6,19 @@ import { currentQuery, linkWith, setQuery } from "../../app/address.js";
 import { Bars } from "../../charts/bars.js";
 import { Headline, Segments, Shares } from "../../figures/answer.js";
 import { BETWEEN_SEGMENTS, Comparison } from "../../figures/change.js";
-import { SubjectSelect, subjectTitle } from "../../figures/subject.js";
+import { gradeNote, SubjectSelect, subjectTitle } from "../../figures/subject.js";
 import { Select } from "../../forms/controls.js";
 import { count, counted, segmentTitle, withInterval } from "../../ui/format.js";
 import { Warnings } from "../../ui/message.js";
-import { Card, own } from "../../ui/parts.js";
+import { Card, dotted, own } from "../../ui/parts.js";
 import { Table } from "../../ui/table.js";
 import { votesOf } from "./use-labelling.js";
 
 /** @typedef {{audit: Api.Audit, estimate: Api.AuditEstimate,
  *   subject: import("../../figures/subject.js").Subject}} Shown */
 
-/** @param {Shown} props */
-export function AuditAnswer({ audit, estimate, subject }) {
+/** @param {Shown & {weightColumn?: string | null}} props */
+export function AuditAnswer({ audit, estimate, subject, weightColumn }) {
   if (!estimate) {
     return html`
       <${Card} id="answer" title="The estimate">
@@ -30,11 +30,17 @@ export function AuditAnswer({ audit, estimate, subject }) {
   }
   const { agrees_with_job: agrees, accuracy, accuracy_interval: interval } = estimate;
   const hasAccuracy = accuracy !== null && audit.label_kind !== "number";
+  const basis = [
+    counted(audit.target_rows, "row"),
+    counted(audit.labeled, "label"),
+    weightColumn && html`weighted by ${own(weightColumn)}`,
+    gradeNote(subject, audit.label_kind, audit.classes),
+  ];
   return html`
     <${Card} id="answer" title=${subjectTitle(subject)}
       aside=${html`<${SubjectSelect} reading=${estimate} subject=${subject} />`}>
       <${Headline} reading=${estimate} subject=${subject} />
-      <p class="quiet">Among ${counted(audit.target_rows, "row")}, by ${counted(audit.labeled, "label")}.</p>
+      <p class="quiet">${dotted(basis)}</p>
       ${agrees !== null && html`<p>The labels ${agrees ? "agree with" : "refute"} the job's proportions.</p>`}
       ${hasAccuracy && html`<p>The predictions' accuracy is ${withInterval(accuracy, interval)}.</p>`}
       <${Shares} reading=${estimate} order=${audit.classes} />

@@ -34,12 +34,15 @@ function Audit({ audit, onChanged }) {
   const title = rows ? `Audit of ${titleOf(rows)}` : "Audit";
   const { series, period } = audit.series ? audit : (rows ?? {});
   const seriesLink = series && linkTo("series", series, { period });
+  const judges = rows?.options.judge_columns ?? [];
   const facts = [
     when(audit.created_at),
     html`<a href=${linkTo(origin[0], origin[1])}>its ${audit.job ? "job" : "dataset"}</a>`,
     series && html`${own(period)} of <a href=${seriesLink}>${own(series)}</a>`,
+    judges.length > 0 && html`judged by ${own(judges.join(", "))}`,
   ];
 
+  const weightColumn = audit.job ? rows?.result?.target_weighting?.column : rows?.options.weight_column;
   const { estimate } = audit;
   const shown = { audit, estimate, subject: estimate && subjectFor(estimate) };
   const tabs = [
@@ -66,7 +69,7 @@ function Audit({ audit, onChanged }) {
     <//>
     <div class="pair">
       <${Labelling} audit=${audit} labelling=${labelling} />
-      <${AuditAnswer} ...${shown} />
+      <${AuditAnswer} ...${shown} weightColumn=${weightColumn} />
     </div>
     <${Tabs} tabs=${tabs} />`;
 }

@@ -5,7 +5,7 @@ import { useItems } from "../../api/answers.js";
 import { routeOf } from "../../api/requests.js";
 import { linkTo } from "../../app/address.js";
 import { Headline, Segments, Shares } from "../../figures/answer.js";
-import { SubjectSelect, subjectFor, subjectTitle } from "../../figures/subject.js";
+import { gradeNote, SubjectSelect, subjectFor, subjectTitle } from "../../figures/subject.js";
 import { offerFor } from "../../forms/submit.js";
 import { Download } from "../../ui/action.js";
 import { counted, verdictTitle } from "../../ui/format.js";
@@ -65,6 +65,7 @@ function Answer({ result, subject, audit }) {
       : html`By <a href=${linkTo("audits", audit?.id)}>${counted(audit?.labeled ?? 0, "label")}</a>`,
     before !== undefined && `${subject.write(before)} in the source`,
     result.target_weighting && html`weighted by ${own(result.target_weighting.column)}`,
+    gradeNote(subject, result.label_scale?.kind, result.classes),
   ];
   return html`
     <${Card} id="answer" title=${subjectTitle(subject)}

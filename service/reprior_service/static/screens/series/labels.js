@@ -4,12 +4,13 @@ import { html } from "htm/preact";
 import { useItems } from "../../api/answers.js";
 import { currentQuery, inQuery } from "../../app/address.js";
 import { BareSelect, Input } from "../../forms/controls.js";
+import { counted } from "../../ui/format.js";
 import { own } from "../../ui/parts.js";
 import { adviceText, auditUnderWay, LabelButton } from "../audit/start.js";
 
 const WIDTHS = [0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2].map((width) => [
   String(width),
-  `${Math.round(100 * width)} points`,
+  counted(Math.round(100 * width), "point"),
 ]);
 const USUAL_LABELS = 30;
 

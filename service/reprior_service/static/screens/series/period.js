@@ -5,7 +5,7 @@ import { routeOf, withQuery } from "../../api/requests.js";
 import { currentQuery, linkTo, setQuery } from "../../app/address.js";
 import { Headline } from "../../figures/answer.js";
 import { Changes, Comparison } from "../../figures/change.js";
-import { SubjectSelect, subjectTitle } from "../../figures/subject.js";
+import { gradeNote, SubjectSelect, subjectTitle } from "../../figures/subject.js";
 import { BareSelect } from "../../forms/controls.js";
 import { counted } from "../../ui/format.js";
 import { Card, dotted, own } from "../../ui/parts.js";
@@ -29,6 +29,7 @@ export function PeriodAnswer({ series, period, subject }) {
     period.labels !== null && counted(period.labels, "label"),
     period.earlier_labels > 0 && `${counted(period.earlier_labels, "label")} of earlier periods`,
     html`<a href=${linkToOrigin(period)}>its ${period.job ? "job" : "audit"}</a>`,
+    gradeNote(subject, series.label_kind, series.classes),
   ];
   const mayBeDrift = period.verdict === "other_shift" && (!period.audited || period.rests_on_job);
   return html`
