@@ -10,7 +10,6 @@ from tests.support.servers import find_program
 WIDTH = 1200
 HEIGHT = 900
 CHROMIUM_FLAGS = [
-    "--headless",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -37,19 +36,23 @@ FIREFOX_PREFERENCES = {
     "toolkit.telemetry.enabled": False,
     "browser.safebrowsing.downloads.enabled": False,
     "dom.push.connection.enabled": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtab.preload": False,
 }
 
 
 def chromium(downloads):
     options = webdriver.ChromeOptions()
-    options.binary_location = find_program("chromium")
+    # It is the same engine, and takes about half the time of the whole browser.
+    options.binary_location = find_program("chromium-headless-shell")
     for flag in CHROMIUM_FLAGS:
         options.add_argument(flag)
     if os.geteuid() == 0:  # Chromium refuses to start as root with its sandbox.
         options.add_argument("--no-sandbox")
-    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    return webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
+    browser = webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(downloads)})
+    return browser
 
 
 def firefox(downloads):
@@ -63,5 +66,5 @@ def firefox(downloads):
 
 
 BROWSERS = {"chromium": chromium, "firefox": firefox}
-# For a test that does not depend on the browser, or that needs Chromium's developer tools.
+# The main journeys run in both browsers. For the others, that is not worth the time.
 only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)

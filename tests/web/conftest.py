@@ -22,14 +22,14 @@ def browser_named(downloads):
 
 @pytest.fixture(params=BROWSERS)
 def browser(request, browser_named):
-    browser = browser_named(request.param)
-    yield browser
-    browser.get("about:blank")
+    return browser_named(request.param)
 
 
 @pytest.fixture
 def user(browser, service, tmp_path, downloads):  # noqa: F811
     user = User(browser, service.url, tmp_path, downloads)
     yield user
-    browser.execute_script("sessionStorage.clear()")
+    # The page stays loaded for the next test, on a screen that holds nothing and asks for nothing.
+    browser.execute_script("sessionStorage.clear(); location.hash = '#/nowhere'")
+    user.sees_no("main:not(:has(.error))")
     assert not user.script_errors()

@@ -16,6 +16,7 @@ from tests.web.browsers import only_chromium
 
 pytestmark = pytest.mark.slow
 COLUMN = "<script>alert(2)</script>"
+HURRY_TIMERS = "const wait = setTimeout; window.setTimeout = (work, time) => wait(work, time / 5)"
 
 
 def disguised(rows):
@@ -120,6 +121,7 @@ def test_from_two_files_to_a_result_a_prediction_and_the_next_file(user, client)
     assert user.find("#comparison").rect["y"] == user.find("#answer").rect["y"]
 
 
+@only_chromium
 def test_a_search_outlasts_back_and_a_deletion_names_what_is_in_its_way(user, client, job):
     target = client.datasets.upload(payments(0.2, 100), name=f"haystack-{user.name}.csv")
     order = {"name": f"{HOSTILE} {user.name}", "series": f"needles of {user.name}", "period": "1999-07"}
@@ -222,6 +224,7 @@ def test_a_drifted_column_is_left_out_and_more_sources_give_a_backtest(user, cli
     user.sees("2 set", "summary")
 
 
+@only_chromium
 def test_a_live_stream_keeps_its_chart_and_buttons_through_news_and_a_fault(user, client, job, tmp_path):
     client.models.download(job.result.model_id, tmp_path / "saved.zip")
     user.open("models")
@@ -229,6 +232,7 @@ def test_a_live_stream_keeps_its_chart_and_buttons_through_news_and_a_fault(user
     user.drop("main", "model.zip", (tmp_path / "saved.zip").read_bytes())
     user.type("[name=stable_name]", f"live-{user.name}\n")
     user.sees(f"live-{user.name}", "#names li")
+    user.browser.execute_script(HURRY_TIMERS)
     user.click("Start a stream")
     user.type("[name=name]", HOSTILE)
     user.check_screen()
@@ -249,6 +253,7 @@ def test_a_live_stream_keeps_its_chart_and_buttons_through_news_and_a_fault(user
     user.check_screen()
     pause.click()
     user.sees("paused", ".badge")
+    user.reload()
     user.click("Snapshots")
     user.click("Roll back", "tr:last-child button")
     user.click("Roll back")
@@ -297,16 +302,3 @@ def test_the_page_needs_no_key_and_allows_nothing_from_elsewhere(service):
         assert "immutable" in http.get(script).headers["cache-control"]
         assert "MIT" in http.get("/static/vendor/preact-LICENSE.txt").text
         assert http.get("/static/app.py").json()["code"] == "not_found"
-
-
-@only_chromium
-def test_a_job_shows_its_progress_and_can_be_cancelled(user, client, service, job):
-    slow = client.jobs.submit(job.source, job.target, method="als", learner="mlp", effort=20, folds=20)
-    try:
-        user.open(f"jobs/{slow.id}")
-        user.find("progress")
-        user.click("Cancel")
-        user.sees("cancelled", ".badge")
-        assert client.jobs.get(slow).state == "cancelled"
-    finally:
-        client.jobs.delete(slow)

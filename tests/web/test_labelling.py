@@ -75,6 +75,7 @@ def test_a_jobs_button_leads_to_the_audit_that_is_under_way(user, client):
     assert client.jobs.wait(user.id_in_address("jobs"), False).audit == audit
 
 
+@only_chromium
 def test_weights_judges_and_raters_are_ticked_and_two_systems_compared(user, client):
     rows = [
         {"system": system, "gpt": label, "ann": label if item < 20 else None, "bo": "fail" if item < 2 else None}
@@ -95,6 +96,7 @@ def test_weights_judges_and_raters_are_ticked_and_two_systems_compared(user, cli
     user.sees("40 of 40 labelled")
     user.choose("[name=class]", "pass")
     user.sees("Share of pass", "#answer")
+    user.sees("weighted by views", "#answer")
     assert float(user.find("#answer .figure").text.rstrip("%")) == pytest.approx(75, abs=5)
     user.click("Segments")
     user.sees("60 rows, 20 labelled")

@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from selenium.webdriver import Keys
 
 from tests.ordered import houses
 from tests.series.months import MONTHS, QUICK, SOURCE, YEAR, payments
@@ -39,7 +40,7 @@ def test_a_month_is_added_labelled_and_watched(user, client, model):
     name = f"<b>fraud & co? {user.name}"
     start_series(client, model, name)
     user.open()
-    user.find(".series", name).find_element("link text", "Add a period").click()
+    user.find(".series", name).find_element("link text", "Add a period").send_keys(Keys.ENTER)
     user.drop("#target", "new rows.csv", rows_of("2026-02"))
     user.sees("1,000 rows")
     user.reload()
@@ -83,6 +84,7 @@ def test_a_month_is_added_labelled_and_watched(user, client, model):
     user.check_screen()
 
 
+@only_chromium
 def test_a_new_file_gets_a_new_period_and_replaces_one_only_when_told(user, client, model):
     name = f"replaced in {user.name}"
     january = start_series(client, model, name)

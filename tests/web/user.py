@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 from selenium.common.exceptions import StaleElementReferenceException
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import ActionChains, Chrome, Keys
 from selenium.webdriver.support.color import Color
 
 from tests.support.installation import ROOT
@@ -48,8 +48,9 @@ class User:
         self.url = url
         self.folder = folder
         self.downloads = downloads
+        self.has_developer_tools = isinstance(browser, Chrome)
         # Both browsers work on one service, so each gives its objects other names.
-        self.name = browser.name
+        self.name = "chromium" if self.has_developer_tools else "firefox"
 
     def open(self, address=""):
         self.browser.get(f"{self.url}/#/{address}")
@@ -68,7 +69,7 @@ class User:
     def find(self, selector, text=""):
         """Wait for a visible element that holds the text. While a dialog is open, only it counts."""
         try:
-            return wait_until(lambda: self.browser.execute_script(FIND, selector, text), "", WAIT_SECONDS)
+            return wait_until(lambda: self._look_for(selector, text), "", WAIT_SECONDS)
         except AssertionError:
             shown = self.browser.execute_script(SHOWN)
         pytest.fail(f"No {selector} with {text!r} at {self.browser.current_url}, which shows: {shown}")
@@ -77,7 +78,7 @@ class User:
         return self.find(within, text)
 
     def sees_no(self, selector, text=""):
-        wait_until(lambda: not self.browser.execute_script(FIND, selector, text), f"{selector} to go", WAIT_SECONDS)
+        wait_until(lambda: not self._look_for(selector, text), f"{selector} to go", WAIT_SECONDS)
 
     def sees_dark(self):
         colour = Color.from_string(self.find("body").value_of_css_property("background-color"))
@@ -137,7 +138,7 @@ class User:
         if not self.browser.execute_script("return 'axe' in window"):
             self.browser.execute_script(axe_source())
         assert self.browser.execute_async_script(RUN_AXE) == []
-        if self.name == "chrome":
+        if self.has_developer_tools:
             with self.on_a_phone():
                 overflow = "return document.documentElement.scrollWidth - document.documentElement.clientWidth"
                 wait_until(lambda: self.browser.execute_script(overflow) == 0, "the screen to fit", WAIT_SECONDS)
@@ -152,8 +153,14 @@ class User:
 
     def script_errors(self):
         """With breaches of the content security policy, since the last call. Only Chromium's driver keeps them."""
-        entries = self.browser.get_log("browser") if self.name == "chrome" else []
+        entries = self.browser.get_log("browser") if self.has_developer_tools else []
         return [entry["message"] for entry in entries if entry["source"] != "network"]
+
+    def _look_for(self, selector, text):
+        try:
+            return self.browser.execute_script(FIND, selector, text)
+        except StaleElementReferenceException:  # It went while Firefox was handing it over.
+            return None
 
     def _act(self, selector, text, action):
         def attempt():
