@@ -72,3 +72,7 @@ def seconds_of(running: Service, call: Callable[[], None]) -> dict[str, float]:
     start = time.perf_counter()
     call()
     return {"seconds": time.perf_counter() - start, "CPU seconds": cpu_seconds() - cpu_start}
+
+
+if __name__ == "__main__":
+    app()

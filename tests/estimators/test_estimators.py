@@ -97,7 +97,7 @@ def test_scores_that_say_nothing_claim_nothing(name):
 def test_a_class_that_is_never_predicted_gets_finite_weights(name):
     covered = []
     bias = [0, 0, 14]
-    for seed in range(10):
+    for seed in range(20):
         scores = simulate([600, 600, 300], [300, 600, 600], gap=1.5, seed=seed)
         biased = replace(scores, source=scores.source - bias, target=scores.target - bias)
         result = posterior(biased, name)

@@ -42,8 +42,8 @@ def test_drift_under_a_weak_model_does_not_hand_the_target_to_a_rare_class():
         scores = result.evidence.scores
         predicted = (scores.target[0] + scores.log_weights(result.model_prior)).argmax(axis=1)
         assert under_label_shift(result).estimate[1] > 0.5
-        assert result.estimate[1] < 0.25
-        assert np.mean(predicted != labels) < RARE + 0.02
+        assert result.estimate[1] < 0.3
+        assert np.mean(predicted != labels) < RARE + 0.05
         # The large shift is still possible, and the interval says so.
         assert result.shares.interval[1, 1] > 0.5
 

@@ -92,8 +92,9 @@ def test_the_segment_column_is_no_feature(blobs):
     adaptation = reprior.adapt(source, target, by="site", learner="linear")
     assert adaptation.model.manifest.input.columns == ["a", "b"]
     assert adaptation.result.segments["x"].target_prior["2"] == pytest.approx(0.6, abs=0.08)
+    with_site = reprior.adapt(source, source, learner="linear", column_types={"site": "category"}).model
     with pytest.raises(reprior.RepriorError, match="learned from the column 'site'"):
-        reprior.adapt(reprior.adapt(source, target, learner="linear").model, target, by="site")
+        reprior.adapt(with_site, target, by="site")
 
 
 @pytest.mark.parametrize(

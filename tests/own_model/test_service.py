@@ -70,7 +70,7 @@ def test_an_uploaded_graph_is_adapted_and_serves_every_route(service, client, gr
 
 
 def test_what_does_not_fit_is_refused_at_once(service, client, graph):
-    with httpx.Client(base_url=service.url, trust_env=False) as http:
+    with httpx.Client(base_url=service.url, trust_env=False, timeout=60) as http:
         for request, code in [
             ({"files": {"file": graph_of(width=3)}, "data": {"classes": '["a", "b"]'}}, "output_mismatch"),
             ({"files": {"file": b"\x80\x04pickle"}}, "bad_classifier"),

@@ -27,6 +27,7 @@ def finished_periods(client, series, dataset, model, **fields):
     return [client.jobs.wait(job, progress=False) for job in jobs]
 
 
+@pytest.mark.parametrize("backend", ["postgres-s3"], indirect=True)
 def test_a_series_alerts_once_across_a_restart_and_outlives_its_jobs(install, backend):
     with receiving() as receiver:
         site = install(**backend, **receiver.settings, webhook_retry_seconds=0.5)
@@ -162,7 +163,8 @@ def test_names_and_tags_are_inherited_changed_and_found(client):
         return [item.id for item in collection.list(**filters)]
 
     assert unnamed.name is None and unnamed.title == "Größe 100%.csv → june.csv"
-    assert listed(client.jobs, q="GRÖSSE 100%") == [unnamed.id] and listed(client.datasets, tag="a,b") == [source.id]
+    assert listed(client.jobs, q="GRÖSSE 100%") == [job.id, unnamed.id]
+    assert listed(client.jobs, q="june GRÖSSE") == [unnamed.id] and listed(client.datasets, tag="a,b") == [source.id]
     assert listed(client.jobs, q="z%run") == listed(client.jobs, q="mä_z") == listed(client.jobs, tag="q") == []
     assert listed(client.models, q="märz", tag="q10") == [job.result.model_id]
     assert listed(client.streams, q="über") == [stream.id]

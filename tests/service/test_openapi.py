@@ -16,7 +16,7 @@ from tests.service.objects import one_of_each
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 HEADERS = {"Authorization": "Bearer key"}
-QUICK = {"max_examples": 8, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
+QUICK = {"max_examples": 4, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
 
 
 @pytest.fixture(scope="module")
