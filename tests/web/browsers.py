@@ -7,6 +7,8 @@ from selenium import webdriver
 
 from tests.support.servers import find_program
 
+# It takes about half the time of the whole browser. Through Debian's script in /usr/bin, it would outlive its driver.
+HEADLESS_SHELL = "/usr/lib/chromium/chromium-headless-shell"
 WIDTH = 1200
 HEIGHT = 900
 CHROMIUM_FLAGS = [
@@ -43,8 +45,7 @@ FIREFOX_PREFERENCES = {
 
 def chromium(downloads):
     options = webdriver.ChromeOptions()
-    # It is the same engine, and takes about half the time of the whole browser.
-    options.binary_location = find_program("chromium-headless-shell")
+    options.binary_location = find_program(HEADLESS_SHELL)
     for flag in CHROMIUM_FLAGS:
         options.add_argument(flag)
     if os.geteuid() == 0:  # Chromium refuses to start as root with its sandbox.
