@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.datasets import load_digits, make_classification
+from sklearn.datasets import make_classification
 from torch.nn import functional
 from torch.utils.data import DataLoader, TensorDataset
 
 import reprior
+from benchmarks.harness.digits import SOURCE_ROWS, Pair, pictures
 from benchmarks.harness.running import commands, show, timed
 from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
@@ -28,32 +29,9 @@ from reprior.learners.views.plain import Pixels
 
 app = commands(__doc__)
 
-SOURCE_ROWS = 2000
-TARGET_ROWS = 8000
 FOLDS = 3
 # Training differs between devices by their random numbers, as it does between seeds.
 MOST_DIFFERENCE = 0.03
-
-Pair = tuple[np.ndarray, np.ndarray]
-
-
-def pictures(path: Path | None) -> tuple[Pair, Pair]:
-    """A source with random proportions, and a target."""
-    rng = np.random.default_rng(0)
-    if path:
-        with np.load(path) as arrays:
-            x = arrays["x"]
-            y = arrays["y"]
-    else:
-        digits = load_digits()
-        large = np.pad(digits.images.repeat(3, axis=1).repeat(3, axis=2) * 15, [(0, 0), (2, 2), (2, 2)])
-        moves = [(down, right) for down in (-2, 0, 2) for right in (-2, 0, 2)]
-        x = np.concatenate([np.roll(large, move, axis=(1, 2)) for move in moves]).astype(np.uint8)
-        y = np.tile(digits.target, len(moves))
-    target, rest = np.split(rng.permutation(len(y)), [TARGET_ROWS])
-    chances = rng.dirichlet([2] * 10)[y[rest]]
-    source = rng.choice(rest, SOURCE_ROWS, replace=False, p=chances / chances.sum())
-    return (x[source], y[source]), (x[target], y[target])
 
 
 def table(rows: int) -> tuple[Pair, Pair]:

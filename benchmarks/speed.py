@@ -1,13 +1,7 @@
 """How much time and memory does the library take, and did a change make it slower?"""
 
-import io
-import multiprocessing
 import resource
-import subprocess
-import sys
-import tarfile
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,10 +15,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 import reprior
 from benchmarks.harness import data, tasks
 from benchmarks.harness.running import commands, median_milliseconds, show, timed, warm_up
+from benchmarks.harness.versions import CHECKOUT, in_new_process, library_at
 
 app = commands(__doc__)
 
-CHECKOUT = Path(__file__).parents[1]
 GAUSSIAN_COLUMNS = 20
 SPARSE_ROWS = 100_000
 SPARSE_COLUMNS = 50_000
@@ -45,28 +39,14 @@ def jobs(
         versions = {"this checkout": CHECKOUT}
         if beside:
             versions[beside] = library_at(beside, Path(folder))
-        figures = {(case, name): in_new_process(case, path) for case in cases for name, path in versions.items()}
+        figures = {
+            (case, name): in_new_process(path, measure_job, case) for case in cases for name, path in versions.items()
+        }
     show("Default jobs", pd.DataFrame(figures).T)
 
 
-def library_at(commit: str, folder: Path) -> Path:
-    archive = subprocess.check_output(["git", "archive", commit, "reprior"], cwd=CHECKOUT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    return folder
-
-
-def in_new_process(case: str, library: Path) -> dict[str, float]:
-    """A process's peak memory never falls, so each job needs its own. A spawned one imports from its parent's path."""
-    sys.path.insert(0, str(library))
-    try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(measure_job, case).result()
-    finally:
-        sys.path.pop(0)
-
-
 def measure_job(case: str) -> dict[str, float]:
+    """A process's peak memory never falls, so each job needs its own."""
     warm_up()
     source, target = rows_of(case)
     with timed() as elapsed:
