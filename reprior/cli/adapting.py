@@ -7,7 +7,7 @@ import polars as pl
 from reprior import api
 from reprior.artifact.model import Model, load
 from reprior.cli.display import show_result, show_warnings
-from reprior.cli.output import AUDIT, staging, write_table
+from reprior.cli.output import AUDIT, RESULT, staging, write_table
 from reprior.cli.task import Task, Upload
 from reprior.client import Client
 from reprior.client.answers import DatasetInfo, FinishedJob, JobInfo
@@ -21,7 +21,6 @@ from reprior.io.reading import read_dataset
 from reprior.report import render_report
 
 REPORT = "report.html"
-RESULT = "result.json"
 ARTIFACT = "model.zip"
 PREDICTIONS = "predictions.csv"
 WEIGHTS = "weights.csv"

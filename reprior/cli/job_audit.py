@@ -4,9 +4,10 @@ from pathlib import Path
 
 from reprior.artifact.model import load
 from reprior.audit.audit import Audit
-from reprior.cli.adapting import ARTIFACT, REPORT, RESULT
+from reprior.cli.adapting import ARTIFACT, REPORT
 from reprior.cli.audit_flags import Step
 from reprior.cli.auditing import advanced, given_fields, setup_in
+from reprior.cli.output import RESULT
 from reprior.client import Client
 from reprior.client.answers import AuditInfo
 from reprior.core.errors import InvalidInputError

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from reprior.audit.audit import read_audit
 from reprior.cli.display import show_change, show_warnings
-from reprior.cli.output import AUDIT, staging, write_table
+from reprior.cli.output import AUDIT, RESULT, staging, write_table
 from reprior.client import Client
 from reprior.core.errors import InvalidInputError, NotFoundError, quoted
 from reprior.core.keywords import picked
@@ -24,7 +24,6 @@ REPORT = "series.html"
 TABLE = "series.csv"
 FIGURES = "series.json"
 FILES = REPORT, TABLE, FIGURES
-RESULT = "result.json"
 
 
 class Watch(NamedTuple):

@@ -12,6 +12,7 @@ from reprior.core.errors import InvalidInputError
 from reprior.io.export import write_csv
 
 AUDIT = "audit.json"
+RESULT = "result.json"
 
 
 @contextmanager

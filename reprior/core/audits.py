@@ -162,6 +162,10 @@ class AuditItem(BaseModel):
         """Each rater's label."""
         return self.raters or ({} if self.label is None else {UNNAMED: self.label})
 
+    @property
+    def is_waiting(self) -> bool:
+        return not (self.votes or self.skipped)
+
 
 class NextRequest(BaseModel, extra="forbid", frozen=True):
     rater: Rater = Field(description="Who asks. Until they label the row, asking again gives them the same one.")

@@ -10,6 +10,10 @@ class DirectEstimate(BaseModel):
     variance: float
 
 
+# For a class that no label has shown.
+UNSEEN = DirectEstimate(value=0, variance=0)
+
+
 class DirectEstimates(BaseModel):
     shares: dict[str, DirectEstimate]
     mean: DirectEstimate | None = Field(None, description="For grades and numbers.")

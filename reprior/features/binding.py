@@ -7,12 +7,12 @@ from itertools import cycle
 from reprior.core.classifiers import ClassifierDescription, GraphInput, Signature
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.choices import is_pictures
-from reprior.features.own_cells import TRUTH_VALUES
 from reprior.features.schema import LONGEST_SIDE, ImageSchema
 from reprior.io.cells.labels import class_key
 from reprior.io.columns import FEATURE_TYPES, IGNORED_BY_USER, UNINFORMATIVE, Column, with_vector_entries
 from reprior.io.dataset import Summary
 from reprior.io.labels.copies import LABEL_COPY
+from reprior.io.labels.spellings import TRUTH_VALUES
 from reprior.io.table import name_key
 
 

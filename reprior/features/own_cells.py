@@ -13,6 +13,7 @@ import polars as pl
 from reprior.core.errors import Notice
 from reprior.features.columns import read_values
 from reprior.io.cells.categories import as_text, read_categories
+from reprior.io.labels.spellings import TRUTH_VALUES
 from reprior.io.table import Table
 
 # What `pandas.read_csv` takes for a missing value.
@@ -20,7 +21,6 @@ PANDAS_MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "#NA", "<NA>", "NULL", "null", "None"}
     | {"nan", "-nan", "NaN", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
 )
-TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
 def spelled_as_known(cells: pl.Series, known: Collection[str]) -> pl.Series:

@@ -23,8 +23,9 @@ from reprior.io.table import Table
 
 # Each category becomes a column of its own, so this bounds a model's width.
 MAX_CATEGORIES = 128
-# A summary lists this many of a column's values.
+# A summary lists this many of a column's values, each cut to this many characters.
 LISTED_VALUES = 8
+LONGEST_LISTED = 60
 FEATURE_TYPES = ("number", "category", "text", "date", "vector", "score")
 # Reasons to ignore a column. Other rows could overturn the uninformative ones.
 IGNORED_BY_USER = "named in ignore_columns"
@@ -123,7 +124,7 @@ def describe_plain_numbers(name: str, values: np.ndarray, classes: int) -> Descr
 
 
 def commonest_values(values: pl.Series) -> dict[str, int]:
-    counts = values.alias("value").drop_nulls().str.slice(0, 60).value_counts()
+    counts = values.alias("value").drop_nulls().str.slice(0, LONGEST_LISTED).value_counts()
     return dict(counts.sort("count", "value", descending=[True, False]).head(LISTED_VALUES).iter_rows())
 
 

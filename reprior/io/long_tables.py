@@ -17,7 +17,7 @@ from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
 from reprior.io.cells.categories import as_text, read_categories
 from reprior.io.cells.numbers import read_numbers
-from reprior.io.columns import Column
+from reprior.io.columns import LONGEST_LISTED, Column
 from reprior.io.dataset import Dataset, Summary
 from reprior.io.reading import read_dataset
 from reprior.io.table import Table, as_parquet, table_from_frame
@@ -131,8 +131,7 @@ def _values_of(piece: pl.Series, column: Column, decimal: str | None) -> pl.Seri
 
 def _counts_of(values: pl.Series, listed: Collection[str]) -> Counter[str]:
     distinct = values.alias("value").drop_nulls().value_counts()
-    # A summary cuts a long value short.
-    names = read_categories(distinct["value"]).str.slice(0, 60)
+    names = read_categories(distinct["value"]).str.slice(0, LONGEST_LISTED)
     counts: Counter[str] = Counter()
     for name, count in zip(names, distinct["count"], strict=True):
         if name in listed:

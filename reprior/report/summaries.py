@@ -57,7 +57,7 @@ def _of_audit(audit: AuditState) -> list[str]:
     name = " ".join(filter(None, ["Audit", getattr(audit, "id", None)]))
     heading = f"{name}: {count(audit.labeled)} of {count(audit.target_rows)} rows are labelled."
     lines = [heading]
-    if waiting := sum(not (item.votes or item.skipped) for item in audit.items):
+    if waiting := sum(item.is_waiting for item in audit.items):
         lines.append(f"  {count(waiting)} drawn rows wait for a label.")
     estimate = audit.estimate
     if estimate is None:

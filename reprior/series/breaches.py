@@ -8,7 +8,7 @@ from scipy.special import betaincinv, ndtri
 from reprior.core.errors import quoted
 from reprior.core.series import Figures, Reading, Rule
 from reprior.numerics.weighted import Z_95
-from reprior.series.narrowing import Estimate
+from reprior.series.narrowing import Estimate, mean_of
 from reprior.series.scales import ShareScale
 
 
@@ -18,10 +18,7 @@ def estimate_for(rule: Rule, reading: Reading) -> Estimate:
         return Estimate(reading.target_prior[rule.class_name], *reading.target_prior_interval[rule.class_name])
     if rule.class_name is not None:
         return Estimate(0, 0, 1)
-    distribution = reading.target_distribution
-    if distribution is None or distribution.mean_interval is None:
-        return Estimate(math.nan, math.nan, math.nan)
-    return Estimate(distribution.mean, *distribution.mean_interval)
+    return mean_of(reading.target_distribution) or Estimate(math.nan, math.nan, math.nan)
 
 
 def is_broken(rule: Rule, reading: Reading) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 from reprior.numerics.weighted import ratio
 from reprior.series.scales import Scale
@@ -187,7 +187,7 @@ class _Filter:
         self._learn(means, covariances, self.scale.position(values), label_worth, _LOG_JUMP_PRIORS + log_likelihoods)
         trust = self._trust(stated)
         self.labels = self.labels + label_worth
-        chances = _normalised(_LOG_PRIORS + self.log_evidence)
+        chances = softmax(_LOG_PRIORS + self.log_evidence, axis=0)
         mean, covariance = _merged(chances, self.means[..., 2:], self.covariances[..., 2:, 2:])
         return Belief(
             before_labels=prior,
@@ -294,11 +294,7 @@ class _Filter:
     @staticmethod
     def _mixture(log_chances: np.ndarray, values: np.ndarray, labels: np.ndarray) -> Mixture:
         shape = (-1, log_chances.shape[-1])
-        return Mixture(_normalised(log_chances.reshape(shape)), values.reshape(shape), labels.reshape(shape))
-
-
-def _normalised(log_chances: np.ndarray) -> np.ndarray:
-    return np.exp(log_chances - np.logaddexp.reduce(log_chances))
+        return Mixture(softmax(log_chances.reshape(shape), axis=0), values.reshape(shape), labels.reshape(shape))
 
 
 def _merged(chances: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reprior.core.audits import AuditedPriors, AuditEstimate, AuditState
-from reprior.core.direct_estimates import DirectEstimate, DirectEstimates
+from reprior.core.direct_estimates import UNSEEN, DirectEstimate, DirectEstimates
 from reprior.core.ordered import TargetDistribution
 from reprior.numerics.weighted import Z_95
 from reprior.series.narrowing import Estimate, mean_of
 from reprior.survey.estimate import difference_interval
-
-NOT_FOUND = DirectEstimate(value=0, variance=0)
 
 
 def pooled_estimate(audits: Sequence[AuditState]) -> AuditEstimate | None:
@@ -123,7 +121,7 @@ def _direct(pool: _Pool, first: DirectEstimates | None, second: DirectEstimates 
     if first is None or second is None:
         return None
     shares = {
-        name: pool.direct(first.shares.get(name, NOT_FOUND), second.shares.get(name, NOT_FOUND))
+        name: pool.direct(first.shares.get(name, UNSEEN), second.shares.get(name, UNSEEN))
         for name in first.shares | second.shares
     }
     mean = pool.direct(first.mean, second.mean) if first.mean and second.mean else first.mean

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from reprior.core.direct_estimates import DirectEstimate, DirectEstimates, JudgeSlopes
+from reprior.core.direct_estimates import UNSEEN, DirectEstimate, DirectEstimates, JudgeSlopes
 from reprior.core.series import Figures, PartEvidence, Shares
 from reprior.numerics.weighted import Z_95, draw_variance, ratio
 from reprior.series.carry_over import Step
@@ -17,7 +17,6 @@ from reprior.series.scales import MeanScale, Scale, ShareScale
 # A job that does not say how sure its model is of each row is taken to leave this share of the labels' variance.
 USUAL_NOISE_SHARE = 0.6
 LEAST_SENSITIVITY = 0.01
-UNSEEN = DirectEstimate(value=0, variance=0)
 
 
 class Track(Protocol):

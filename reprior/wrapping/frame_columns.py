@@ -8,8 +8,9 @@ import pandas as pd
 import polars as pl
 from pandas.api.types import infer_dtype
 
-from reprior.features.own_cells import PANDAS_MISSING, TRUTH_VALUES, read_own_numbers, spelled_as_known
+from reprior.features.own_cells import PANDAS_MISSING, read_own_numbers, spelled_as_known
 from reprior.io.cells.categories import as_text
+from reprior.io.labels.spellings import TRUTH_VALUES
 from reprior.io.number_text import matches, parse_floats
 from reprior.io.table import Table, cell_text
 

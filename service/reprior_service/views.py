@@ -81,5 +81,5 @@ class Audit(answers.Audit):
             **dict(record.state),
             **record.model_dump(include={"id", "created_at", "job", "series", "period"}),
             dataset=None if record.job else record.target,
-            waiting=sum(not (item.votes or item.skipped) for item in record.state.items),
+            waiting=sum(item.is_waiting for item in record.state.items),
         )

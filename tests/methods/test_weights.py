@@ -6,8 +6,9 @@ import pytest
 from scipy.special import expit
 
 import reprior
-from reprior.cli.adapting import ARTIFACT, RESULT
+from reprior.cli.adapting import ARTIFACT
 from reprior.cli.job_audit import _job_in
+from reprior.cli.output import RESULT
 from reprior.core.options import JobOptions
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings

@@ -10,8 +10,8 @@ from reprior.io.table import name_key
 
 # In a name this short, letter case often tells classes apart: the letters a and A, or the genotypes Aa and AA.
 LONGEST_SYMBOL = 2
+TRUTH_VALUES = {"true": "1", "false": "0"}
 _SHORT_WORDS = {"y", "n", "no", "ok", "t", "f", "m", "ja", "si", "sí", "up", "on", "yes", "1", "0"}
-_TRUTH_VALUES = {"true": "1", "false": "0"}
 _KEY_OF_INITIAL = {"y": "yes", "n": "no", "t": "1", "f": "0"}
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
@@ -35,7 +35,7 @@ _BARE_LIST = re.compile(r"\[([^\[\]]*)\]|\{([^{}:]*)\}")
 def spelling_key(name: str) -> str:
     """`Not spam`, `not_spam.` and `**NotSpam**` have one key, and so have `1`, `01`, `1.0` and `True`."""
     key = canonical(_BETWEEN_WORDS.sub("", name_key(undecorated(unwrapped(name) or name))))
-    return _TRUTH_VALUES.get(key, key)
+    return TRUTH_VALUES.get(key, key)
 
 
 def spelling_keys(names: Collection[str]) -> dict[str, str]:
@@ -87,7 +87,7 @@ def _joined(entries: list[str]) -> str | None:
 
 def canonical_values(names: Collection[str]) -> dict[str, str]:
     """`3` for 3.0 and `true` for TRUE, if all the names are numbers or all are truth values."""
-    if not (all(map(is_number, names)) or all(name.lower() in _TRUTH_VALUES for name in names)):
+    if not (all(map(is_number, names)) or all(name.lower() in TRUTH_VALUES for name in names)):
         return {}
     # A code such as 007 is a name, which predictions must give back as it was written.
     return {name: canonical(name) for name in names if not re.fullmatch(ZERO_PADDED, name)}
