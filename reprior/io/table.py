@@ -18,6 +18,8 @@ from reprior.io.scratch import Spill
 
 # Cells held as Python strings at one time. A table with more goes to disk.
 BATCH_CELLS = 500_000
+# In a table of at most this many rows, each call to polars costs more than a column's cells.
+SHORT_ROWS = 5000
 # Few enough that a part of a column of photos fits in memory.
 PART_ROWS = 64
 # Only in a table that is no wider than this is each column searched for pictures or for lists of scores.

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from reprior.io.number_text import AMBIGUOUS_NUMBER, parse_exact
-from reprior.io.table import Table, cell_text
+from reprior.io.table import SHORT_ROWS, Table, cell_text
 
 # A longer text is not cached: it is unlikely to come again, and would hold much memory.
 LONGEST_CACHED_NAME = 100
@@ -62,15 +62,15 @@ def read_categories(cells: pl.Series, keep_zeros: bool = False) -> pl.Series:
 def category_names(table: Table, name: str, keep_zeros: bool = False) -> pl.Series:
     """A column's categories, with the empty name for a missing value."""
     if values := table.values_of(name):
-        texts, category_of = _json_categories(values, keep_zeros)
+        texts, category_of = _categories_by_text(values, keep_zeros)
         return pl.Series([category_of[text] for text in texts], dtype=pl.String)
     return read_categories(table.column(name), keep_zeros).fill_null("")
 
 
 def category_codes(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
     """Each row's category as a position among the column's own categories, and those categories."""
-    if values := table.values_of(name):
-        texts, category_of = _json_categories(values, keep_zeros=False)
+    if values := table.values_of(name) or _few_texts(table, name):
+        texts, category_of = _categories_by_text(values, keep_zeros=False)
         categories = sorted(set(category_of.values()))
         positions = {category: position for position, category in enumerate(categories)}
         code_of = {text: positions[category] for text, category in category_of.items()}
@@ -80,8 +80,16 @@ def category_codes(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
     return names.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy(), distinct.to_list()
 
 
-def _json_categories(values: Sequence[Any], keep_zeros: bool) -> tuple[Sequence[str], dict[str, str]]:
-    """A request's values as text, and the category of each distinct text."""
+def _few_texts(table: Table, name: str) -> list[str | None]:
+    """A short table's column as Python's strings. For a long table, the list is empty."""
+    if table.rows > SHORT_ROWS:
+        return []
+    cells = table.column(name)
+    return cells.to_list() if cells.dtype == pl.String else []
+
+
+def _categories_by_text(values: Sequence[Any], keep_zeros: bool) -> tuple[Sequence[str], dict[str, str]]:
+    """The values as text, and the category of each distinct text."""
     texts = values
     if set(map(type, values)) != {str}:
         texts = [value if type(value) is str else cell_text(value) for value in values]

@@ -10,12 +10,9 @@ from reprior.core.checkpoints import checkpoint
 from reprior.core.errors import InvalidInputError
 from reprior.io import number_text
 from reprior.io.number_text import AMBIGUOUS_NUMBER, ZERO_PADDED, matches, parse_floats, parse_numbers
-from reprior.io.table import BATCH_CELLS, Table
+from reprior.io.table import BATCH_CELLS, SHORT_ROWS, Table
 
 MISSING_WORDS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", ".", r"\n"]
-# Columns are read together if there are at least this many, and they have at most this many rows.
-MANY_COLUMNS = 8
-SHORT_ROWS = 5000
 _JSON_NUMBER_TYPES = {int, float, type(None)}
 
 
@@ -138,11 +135,8 @@ def json_numbers(table: Table, names: list[str]) -> np.ndarray | None:
 
 
 def plain_columns(table: Table, names: list[str]) -> dict[str, np.ndarray]:
-    """The columns that hold only finite numbers as programs write them, with NaN for an empty cell.
-
-    They are read together, since in a short table each call to polars costs more than a column's cells.
-    """
-    if table.rows > SHORT_ROWS or len(names) < MANY_COLUMNS or table.decimal == ",":
+    """A short table's columns that hold only finite numbers as programs write them, with NaN for an empty cell."""
+    if table.rows > SHORT_ROWS or table.decimal == ",":
         return {}
     plain: dict[str, np.ndarray] = {}
     step = 1 + BATCH_CELLS // table.rows
