@@ -5,6 +5,9 @@ import safetensors.numpy
 
 from reprior.learners.base import Params
 
+# It is part of each checkpoint's name, so a job that an upgrade interrupted trains again where a learner has changed.
+FORMAT = 2
+
 
 def named_arrays(fits: list[Params], prefix: str = "") -> Params:
     """All the fits' arrays in one dict, under names that hold the number of their fit."""

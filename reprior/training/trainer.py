@@ -13,7 +13,7 @@ from reprior.learners.parallel import in_parallel, parallel_map
 from reprior.learners.regression.base import ValueLearner
 from reprior.learners.views.plain import View
 from reprior.numerics.gram import at_most
-from reprior.training.checkpoints import load_fits, save_fits
+from reprior.training.checkpoints import FORMAT, load_fits, save_fits
 from reprior.training.progress import ProgressMeter
 from reprior.training.rows import Labeled
 
@@ -138,7 +138,7 @@ class Trainer:
         """For each learner, a fit on each training set. Learner i goes on from the fits of `starts[i]`, if given."""
         count = len(training_sets)
         folds = [self._fold(number, rows) for number, rows in enumerate(training_sets, first_fold)]
-        keys = [f"{next(self._steps)}-{learner.name}-{count}" for learner in learners]
+        keys = [f"{next(self._steps)}-{learner.name}-{count}-v{FORMAT}" for learner in learners]
         fits = [self._restored(key, count) for key in keys]
         self.progress.advance(stage, sum(map(len, fits)))
 

@@ -10,7 +10,7 @@ from reprior.learners.memory import in_batches
 SCORE_MANY_ROWS = """
 import numpy as np, torch
 from reprior.learners.models.ridge import KernelRidge
-shapes = {"frequencies": (20, 4096), "phases": 4096, "weight": (4096, 5), "bias": 5}
+shapes = {"directions": (20, 4096), "offsets": 4096, "weight": (4096, 5), "bias": 5}
 params = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
 for rows in (1000, 50_000):
     KernelRidge(None, torch.device("cpu")).logits(params, np.ones((rows, 20), np.float32))

@@ -1,4 +1,4 @@
-"""Ridge regression on one-hot labels: over a view as it is, or over random features of a Matérn kernel."""
+"""Ridge regression on one-hot labels: over a view as it is, or over random features of a spline kernel."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from torch.nn import functional
 from reprior.artifact.graph import Graph
 from reprior.learners.base import LinearModel, Params, TrainingSet, to_array
 from reprior.learners.memory import in_batches
-from reprior.numerics.gram import median_distance
+from reprior.numerics.gram import at_most
 from reprior.numerics.thinning import subsample_by_class
 
 # Regression outputs lie near 0 and 1. This brings them to the size of logits.
@@ -18,16 +18,20 @@ SHARPNESS = 8
 MOST_ROWS = 20_000
 BLOCK_ROWS = 2048
 BLOCK_COLUMNS = 256
-# The number of random features of the model, and of the pilot fit that learns which columns matter.
-FEATURES = 4096
-PILOT_FEATURES = 1024
-# Rows with more columns than this get no pilot fit.
-WIDEST_FOR_PILOT = 256
-# Rows with at most this many columns have few directions to cover, and get half as many features.
+# There is a random feature for every two rows, within these limits. Rows of many columns have more directions to cover.
 NARROW = 32
-# The bandwidth is in median distances. Both were set by hand, since a search would multiply a job's time.
-RIDGE = 0.02
-BANDWIDTH = 1.3
+NARROW_FEATURES = (768, 2048)
+WIDE_FEATURES = (1024, 3072)
+# Rows with more columns than this get no pilot fit, which learns which columns matter.
+WIDEST_FOR_PILOT = 256
+PILOT_FEATURES = 384
+# Each feature's penalty grows with the columns, within limits. It was set by hand: a search would multiply a job's time.
+RIDGE_FOR_A_COLUMN = 1e-4
+RIDGE_LIMITS = (0.0025, 0.03)
+# A feature bends within this many standard deviations of the rows' mean.
+KNOT_RANGE = 1.7
+# The directions and the knots are fitted to this many rows.
+SAMPLE_ROWS = 2000
 
 # A map from rows to the features that the regression is linear in.
 FeatureMap = Callable[[torch.Tensor], torch.Tensor]
@@ -78,45 +82,48 @@ class Ridge(LinearModel):
 
 
 class KernelRidge(Ridge):
-    """Random Fourier features keep the source's rows out of the artifact, and the cost linear in the rows."""
+    """Each feature is a ReLU of a random direction, so that together they stand for a cubic spline's kernel.
+
+    Random features keep the source's rows out of the artifact, and the cost linear in the rows. These are as accurate
+    as three times as many Fourier features, and much quicker to compute than a cosine.
+    """
 
     name = "kernel"
     is_costly = True
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         rng = np.random.default_rng(seed)
-        width = examples.x.shape[1]
         examples = self._thinned(examples, seed)
-        metric = None
-        if width <= WIDEST_FOR_PILOT:
-            pilot = self._fit_features(examples, None, PILOT_FEATURES, rng)
-            metric = self._learned_metric(pilot, examples.x[:2000])
-        count = self.scaled(FEATURES // 2 if width <= NARROW else FEATURES)
-        # The artifact stores a frequency for each column and feature, so wide rows get fewer features.
+        rows, width = examples.x.shape
+        limits = NARROW_FEATURES if width <= NARROW else WIDE_FEATURES
+        count = self.scaled(np.clip(rows / 2, *limits))
+        # The artifact stores a number for each column and feature, so very wide rows get fewer features.
         most = max(2**20 // width, 512)
-        return self._fit_features(examples, metric, int(np.clip(count, 256, most)), rng)
+        directions = rng.standard_normal((width, int(np.clip(count, 256, most))))
+        if width <= WIDEST_FOR_PILOT:
+            pilot = self._fit_features(examples, rng.standard_normal((width, PILOT_FEATURES)), rng)
+            directions = self._learned_metric(pilot, at_most(examples.x, SAMPLE_ROWS)) @ directions
+        return self._fit_features(examples, directions, rng)
 
     def logits(self, params: Params, x: np.ndarray) -> np.ndarray:
-        expand = self._fourier_features(params)
+        expand = self._random_features(params)
         weight = self.tensor(params["weight"])
         return to_array(in_batches(lambda rows: expand(self.tensor(x[rows])) @ weight, len(x), 256)) + params["bias"]
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
-        features = graph.op("Cos", graph.op("Gemm", x, params["frequencies"], params["phases"]))
+        features = graph.op("Relu", graph.op("Gemm", x, params["directions"], params["offsets"]))
         return super().emit(params, graph, features)
 
-    def _fit_features(
-        self, examples: TrainingSet, metric: np.ndarray | None, count: int, rng: np.random.Generator
-    ) -> Params:
-        # Student-t frequencies with 3 degrees of freedom give the Matérn 3/2 kernel.
-        frequencies = rng.standard_normal((examples.x.shape[1], count)) / np.sqrt(rng.chisquare(3, count) / 3)
-        frequencies /= BANDWIDTH * median_distance(examples.x if metric is None else examples.x @ metric)
-        if metric is not None:
-            frequencies = metric @ frequencies
-        phases = rng.uniform(0, 2 * np.pi, count)
-        params = {"frequencies": frequencies.astype(np.float32), "phases": phases.astype(np.float32)}
-        # Each feature's mean square is 1/2, so this ridge amounts to RIDGE for a kernel whose diagonal is 1.
-        weight, bias = self.solve(examples, self._fourier_features(params), RIDGE * count / 2)
+    def _fit_features(self, examples: TrainingSet, directions: np.ndarray, rng: np.random.Generator) -> Params:
+        width, count = directions.shape
+        projections = self.tensor(at_most(examples.x, SAMPLE_ROWS)) @ self.tensor(directions)
+        means = to_array(projections.mean(dim=0))
+        deviations = to_array((projections - self.tensor(means)).square_().mean(dim=0).sqrt())
+        knots = means + deviations * rng.uniform(-KNOT_RANGE, KNOT_RANGE, count)
+        scale = float(deviations.mean()) or 1.0
+        params = {"directions": (directions / scale).astype(np.float32), "offsets": (-knots / scale).astype(np.float32)}
+        ridge = count * float(np.clip(RIDGE_FOR_A_COLUMN * width, *RIDGE_LIMITS))
+        weight, bias = self.solve(examples, self._random_features(params), ridge)
         return params | {"weight": weight, "bias": bias}
 
     def _learned_metric(self, pilot: Params, x: np.ndarray) -> np.ndarray:
@@ -124,18 +131,18 @@ class KernelRidge(Ridge):
 
         As in a recursive feature machine (Radhakrishnan et al., 2024), this is a power of the gradients' outer product.
         """
-        frequencies = self.tensor(pilot["frequencies"])
+        directions = self.tensor(pilot["directions"])
         weight = self.tensor(pilot["weight"])
-        sines = torch.addmm(self.tensor(pilot["phases"]), self.tensor(x), frequencies).sin_()
-        outer_product = frequencies @ ((sines.T @ sines) * (weight @ weight.T)) @ frequencies.T
+        slopes = self._random_features(pilot)(self.tensor(x)).sign_()
+        outer_product = directions @ ((slopes.T @ slopes) * (weight @ weight.T)) @ directions.T
         eigenvalues, eigenvectors = np.linalg.eigh(to_array(outer_product).astype(float))
         stretches = (eigenvalues / max(eigenvalues.max(), 1e-300)).clip(1e-8) ** 0.35
         return (eigenvectors * stretches) @ eigenvectors.T
 
-    def _fourier_features(self, params: Params) -> FeatureMap:
-        frequencies = self.tensor(params["frequencies"])
-        phases = self.tensor(params["phases"])
-        return lambda x: torch.addmm(phases, x, frequencies).cos_()
+    def _random_features(self, params: Params) -> FeatureMap:
+        directions = self.tensor(params["directions"])
+        offsets = self.tensor(params["offsets"])
+        return lambda x: torch.addmm(offsets, x, directions).relu_()
 
 
 def _add_inner_products(gram: torch.Tensor, columns: torch.Tensor) -> None:
