@@ -19,6 +19,7 @@ from reprior.diagnosis.regions import compare_shares
 from reprior.estimators.scores import Scores
 from reprior.numerics.gram import at_most, row_blocks
 from reprior.numerics.simplex import mixture_weights_by_em, normalised
+from reprior.numerics.threads import map_in_threads
 from reprior.numerics.weighted import Z_95, totals
 
 # Neighbours in the source and in the target, and how much the second count. They were chosen on Letter, Dry Bean and
@@ -155,8 +156,8 @@ def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: boo
     count = min(neighbours, len(among.points) - 1)
     # With these two more columns, one product gives the squared distances.
     others = np.c_[-2 * among.points, np.ones(len(among.points), np.float32), np.vecdot(among.points, among.points)]
-    means = []
-    for start in range(0, len(rows.points), BLOCK_ROWS):
+
+    def of_block(start: int) -> np.ndarray:
         block = slice(start, start + BLOCK_ROWS)
         points = rows.points[block]
         norms = np.vecdot(points, points)[:, None]
@@ -166,8 +167,9 @@ def _log_distance(rows: _Rows, among: _Rows, neighbours: int, shares_groups: boo
             is_same |= rows.groups[block, None] == among.groups
         squares[is_same] = 1e3
         squares.partition(count, axis=1)
-        means.append(np.log(squares[:, :count]).mean(axis=1) / 2)
-    return np.concatenate(means).astype(float)
+        return np.log(squares[:, :count]).mean(axis=1) / 2
+
+    return np.concatenate(map_in_threads(of_block, range(0, len(rows.points), BLOCK_ROWS))).astype(float)
 
 
 def _estimate_surplus(comparison: Comparison, source_scores: np.ndarray, target_scores: np.ndarray) -> Novelty:

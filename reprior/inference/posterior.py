@@ -73,7 +73,7 @@ class Posterior:
     @cached_property
     def estimate(self) -> np.ndarray:
         """(K,): the shares among the target's rows."""
-        return self._shares_at(self.recalibration) if self.published is None else self.published
+        return self._own_estimate if self.published is None else self.published
 
     @cached_property
     def unadapted(self) -> np.ndarray:
@@ -107,7 +107,7 @@ class Posterior:
         """The shares among the target's rows."""
         _, sample = self._sample
         target_size = self.evidence.scores.target_size
-        sample_correction = self._shares_at(self.recalibration) / sample.shares(self.recalibration)
+        sample_correction = self._own_estimate / sample.shares(self.recalibration)
         means = normalised(sample.drawn_shares(self._recalibrations) * sample_correction)
         # Even with known probabilities, each row's class is a matter of chance.
         label_covariance = sample.information(self.recalibration)[:-1, :-1] / target_size
@@ -176,6 +176,10 @@ class Posterior:
         ranks = np.concatenate([np.arange(count) for count in self._draw_counts])
         drawn = pool[(ranks + NOISE_OFFSET * self.drawn_hypotheses) % len(pool)]
         return drawn if width else drawn[:, self._order_of_appearance]
+
+    @cached_property
+    def _own_estimate(self) -> np.ndarray:
+        return self._shares_at(self.recalibration)
 
     @cached_property
     def _priors(self) -> np.ndarray:

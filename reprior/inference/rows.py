@@ -124,7 +124,10 @@ class Rows:
     def _logits(self, recalibration: np.ndarray) -> np.ndarray:
         log_weights = recalibration[:-1]
         slope = np.clip(recalibration[-1], -1, 1)
-        return self.logs + log_weights + slope * self._leverage
+        logits = self.logs + log_weights
+        if slope:
+            logits += slope * self._leverage
+        return logits
 
 
 def _logs_of(logits: np.ndarray) -> np.ndarray:

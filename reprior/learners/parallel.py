@@ -7,7 +7,8 @@ from functools import partial
 from typing import TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
+
+from reprior.numerics.threads import one_blas_thread
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -26,7 +27,7 @@ def in_parallel(tasks: Sequence[Callable[[], T]]) -> Iterator[T]:
     workers = min(workers, MOST_WORKERS)
     threads_each = max(threads // workers, 1)
     with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(threads_each, "blas"))
+        stack.enter_context(one_blas_thread())
         stack.callback(torch.set_num_threads, threads)
         torch.set_num_threads(threads_each)
         pool = ThreadPoolExecutor(workers)

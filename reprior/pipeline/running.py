@@ -1,6 +1,7 @@
 """One job from top to bottom: resolve, score, conclude, diagnose, package."""
 
 from collections.abc import MutableMapping
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ from reprior.core.settings import Settings
 from reprior.core.terminal import ProgressCallback
 from reprior.io.dataset import Dataset
 from reprior.io.export import sets_column
+from reprior.numerics.threads import one_blas_thread
 from reprior.numerics.weighted import Z_95
 from reprior.pipeline.adaptation import Adaptation
 from reprior.pipeline.answer import conclude
@@ -55,6 +57,12 @@ def run_job(
     meter = ProgressMeter(progress)
     meter.show("preparing")
     job = resolve(Job(source, target, options, settings, model, classifier, target_labeled), audit)
+    # A user's own classifier may need BLAS's threads to train.
+    with nullcontext() if classifier else one_blas_thread():
+        return _run(job, meter, {} if checkpoints is None else checkpoints)
+
+
+def _run(job: Job, meter: ProgressMeter, checkpoints: MutableMapping[str, bytes]) -> Adaptation:
     empty = EmptyRows.of(job)
     tallies = Tallies.of(empty.job)
     if job.model:
@@ -65,7 +73,7 @@ def run_job(
         from reprior.pipeline.training import score_by_training
 
     with full_precision():
-        scoring = score_by_training(tallies.job, meter, {} if checkpoints is None else checkpoints)
+        scoring = score_by_training(tallies.job, meter, checkpoints)
         return _finish(empty, tallies, scoring, meter)
 
 
