@@ -10,11 +10,13 @@ import numpy as np
 import torch
 
 from reprior.numerics.gram import Nystroem, at_most, median_distance
-from reprior.numerics.quadratic import solve_on_simplex
+from reprior.numerics.quadratic import solve_inside_simplex, solve_on_simplex
 from reprior.numerics.simplex import descend_on_simplex
 
 # Up to this many rows OSQP solves the problem exactly. Its time grows with the cube of the rows.
 OSQP_ROWS = 100
+# With less than this on its diagonal, a Gram matrix in single precision may be singular.
+LEAST_RIDGE = 1e-3
 # Past this many rows, the Gram matrix is replaced by a low-rank one on `LANDMARKS` rows, to bound the memory.
 DENSE_ROWS = 3_000
 LANDMARKS = 400
@@ -85,7 +87,9 @@ def _match_exactly(source: torch.Tensor, picked: torch.Tensor, beta: float, kern
         return float(np.sqrt(max(u @ times_gram(u) - 2 * kappa @ u + within_source, 0)))
 
     if count <= OSQP_ROWS:
-        shares = solve_on_simplex(_to_numpy(gram_less_one) + 1 + ridge * np.eye(count), kappa)
+        quadratic = _to_numpy(gram_less_one) + 1 + ridge * np.eye(count)
+        inside = solve_inside_simplex(quadratic, kappa) if ridge > LEAST_RIDGE else None
+        shares = solve_on_simplex(quadratic, kappa) if inside is None else inside
     else:
         shares = descend_on_simplex(lambda u: times_gram(u) + ridge * u, kappa)
     return Matched(shares * count, mmd(np.full(count, 1 / count)), mmd(shares))

@@ -8,6 +8,13 @@ from reprior.core.errors import RepriorError
 from reprior.numerics.simplex import normalised
 
 
+def solve_inside_simplex(quadratic: np.ndarray, linear: np.ndarray) -> np.ndarray | None:
+    """Minimise xᵀAx − 2bᵀx with Σx = 1, for a positive definite A. It is None if that leaves the simplex."""
+    free, along_ones = np.linalg.solve(quadratic, np.c_[linear, np.ones(len(linear))]).T
+    solution = free + along_ones * (1 - free.sum()) / along_ones.sum()
+    return solution if (solution >= 0).all() else None
+
+
 def solve_on_simplex(quadratic: np.ndarray, linear: np.ndarray) -> np.ndarray:
     """Minimise xᵀAx − 2bᵀx with x ≥ 0 and Σx = 1, by OSQP."""
     size = len(linear)

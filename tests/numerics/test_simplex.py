@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from reprior.numerics.quadratic import solve_on_simplex
+from reprior.numerics.quadratic import solve_inside_simplex, solve_on_simplex
 from reprior.numerics.simplex import descend_on_simplex, mixture_weights_by_em, project_on_simplex
 
 
@@ -21,6 +21,13 @@ def test_both_quadratic_solvers_agree_with_a_general_one(seed):
     expected = by_slsqp(lambda x: x @ quadratic @ x - 2 * linear @ x, 8)
     np.testing.assert_allclose(solve_on_simplex(quadratic, linear), expected, atol=1e-4)
     np.testing.assert_allclose(descend_on_simplex(quadratic.__matmul__, linear), expected, atol=1e-4)
+
+
+def test_the_closed_form_answers_only_where_no_bound_is_reached():
+    quadratic = np.diag([1.0, 2.0, 4.0]) + 0.5
+    inside = np.array([0.3, 0.1, 0.2])
+    np.testing.assert_allclose(solve_inside_simplex(quadratic, inside), solve_on_simplex(quadratic, inside), atol=1e-6)
+    assert solve_inside_simplex(quadratic, np.array([5.0, 0, 0])) is None
 
 
 @pytest.mark.parametrize(
