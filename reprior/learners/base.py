@@ -65,9 +65,9 @@ class Learner(ABC):
     reflects_single_rows: ClassVar[bool] = False
     # Whether it is slow to score with. Such a learner stays in a pool only if it improves the pool.
     is_costly: ClassVar[bool] = False
-    # Whether a pool serves one fit to all rows in place of the folds' fits. A learner whose fits are very random does
-    # better with the folds' average.
-    is_refitted: ClassVar[bool] = False
+    # If set, a pool serves one fit to all rows in place of the folds' fits, with this many times a fold's effort.
+    # A learner whose fits are very random does better with the folds' average.
+    refit_effort: ClassVar[float | None] = None
     # Whether `fit_folds` trains the folds as one model.
     batches_folds: ClassVar[bool] = False
     # Whether it may be fitted in one thread while others are.

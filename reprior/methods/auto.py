@@ -19,18 +19,22 @@ from reprior.training.ensemble import Ensemble
 from reprior.training.rows import Labeled
 from reprior.training.trainer import Member
 
+# A trial round is not expected to take more than this share off the held-out loss. On tables, the most seen is 6%.
+MOST_TRIAL_GAIN = 0.1
+TOO_MUCH_DRIFT = "No round was trained: the target has drifted too far for pseudo-labels to show a gain."
+
 
 def auto(run: TrainingRun) -> Outcome:
     """Pool several learners, correct their scores, and self-train for up to two rounds while that helps.
 
     Trees and kernel ridge are slow to score with, so each joins the pool only if the loss would rise without it, by
     more than chance and by more than 0.2%. Where a fold has 2,000 rows, the first fold settles that. The model averages
-    the folds of networks, kernel ridge and extra trees, and fits the other learners once more to all rows.
+    the folds of networks and of kernel ridge, and fits the other learners once more to all rows.
 
     Each fold makes its own pseudo-labels, because a shared teacher would carry held-out labels into its students. Each
     also leaves out a part of the target, so that no row is counted by a score that its own pseudo-label fed. A round's
     estimate is taken only if its error is smaller. Except for small pictures, the first round has 30% of the steps, so
-    that little is spent where pseudo-labels do not pay.
+    that little is spent where pseudo-labels do not pay, and it is skipped where drift would hide any likely gain.
 
     A row weighs one over the square root of its class's size, so that small classes are learned too. The rows of
     `target_labeled` together weigh up to a third of the source.
@@ -47,7 +51,7 @@ def auto(run: TrainingRun) -> Outcome:
     if log.prior_from != log.kept:
         posterior = run.later_posterior(posterior.evidence.scores, log.rounds[log.prior_from].posterior.evidence.fit)
     classifier = kept.ensemble.adjusted(posterior.model_prior)
-    if planned:
+    if len(log.rounds) > 1:
         # Round 0 has no pseudo-labels. If it is kept, the result shows those that round 1 tried.
         pseudo = log.rounds[max(log.kept, 1)].pseudo_labeled
     else:
@@ -60,6 +64,8 @@ def _train_rounds(run: TrainingRun, planned: Sequence[PlannedRound]) -> RoundLog
     ensemble = run.first_ensemble
     first = run.first_posterior
     rounds = [TrainedRound(0, ensemble, first, ensemble.held_out_loss(first.model_prior))]
+    if planned and planned[0].is_trial and _drift(first) ** 2 > MOST_TRIAL_GAIN * rounds[0].loss:
+        return RoundLog(rounds, 0, 0, TOO_MUCH_DRIFT)
     kept = 0
     prior_from = 0
     for number, plan in enumerate(planned, 1):
@@ -137,8 +143,11 @@ def _chance_gain(ensemble: Ensemble, posterior: Posterior) -> float:
 
     Under a drift of σ, the source can show no more of what helps on the target than 1 / σ² rows would.
     """
-    drift = posterior.chances @ posterior.mixture.hypotheses.drift
-    return float(np.sum(ensemble.row_shares(posterior.model_prior) ** 2) + drift**2)
+    return float(np.sum(ensemble.row_shares(posterior.model_prior) ** 2)) + _drift(posterior) ** 2
+
+
+def _drift(posterior: Posterior) -> float:
+    return float(posterior.chances @ posterior.mixture.hypotheses.drift)
 
 
 def _reason(rounds: list[TrainedRound], kept: int) -> str:

@@ -191,7 +191,7 @@ class TrainingRun:
         else:
             members = self.trainer.cross_fit("cross-fitting", learners, rows, folds)
         if len(learners) > 1 and self.options.method == "auto":
-            members = [self._with_refit(member, rows) if member.learner.is_refitted else member for member in members]
+            members = [self._with_refit(member, rows) for member in members]
         groups = self._groups_of(rows.rows)
         target_groups = self._groups_of(self.trainer.target)
         return Ensemble(members, rows, groups, target_groups, mix, positions_of(self.scale), self.target_weights)
@@ -213,8 +213,11 @@ class TrainingRun:
 
     def _with_refit(self, member: Member, rows: Labeled) -> Member:
         """The refit happens only if the member gets a vote, so it is left out of the job's progress."""
+        if member.learner.refit_effort is None:
+            return member
+        learner = replace(member.learner, effort=member.learner.refit_effort * member.learner.effort)
         silent = replace(self.trainer, progress=ProgressMeter(None))
-        return replace(member, refit=cache(partial(silent.fit, "training", member.learner, rows)))
+        return replace(member, refit=cache(partial(silent.fit, "training", learner, rows)))
 
     def _groups_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
         """The groups of these rows, or None if each row stands alone."""

@@ -10,7 +10,9 @@ from torch.utils._pytree import tree_leaves
 from reprior.core.errors import UnavailableError
 from reprior.features.schema import ImageSchema
 from reprior.learners.base import Fold, TrainingSet
+from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 from reprior.learners.models.convolutional import Cnn, ResNet18
+from reprior.learners.models.linear import Linear
 from reprior.learners.models.perceptrons import Mlp, PaperMlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
 from reprior.learners.views.plain import Features, Pixels
@@ -53,12 +55,13 @@ def test_the_stand_in_for_a_gpu_notices_a_stray():
 
 
 @pytest.mark.filterwarnings("ignore:.*copying from a non-meta parameter")
-@pytest.mark.parametrize("kind", [Mlp, PaperMlp, Cnn, ResNet18, Ridge, KernelRidge], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Mlp, PaperMlp, Cnn, ResNet18, Linear, Ridge, KernelRidge], ids=lambda kind: kind.name)
 def test_no_tensor_strays_from_the_device(kind, monkeypatch):
     # The fused optimisers refuse meta tensors.
     monkeypatch.setattr(
         kind, "optimiser", lambda _, net, examples: torch.optim.SGD(net.parameters(), 0.1), raising=False
     )
+    monkeypatch.setattr(BatchedPerceptrons, "step", lambda stack, *rates: stack.flat.sub_(stack.flat_gradient))
     learner, examples = pair(kind, ELSEWHERE, effort=0.001)
     fold = Fold(np.arange(200), examples.labels, examples.weights, 0, None)
     with NoStrays() as watch:

@@ -16,8 +16,8 @@ def record_results(monkeypatch, owner, function):
     original = getattr(owner, function)
     results = []
 
-    def recording(*arguments):
-        results.append(original(*arguments))
+    def recording(*arguments, **fields):
+        results.append(original(*arguments, **fields))
         return results[-1]
 
     monkeypatch.setattr(owner, function, recording)

@@ -29,6 +29,14 @@ def test_rounds_are_reported_with_the_reason_for_the_choice(shared_job):
 
 
 @pytest.mark.slow
+def test_no_round_is_trained_on_a_target_that_has_drifted_far(blobs):
+    result = reprior.adapt(blobs.source, 1.3 * blobs.target + 1, labels=blobs.labels, effort=0.1).result
+    assert len(result.rounds.tried) == 1
+    assert "drifted" in result.rounds.reason
+    assert result.pseudo_labels.selected > 0
+
+
+@pytest.mark.slow
 def test_the_source_as_its_own_target_gives_weights_near_one(blobs):
     result = reprior.adapt(blobs.source, blobs.source, labels=blobs.labels, effort=0.2).result
     assert list(result.importance_weights.values()) == pytest.approx([1, 1, 1], abs=0.1)

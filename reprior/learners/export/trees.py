@@ -4,10 +4,12 @@ The arrays `tree`, `feature`, `threshold`, `left` and `right` have an entry for 
 The arrays `leaf`, `target` and `value` have an entry for each value that a leaf adds to an output.
 
 The usual converters are too slow to run for every fold. For one fold's extra trees on 2,000 rows of 26 classes,
-skl2onnx takes 2.1 s and this 0.05 s; for its boosted trees, onnxmltools takes 0.10 s and this 0.04 s. They also need
+skl2onnx takes 2.1 s and this 0.05 s; for its boosted trees, onnxmltools takes 0.10 s and this 0.02 s. They also need
 the library's own objects, which a checkpoint could only hold as a pickle.
 """
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,20 +18,43 @@ from reprior.artifact.graph import Graph
 from reprior.learners.base import Params
 
 
-def flatten_lightgbm_tree(node: dict[str, Any], tree: int, target: int, columns: dict[str, list[Any]]) -> int:
-    """Append a node of a dumped tree, and all below it, to the arrays in `columns`. Gives the node's position."""
-    position = len(columns["tree"])
-    is_leaf = "leaf_value" in node
-    feature = node.get("split_feature", -1)
-    row = {"tree": tree, "feature": feature, "threshold": node.get("threshold", 0.0), "left": 0, "right": 0}
-    if is_leaf:
-        row |= {"leaf": position, "target": target, "value": float(node["leaf_value"])}
-    for name, value in row.items():
-        columns[name].append(value)
-    if not is_leaf:
-        for side in ("left", "right"):
-            columns[side][position] = flatten_lightgbm_tree(node[f"{side}_child"], tree, target, columns)
-    return position
+def flatten_boosted_trees(model: str, targets: Sequence[int]) -> Params:
+    """The arrays of LightGBM's trees, from its text. The trees add to these outputs in turn.
+
+    The text has a line for each of a tree's lists. It is several times as quick to read as LightGBM's JSON.
+    """
+
+    def joined(field: str, kind: type) -> np.ndarray:
+        return np.array(" ".join(re.findall(f"\n{field}=(.*)", model)).split(), kind)
+
+    leaf_counts = joined("num_leaves", int)
+    # Each tree's splits come first, and then its leaves.
+    sizes = 2 * leaf_counts - 1
+    tree = np.repeat(np.arange(len(sizes)), sizes)
+    roots = (sizes.cumsum() - sizes)[tree]
+    first_leaves = roots + leaf_counts[tree] - 1
+    is_split = np.arange(len(tree)) < first_leaves
+
+    def of_splits(values: np.ndarray, for_leaves: int) -> np.ndarray:
+        column = np.full(len(tree), for_leaves, values.dtype)
+        column[is_split] = values
+        return column
+
+    def children(field: str) -> np.ndarray:
+        """LightGBM writes leaf i as −i − 1."""
+        child = of_splits(joined(field, int), 0)
+        return np.where(child < 0, first_leaves - child - 1, roots + child)
+
+    return {
+        "tree": tree,
+        "feature": of_splits(joined("split_feature", int), -1),
+        "threshold": of_splits(joined("threshold", float), 0),
+        "left": children("left_child"),
+        "right": children("right_child"),
+        "leaf": np.flatnonzero(~is_split),
+        "target": np.resize(targets, len(sizes))[tree[~is_split]],
+        "value": joined("leaf_value", float),
+    }
 
 
 def flatten_forest(forest: Any) -> Params:

@@ -1,8 +1,8 @@
 """Train the folds' perceptrons as one batched model.
 
 For networks this small, a step's time goes to Python and to autograd, not to arithmetic. So the folds share each step,
-the gradients are written out, and the optimiser sees one flat tensor. On five folds of 128 rows and 128 units, a step
-takes 2.0 ms, and 2.7 ms by autograd on the same batched layers.
+the gradients are written out, and the optimiser sees one flat tensor. A step then takes a quarter less time than by
+autograd on the same batched layers.
 """
 
 from collections.abc import Sequence
@@ -10,20 +10,23 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.optim.adamw import adamw
 
 
-class BatchedPerceptrons(nn.Module):
+class BatchedPerceptrons:
     """Networks of one shape, which are linear layers with SiLU between them. Rows come as (networks, rows, width)."""
 
     def __init__(self, networks: Sequence[nn.Module]) -> None:
-        super().__init__()
         self._layers = [[part for part in network.modules() if isinstance(part, nn.Linear)] for network in networks]
         stacks = []
         for layers in zip(*self._layers, strict=True):
             stacks.append(torch.stack([layer.weight.T for layer in layers]))
             stacks.append(torch.stack([layer.bias[None] for layer in layers]))
-        self.flat = nn.Parameter(torch.cat([stack.detach().flatten() for stack in stacks]))
-        self.flat.grad = torch.zeros_like(self.flat)
+        self.flat = torch.cat([stack.detach().flatten() for stack in stacks])
+        self.flat_gradient = torch.zeros_like(self.flat)
+        self._moments = torch.zeros_like(self.flat)
+        self._squared_moments = torch.zeros_like(self.flat)
+        self._steps = self.flat.new_zeros(())
 
         def weights_and_biases(flat: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
             """Views of a flat tensor, as a stack of weights and a stack of biases for each layer."""
@@ -31,8 +34,8 @@ class BatchedPerceptrons(nn.Module):
             views = [piece.view(stack.shape) for piece, stack in zip(pieces, stacks, strict=True)]
             return list(zip(views[::2], views[1::2], strict=True))
 
-        self._values = weights_and_biases(self.flat.detach())
-        self._gradients = weights_and_biases(self.flat.grad)
+        self._values = weights_and_biases(self.flat)
+        self._gradients = weights_and_biases(self.flat_gradient)
 
     def set_gradients(self, x: torch.Tensor, labels: torch.Tensor, smoothing: float) -> None:
         """Backpropagate each network's mean cross-entropy, with label smoothing."""
@@ -46,13 +49,33 @@ class BatchedPerceptrons(nn.Module):
         _, rows, classes = delta.shape
         delta.scatter_add_(2, labels[..., None], delta.new_full((*labels.shape, 1), smoothing - 1))
         delta.sub_(smoothing / classes).div_(rows)
+        ones = delta.new_ones(len(delta), 1, rows)
         for layer in reversed(range(len(inputs))):
             weight_gradient, bias_gradient = self._gradients[layer]
             torch.bmm(inputs[layer].mT, delta, out=weight_gradient)
-            torch.sum(delta, dim=1, keepdim=True, out=bias_gradient)
+            torch.bmm(ones, delta, out=bias_gradient)
             if layer > 0:
                 weight, _ = self._values[layer]
                 delta = torch.ops.aten.silu_backward(delta @ weight.mT, outputs[layer - 1])
+
+    def step(self, learning_rate: float, weight_decay: float) -> None:
+        """A step of AdamW. Its class would import torch's compiler, which takes longer than a small job trains."""
+        adamw(
+            params=[self.flat],
+            grads=[self.flat_gradient],
+            exp_avgs=[self._moments],
+            exp_avg_sqs=[self._squared_moments],
+            max_exp_avg_sqs=[],
+            state_steps=[self._steps],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=learning_rate,
+            weight_decay=weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
 
     def write_back(self) -> None:
         """Copy the trained values into the networks."""

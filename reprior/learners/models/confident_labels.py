@@ -8,7 +8,6 @@ from torch.nn import functional
 
 from reprior.artifact.graph import Graph
 from reprior.learners.base import Learner, Params, TrainingSet, to_array
-from reprior.learners.models.linear import minimise
 
 # The ridge penalty of each coefficient. Those of the confidence for one class alone rest on the fewest rows.
 PENALTIES = {"bias": 0.01, "trust": 0.01, "confusion": 0.3, "slope": 0.3, "class_slope": 3.0, "class_hint": 3.0}
@@ -51,13 +50,18 @@ class ConfidentLabels(Learner):
         def direct_and_slopes() -> tuple[torch.Tensor, torch.Tensor]:
             return torch.cat([theta["confusion"], theta["class_hint"]]), theta["slope"] + theta["class_slope"]
 
-        def loss() -> torch.Tensor:
+        optimiser = torch.optim.LBFGS(theta.values(), max_iter=100, line_search_fn="strong_wolfe")
+
+        def evaluate() -> torch.Tensor:
+            optimiser.zero_grad()
             direct, slopes = direct_and_slopes()
             logits = x @ direct + theta["bias"] + is_named * (confidence @ slopes + theta["trust"])
             penalty = sum(PENALTIES[name] * values.square().sum() for name, values in theta.items()) / 2
-            return (functional.cross_entropy(logits, labels, reduction="none") @ weights + penalty) / len(x)
+            loss = (functional.cross_entropy(logits, labels, reduction="none") @ weights + penalty) / len(x)
+            loss.backward()
+            return loss.detach()
 
-        minimise(loss, list(theta.values()), max_iter=100)
+        optimiser.step(evaluate)
         direct, slopes = direct_and_slopes()
         return {
             "direct": to_array(direct),

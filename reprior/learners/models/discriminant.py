@@ -14,7 +14,7 @@ class Discriminant(Learner):
     # A class with one row has that row as its mean.
     reflects_single_rows = True
     is_thread_safe = True
-    is_refitted = True
+    refit_effort = 1
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         width = examples.x.shape[1]

@@ -1,12 +1,18 @@
 """Multinomial logistic regression."""
 
 from collections.abc import Callable
-from typing import Any
 
+import numpy as np
 import torch
-from torch.nn import functional
+from scipy.optimize import minimize
 
 from reprior.learners.base import LinearModel, Params, TrainingSet, to_array
+
+# The bias's small penalty keeps it finite for a class with no rows. The weights' is 1.
+BIAS_PENALTY = 0.01
+
+# It takes coefficients as (columns + 1, classes), with the bias last. It gives the summed log loss and its gradient.
+LogLoss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 class Linear(LinearModel):
@@ -15,34 +21,38 @@ class Linear(LinearModel):
     name = "linear"
     uses_torch = True
     is_thread_safe = True
-    is_refitted = True
+    refit_effort = 1
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
-        x = self.tensor(examples.x)
-        labels = self.tensor(examples.labels)
+        centre = examples.x.mean(axis=0, dtype=float).astype(np.float32)
+        x = self.tensor(np.c_[examples.x - centre, np.ones(len(examples.x), np.float32)])
+        labels = self.tensor(examples.labels)[None]
         row_weights = self.tensor(examples.weights)
-        centre = x.mean(dim=0)
-        x = x - centre
-        weight = torch.zeros(x.shape[1], examples.classes, device=self.device, requires_grad=True)
-        bias = torch.zeros(examples.classes, device=self.device, requires_grad=True)
 
-        def loss() -> torch.Tensor:
-            log_loss = functional.cross_entropy(x @ weight + bias, labels, reduction="none") @ row_weights
-            # The bias's small penalty keeps it finite for a class with no rows.
-            return (log_loss + weight.square().sum() / 2 + bias.square().sum() / 200) / len(x)
+        def log_loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            # Classes come first, since a softmax along a short last axis is several times as slow.
+            logs = (self.tensor(coefficients).T @ x.T).log_softmax(dim=0)
+            loss = -(logs.gather(0, labels) * row_weights).sum(dtype=torch.float64)
+            residuals = logs.exp_().mul_(row_weights).scatter_add_(0, labels, -row_weights[None])
+            return float(loss.cpu()), to_array(residuals @ x).T
 
-        minimise(loss, [weight, bias], max_iter=max(self.scaled(60), 30), history_size=10, tolerance_change=1e-6)
-        return {"weight": to_array(weight), "bias": to_array(bias - centre @ weight)}
+        shape = (x.shape[1], examples.classes)
+        coefficients = minimise_penalised(log_loss, shape, steps=max(self.scaled(60), 30), history=10)
+        weight = coefficients[:-1]
+        return {"weight": weight, "bias": coefficients[-1] - centre @ weight}
 
 
-def minimise(loss: Callable[[], torch.Tensor], parameters: list[torch.Tensor], **options: Any) -> None:
-    """Change the parameters in place, by L-BFGS with these options."""
-    optimiser = torch.optim.LBFGS(parameters, line_search_fn="strong_wolfe", **options)
+def minimise_penalised(log_loss: LogLoss, shape: tuple[int, int], steps: int, history: int) -> np.ndarray:
+    """The coefficients that L-BFGS finds for the loss with a ridge penalty."""
+    penalties = np.ones((shape[0], 1))
+    penalties[-1] = BIAS_PENALTY
 
-    def evaluate() -> torch.Tensor:
-        optimiser.zero_grad()
-        value = loss()
-        value.backward()
-        return value.detach()
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        coefficients = values.reshape(shape)
+        loss, gradient = log_loss(coefficients.astype(np.float32))
+        penalty_gradient = penalties * coefficients
+        return loss + penalty_gradient.ravel() @ values / 2, (gradient + penalty_gradient).ravel()
 
-    optimiser.step(evaluate)
+    options = {"maxiter": steps, "maxcor": history, "ftol": 1e-6}
+    fitted = minimize(loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options)
+    return fitted.x.reshape(shape).astype(np.float32)

@@ -107,7 +107,7 @@ class Network(Learner):
         steps, batch_rows = self.budget(examples)
         optimiser = self.optimiser(network, examples)
         objective = self.objective(network, examples, optimiser, generator)
-        schedule = self._schedule(optimiser, steps)
+        schedule = LambdaLR(optimiser, lambda step: self.learning_rate_share(step / steps))
         self.start_training(network)
 
         def set_gradients(rows: torch.Tensor, weights: torch.Tensor, done: float, rows_at_once: int) -> int:
@@ -154,9 +154,6 @@ class Network(Learner):
         if not all(np.isfinite(value).all() for value in params.values()):
             raise InvalidInputError("diverged", f"Training `{self.name}` diverged. Use the learner `auto`.")
         return params | {"shape": np.array([*examples.x.shape[1:], examples.classes])}
-
-    def _schedule(self, optimiser: torch.optim.Optimizer, steps: int) -> LambdaLR:
-        return LambdaLR(optimiser, lambda step: self.learning_rate_share(step / steps))
 
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:

@@ -11,12 +11,17 @@ from reprior.learners.base import Fold, Params, TrainingSet
 from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 from reprior.learners.models.network import Batch, Generator, Network
 
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 0.1
 # Rows with more columns than this get dropout, and others get noise.
 WIDE = 200
 DROPOUT = 0.2
 NOISE = 0.15
 # Drawing a batch's noise would cost more than its step, so each step reads a bank of noise from one of these offsets.
 BANK_OFFSETS = 2**18
+# A classifier of narrow rows learns as well in this share of the steps, if each is this many times as long.
+NARROW_STEPS = 0.56
+NARROW_STRIDE = 3
 
 
 class Mlp(Network):
@@ -46,7 +51,7 @@ class Mlp(Network):
         return steps, 128 if rows < 20_000 else 512
 
     def optimiser(self, network: nn.Module, examples: TrainingSet) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(network.parameters(), 0.01, weight_decay=0.1, fused=True)
+        return torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
 
     def augment(self, x: torch.Tensor, generator: Generator = None) -> torch.Tensor:
         return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
@@ -62,9 +67,12 @@ class Mlp(Network):
         self, stack: BatchedPerceptrons, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
     ) -> None:
         steps, batch_rows = self.budget(first)
-        optimiser = self.optimiser(stack, first)
-        schedule = self._schedule(optimiser, steps)
+        learning_rate = LEARNING_RATE
         width = x.shape[1]
+        is_wide = width > WIDE
+        if not is_wide:
+            steps = math.ceil(NARROW_STEPS * steps)
+            learning_rate *= NARROW_STRIDE
         all_x = self.tensor(x)
         # The folds' rows are listed one fold after another.
         rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
@@ -72,17 +80,15 @@ class Mlp(Network):
         fold_starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
         samplers = [self.batches(self.tensor(fold.weights), batch_rows) for fold in folds]
 
-        uses_dropout = width > WIDE
         bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * width, device=self.device)
-        bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if uses_dropout else bank.normal_(std=NOISE)
-        for offset in torch.randint(BANK_OFFSETS, [steps]).tolist():
+        bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if is_wide else bank.normal_(std=NOISE)
+        for step, offset in enumerate(torch.randint(BANK_OFFSETS, [steps]).tolist()):
             drawn = torch.stack([next(sampler)[0] for sampler in samplers]) + fold_starts
             batch = all_x.index_select(0, rows[drawn].flatten()).view(len(folds), batch_rows, width)
             noise = bank[offset : offset + batch.numel()].view_as(batch)
-            batch = batch.mul_(noise) if uses_dropout else batch.add_(noise)
+            batch = batch.mul_(noise) if is_wide else batch.add_(noise)
             stack.set_gradients(batch, labels[drawn], self.label_smoothing)
-            optimiser.step()
-            schedule.step()
+            stack.step(learning_rate * self.learning_rate_share(step / steps), WEIGHT_DECAY)
         stack.write_back()
 
 

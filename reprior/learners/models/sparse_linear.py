@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from reprior.artifact.graph import Graph
 from reprior.features.tensors import Tensors
 from reprior.learners.base import LinearModel, Params, TrainingSet
+from reprior.learners.models.linear import minimise_penalised
 from reprior.learners.views.plain import OnProgress, View
 
 # A column is scaled down if its largest value is over this many times the median column's, like an age among flags.
@@ -47,28 +47,22 @@ class SparseLinear(LinearModel):
         divisor = np.sqrt(np.square(x.data).sum() / x.shape[0]) / LENGTH or 1
         coefficients = self._minimise(sparse.csr_array(x / divisor, dtype=np.float32), examples)
         weight[used] = coefficients[:-1] * (scales / divisor)[:, None]
-        return {"weight": weight, "bias": coefficients[-1].astype(np.float32)}
+        return {"weight": weight, "bias": coefficients[-1]}
 
     def _minimise(self, x: sparse.csr_array, examples: TrainingSet) -> np.ndarray:
         """The coefficients of the scaled rows `x`, as (columns + 1, classes). The bias comes last."""
         rows = np.arange(x.shape[0])
 
-        def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-            weight, bias = np.split(values.reshape(-1, examples.classes).astype(np.float32), [-1])
-            log_probabilities = log_softmax(x @ weight + bias, axis=1)
-            log_loss = -np.dot(log_probabilities[rows, examples.labels].astype(float), examples.weights)
-            # The bias's small penalty keeps it finite for a class with no rows.
-            loss = log_loss + np.square(weight).sum(dtype=float) / 2 + np.square(bias).sum() / 200
+        def log_loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            log_probabilities = log_softmax(x @ coefficients[:-1] + coefficients[-1], axis=1)
+            loss = -np.dot(log_probabilities[rows, examples.labels].astype(float), examples.weights)
             residuals = np.exp(log_probabilities)
             residuals[rows, examples.labels] -= 1
             residuals *= examples.weights[:, None]
-            gradient = np.r_[x.T @ residuals + weight, residuals.sum(axis=0) + bias / 100]
-            return loss, gradient.ravel().astype(float)
+            return loss, np.vstack([x.T @ residuals, residuals.sum(axis=0)])
 
-        options = {"maxiter": max(self.scaled(60), 30), "maxcor": 5, "ftol": 1e-6}
-        zeros = np.zeros((x.shape[1] + 1) * examples.classes)
-        fitted = minimize(loss_and_gradient, zeros, jac=True, method="L-BFGS-B", options=options)
-        return fitted.x.reshape(-1, examples.classes)
+        shape = (x.shape[1] + 1, examples.classes)
+        return minimise_penalised(log_loss, shape, steps=max(self.scaled(60), 30), history=5)
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         products = graph.op("MatMul", graph.op("Unsqueeze", x, [1]), graph.op("Gather", params["weight"], "columns"))

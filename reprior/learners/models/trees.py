@@ -1,7 +1,6 @@
 """Boosted trees and extra trees, both kept as flat arrays of nodes."""
 
 import sys
-from collections import defaultdict
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -14,7 +13,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from reprior.artifact.graph import Graph
 from reprior.core.errors import Notice, UnavailableError
 from reprior.learners.base import Learner, Params, TrainingSet
-from reprior.learners.export.trees import emit_tree_sum, flatten_forest, flatten_lightgbm_tree
+from reprior.learners.export.trees import emit_tree_sum, flatten_boosted_trees, flatten_forest
 
 # On a source of more than `UNPRUNED_ROWS`, an extra tree has at most this many leaves, to bound the artifact's size.
 MOST_LEAVES = 800
@@ -75,7 +74,7 @@ class BoostedTrees(Learner):
     reflects_single_rows = True
     is_costly = True
     is_thread_safe = True
-    is_refitted = True
+    refit_effort = 1
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         lightgbm = import_lightgbm()
@@ -94,12 +93,9 @@ class BoostedTrees(Learner):
         bias = np.log(class_weights / class_weights[0])
         first_scores = np.full(rows, bias[1]) if is_binary else np.tile(bias, (rows, 1))
         data = lightgbm.Dataset(examples.x, examples.labels, weight=examples.weights, init_score=first_scores)
-        booster = lightgbm.train(settings, data, rounds)
-        columns: dict[str, list[Any]] = defaultdict(list)
-        for number, tree in enumerate(booster.dump_model()["tree_info"]):
-            target = 1 if is_binary else number % classes
-            flatten_lightgbm_tree(tree["tree_structure"], number, target, columns)
-        return {name: np.array(values) for name, values in columns.items()} | {"bias": bias}
+        booster = lightgbm.train(settings, data, rounds, keep_training_booster=True)  # It would be rebuilt from text.
+        targets = [1] if is_binary else range(classes)
+        return flatten_boosted_trees(booster.model_to_string(), targets) | {"bias": bias}
 
     def emit(self, params: Params, graph: Graph, x: str) -> str:
         return emit_tree_sum(params, graph, x)
@@ -110,11 +106,12 @@ class ExtraTrees(Learner):
     reflects_single_rows = True
     is_costly = True
     is_thread_safe = True
+    refit_effort = 2
 
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         rows, width = examples.x.shape
         forest = ExtraTreesClassifier(
-            n_estimators=self.scaled(50),
+            n_estimators=self.scaled(40),
             max_features=min(max(width // 2, 1), int(4 * np.sqrt(width))),
             max_leaf_nodes=MOST_LEAVES if rows > UNPRUNED_ROWS else None,
             bootstrap=rows > MOST_TREE_ROWS,

@@ -1,13 +1,10 @@
 """The usual learners with a squared loss. Their `logits` are the predictions of `TrainingSet.values`."""
 
-from collections import defaultdict
-from typing import Any
-
 import numpy as np
 import torch
 
 from reprior.learners.base import Learner, Params, TrainingSet, to_array
-from reprior.learners.export.trees import flatten_lightgbm_tree
+from reprior.learners.export.trees import flatten_boosted_trees
 from reprior.learners.models.network import Network
 from reprior.learners.models.perceptrons import Mlp
 from reprior.learners.models.ridge import FeatureMap, KernelRidge, Ridge
@@ -48,7 +45,8 @@ class TreeRegressor(BoostedTrees):
         settings = tree_settings(examples, seed) | {"objective": "l2", "max_bin": 255}
         settings["learning_rate"] = float(np.clip(14 / rounds, 0.05, 0.3))
         validates = np.random.default_rng(seed).permutation(rows) % VALIDATION_EVERY == 1
-        columns: dict[str, list[Any]] = defaultdict(list)
+        texts = []
+        targets = []
         for output, wanted in enumerate(examples.values.T):
             training, *validation = (
                 lightgbm.Dataset(examples.x[part], wanted[part], weight=examples.weights[part])
@@ -57,10 +55,9 @@ class TreeRegressor(BoostedTrees):
             )
             stopping = [lightgbm.early_stopping(PATIENCE, verbose=False)] if validation else []
             booster = lightgbm.train(settings, training, rounds, validation, callbacks=stopping)
-            for tree in booster.dump_model()["tree_info"]:
-                number = columns["tree"][-1] + 1 if columns["tree"] else 0
-                flatten_lightgbm_tree(tree["tree_structure"], number, output, columns)
-        return {name: np.array(values) for name, values in columns.items()} | {"bias": np.zeros(examples.classes)}
+            texts.append(booster.model_to_string())
+            targets += [output] * booster.num_trees()
+        return flatten_boosted_trees("".join(texts), targets) | {"bias": np.zeros(examples.classes)}
 
 
 class MlpRegressor(Network):
