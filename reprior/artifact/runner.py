@@ -1,6 +1,5 @@
 """Run an artifact's graph on rows."""
 
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -37,14 +36,14 @@ class GraphRunner:
         scores, warnings = self._wrapped_scores(inputs, dataset)
         has_only_scores = bool(scores) and len(scores) == len(inputs)
         tensors = None if has_only_scores else Tensors(self._schema, dataset, self._tokenizer)
-        outputs = self._run_batches(names, _batches(len(dataset), scores, tensors))
+        outputs = self._run_batches(names, len(dataset), scores, tensors)
         # What our own features make of a cell says nothing of what a wrapped classifier does.
         if tensors and not scores:
             warnings = tensors.warnings
         return outputs, dataset.warnings + warnings
 
     def run_features(self, features: np.ndarray) -> Arrays:
-        return self._run_batches(self._usual_outputs, _batches(len(features), {"features": features}))
+        return self._run_batches(self._usual_outputs, len(features), {"features": features})
 
     def check(self) -> None:
         """Run a blank row through the graph, to show that it fits the manifest."""
@@ -69,9 +68,19 @@ class GraphRunner:
             scores[name] = np.zeros([1, *shape], np.float32)
         return scores
 
-    def _run_batches(self, names: Names, batches: Iterable[Arrays]) -> Arrays:
-        parts = [self._run_batch(names, batch) for batch in batches]
-        return {name: np.concatenate([part[name] for part in parts]) for name in names}
+    def _run_batches(self, names: Names, rows: int, arrays: Arrays, tensors: Tensors | None = None) -> Arrays:
+        """Run parts of the `arrays`, together with the `tensors` of the same rows."""
+        size = tensors.batch_rows if tensors else BATCH_ROWS
+        order = tensors.batch_order if tensors else range(rows)
+        parts = []
+        for start in range(0, rows, size):
+            chosen = order[start : start + size]
+            batch = {name: values[np.asarray(chosen)] for name, values in arrays.items()}
+            if tensors:
+                batch |= tensors.take(chosen)
+            parts.append(self._run_batch(names, batch))
+        positions = slice(None) if isinstance(order, range) else np.argsort(order)
+        return {name: np.concatenate([part[name] for part in parts])[positions] for name in names}
 
     def _run_batch(self, names: Names, batch: Arrays) -> Arrays:
         session, inputs = self._session(names)
@@ -127,17 +136,6 @@ class GraphRunner:
             return Tokenizer.from_buffer(self._artifact.tokenizer) if self._artifact.tokenizer else None
         except ValueError as error:
             raise InvalidInputError("bad_artifact", f"tokenizer.json is damaged: {error}.") from error
-
-
-def _batches(rows: int, arrays: Arrays, tensors: Tensors | None = None) -> Iterator[Arrays]:
-    """Slices of the `arrays`, together with the `tensors` of the same rows."""
-    size = tensors.batch_rows if tensors else BATCH_ROWS
-    for start in range(0, rows, size):
-        stop = min(start + size, rows)
-        batch = {name: values[start:stop] for name, values in arrays.items()}
-        if tensors:
-            batch |= tensors.take(range(start, stop))
-        yield batch
 
 
 def _cannot_run(error: Exception) -> InvalidInputError:

@@ -1,7 +1,7 @@
 """Resize pictures as a hub's classifier does, with Pillow alone."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -23,7 +23,7 @@ class Resizing(BaseModel, frozen=True):
     filter: Filter
     rounds_margin: bool = Field(description="Whether an odd margin is halved by rounding to even, and not down.")
 
-    def pixels(self, content: Pictures | np.ndarray, rows: range, size: tuple[int, int], bits: int) -> np.ndarray:
+    def pixels(self, content: Pictures | np.ndarray, rows: Sequence[int], size: tuple[int, int], bits: int) -> np.ndarray:
         return np.stack([self.apply(picture, size) for picture in whole_pictures(content, rows, bits)])
 
     def apply(self, picture: Image.Image, size: tuple[int, int]) -> np.ndarray:
@@ -42,7 +42,7 @@ class Resizing(BaseModel, frozen=True):
         return np.asarray(canvas)
 
 
-def whole_pictures(content: Pictures | np.ndarray, rows: range, bits: int) -> Iterator[Image.Image]:
+def whole_pictures(content: Pictures | np.ndarray, rows: Sequence[int], bits: int) -> Iterator[Image.Image]:
     """The pictures as a pipeline of `transformers` opens them: upright, at full size, and with no alpha channel."""
     pictures = each_picture(content, rows, at_least=sys.maxsize, bits=bits, on_white=False)
     return (picture.convert("RGB") for picture in pictures)

@@ -1,6 +1,7 @@
 """What a model takes, and how raw rows become its tensors. The source fixes this; nothing later is guessed again."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Annotated, Any, Literal, Self
 
@@ -286,7 +287,7 @@ class ImageSchema(BaseModel):
     def blank_row(self) -> dict[str, np.ndarray]:
         return {"pixels": np.zeros((1, self.height, self.width, self.channels), np.uint8)}
 
-    def prepare(self, dataset: Dataset, rows: range | None = None) -> Prepared:
+    def prepare(self, dataset: Dataset, rows: Sequence[int] | None = None) -> Prepared:
         content = dataset.content
         shape = (self.height, self.width, self.channels)
         rows = range(len(dataset)) if rows is None else rows

@@ -1,5 +1,6 @@
 """The named tensors that a model's graph takes, a batch at a time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Tensors:
 
     @property
     def features(self) -> np.ndarray:
-        return self._features(slice(None))
+        return self._features(range(len(self.dataset))) if self._words else self.plain_features
 
     @property
     def batch_rows(self) -> int:
@@ -57,19 +58,31 @@ class Tensors:
             return 1
         return HEAVY_BATCH_ROWS if self.texts or isinstance(self.schema, ImageSchema) else BATCH_ROWS
 
-    def take(self, rows: range) -> dict[str, np.ndarray]:
+    @property
+    def batch_order(self) -> Sequence[int]:
+        """The rows in the order in which to batch them. Texts of about the same length need little padding."""
+        if not self.texts or len(self.dataset) <= self.batch_rows:
+            return range(len(self.dataset))
+        lengths = np.sum([self.token_counts(texts) for texts in self.texts.values()], axis=0)
+        return np.argsort(lengths, kind="stable").tolist()
+
+    def take(self, rows: Sequence[int]) -> dict[str, np.ndarray]:
         if isinstance(self.schema, ImageSchema):
             return {"pixels": self.schema.prepare(self.dataset, rows)[0]}
-        part = slice(rows.start, rows.stop)
-        features = self._features(part)
+        features = self._features(rows)
         batch = {"features": features} if features.shape[1] else {}
         if self.sparse_rows is not None:
-            batch |= padded_entries(self.sparse_rows[part])
-        return batch | {name: self.tokens(texts[part]) for name, texts in self.texts.items()}
+            batch |= padded_entries(self.sparse_rows[np.asarray(rows)])
+        return batch | {name: self.tokens([texts[row] for row in rows]) for name, texts in self.texts.items()}
 
     def tokens(self, texts: list[str]) -> np.ndarray:
         assert self.tokenizer is not None
         return np.array([encoding.ids for encoding in self.tokenizer.encode_batch(texts)], np.int64)
+
+    def token_counts(self, texts: list[str]) -> list[int]:
+        assert self.tokenizer is not None
+        batches = (texts[start : start + BATCH_ROWS] for start in range(0, len(texts), BATCH_ROWS))
+        return [sum(each.attention_mask) for batch in batches for each in self.tokenizer.encode_batch(batch)]
 
     def _set_texts_aside(self, schema: TableSchema) -> TableSchema:
         """Reads the columns of text, and gives the schema without its hashed words."""
@@ -93,12 +106,13 @@ class Tensors:
                 start += feature.width
         return schema.model_copy(update={"features": plain})
 
-    def _features(self, rows: slice) -> np.ndarray:
+    def _features(self, rows: Sequence[int]) -> np.ndarray:
         """The plain features, with each block of hashed words in its place among them."""
+        plain_features = self.plain_features[np.asarray(rows, int)]
         if not self._words:
-            return self.plain_features[rows]
-        first, *after_words = np.split(self.plain_features[rows], [words.start for words in self._words], axis=1)
+            return plain_features
+        first, *after_words = np.split(plain_features, [words.start for words in self._words], axis=1)
         blocks = [first]
         for words, plain in zip(self._words, after_words, strict=True):
-            blocks += [words.feature.hashed(words.texts[rows]), plain]
+            blocks += [words.feature.hashed([words.texts[row] for row in rows]), plain]
         return np.hstack(blocks)

@@ -98,7 +98,7 @@ def _flatten(picture: Image.Image, on_white: bool) -> Image.Image:
 
 
 def each_picture(
-    pictures: Pictures | np.ndarray, rows: range, at_least: int, bits: int = 8, on_white: bool = True
+    pictures: Pictures | np.ndarray, rows: Sequence[int], at_least: int, bits: int = 8, on_white: bool = True
 ) -> Iterator[Image.Image]:
     if isinstance(pictures, Pictures):
         return (pictures.open(row, at_least, bits, on_white) for row in rows)

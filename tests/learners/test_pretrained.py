@@ -16,7 +16,7 @@ import reprior
 from reprior.core.errors import UnavailableError
 from reprior.core.read_options import ReadOptions
 from reprior.core.settings import Settings
-from reprior.features.schema import ImageSchema
+from reprior.features.schema import ImageSchema, TableSchema
 from reprior.features.tensors import Tensors
 from reprior.io.reading import read_dataset
 from reprior.learners.base import TrainingSet
@@ -142,6 +142,47 @@ def test_a_dataset_is_embedded_once_for_each_encoder(tmp_path, settings):
     _, other_batches = embed(False)
     assert (first_batches, again_batches, other_batches) == (1, 0, 1)
     np.testing.assert_array_equal(again, first)
+
+
+def rows_seen_by(encoder, monkeypatch):
+    batches = []
+    forward = encoder.forward
+    monkeypatch.setattr(encoder, "forward", lambda batch: batches.append(batch) or forward(batch))
+    return batches
+
+
+def test_each_distinct_picture_is_encoded_once(settings, monkeypatch):
+    encoder = picture_encoder(settings.image_encoders[0], True, CPU)
+    distinct = np.random.default_rng(0).integers(256, size=(5, encoder.side, encoder.side, 3), dtype=np.uint8)
+    copies = np.random.default_rng(0).integers(5, size=70)
+    expected = encoder(torch.tensor(distinct)).numpy()[copies]
+    schema = ImageSchema(height=encoder.side, width=encoder.side, channels=3)
+    batches = rows_seen_by(encoder, monkeypatch)
+    tensors = Tensors(schema, read_dataset(distinct[copies]))
+    np.testing.assert_allclose(Embedding(encoder, Pixels(schema)).embed(tensors, lambda _: None), expected, atol=1e-5)
+    assert sum(map(len, batches)) == 5
+
+
+def test_texts_are_encoded_once_each_and_beside_others_of_their_length(settings, monkeypatch):
+    encoder = text_encoder(settings.text_encoders[0], CPU)
+    short = [f"{a} {b} {c}" for a in WORDS["food"][:4] for b in WORDS["food"][:4] for c in WORDS["sport"][:2]]
+    # Spaces make a text long in characters and not in tokens.
+    texts = [text for words in short for text in (words.replace(" ", " " * 90), f"{words} " * 9)] * 2
+    tensors = Tensors(TableSchema(features=[], texts=["text"]), read_dataset(texts), encoder.tokenizer)
+    expected = encoder(torch.tensor(tensors.tokens(texts))).numpy()
+    batches = rows_seen_by(encoder, monkeypatch)
+    embedding = Embedding(encoder, Tokens("tokens_0", encoder.padding)).embed(tensors, lambda _: None)
+    np.testing.assert_allclose(embedding, expected, atol=1e-5)
+    assert sum(map(len, batches)) == 64
+    assert not any((batch == encoder.padding).any() for batch in batches)
+
+
+def test_a_model_answers_texts_of_many_lengths_in_their_own_order(settings):
+    model = reprior.adapt(notes(40, 40), notes(10, 30), settings=settings, **QUICK).model
+    target = notes(40, 40)
+    rows = [row | {"note": f"{row['note']} " * (1 + number % 7)} for number, row in enumerate(target.to_dicts())]
+    alone = np.concatenate([model.predict([row]).probabilities for row in rows])
+    np.testing.assert_allclose(model.predict(rows).probabilities, alone, atol=1e-4)
 
 
 def test_with_no_hub_in_reach_the_job_names_the_learners_that_need_none(tmp_path, monkeypatch):
