@@ -111,10 +111,11 @@ class Settings(BaseSettings):
         description="The device to train on: `auto`, `cpu`, `cuda` or `cuda:N`. With `auto`, CUDA is used if a card "
         "passes a trial, and otherwise the CPU. With `cuda`, a worker that finds no working card stops.",
     )
-    mixed_precision: bool = Field(
-        False,
-        description="Whether `cnn`, `resnet18`, `paper-mlp` and fine-tuned encoders train in bfloat16. Scores stay in "
-        "float32. Its effect on a GPU has not been measured.",
+    mixed_precision: bool | None = Field(
+        None,
+        description="Whether `cnn`, `resnet18`, `paper-mlp` and fine-tuned encoders train in bfloat16. If this is "
+        "unset, they do on a GPU that has bfloat16 in hardware. Scores stay in float32. Its effect on a GPU has not "
+        "been measured.",
     )
     image_encoders: CommaList = Field(
         ["facebook/dinov2-small"],

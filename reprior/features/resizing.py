@@ -23,7 +23,9 @@ class Resizing(BaseModel, frozen=True):
     filter: Filter
     rounds_margin: bool = Field(description="Whether an odd margin is halved by rounding to even, and not down.")
 
-    def pixels(self, content: Pictures | np.ndarray, rows: Sequence[int], size: tuple[int, int], bits: int) -> np.ndarray:
+    def pixels(
+        self, content: Pictures | np.ndarray, rows: Sequence[int], size: tuple[int, int], bits: int
+    ) -> np.ndarray:
         return np.stack([self.apply(picture, size) for picture in whole_pictures(content, rows, bits)])
 
     def apply(self, picture: Image.Image, size: tuple[int, int]) -> np.ndarray:

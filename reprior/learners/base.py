@@ -68,10 +68,13 @@ class Learner(ABC):
     # If set, a pool serves one fit to all rows in place of the folds' fits, with this many times a fold's effort.
     # A learner whose fits are very random does better with the folds' average.
     refit_effort: ClassVar[float | None] = None
-    # Whether `fit_folds` trains the folds as one model.
-    batches_folds: ClassVar[bool] = False
     # Whether it may be fitted in one thread while others are.
     is_thread_safe: ClassVar[bool] = False
+
+    @property
+    def batches_folds(self) -> bool:
+        """Whether `fit_folds` trains the folds as one model."""
+        return False
 
     @property
     def fits_in_parallel(self) -> bool:

@@ -11,6 +11,8 @@ from reprior.core.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
+BFLOAT16_CAPABILITY = (8, 0)  # NVIDIA's Ampere
+
 
 def choose_device(setting: str) -> torch.device:
     if setting == "auto":
@@ -45,6 +47,11 @@ def gpu_fault(index: int) -> str | None:
     if fault:
         log.warning("GPU %d cannot be used: %s", index, fault)
     return fault
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Older GPUs and most CPUs only emulate it, which is slower than float32."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= BFLOAT16_CAPABILITY
 
 
 def full_precision() -> AbstractContextManager[None]:

@@ -21,6 +21,7 @@ from reprior.features.tensors import Tensors
 from reprior.io.dataset import Dataset
 from reprior.io.table import Table
 from reprior.learners.base import Learner
+from reprior.learners.devices import has_bfloat16
 from reprior.learners.models.confident_labels import ConfidentLabels
 from reprior.learners.models.convolutional import Cnn
 from reprior.learners.models.discriminant import Discriminant
@@ -127,7 +128,8 @@ def make_plan(
             warnings.append(NO_ENCODER)
             options = options.model_copy(update={"learner": LearnerOptions()})
     job_rows = sum(map(len, datasets))
-    plan = _Planner(source, job_rows, classes, options, encoder, device, settings.mixed_precision).plan()
+    mixed_precision = has_bfloat16(device) if settings.mixed_precision is None else settings.mixed_precision
+    plan = _Planner(source, job_rows, classes, options, encoder, device, mixed_precision).plan()
     return replace(plan, warnings=plan.warnings + warnings)
 
 

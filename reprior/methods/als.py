@@ -25,7 +25,8 @@ def als(run: TrainingRun) -> Outcome:
 
     With `ratio` 0 this is `reweight`. Both train one learner, which by default is `mlp` for tables, `cnn` for small
     pictures, and logistic regression on an encoder. Eq. 11 is kernel mean matching. It is solved exactly for classes of
-    up to 100 rows, by OSQP if a weight reaches 0. Projected gradient descent solves the others, and past 3,000 rows the kernel is approximated.
+    up to 100 rows, by OSQP if a weight reaches 0. Projected gradient descent solves the others, and past 3,000 rows
+    the kernel is approximated.
     """
     estimates_again = run.options.chosen_assumption == "label_shift"
     run.expect_fits(cross_fits=2 if estimates_again else 1, single_fits=2)

@@ -8,13 +8,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from reprior.core.errors import UnavailableError
+from reprior.core.options import JobOptions
+from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
+from reprior.io.reading import read_dataset
 from reprior.learners.base import Fold, TrainingSet
 from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 from reprior.learners.models.convolutional import Cnn, ResNet18
 from reprior.learners.models.linear import Linear
 from reprior.learners.models.perceptrons import Mlp, PaperMlp
 from reprior.learners.models.ridge import KernelRidge, Ridge
+from reprior.learners.planning import make_plan
 from reprior.learners.views.plain import Features, Pixels
 from reprior.numerics.mean_matching import match_means
 
@@ -111,3 +115,21 @@ def test_mixed_precision_learns_as_well_and_keeps_float32_weights():
     assert np.mean(mixed.logits(params, examples.x).argmax(axis=1) == LABELS) > 0.95
     assert params["0.weight"].dtype == np.float32
     assert not np.array_equal(params["0.weight"], full.fit(examples, 0)["0.weight"])
+
+
+@pytest.mark.parametrize(
+    ("device", "capability", "setting", "expected"),
+    [
+        ("cuda", (9, 0), None, True),
+        ("cuda", (7, 5), None, False),
+        ("cuda", (9, 0), False, False),
+        ("cpu", (9, 0), None, False),
+        ("cpu", (9, 0), True, True),
+    ],
+)
+def test_bfloat16_goes_by_the_device_unless_it_is_set(monkeypatch, device, capability, setting, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    datasets = [read_dataset((PICTURES, LABELS))]
+    settings = Settings(mixed_precision=setting)
+    plan = make_plan(datasets, ["0", "1"], JobOptions(learner="cnn"), settings, torch.device(device))
+    assert plan.single.mixed_precision is expected

@@ -1,14 +1,18 @@
 """Convolutional networks, trained from scratch on pictures that are moved a little at random."""
 
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from reprior.artifact.graph import Graph
-from reprior.learners.base import Params, TrainingSet
+from reprior.learners.base import Fold, Params, TrainingSet
 from reprior.learners.devices import training_precision
 from reprior.learners.export.networks import channels_first, emit_channels_first
+from reprior.learners.models.grouped_convolutions import GroupedConvolutions
 from reprior.learners.models.network import Generator, Network
 
 # The ranges of the random affine maps: of rotation and shear in radians, of scale, and of translation in half-widths.
@@ -24,6 +28,11 @@ class Cnn(Network):
     label_smoothing = 0.05
     is_thread_safe = True
 
+    @property
+    def batches_folds(self) -> bool:
+        """On a CPU that takes 60% longer than a fold on each core."""
+        return self.device.type != "cpu"
+
     def fit(self, examples: TrainingSet, seed: int, start: Params | None = None) -> Params:
         """Training has a generator of its own and no dropout, so that the folds can train in parallel."""
         with self._seeded(seed):
@@ -31,6 +40,31 @@ class Cnn(Network):
         with training_precision():
             self.train(network, examples, torch.Generator().manual_seed(seed))
         return self._params(network, examples)
+
+    def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
+        if not self.batches_folds:
+            return super().fit_folds(x, classes, folds)
+        first = folds[0].training_set(x, classes)
+        with self._seeded(folds[0].seed), training_precision():
+            networks = [self._starting_network(first, fold.start) for fold in folds]
+            self._train_together(GroupedConvolutions(networks), x, folds, first)
+        return (self._params(network, first) for network in networks)
+
+    def _train_together(
+        self, stack: GroupedConvolutions, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
+    ) -> None:
+        steps, batch_rows = self.budget(first)
+        optimiser = self.optimiser(stack, first)
+        schedule = self._schedule(optimiser, steps)
+        for pixels, labels in islice(self.fold_batches(x, folds, batch_rows), steps):
+            inputs = self.augment(self.prepare(pixels.flatten(0, 1)))
+            with self.precision():
+                logits = stack(inputs.unflatten(0, labels.shape))
+            optimiser.zero_grad()
+            (self.losses(logits.flatten(0, 1).float(), labels.flatten()).sum() / batch_rows).backward()
+            optimiser.step()
+            schedule.step()
+        stack.write_back()
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         height, width, channels = shape
@@ -73,6 +107,10 @@ class ResNet18(Cnn):
     """ResNet-18, trained from scratch on pictures with small turns, zooms and moves."""
 
     name = "resnet18"
+
+    @property
+    def batches_folds(self) -> bool:
+        return False
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         from torchvision.models import resnet18  # It takes seconds to import.

@@ -2,8 +2,8 @@
 
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import islice
 from typing import ClassVar
@@ -16,7 +16,7 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from reprior.artifact.graph import Graph
 from reprior.core.errors import InvalidInputError
-from reprior.learners.base import Learner, Params, TrainingSet, to_array
+from reprior.learners.base import Fold, Learner, Params, TrainingSet, to_array
 from reprior.learners.devices import training_precision
 from reprior.learners.export.networks import emit_module
 from reprior.learners.memory import in_batches, with_batch_that_fits
@@ -81,6 +81,25 @@ class Network(Learner):
             for rows in epoch.split(size):
                 yield rows, ones
 
+    def fold_batches(
+        self, x: np.ndarray, folds: Sequence[Fold], size: int, generator: Generator = None
+    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """A batch of each fold's: its rows as (folds, size, ...), and their labels as (folds, size)."""
+        # The folds' rows are listed one fold after another. Only rows that some fold uses go to the device.
+        used, positions = np.unique(np.concatenate([fold.rows for fold in folds]), return_inverse=True)
+        used_x = self.tensor(x[used])
+        rows = self.tensor(positions)
+        labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
+        fold_starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
+        samplers = [self.batches(self.tensor(fold.weights), size, generator) for fold in folds]
+        while True:
+            drawn = torch.stack([next(sampler)[0] for sampler in samplers]) + fold_starts
+            yield used_x.index_select(0, rows[drawn].flatten()).unflatten(0, drawn.shape), labels[drawn]
+
+    def precision(self) -> AbstractContextManager[object]:
+        """For a forward pass in training. bfloat16 has float32's range, so it needs no loss scaling."""
+        return torch.autocast(self.device.type, torch.bfloat16) if self.mixed_precision else nullcontext()
+
     def objective(
         self, network: nn.Module, examples: TrainingSet, optimiser: torch.optim.Optimizer, generator: Generator
     ) -> Objective:
@@ -90,8 +109,7 @@ class Network(Learner):
 
         def loss(rows: torch.Tensor, weights: torch.Tensor, done: float) -> torch.Tensor:
             inputs = self.augment(self.prepare(x[rows]), generator)
-            # bfloat16 has float32's range, so it needs no loss scaling.
-            with torch.autocast(self.device.type, torch.bfloat16) if self.mixed_precision else nullcontext():
+            with self.precision():
                 outputs = network(inputs)
             return self.losses(outputs.float(), targets[rows]) @ weights
 
@@ -107,7 +125,7 @@ class Network(Learner):
         steps, batch_rows = self.budget(examples)
         optimiser = self.optimiser(network, examples)
         objective = self.objective(network, examples, optimiser, generator)
-        schedule = LambdaLR(optimiser, lambda step: self.learning_rate_share(step / steps))
+        schedule = self._schedule(optimiser, steps)
         self.start_training(network)
 
         def set_gradients(rows: torch.Tensor, weights: torch.Tensor, done: float, rows_at_once: int) -> int:
@@ -154,6 +172,9 @@ class Network(Learner):
         if not all(np.isfinite(value).all() for value in params.values()):
             raise InvalidInputError("diverged", f"Training `{self.name}` diverged. Use the learner `auto`.")
         return params | {"shape": np.array([*examples.x.shape[1:], examples.classes])}
+
+    def _schedule(self, optimiser: torch.optim.Optimizer, steps: int) -> LambdaLR:
+        return LambdaLR(optimiser, lambda step: self.learning_rate_share(step / steps))
 
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:

@@ -28,9 +28,12 @@ class Mlp(Network):
     """Two hidden layers, with noise or dropout on the inputs. The folds train as one batched model."""
 
     name = "mlp"
-    batches_folds = True
     is_thread_safe = True
     scoring_rows = 4096
+
+    @property
+    def batches_folds(self) -> bool:
+        return True
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:
         width = 256 if classes > 50 else 128
@@ -73,21 +76,14 @@ class Mlp(Network):
         if not is_wide:
             steps = math.ceil(NARROW_STEPS * steps)
             learning_rate *= NARROW_STRIDE
-        all_x = self.tensor(x)
-        # The folds' rows are listed one fold after another.
-        rows = self.tensor(np.concatenate([fold.rows for fold in folds]))
-        labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
-        fold_starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
-        samplers = [self.batches(self.tensor(fold.weights), batch_rows) for fold in folds]
-
+        batches = self.fold_batches(x, folds, batch_rows)
         bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * width, device=self.device)
         bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if is_wide else bank.normal_(std=NOISE)
         for step, offset in enumerate(torch.randint(BANK_OFFSETS, [steps]).tolist()):
-            drawn = torch.stack([next(sampler)[0] for sampler in samplers]) + fold_starts
-            batch = all_x.index_select(0, rows[drawn].flatten()).view(len(folds), batch_rows, width)
+            batch, labels = next(batches)
             noise = bank[offset : offset + batch.numel()].view_as(batch)
             batch = batch.mul_(noise) if is_wide else batch.add_(noise)
-            stack.set_gradients(batch, labels[drawn], self.label_smoothing)
+            stack.set_gradients(batch, labels, self.label_smoothing)
             stack.step(learning_rate * self.learning_rate_share(step / steps), WEIGHT_DECAY)
         stack.write_back()
 

@@ -25,7 +25,7 @@ WIDE_FEATURES = (1024, 3072)
 # Rows with more columns than this get no pilot fit, which learns which columns matter.
 WIDEST_FOR_PILOT = 256
 PILOT_FEATURES = 384
-# Each feature's penalty grows with the columns, within limits. It was set by hand: a search would multiply a job's time.
+# Each feature's penalty grows with the columns. It was set by hand, since a search would multiply a job's time.
 RIDGE_FOR_A_COLUMN = 1e-4
 RIDGE_LIMITS = (0.0025, 0.03)
 # A feature bends within this many standard deviations of the rows' mean.
