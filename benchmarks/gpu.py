@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import reprior
 from benchmarks.harness.digits import SOURCE_ROWS, Pair, pictures
-from benchmarks.harness.running import commands, show, timed
+from benchmarks.harness.running import commands, show, timed, warm_up
 from reprior.core.settings import Settings
 from reprior.features.schema import ImageSchema
 from reprior.learners.base import TrainingSet
@@ -58,7 +58,8 @@ def plain_loop(learner: Network, source: Pair, target: np.ndarray) -> None:
         steps, batch_size = learner.budget(TrainingSet(source[0][trains], source[1][trains], np.ones(trains.sum()), 10))
         network = learner.build(shape, 10).to(learner.device)
         optimiser = torch.optim.AdamW(network.parameters(), 0.003)
-        loader = DataLoader(TensorDataset(x[trains], y[trains]), batch_size, shuffle=True, drop_last=True)
+        examples = TensorDataset(x[trains], y[trains])
+        loader = DataLoader(examples, batch_size, shuffle=True, drop_last=len(examples) > batch_size)
         for rows, labels in islice(chain.from_iterable(repeat(loader)), steps):
             optimiser.zero_grad()
             functional.cross_entropy(network(rows.to(learner.device)), labels.to(learner.device)).backward()
@@ -87,31 +88,40 @@ def beside_cpu(sides: tuple[Pair, Pair], settings: Settings, **options: Any) -> 
 
 
 @app.command(help=__doc__)
-def main(device: str = "cuda", mnist: Path | None = None, effort: float = 1, table_rows: int = 100_000) -> None:
+def main(
+    device: str = "cuda",
+    mnist: Path | None = None,
+    effort: float = 1,
+    source_rows: int = SOURCE_ROWS,
+    large_source_rows: int = 100_000,
+) -> None:
     torch_device = choose_device(device)
     settings = Settings(device=device)
-    digits = pictures(mnist)
+    digits = pictures(mnist, source_rows)
     source, (target, _) = digits
     view = Pixels(ImageSchema(height=28, width=28, channels=1))
     posthoc = {"method": "posthoc", "folds": FOLDS, "effort": effort}
 
+    warm_up()
     figures = {}
     for kind in Mlp, Cnn, ResNet18:
         plain_loop(kind(view, torch_device, 0.01), source, target[:256])  # The device's start is not timed.
         with timed() as plain:
             plain_loop(kind(view, torch_device, effort), source, target)
         figures[kind.name] = beside_cpu(digits, settings, learner=kind.name, **posthoc) | {"plain loop": plain.seconds}
-    mixed = Settings(device=device, mixed_precision=True)
-    figures["resnet18, mixed precision"] = beside_cpu(digits, mixed, learner="resnet18", **posthoc)
+    single = Settings(device=device, mixed_precision=False)
+    figures["resnet18, float32"] = beside_cpu(digits, single, learner="resnet18", **posthoc)
     for name, sides in {
         "pictures": digits,
-        "small table": table(SOURCE_ROWS),
-        "large table": table(table_rows),
+        "small table": table(source_rows),
+        "large table": table(large_source_rows),
     }.items():
         figures[f"default job, {name}"] = beside_cpu(sides, settings, effort=effort)
 
     by_job = pd.DataFrame(figures).T
+    speed_ups = by_job[["on the CPU", "plain loop"]].div(by_job["seconds"], axis=0)
     show(device, by_job, 4)
+    show("How many times as fast", speed_ups, 1)
     if not (by_job.filter(like="differ") < MOST_DIFFERENCE).all(axis=None):
         sys.exit(f"{device} does not agree with the CPU.")
 

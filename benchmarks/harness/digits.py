@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 SOURCE_ROWS = 2000
-TARGET_ROWS = 8000
+TARGET_ROWS_FOR_EACH = 4
 
 Pair = tuple[np.ndarray, np.ndarray]
 
 
-def pictures(path: Path | None) -> tuple[Pair, Pair]:
+def pictures(path: Path | None, source_rows: int = SOURCE_ROWS) -> tuple[Pair, Pair]:
     """A source with random proportions, and a target."""
     rng = np.random.default_rng(0)
     if path:
@@ -24,7 +24,7 @@ def pictures(path: Path | None) -> tuple[Pair, Pair]:
         moves = [(down, right) for down in (-2, 0, 2) for right in (-2, 0, 2)]
         x = np.concatenate([np.roll(large, move, axis=(1, 2)) for move in moves]).astype(np.uint8)
         y = np.tile(digits.target, len(moves))
-    target, rest = np.split(rng.permutation(len(y)), [TARGET_ROWS])
+    target, rest = np.split(rng.permutation(len(y)), [TARGET_ROWS_FOR_EACH * source_rows])
     chances = rng.dirichlet([2] * 10)[y[rest]]
-    source = rng.choice(rest, SOURCE_ROWS, replace=False, p=chances / chances.sum())
+    source = rng.choice(rest, source_rows, replace=False, p=chances / chances.sum())
     return (x[source], y[source]), (x[target], y[target])
