@@ -23,7 +23,7 @@ BROKEN = 1.5
 
 def compare_means(comparison: Comparison, profile: Profile, target: np.ndarray) -> Tests:
     """A z-test for each feature. The effects are signed, and in the source's standard deviations."""
-    x = target[:, profile.features].astype(float)
+    x = target.take(profile.features, axis=1).astype(float)
     source = profile.moments(comparison.scores)
     gaps = x.mean(axis=0) - comparison.prior @ source.means
     deviations = _standard_deviations(source)

@@ -1,5 +1,6 @@
 """Test the target against the source, and against the source reweighted to the estimate."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -67,9 +68,10 @@ def diagnose_with_novelty(
     scores: Scores, estimate: Estimate, inputs: Inputs | None
 ) -> tuple[Diagnosis, NoveltyFindings]:
     comparison = _comparison(scores, estimate)
-    remainder = _test_remainder(comparison, inputs, LEVEL)
-    findings = NOT_SEARCHED if comparison is None else find_novelty(scores, comparison, inputs)
-    return _judge(scores, estimate, remainder, findings, LEVEL), findings
+    with ThreadPoolExecutor(1) as other_core:
+        remainder = other_core.submit(_test_remainder, comparison, inputs, LEVEL)
+        findings = NOT_SEARCHED if comparison is None else find_novelty(scores, comparison, inputs)
+    return _judge(scores, estimate, remainder.result(), findings, LEVEL), findings
 
 
 def _comparison(scores: Scores, estimate: Estimate) -> Comparison | None:
