@@ -48,7 +48,7 @@ def headline(
         rows = []
         for task in tasks.standard_tasks(table):
             rows += our_scores(task, **json.loads(options))
-            for classifier in peers.CLASSIFIERS:
+            for classifier in peers.classifiers_for(table):
                 rows += peer_scores(task, classifier)
         scores.append(pd.DataFrame(rows).assign(table=name))
         if file:
@@ -99,8 +99,8 @@ def show_headline(scores: pd.DataFrame) -> None:
     show("Ours over each baseline, as geometric means", ratios.groupby("kind").apply(metrics.geometric_mean), 2)
 
     sources = ours["cpu seconds"].count()
-    seconds = scores.groupby("by")["cpu seconds"].sum()[[OURS, *peers.CLASSIFIERS]] / sources
-    seconds["all of QuaPy's"] = seconds[list(peers.CLASSIFIERS)].sum()
+    seconds = scores.dropna(subset="cpu seconds").groupby("by")["cpu seconds"].sum() / sources
+    seconds["all of QuaPy's"] = seconds.drop(OURS).sum()
     show("CPU seconds to train and answer for one target", seconds, 1)
 
 

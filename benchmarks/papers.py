@@ -13,14 +13,19 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 import typer
 from PIL import Image
+from torch.nn import functional
 
 import reprior
 from benchmarks.harness.running import commands, show
 from reprior.core.options import JobOptions
 from reprior.core.settings import Settings
 from reprior.io.reading import read_dataset
+from reprior.learners import planning
+from reprior.learners.models.network import Generator
+from reprior.learners.models.perceptrons import PaperMlp
 from reprior.pipeline.running import run_job
 
 app = commands(__doc__)
@@ -50,6 +55,8 @@ SHIFTS = "alpha:1,alpha:2,alpha:5,rho:0.2,rho:0.5,rho:0.8"
 # What ALS could reach if its pseudo-labels were a random sample, and all right.
 CEILING = "RLLS, true labels"
 MEASURES = ("accuracy", "macro_f1", "weight_error")
+CIFAR_SIDE = 32
+CROP_BORDER = 4
 TALK_TARGET_ROWS = 10_000
 TALK_METHODS = {
     "noise": {"diw": {"method": "diw"}},
@@ -61,6 +68,17 @@ TALK_METHODS = {
     },
     "background": {"dann": {"method": "dann"}},
 }
+
+
+class CroppingMlp(PaperMlp):
+    """It trains on what RLLS's public code does: a random crop of the picture with a black border, perhaps mirrored."""
+
+    def augment(self, x: torch.Tensor, generator: Generator = None) -> torch.Tensor:
+        pictures = x.view(len(x), CIFAR_SIDE, CIFAR_SIDE, 3)
+        padded = functional.pad(pictures, [0, 0, *[CROP_BORDER] * 4], value=-1)
+        down, across = torch.randint(2 * CROP_BORDER + 1, (2, len(x), 1)) + torch.arange(CIFAR_SIDE)
+        across = torch.where(torch.rand(len(x), 1) < 0.5, across, across.flip(1))
+        return padded[torch.arange(len(x))[:, None, None], down[:, :, None], across[:, None]].flatten(1)
 
 
 def load(folder: Path, name: str) -> Pictures:
@@ -77,10 +95,13 @@ def als(
     ratio: float = 0.3,
     beta: float = 0.1,
     only: Annotated[str, typer.Option(help="A regular expression that a method's name must match.")] = "",
+    crops: Annotated[bool, typer.Option(help="Train on random crops and flips of CIFAR-10.")] = False,
 ) -> None:
     """The ALS paper's Tables 1 and 2, with a row for equal training steps and one for true labels."""
     x, y = load(folder, name)
     setup = SETUPS[name]
+    if crops:
+        planning.ON_VECTORS[PaperMlp.name] = CroppingMlp
     methods = {title: method for title, method in als_methods(setup, ratio, beta).items() if re.search(only, title)}
     rows = []
     for seed, shift in product(range(draws), shifts.split(",")):
@@ -97,6 +118,24 @@ def als(
             rows.append({"method": title, "shift": shift} | evaluation.model_dump(include=set(MEASURES)))
     for measure in MEASURES:
         show(measure, pd.DataFrame(rows).pivot_table(measure, "method", "shift", sort=False), 4)
+
+
+@app.command()
+def default(folder: Path, name: Literal["mnist", "cifar10"], shifts: str = SHIFTS, seed: int = 0) -> None:
+    """The default job on the paper's shifts. They share one target, which an encoder then sees only once."""
+    x, y = load(folder, name)
+    setup = SETUPS[name]
+    _, target_rows = paper_split(y, "alpha:1", setup, seed)
+    target = read_dataset((x[target_rows], y[target_rows]))
+    others = np.setdiff1d(np.arange(len(y)), target_rows)
+    figures = {}
+    for shift in shifts.split(","):
+        drawn, _ = paper_split(y[others], shift, setup._replace(target_rows=0), seed)
+        source = others[drawn]
+        evaluation = reprior.adapt((x[source], y[source]), target, seed=seed).result.evaluation
+        figures[shift] = evaluation.model_dump(include=set(MEASURES))
+        print(shift, figures[shift], file=sys.stderr, flush=True)
+    show("The default job", pd.DataFrame(figures), 4)
 
 
 def als_methods(setup: Setup, ratio: float, beta: float) -> dict[str, Method]:

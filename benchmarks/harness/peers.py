@@ -1,7 +1,8 @@
 """What a user of QuaPy gets: five quantifiers over each of four scikit-learn classifiers, near their defaults."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from benchmarks.harness.metrics import distance, error_rate
 
@@ -27,11 +28,24 @@ CLASSIFIERS = {
 }
 
 
+def classifiers_for(rows: pd.DataFrame) -> list[str]:
+    """Boosting would take minutes on pixels or words, and a network on words."""
+    if "text" in rows:
+        return ["logistic", "forest"]
+    return [name for name in CLASSIFIERS if name != "boosting" or "picture" not in rows]
+
+
+def flat_pixels(pictures: Iterable[Any]) -> np.ndarray:
+    return np.stack([np.asarray(picture).ravel() for picture in pictures]) / np.float32(255)
+
+
 def pipeline(classifier: str, rows: pd.DataFrame) -> Pipeline:
-    """Numbers are imputed and scaled, a column `text` becomes TF-IDF, and all others are one-hot."""
+    """Numbers are imputed and scaled, a column `text` becomes TF-IDF, `picture` its pixels, and all others one-hot."""
     columns = [("numbers", make_pipeline(SimpleImputer(), StandardScaler()), list(rows.select_dtypes("number")))]
     if "text" in rows:
         columns.append(("text", TfidfVectorizer(sublinear_tf=True, max_features=2000), "text"))
+    if "picture" in rows:
+        columns.append(("picture", FunctionTransformer(flat_pixels), "picture"))
     encoder = ColumnTransformer(columns, remainder=OneHotEncoder(handle_unknown="ignore"), sparse_threshold=0)
     return make_pipeline(encoder, clone(CLASSIFIERS[classifier]))
 

@@ -14,7 +14,7 @@ import typer
 import reprior
 
 Tables = Annotated[
-    list[str] | None, typer.Argument(help="Public tables by name, Parquet files, or folders of Parquet files.")
+    list[str] | None, typer.Argument(help="Public tables by name, Parquet files or folders of them, or NPZ pictures.")
 ]
 
 
