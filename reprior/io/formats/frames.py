@@ -21,7 +21,7 @@ def table_from_pandas(frame: Any) -> Table:
     def load(position: int) -> pl.Series:
         cells = columns[position]
         if cells.dtype.kind in "iufmM":  # Numbers, durations and times keep their type.
-            return pl.from_pandas(cells.sparse.to_dense() if cells.dtype.name.startswith("Sparse") else cells)  # type: ignore[return-value]
+            return pl.from_pandas(cells.sparse.to_dense() if hasattr(cells, "sparse") else cells)  # type: ignore[return-value]
         typed = _nested_series(cells) if position in nested else None
         return load_text(position) if typed is None else typed
 

@@ -18,7 +18,7 @@ class GroupedConvolutions(nn.Module):
         # For each depth, the layers that the networks have there.
         self._originals = list(zip(*(network.children() for network in networks), strict=True))
         self.layers = nn.ModuleList(_grouped(layers[0], self._count) for layers in self._originals)
-        self.to(next(networks[0].parameters()).device, memory_format=torch.channels_last)
+        self.to(next(networks[0].parameters()).device).to(memory_format=torch.channels_last)
         for joined, parts in self._tensors():
             joined.copy_(torch.cat(parts).view(joined.shape))
 

@@ -84,8 +84,8 @@ class Ridge(LinearModel):
 class KernelRidge(Ridge):
     """Each feature is a ReLU of a random direction, so that together they stand for a cubic spline's kernel.
 
-    Random features keep the source's rows out of the artifact, and the cost linear in the rows. These are as accurate
-    as three times as many Fourier features, and much quicker to compute than a cosine.
+    Random features keep the source's rows out of the artifact, and the cost linear in the rows. Alone they do a
+    little worse than three times as many Fourier features, but the pool does as well, in a fifth of their time.
     """
 
     name = "kernel"
@@ -120,7 +120,8 @@ class KernelRidge(Ridge):
         means = to_array(projections.mean(dim=0))
         deviations = to_array((projections - self.tensor(means)).square_().mean(dim=0).sqrt())
         knots = means + deviations * rng.uniform(-KNOT_RANGE, KNOT_RANGE, count)
-        scale = float(deviations.mean()) or 1.0
+        # Rows that are all alike deviate by rounding alone, which must not be scaled up.
+        scale = float(max(deviations.mean(), 1e-3 * np.abs(means).mean())) or 1.0
         params = {"directions": (directions / scale).astype(np.float32), "offsets": (-knots / scale).astype(np.float32)}
         ridge = count * float(np.clip(RIDGE_FOR_A_COLUMN * width, *RIDGE_LIMITS))
         weight, bias = self.solve(examples, self._random_features(params), ridge)
