@@ -35,6 +35,8 @@ app = commands(__doc__)
 Table = Annotated[str, typer.Argument(help="A public table with no domains, or a Parquet file.")]
 
 JSON_HEADERS = HEADERS | {"Content-Type": "application/json"}
+ARROW = "application/vnd.apache.arrow.stream"
+ARROW_HEADERS = HEADERS | {"Content-Type": ARROW, "Accept": ARROW}
 BATCH_SIZES = (1, 256)
 STEP_ROWS = 10
 MB = 1e6
@@ -91,9 +93,15 @@ def load(
         model_id, instances = served_model(site, table, learner)
         artifact = Path(folder, "model.zip")
         site.client.models.download(model_id, artifact)
+        url, imported_url = (
+            f"{site.url}/v1/models/{each}/predict" for each in (model_id, site.client.models.upload(artifact).id)
+        )
         for rows in BATCH_SIZES:
             body = orjson.dumps({"instances": instances[:rows]})
-            figures[rows, "Reprior"] = load_test(f"{site.url}/v1/models/{model_id}/predict", body, seconds)
+            figures[rows, "Reprior"] = load_test(url, body, seconds)
+            figures[rows, "Reprior, imported"] = load_test(imported_url, body, seconds)
+            arrow = pl.DataFrame(instances, infer_schema_length=None)[:rows].write_ipc_stream(None).getvalue()
+            figures[rows, "Reprior, Arrow"] = load_test(url, arrow, seconds, ARROW_HEADERS)
         if peer:
             with mlserver(peer, artifact) as urls:
                 for rows in BATCH_SIZES:
@@ -101,21 +109,21 @@ def load(
     show("By the rows in a request", pd.DataFrame(figures).T.sort_index(), 1)
 
 
-def post(url: str, body: bytes) -> dict:
-    return httpx.post(url, content=body, headers=JSON_HEADERS, timeout=60, trust_env=False).raise_for_status().json()
+def post(url: str, body: bytes, headers: dict[str, str] = JSON_HEADERS) -> httpx.Response:
+    return httpx.post(url, content=body, headers=headers, timeout=60, trust_env=False).raise_for_status()
 
 
-def load_test(url: str, body: bytes, seconds: int) -> dict[str, float]:
-    post(url, body)  # The first request loads the model.
+def load_test(url: str, body: bytes, seconds: int, headers: dict[str, str] = JSON_HEADERS) -> dict[str, float]:
+    post(url, body, headers)  # The first request loads the model.
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "body").write_bytes(body)
         Path(folder, "post.lua").write_text(WRK_SCRIPT)
         command = ["wrk", "-t1", "-c32", f"-d{seconds}", "--timeout=60", "-s", "post.lua", url]
-        command += [f"--header={name}: {value}" for name, value in JSON_HEADERS.items()]
+        command += [f"--header={name}: {value}" for name, value in headers.items()]
         report = subprocess.check_output(command, cwd=folder, env=os.environ | {"BODY": "body"}, text=True)
     requests, duration, p99, failed = map(float, report.splitlines()[-1].split())
     assert not failed, f"{failed:.0f} requests to {url} failed."
-    post(url, body)  # This waits behind what wrk left unanswered, so that the next test has the cores to itself.
+    post(url, body, headers)  # This waits behind what wrk left unanswered, so the next test has the cores to itself.
     return {"requests a second": requests / duration, "p99, ms": p99}
 
 
@@ -145,7 +153,7 @@ def load_mlserver(urls: list[str], model: reprior.Model, instances: list[dict], 
     body = orjson.dumps({"inputs": [tensor]}, option=orjson.OPT_SERIALIZE_NUMPY)
     expected = model.predict(instances).probabilities.ravel()
     for url in urls:
-        np.testing.assert_allclose(post(url, body)["outputs"][0]["data"], expected, atol=1e-4)
+        np.testing.assert_allclose(post(url, body).json()["outputs"][0]["data"], expected, atol=1e-4)
     return max((load_test(url, body, seconds) for url in urls), key=lambda figures: figures["requests a second"])
 
 
