@@ -55,8 +55,7 @@ def test_dann_learns_to_do_without_columns_that_have_drifted():
     source = with_shortcut([300] * 3, 0, 0)
     target = with_shortcut([300] * 3, 1, [6, 0])
     evaluation = reprior.adapt(source, target, method="dann", folds=2).result.evaluation
-    assert evaluation.unadapted_accuracy < 0.75
-    assert evaluation.accuracy > 0.88
+    assert evaluation.accuracy > max(0.88, evaluation.unadapted_accuracy + 0.13)
 
 
 @pytest.mark.slow

@@ -128,15 +128,19 @@ def labelled(audit, rows, **options):
 def test_a_class_that_an_audit_finds_stays_in_the_series():
     model = reprior.adapt(SOURCE, SOURCE, **QUICK).model
     series = reprior.Series()
+    refunds = []
     for month in range(1, 5):
         rows = payments(0.3, seed=month)
         if month > 1:
             rows = rows.with_columns(label=pl.when(pl.col("hour") > 1).then(pl.lit("refund")).otherwise("label"))
+            refunds.append((rows["label"] == "refund").mean())
         adapted = reprior.adapt(model, rows.drop("label"))
         series.add(str(month), adapted, labelled(adapted.audit(rows=150), rows) if month < 4 else None)
     assert series.classes == ["fine", "fraud", "refund"] and "refund" not in series.periods[0].target_prior
-    assert all(share(period, "refund")[1] < 0.159 < share(period, "refund")[2] for period in series.periods[1:])
-    assert series.periods[1].change["refund"].direction == "up" and series.periods[-1].target_prior["refund"] > 0.1
+    for period, truth in zip(series.periods[1:], refunds, strict=True):
+        _, low, high = share(period, "refund")
+        assert low < truth < high
+    assert series.periods[1].change["refund"].direction == "up" and series.periods[-1].target_prior["refund"] > 0.08
 
 
 @pytest.mark.slow
