@@ -1,6 +1,6 @@
 """Convolutional networks, trained from scratch on pictures that are moved a little at random."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
@@ -41,29 +41,22 @@ class Cnn(Network):
             self.train(network, examples, torch.Generator().manual_seed(seed))
         return self._params(network, examples)
 
-    def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
-        if not self.batches_folds:
-            return super().fit_folds(x, classes, folds)
-        first = folds[0].training_set(x, classes)
-        with self._seeded(folds[0].seed), training_precision():
-            networks = [self._starting_network(first, fold.start) for fold in folds]
-            self._train_together(GroupedConvolutions(networks), x, folds, first)
-        return (self._params(network, first) for network in networks)
-
-    def _train_together(
-        self, stack: GroupedConvolutions, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
+    def train_together(
+        self, networks: Sequence[nn.Module], x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
     ) -> None:
+        stack = GroupedConvolutions(networks)
         steps, batch_rows = self.budget(first)
         optimiser = self.optimiser(stack, first)
         schedule = self._schedule(optimiser, steps)
-        for pixels, labels in islice(self.fold_batches(x, folds, batch_rows), steps):
-            inputs = self.augment(self.prepare(pixels.flatten(0, 1)))
-            with self.precision():
-                logits = stack(inputs.unflatten(0, labels.shape))
-            optimiser.zero_grad()
-            (self.losses(logits.flatten(0, 1).float(), labels.flatten()).sum() / batch_rows).backward()
-            optimiser.step()
-            schedule.step()
+        with training_precision():
+            for pixels, labels in islice(self.fold_batches(x, folds, batch_rows), steps):
+                inputs = self.augment(self.prepare(pixels.flatten(0, 1)))
+                with self.precision():
+                    logits = stack(inputs.unflatten(0, labels.shape))
+                optimiser.zero_grad()
+                (self.losses(logits.flatten(0, 1).float(), labels.flatten()).sum() / batch_rows).backward()
+                optimiser.step()
+                schedule.step()
         stack.write_back()
 
     def build(self, shape: tuple[int, ...], classes: int) -> nn.Module:

@@ -82,7 +82,7 @@ class Network(Learner):
                 yield rows, ones
 
     def fold_batches(
-        self, x: np.ndarray, folds: Sequence[Fold], size: int, generator: Generator = None
+        self, x: np.ndarray, folds: Sequence[Fold], size: int
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """A batch of each fold's: its rows as (folds, size, ...), and their labels as (folds, size)."""
         # The folds' rows are listed one fold after another. Only rows that some fold uses go to the device.
@@ -91,7 +91,7 @@ class Network(Learner):
         rows = self.tensor(positions)
         labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
         fold_starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]
-        samplers = [self.batches(self.tensor(fold.weights), size, generator) for fold in folds]
+        samplers = [self.batches(self.tensor(fold.weights), size) for fold in folds]
         while True:
             drawn = torch.stack([next(sampler)[0] for sampler in samplers]) + fold_starts
             yield used_x.index_select(0, rows[drawn].flatten()).unflatten(0, drawn.shape), labels[drawn]
@@ -120,6 +120,21 @@ class Network(Learner):
             network = self._starting_network(examples, start)
             self.train(network, examples)
         return self._params(network, examples)
+
+    def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
+        if not self.batches_folds:
+            return super().fit_folds(x, classes, folds)
+        first = folds[0].training_set(x, classes)
+        with self._seeded(folds[0].seed):
+            networks = [self._starting_network(first, fold.start) for fold in folds]
+            self.train_together(networks, x, folds, first)
+        return (self._params(network, first) for network in networks)
+
+    def train_together(
+        self, networks: Sequence[nn.Module], x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
+    ) -> None:
+        """A learner that batches its folds trains their networks here. The `first` fold's rows set the budget."""
+        raise NotImplementedError
 
     def train(self, network: nn.Module, examples: TrainingSet, generator: Generator = None) -> None:
         steps, batch_rows = self.budget(examples)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from reprior.learners.base import Fold, Params, TrainingSet
+from reprior.learners.base import Fold, TrainingSet
 from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
 from reprior.learners.models.network import Batch, Generator, Network
 
@@ -59,16 +59,10 @@ class Mlp(Network):
     def augment(self, x: torch.Tensor, generator: Generator = None) -> torch.Tensor:
         return x if x.shape[1] > WIDE else x + NOISE * torch.randn_like(x)
 
-    def fit_folds(self, x: np.ndarray, classes: int, folds: Sequence[Fold]) -> Iterator[Params]:
-        first = folds[0].training_set(x, classes)
-        with self._seeded(folds[0].seed):
-            networks = [self._starting_network(first, fold.start) for fold in folds]
-            self._train_together(BatchedPerceptrons(networks), x, folds, first)
-        return (self._params(network, first) for network in networks)
-
-    def _train_together(
-        self, stack: BatchedPerceptrons, x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
+    def train_together(
+        self, networks: Sequence[nn.Module], x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
     ) -> None:
+        stack = BatchedPerceptrons(networks)
         steps, batch_rows = self.budget(first)
         learning_rate = LEARNING_RATE
         width = x.shape[1]
