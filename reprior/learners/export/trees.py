@@ -4,8 +4,8 @@ The arrays `tree`, `feature`, `threshold`, `left` and `right` have an entry for 
 The arrays `leaf`, `target` and `value` have an entry for each value that a leaf adds to an output.
 
 The usual converters are too slow to run for every fold. For one fold's extra trees on 2,000 rows of 26 classes,
-skl2onnx takes 2.1 s and this 0.05 s; for its boosted trees, onnxmltools takes 0.10 s and this 0.02 s. They also need
-the library's own objects, which a checkpoint could only hold as a pickle.
+skl2onnx takes 2.1 s and this 0.05 s. They also need the library's own objects, which a checkpoint could only hold as a
+pickle.
 """
 
 import re
