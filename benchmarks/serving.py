@@ -29,6 +29,8 @@ from benchmarks.harness import data, tasks
 from benchmarks.harness.running import commands, show, timed
 from benchmarks.harness.service import HEADERS, Service, free_port, server, service
 from reprior.features.tensors import Tensors
+from reprior_service.inference.messages import JSON_LENGTH
+from reprior_service.inference.tensors import write_tensor
 
 app = commands(__doc__)
 
@@ -100,13 +102,27 @@ def load(
             body = orjson.dumps({"instances": instances[:rows]})
             figures[rows, "Reprior"] = load_test(url, body, seconds)
             figures[rows, "Reprior, imported"] = load_test(imported_url, body, seconds)
-            arrow = pl.DataFrame(instances, infer_schema_length=None)[:rows].write_ipc_stream(None).getvalue()
+            frame = pl.DataFrame(instances, infer_schema_length=None)[:rows]
+            arrow = frame.write_ipc_stream(None).getvalue()
             figures[rows, "Reprior, Arrow"] = load_test(url, arrow, seconds, ARROW_HEADERS)
+            tensors, headers = binary_tensors(frame)
+            infer_url = f"{site.url}/v2/models/{model_id}/infer"
+            figures[rows, "Reprior, binary tensors"] = load_test(infer_url, tensors, seconds, headers)
         if peer:
             with mlserver(peer, artifact) as urls:
                 for rows in BATCH_SIZES:
                     figures[rows, "MLServer"] = load_mlserver(urls, reprior.load(artifact), instances[:rows], seconds)
     show("By the rows in a request", pd.DataFrame(figures).T.sort_index(), 1)
+
+
+def binary_tensors(frame: pl.DataFrame) -> tuple[bytes, dict[str, str]]:
+    """A request of the Open Inference Protocol, and its headers."""
+    written = []
+    for cells in frame:
+        values = cells.to_numpy() if cells.dtype.is_numeric() else cells.fill_null("").to_list()
+        written.append(write_tensor(cells.name, values, as_binary=True))
+    head = orjson.dumps({"inputs": [entry for entry, _ in written], "parameters": {"binary_data_output": True}})
+    return head + b"".join(data for _, data in written), HEADERS | {JSON_LENGTH: str(len(head))}
 
 
 def post(url: str, body: bytes, headers: dict[str, str] = JSON_HEADERS) -> httpx.Response:

@@ -202,7 +202,7 @@ class Model:
             rows = flattened(rows)
         if isinstance(rows, np.ndarray) and isinstance(schema, ScoresSchema):
             rows = rows.tolist()
-        if isinstance(rows, list):
+        if isinstance(rows, list) or (isinstance(rows, Table) and options is None):
             dataset = read_instances(rows, schema, self._settings)
             if isinstance(dataset.content, Table):
                 dataset.content.source_decimal = source.decimal

@@ -13,7 +13,7 @@ from reprior.artifact.wrapped import Wrapped, wrapped_fits
 from reprior.core.errors import InvalidInputError, Notice
 from reprior.features.mismatch import refuse_other_spellings
 from reprior.features.schema import TableSchema
-from reprior.features.tensors import BATCH_ROWS, Tensors
+from reprior.features.tensors import BATCH_ROWS, Tensors, as_index
 from reprior.io.dataset import Dataset
 
 Names = tuple[str, ...]
@@ -75,7 +75,7 @@ class GraphRunner:
         parts = []
         for start in range(0, rows, size):
             chosen = order[start : start + size]
-            batch = {name: values[np.asarray(chosen)] for name, values in arrays.items()}
+            batch = {name: values[as_index(chosen)] for name, values in arrays.items()}
             if tensors:
                 batch |= tensors.take(chosen)
             parts.append(self._run_batch(names, batch))

@@ -1,9 +1,10 @@
 """How a process starts a child that works for it, exchanges messages with it, and ends it.
 
-A message is one line of JSON on the child's stdin or stdout. The receiver validates it as the pydantic model that it
-expects, so no message can make it run code. multiprocessing's pipes and queues would send pickles, which can.
+A message goes over the child's stdin or stdout, after a line with its length. The receiver validates it as the pydantic
+model that it expects, so no message can make it run code. multiprocessing's pipes would send pickles, which can.
 """
 
+import math
 import os
 import queue
 import signal
@@ -14,10 +15,28 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, cast
 
+LENGTH_DIGITS = 20
+
 
 def module_command(module: str) -> list[str]:
     """With -P, a module of the same name in the user's own folder is not run in place of ours."""
     return [sys.executable, "-P", "-m", module]
+
+
+def _write_message(pipe: IO[bytes], message: str | bytes) -> None:
+    data = message.encode() if isinstance(message, str) else message
+    pipe.writelines([b"%d\n" % len(data), data])
+    pipe.flush()
+
+
+def _read_message(pipe: IO[bytes], max_bytes: float = math.inf) -> bytes:
+    length = pipe.readline(LENGTH_DIGITS).strip()
+    if not length.isdigit() or int(length) > max_bytes:
+        raise EOFError
+    data = pipe.read(int(length))
+    if len(data) < int(length):
+        raise EOFError
+    return data
 
 
 class ChildProcess:
@@ -35,18 +54,14 @@ class ChildProcess:
         """This is None while the child lives, and negative if a signal ended it."""
         return self._process.poll()
 
-    def send(self, message: str) -> None:
+    def send(self, message: str | bytes) -> None:
         """A message to a child that has ended is dropped. The next `receive` reports that end."""
         with suppress(BrokenPipeError, ValueError):  # The second comes from a pipe that is closed already.
-            self._to_child.write(message.encode() + b"\n")
-            self._to_child.flush()
+            _write_message(self._to_child, message)
 
-    def receive(self, max_bytes: int = -1) -> bytes:
+    def receive(self, max_bytes: float = math.inf) -> bytes:
         """Wait for the next message. Raise EOFError if the child ends first, or sends more than `max_bytes`."""
-        line = self._from_child.readline(max_bytes)
-        if not line.endswith(b"\n"):
-            raise EOFError
-        return line
+        return _read_message(self._from_child, max_bytes)
 
     def kill(self) -> None:
         """End the child. Any thread may call this, and it wakes a thread that waits in `send` or `receive`."""
@@ -76,9 +91,8 @@ class ParentProcess:
         self._received: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, message: str) -> None:
-        self._to_parent.write(message.encode() + b"\n")
-        self._to_parent.flush()
+    def send(self, message: str | bytes) -> None:
+        _write_message(self._to_parent, message)
 
     def receive(self, seconds: float | None = None) -> bytes:
         """Wait for the next message. Raise queue.Empty if none comes within `seconds`."""
@@ -88,8 +102,8 @@ class ParentProcess:
         """The pipe closes when the parent dies. This thread sees that even while the main one is at work."""
         try:
             # Python would abort at its exit if a thread were still reading `sys.stdin` itself.
-            with os.fdopen(os.dup(0), "rb") as lines:
-                for line in lines:
-                    self._received.put(line)
+            with os.fdopen(os.dup(0), "rb") as pipe:
+                while True:
+                    self._received.put(_read_message(pipe))
         finally:
             os._exit(0)

@@ -13,10 +13,13 @@ from reprior.io.formats.arrays import as_array, dataset_from_array
 from reprior.io.formats.records import as_record, table_from_instances
 from reprior.io.pictures import Pictures
 from reprior.io.rankings import with_listed_scores
-from reprior.io.table import cell_text, name_key
+from reprior.io.table import Table, cell_text, name_key
 
 
-def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> Dataset:
+def read_instances(instances: list[Any] | Table, schema: Schema, settings: Settings) -> Dataset:
+    """A table holds flat instances by column."""
+    if isinstance(instances, Table):
+        return Dataset("table", instances, ReadOptions())
     if not instances:
         raise InvalidInputError("no_rows", "There are no instances.")
     if isinstance(schema, ImageSchema) and isinstance(instances[0], dict):
@@ -36,7 +39,10 @@ def read_instances(instances: list[Any], schema: Schema, settings: Settings) -> 
 
 def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
     """Each instance's value in the source's id column, or else its number."""
-    ids: list[str | None] = list(map(str, range(len(instances))))
+    is_table = isinstance(instances, Table)
+    if is_table and id_column and (values := instances.values_of(id_column)):
+        return list(map(cell_text, values))
+    ids: list[str | None] = list(map(str, range(instances.rows if is_table else len(instances))))
     if not (id_column and isinstance(instances, list)):
         return ids
     wanted = name_key(id_column)

@@ -19,6 +19,11 @@ HEAVY_BATCH_ROWS = 32
 BATCH_ENTRIES = 2**18
 
 
+def as_index(rows: Sequence[int]) -> slice | np.ndarray:
+    """Rows that follow each other are a slice, which copies nothing."""
+    return slice(rows.start, rows.stop, rows.step) if isinstance(rows, range) else np.asarray(rows, int)
+
+
 class _WordsColumn(NamedTuple):
     # How many of the plain features stand before its block.
     start: int
@@ -72,7 +77,7 @@ class Tensors:
         features = self._features(rows)
         batch = {"features": features} if features.shape[1] else {}
         if self.sparse_rows is not None:
-            batch |= padded_entries(self.sparse_rows[np.asarray(rows)])
+            batch |= padded_entries(self.sparse_rows[as_index(rows)])
         return batch | {name: self.tokens([texts[row] for row in rows]) for name, texts in self.texts.items()}
 
     def tokens(self, texts: list[str]) -> np.ndarray:
@@ -108,7 +113,7 @@ class Tensors:
 
     def _features(self, rows: Sequence[int]) -> np.ndarray:
         """The plain features, with each block of hashed words in its place among them."""
-        plain_features = self.plain_features[np.asarray(rows, int)]
+        plain_features = self.plain_features[as_index(rows)]
         if not self._words:
             return plain_features
         first, *after_words = np.split(plain_features, [words.start for words in self._words], axis=1)

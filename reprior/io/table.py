@@ -74,8 +74,9 @@ class Table:
     # True where the cells were split out of text, which is slow enough to be worth storing.
     is_parsed: bool = False
     warnings: list[Notice] = field(default_factory=list)
-    # A request's JSON values, by column. On a few rows, each polars call costs more than all the work in Python.
-    values: Sequence[Sequence[Any]] | None = None
+    # A request's columns, as JSON values or as arrays of floats. On a few rows, each polars call costs more than all
+    # the work in Python.
+    values: Sequence[Sequence[Any] | np.ndarray] | None = None
     # The types of the columns that hold lists, objects or bytes, by position.
     nested: dict[int, pl.DataType] = field(default_factory=dict)
     # Reads a column a few rows at a time, where the format can.
@@ -170,7 +171,8 @@ class Table:
         spelling = self.find(name)
         if self.values is None or spelling is None:
             return None
-        return self.values[self._positions[spelling]]
+        cells = self.values[self._positions[spelling]]
+        return cells.tolist() if isinstance(cells, np.ndarray) else cells
 
     @property
     def flat_names(self) -> list[str]:

@@ -7,15 +7,19 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Request
 from pydantic import Field, FiniteFloat, Json
 
+from reprior.artifact.manifest import Manifest
+from reprior.core.installs import importing_for
 from reprior.core.keywords import options_from
 from reprior.core.options import COSTS_HELP, COVERAGE_HELP, PRIOR_HELP, Costs, Coverage, PredictOptions
 from reprior.core.read_options import ReadOptions
 from reprior_service.bodies import read_json
 from reprior_service.context import Installation
+from reprior_service.prediction.columns import takes_columns
 from reprior_service.prediction.queries import Query
-from reprior_service.uploads import is_arrow, is_multipart, read_bare_file, read_upload
+from reprior_service.uploads import is_arrow, is_multipart, read_bare_file, read_upload, read_url_fields
 
 Prior = dict[str, FiniteFloat]
+SMALL_ARROW_BYTES = 2**21
 
 
 class PredictRequest(PredictOptions):
@@ -30,6 +34,8 @@ class PredictForm(ReadOptions, frozen=True):
     coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
 
 
+NO_FIELDS = PredictForm()
+NO_OPTIONS = ReadOptions()
 Body = TypeVar("Body", bound=PredictRequest)
 Form = TypeVar("Form", bound=PredictForm)
 
@@ -39,13 +45,9 @@ async def read_query(
     request: Request, context: Installation, json: type[Body], form: type[Form]
 ) -> AsyncIterator[tuple[Query, Body | Form]]:
     """The query, and all the fields that were sent. An uploaded file lasts as long as the block."""
-    if not (is_multipart(request) or is_arrow(request)):
-        body = await read_json(request, json)
-        context.settings.enforce("max_predict_rows", len(body.instances), "Rows to predict")
-        query = Query(
-            instances=body.instances, target_prior=body.target_prior, costs=body.costs, coverage=body.coverage
-        )
-        yield query, body
+    if _is_json(request):
+        body = await _read_instances(request, context, json)
+        yield _with_decisions(Query(instances=body.instances), body), body
         return
     async with context.scratch_file() as path:
         metadata = path.with_name("metadata")
@@ -53,12 +55,41 @@ async def read_query(
             fields = await read_bare_file(request, form, path, "max_upload_bytes")
         else:
             fields, _ = await read_upload(request, form, path, "max_upload_bytes", metadata)
-        query = Query(
-            file=path,
-            options=options_from(dict(fields), ReadOptions),
-            metadata=metadata if metadata.exists() else None,
-            target_prior=fields.target_prior,
-            costs=fields.costs,
-            coverage=fields.coverage,
-        )
-        yield query, fields
+        options = options_from(dict(fields), ReadOptions)
+        query = Query(file=path, options=options, metadata=metadata if metadata.exists() else None)
+        yield _with_decisions(query, fields), fields
+
+
+async def read_query_in_memory(request: Request, context: Installation, manifest: Manifest) -> Query | None:
+    """In the form that is quickest for this model. If that is a file, this is None and `read_query` can follow."""
+    if _is_json(request):
+        body = await _read_instances(request, context, PredictRequest)
+        return _with_decisions(Query.of_instances(body.instances, manifest), body)
+    length = int(request.headers.get("content-length", 0))
+    is_small = 0 < length <= min(SMALL_ARROW_BYTES, context.settings.max_upload_bytes)
+    has_read_options = not PredictOptions.model_fields.keys() >= request.query_params.keys()
+    if not (is_arrow(request) and is_small and takes_columns(manifest)) or has_read_options:
+        return None
+    with importing_for("Arrow", "Install it"):
+        from reprior_service.prediction.arrow_columns import columns_from_arrow
+
+    fields = read_url_fields(request, PredictForm) if request.query_params else NO_FIELDS
+    columns = columns_from_arrow(await request.body(), manifest, context.settings)
+    return _with_decisions(Query(columns=columns, options=NO_OPTIONS), fields) if columns else None
+
+
+def _is_json(request: Request) -> bool:
+    return not (is_multipart(request) or is_arrow(request))
+
+
+async def _read_instances(request: Request, context: Installation, json: type[Body]) -> Body:
+    body = await read_json(request, json)
+    context.settings.enforce("max_predict_rows", len(body.instances), "Rows to predict")
+    return body
+
+
+def _with_decisions(query: Query, fields: PredictRequest | PredictForm) -> Query:
+    query.target_prior = fields.target_prior
+    query.costs = fields.costs
+    query.coverage = fields.coverage
+    return query

@@ -60,9 +60,13 @@ async def read_optional_upload(
     return parse_json(body, model), None
 
 
+def read_url_fields(request: Request, model: type[Fields]) -> Fields:
+    return _validated(model, dict(request.query_params))
+
+
 async def read_bare_file(request: Request, model: type[Fields], path: Path, limit: str) -> Fields:
     """Write the whole body to `path`. The fields are in the URL's query."""
-    fields = _validated(model, dict(request.query_params))
+    fields = read_url_fields(request, model)
     with path.open("wb") as file:
         async for chunk in limited_chunks(request, limit):
             await to_thread.run_sync(file.write, chunk)

@@ -9,7 +9,10 @@ from pyarrow import feather
 
 from reprior.core.errors import InvalidInputError, TooLargeError
 from reprior.core.settings import Settings
+from reprior.features.columns import NumberFeature
+from reprior.features.schema import TableSchema
 from reprior.io.reading import read_dataset
+from reprior_service.prediction.arrow_columns import columns_from_arrow
 from tests.service.samples import refusal
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, linear, serve, store_of
 
@@ -76,3 +79,68 @@ def test_predict_takes_and_gives_arrow(api):
     assert table["predicted_label"].to_list() == expected["labels"]
     np.testing.assert_allclose(table[:, 2:], expected["probabilities"])
     assert refusal(api.post(url, content=body, headers=headers, params={"prior": "1"})) == (422, "invalid_request")
+
+
+AGES = [41.5, None, 7.0]
+CITIES = ["Oslo", None, " Łódź"]
+BODIES = {
+    "plain": {"age": AGES, "city": CITIES},
+    "whole numbers and a dictionary": {"age": [41, None, 7], "city": pa.array(CITIES).dictionary_encode()},
+    "narrow floats": {"age": pa.array([0.1, np.nan, np.inf], pa.float32()), "city": CITIES},
+    "numbers as text": {"AGE": ["41,5", "?", "old"], "city": CITIES},
+    "no values": {"age": pa.nulls(3), "city": pa.nulls(3)},
+    "ids and labels": {"id": [7, 8, 9], "age": AGES, "city": CITIES, "label": [True, False, None]},
+    "repeated ids": {"id": ["a", "a", "b"], "age": AGES, "city": CITIES},
+    "a missing column": {"age": AGES},
+}
+ONLY_AS_FILE = {"a date": {"age": AGES, "city": CITIES, "day": pa.array([1, 2, 3], pa.date32())}}
+
+
+def as_stream(columns):
+    table = pa.table(columns)
+    sink = io.BytesIO()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+    return sink.getvalue()
+
+
+def assert_read_as_its_file(api, model, body, in_memory):
+    url = f"/v1/models/{model.id}/predict"
+    as_body = api.post(url, content=body, headers={"Content-Type": ARROW}).json()
+    as_file = api.post(url, files={"file": body}).json()
+    assert as_body | {"request_id": None} == as_file | {"request_id": None}
+    assert (columns_from_arrow(body, model.manifest, Settings()) is not None) == in_memory
+    return as_body
+
+
+@pytest.mark.parametrize("case", BODIES | ONLY_AS_FILE)
+def test_a_small_body_is_read_in_memory_as_its_file_would_be(shared_api, case):
+    model = serve(store_of(shared_api), linear(PEOPLE, PEOPLE_WEIGHTS))
+    assert_read_as_its_file(shared_api, model, as_stream((BODIES | ONLY_AS_FILE)[case]), case in BODIES)
+
+
+@pytest.mark.parametrize(
+    ("cells", "in_memory"),
+    [
+        (pa.array([[3, 1], [0, 2]], pa.list_(pa.float32(), 2)), True),
+        (pa.array([[3, 1], [None, 2]]), True),
+        (pa.array([[3, 1], None]), False),
+    ],
+)
+def test_so_is_a_column_of_vectors(shared_api, cells, in_memory):
+    entries = [NumberFeature(type="number", name=f"v.{i}", center=0, scale=1, flag_missing=False) for i in (0, 1)]
+    model = serve(store_of(shared_api), linear(TableSchema(features=entries, vectors={"v": 2})))
+    answer = assert_read_as_its_file(shared_api, model, as_stream({"v": cells}), in_memory)
+    assert answer["labels"][0] == "a"
+
+
+def test_a_body_that_is_damaged_or_unpacks_to_much_is_left_to_the_reader_of_files(shared_api):
+    model = serve(store_of(shared_api), linear(PEOPLE, PEOPLE_WEIGHTS))
+    body = as_stream(BODIES["plain"])
+    rng = np.random.default_rng(0)
+    damaged = [body[:at] + b"\xf7" + body[at + 1 :] for at in rng.integers(len(body), size=60)]
+    for content in [b"", b"age,city", body[:200], *damaged]:
+        answer = shared_api.post(f"/v1/models/{model.id}/predict", content=content, headers={"Content-Type": ARROW})
+        assert answer.status_code in (200, 413, 422)
+    shared = pa.table({"age": np.zeros(len(SHARED)), "city": SHARED})
+    assert columns_from_arrow(as_stream(shared), model.manifest, Settings()) is None

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from reprior.artifact.model import Model
+from reprior.core.read_options import ReadOptions
 from reprior_service.prediction.batching import Batcher
 from tests.service.served import PEOPLE, PEOPLE_WEIGHTS, linear, serve, store_of
 
@@ -94,3 +95,20 @@ def test_a_batch_is_bounded_holds_one_key_and_survives_a_caller_that_leaves():
 
     assert asyncio.run(main()) == ([4, 6, 10, 8, 14, 24], 18)
     assert sorted(batches) == [[1, 3, 5], [2, 4], [7], [9], [12]]
+
+
+MANY = [{"age": 20 + row, "city": ("Oslo", "Łódź")[row % 2], "key": f"k{row}"} for row in range(40)]
+
+
+@pytest.mark.parametrize("imported", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_many_rows_in_columns_get_what_the_library_gives_their_instances(api, imported):
+    artifact = linear(PEOPLE, PEOPLE_WEIGHTS, read_options=ReadOptions(id_column="KEY"))
+    url = f"/v1/models/{serve(store_of(api), artifact, imported=imported).id}/predict"
+    odd_cells = [41.5, None, "41,5", "n/a", True, -999, 10**400]
+    requests = [[*MANY, {"age": age, "city": "Lima", "key": 7}] for age in odd_cells]
+    bodies = [{"instances": rows} for rows in requests]
+    for rows, answer in zip(requests, at_once(api, url, bodies), strict=True):
+        expected = Model(artifact).predict(rows)
+        np.testing.assert_allclose(answer["probabilities"], expected.probabilities, atol=1e-6)
+        assert answer["warnings"] == [dict(warning) for warning in expected.warnings]
+        assert answer["ids"] == [str(row["key"]) for row in rows]

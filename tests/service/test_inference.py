@@ -96,6 +96,15 @@ def test_a_table_has_one_input_a_column_and_agrees_with_predict(site, client, im
         assert json.loads(result.get_response()["parameters"]["warnings"]) == answer["warnings"]
 
 
+@pytest.mark.parametrize("rows", [2, 50])
+def test_few_rows_and_many_have_the_known_odds(site, client, rows):
+    ages = np.arange(rows, dtype=np.int32) + 20
+    model = serve(site.store, linear(PEOPLE, PEOPLE_WEIGHTS)).id
+    answer = infer(client, model, {"age": ages, "city": texts(*["Oslo", "Łódź"] * (rows // 2))})
+    odds = np.exp((ages - 40) / 10) * np.tile([1, 3], rows // 2)
+    np.testing.assert_allclose(answer.as_numpy("probabilities")[:, 1], odds / (1 + odds), atol=1e-6)
+
+
 def test_text_is_bytes(site, client):
     schema = TableSchema(features=[WordsFeature(name="note", width=2)])
     model = serve(site.store, linear(schema)).id

@@ -19,7 +19,7 @@ from reprior.core.children import ParentProcess
 parent = ParentProcess()
 parent.send(str(os.getpid()))
 while True:
-    message = parent.receive().decode().strip()
+    message = parent.receive().decode()
     print("A library prints this.", flush=True)
     if message == "exit":
         sys.exit(3)
@@ -46,9 +46,9 @@ def child(environment):
 def test_messages_are_not_disturbed_by_printing_or_by_signals_to_the_group(child):
     for number in (signal.SIGINT, signal.SIGTERM):
         os.kill(child.pid, number)
-        message = "Łódź" * 100_000
+        message = "Łódź\n" * 100_000
         child.send(message)
-        assert child.receive().decode() == f"{message}\n"
+        assert child.receive().decode() == message
     assert child.exit_status is None
 
 
@@ -64,7 +64,7 @@ def test_a_child_that_ends_keeps_its_own_status_and_later_messages_are_dropped(c
 def test_a_message_that_is_too_long_is_not_read(child):
     child.send("x" * 1000)
     with pytest.raises(EOFError):
-        child.receive(max_bytes=1000)
+        child.receive(max_bytes=999)
 
 
 def test_a_busy_child_exits_when_its_parent_is_killed(environment):

@@ -1,7 +1,8 @@
 """Read a table's columns as numbers, with the decimal mark that the file shows or the user names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -109,7 +110,7 @@ def _marks_if_numbers(cells: pl.Series) -> set[str]:
 
 def read_number_columns(table: Table, names: list[str]) -> tuple[np.ndarray, dict[str, Numbers]]:
     """A matrix of (rows, names) with NaN where there is no number, and the columns that hold stray cells."""
-    if (matrix := json_numbers(table, names)) is not None:
+    if (matrix := sent_numbers(table, names)) is not None:
         return matrix, {}
     columns = plain_columns(table, names)
     with_strays = {}
@@ -122,16 +123,29 @@ def read_number_columns(table: Table, names: list[str]) -> tuple[np.ndarray, dic
     return np.column_stack([columns[name] for name in names]), with_strays
 
 
-def json_numbers(table: Table, names: list[str]) -> np.ndarray | None:
+def sent_numbers(table: Table, names: list[str]) -> np.ndarray | None:
     """A matrix of (rows, names) with NaN for null, if a request sent only finite numbers and nulls in these columns."""
-    columns = [table.values_of(name) or () for name in names]
-    if not all(cells and _JSON_NUMBER_TYPES.issuperset(map(type, cells)) for cells in columns):
+    if table.values is None:
+        return None
+    matrix = np.empty((len(names), table.rows))
+    for row, name in enumerate(names):
+        floats = as_floats(table.values[table.position(name)]) if table.find(name) else None
+        if floats is None:
+            return None
+        matrix[row] = floats
+    return None if np.isinf(matrix).any() else matrix.T
+
+
+def as_floats(cells: Sequence[Any] | np.ndarray) -> np.ndarray | None:
+    """With NaN for null. None unless a request's column holds only numbers and nulls."""
+    if isinstance(cells, np.ndarray):
+        return cells.astype(float, copy=False) if cells.dtype.kind in "iuf" else None
+    if not _JSON_NUMBER_TYPES.issuperset(map(type, cells)):
         return None
     try:
-        matrix = np.fromiter(chain.from_iterable(columns), float).reshape(len(names), table.rows).T
+        return np.fromiter(cells, float, len(cells))
     except OverflowError:
         return None
-    return None if np.isinf(matrix).any() else matrix
 
 
 def plain_columns(table: Table, names: list[str]) -> dict[str, np.ndarray]:

@@ -29,7 +29,14 @@ BLOCK_LISTS = (8, 10)
 
 
 def read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
-    data = pa.memory_map(str(path)).read_buffer()
+    whole = checked_table(pa.memory_map(str(path)).read_buffer(), settings)
+    table = Table(whole.column_names, whole.num_rows, lambda position: as_series(whole.select([position])))
+    apply_schema(table, whole.schema)
+    return table
+
+
+def checked_table(data: pa.Buffer, settings: Settings) -> pa.Table:
+    """Refuses a table that is damaged, or that would unpack past the limits."""
     is_file = data[: len(FILE_MARK)] == FILE_MARK
     messages = _messages_of_file(data) if is_file else pa.ipc.MessageReader.open_stream(data)
     unpacked = sum(map(_unpacked_bytes, messages))
@@ -45,9 +52,7 @@ def read_arrow(path: Path, options: ReadOptions, settings: Settings) -> Table:
     sizes = [sum(map(bytes_in, cells.chunks)) for cells in whole.columns]
     settings.enforce("max_column_bytes", max(sizes, default=0), "Unpacked bytes in a column")
     settings.enforce("max_unpacked_bytes", sum(sizes), "Unpacked bytes")
-    table = Table(whole.column_names, whole.num_rows, lambda position: as_series(whole.select([position])))
-    apply_schema(table, whole.schema)
-    return table
+    return whole
 
 
 def as_series(column: pa.Table | pa.RecordBatch) -> pl.Series:
@@ -79,6 +84,8 @@ def _class_names(feature: Any) -> list[str]:
 
 def bytes_in(cells: pa.Array) -> int:
     """The size of the cells once a value that many rows share is written out for each of them."""
+    if isinstance(cells, pa.NumericArray):
+        return 8 * len(cells)
     if isinstance(cells, pa.ExtensionArray):
         return bytes_in(cells.storage)
     if isinstance(cells, pa.DictionaryArray):

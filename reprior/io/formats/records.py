@@ -20,17 +20,25 @@ _SCALARS = {str, int, float, bool, type(None)}
 
 def table_from_instances(instances: list[Any], settings: Settings) -> Table:
     """As `table_from_records`, but flat records that all have the same keys keep their values as they are."""
-    if values := _flat_columns(instances):
-        settings.enforce("max_columns", len(values), "Columns")
-
-        def load(position: int) -> pl.Series:
-            return pl.Series([cell_text(value) for value in values[position]], dtype=pl.String)
-
-        return Table([cell_text(str(key)) for key in instances[0]], len(instances), load, values=values)
+    if columns := flat_columns(instances):
+        return table_from_values(list(columns), list(columns.values()), settings)
     return table_from_records(lambda: instances, settings)
 
 
-def _flat_columns(records: list[Any]) -> list[Sequence[Any]] | None:
+def table_from_values(names: list[Any], values: Sequence[Sequence[Any] | np.ndarray], settings: Settings) -> Table:
+    """A column holds JSON's plain values, or is an array of floats."""
+    settings.enforce("max_columns", len(values), "Columns")
+
+    def load(position: int) -> pl.Series:
+        cells = values[position]
+        if isinstance(cells, np.ndarray):
+            return pl.Series(cells)
+        return pl.Series([cell_text(value) for value in cells], dtype=pl.String)
+
+    return Table([cell_text(str(name)) for name in names], len(values[0]), load, values=values)
+
+
+def flat_columns(records: list[Any]) -> dict[Any, Sequence[Any]] | None:
     """The values by column, or None unless all records are flat and have the same keys.
 
     All the loops run in C, since one in Python would take longer than the model.
@@ -43,7 +51,8 @@ def _flat_columns(records: list[Any]) -> list[Sequence[Any]] | None:
     except KeyError:
         return None
     columns: list[Sequence[Any]] = [*zip(*rows, strict=True)] if len(keys) > 1 else [rows]
-    return columns if _SCALARS.issuperset(map(type, chain.from_iterable(columns))) else None
+    is_flat = _SCALARS.issuperset(map(type, chain.from_iterable(columns)))
+    return dict(zip(keys, columns, strict=True)) if is_flat else None
 
 
 def table_from_records(records: Callable[[], Iterable[Any]], settings: Settings) -> Table:

@@ -10,6 +10,7 @@ from reprior.artifact.manifest import Manifest
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.schema import ImageSchema, ScoresSchema, TableSchema, VectorSchema
 from reprior_service.inference.tensors import bad_tensor
+from reprior_service.prediction.columns import FEW_ROWS, Cells, Columns, takes_columns, with_vectors_split
 from reprior_service.prediction.queries import Query
 
 
@@ -63,10 +64,14 @@ def _vectors(manifest: Manifest) -> dict[str, int]:
 
 
 def _table_query(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
-    columns = {}
+    columns: dict[str, Cells] = {}
     for name, values in tensors.items():
-        is_vector = name in _vectors(manifest) and not values.dtype.hasobject
-        columns[name] = values.tolist() if is_vector else _texts_or_numbers(name, values)
+        is_vector = name in _vectors(manifest) and values.ndim == 2 and not values.dtype.hasobject
+        columns[name] = values if is_vector else _texts_or_numbers(name, values)
+    columns = with_vectors_split(columns)
+    rows = len(next(iter(tensors.values())))
+    if rows > FEW_ROWS and takes_columns(manifest):
+        return Query(columns=Columns.of(columns, manifest))
     return Query(instances=_records(columns))
 
 
@@ -89,11 +94,12 @@ def _array_or_picture_query(tensors: dict[str, np.ndarray], manifest: Manifest) 
     return Query(instances=_records(columns | {"b64": pictures}))
 
 
-def _records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def _records(columns: dict[str, Cells]) -> list[dict[str, Any]]:
+    lists = [cells.tolist() if isinstance(cells, np.ndarray) else cells for cells in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def _texts_or_numbers(name: str, values: np.ndarray) -> list[Any]:
+def _texts_or_numbers(name: str, values: np.ndarray) -> Cells:
     cells = _cells(name, values)
     try:
         return [cell.decode() for cell in cells] if isinstance(cells[0], bytes) else cells
@@ -101,11 +107,11 @@ def _texts_or_numbers(name: str, values: np.ndarray) -> list[Any]:
         raise bad_tensor(name, "holds text that is not UTF-8") from error
 
 
-def _cells(name: str, values: np.ndarray) -> list[Any]:
+def _cells(name: str, values: np.ndarray) -> np.ndarray:
     if values.size != len(values):
         raise bad_tensor(
             name,
             f"has the shape {list(values.shape)}, but must have one value a row. "
             "A table has one input a column, which the model's metadata lists",
         )
-    return values.ravel().tolist()
+    return values.ravel()

@@ -14,7 +14,9 @@ from reprior.core.children import ParentProcess
 from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
 from reprior.core.errors import InvalidInputError, Notice, TooLargeError
 from reprior.core.settings import Settings
-from reprior_service.prediction.queries import Answer, LoadedModel, Query, Revision, ScoredRows
+from reprior_service.prediction.loaded import LoadedModel
+from reprior_service.prediction.packing import packed, unpacked
+from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
 
 # The parent ends a model that takes too long. If the parent has been killed, this process ends itself this much later.
 # The closed pipe does not suffice, because no thread can act on it while native code holds the interpreter's lock.
@@ -56,7 +58,7 @@ def nested_too_deeply() -> InvalidInputError:
 def main() -> None:
     parent = ParentProcess()
     _send(parent, Reply())  # The imports are done, so the parent may start its clock.
-    start = Start.model_validate_json(parent.receive())
+    start = unpacked(parent.receive(), Start)
     settings = Settings(**start.limits)
     forbid_core_dumps()
     try:
@@ -93,7 +95,7 @@ def _serve(parent: ParentProcess, start: Start, settings: Settings) -> None:
 
 def _reply_to(message: bytes, model: LoadedModel) -> Reply:
     try:
-        call = Call.model_validate_json(message)
+        call = unpacked(message, Call)
     except ValidationError as error:
         raise nested_too_deeply() from error
     if call.predict:
@@ -112,7 +114,7 @@ def _refusal(error: InvalidInputError) -> Reply:
 
 
 def _send(parent: ParentProcess, reply: Reply) -> None:
-    parent.send(reply.model_dump_json())
+    parent.send(packed(reply))
 
 
 if __name__ == "__main__":

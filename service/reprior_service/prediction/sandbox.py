@@ -15,6 +15,7 @@ from reprior.core.classifiers import ClassifierDescription, ClassifierOptions
 from reprior.core.errors import InvalidInputError, TooLargeError, UnavailableError
 from reprior.core.settings import Settings
 from reprior_service.prediction.confined import Call, Reply, Start, nested_too_deeply
+from reprior_service.prediction.packing import packed, unpacked
 from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
 
 # The process gets only these variables, so it sees no key, URL or cloud credential.
@@ -74,7 +75,7 @@ class Sandbox:
     def _exchange(self, request: Start | Call) -> Reply:
         """Send the request, and return its reply. The process is killed if that takes too long."""
         try:
-            message = request.model_dump_json()
+            message = packed(request)
         except PydanticSerializationError as error:
             raise nested_too_deeply() from error
         seconds = self._settings.max_predict_seconds
@@ -84,13 +85,13 @@ class Sandbox:
         try:
             self._child.send(message)
             # A true reply was in the child's memory, so a longer one is not read to its end.
-            line = self._child.receive(max_bytes=self._settings.max_model_memory_bytes)
+            data = self._child.receive(max_bytes=self._settings.max_model_memory_bytes)
         except EOFError:
             self.close()
             raise self._why_it_ended(timed_out=time.monotonic() >= deadline) from None
         finally:
             timer.cancel()
-        reply = Reply.model_validate_json(line)
+        reply = unpacked(data, Reply)
         if reply.refusal:
             error_type = TooLargeError if reply.too_large else InvalidInputError
             raise error_type(reply.refusal.code, reply.refusal.message)

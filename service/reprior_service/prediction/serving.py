@@ -16,7 +16,8 @@ from reprior.core.errors import RepriorError
 from reprior.store import ModelRecord, Store
 from reprior_service.prediction.batching import Batcher
 from reprior_service.prediction.joint_runs import can_run_jointly
-from reprior_service.prediction.queries import Answer, LoadedModel, Query, Revision, ScoredRows
+from reprior_service.prediction.loaded import LoadedModel
+from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
 from reprior_service.prediction.sandbox import Sandbox
 
 T = TypeVar("T")

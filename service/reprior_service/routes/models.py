@@ -9,17 +9,20 @@ from reprior.core.answers import Predictions
 from reprior.core.settings import Settings
 from reprior.store import ModelRecord, Store
 from reprior_service.bodies import describe_body
-from reprior_service.context import Context, DirectRoute, Workspace
+from reprior_service.context import Context, DirectRoute, Installation, Workspace
 from reprior_service.downloads import describe_download, download
 from reprior_service.examples import MODEL, MODEL_ID_HELP, PREDICTIONS, ModelId, example_response
 from reprior_service.prediction.answers import TABLE_TYPES, respond, respond_as_table
+from reprior_service.prediction.queries import Query
 from reprior_service.prediction.sandbox import Sandbox
-from reprior_service.query_bodies import PredictForm, PredictRequest, read_query
+from reprior_service.query_bodies import PredictForm, PredictRequest, read_query, read_query_in_memory
 from reprior_service.resources import Renaming, Resource, add_resource_routes
 from reprior_service.uploads import read_upload
 from reprior_service.views import BriefModel, Model
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
+# A smaller answer is written in the event loop, since handing it to a thread would cost more.
+SMALL_ANSWER_SCORES = 2**15
 EXAMPLE = {"instances": [{"age": 41, "city": "Oslo"}], "target_prior": {"cat": 0.3, "dog": 0.7}}
 
 
@@ -86,13 +89,23 @@ async def predict(model_id: ModelId, request: Request, context: Context, workspa
     None waits for another to arrive, and each gets the answer and the warnings that it would get alone.
     """
     model = await context.served.find(workspace, model_id)
+    if query := await read_query_in_memory(request, context, model.manifest):
+        return await _answer(model_id, model, query, request, context)
     async with read_query(request, context, PredictRequest, PredictForm) as (query, _):
-        with context.metrics.prediction_seconds.time():
-            model, answer = await context.served.predict(model_id, model, query)
-            media_type = request.headers.get("accept")
-            if media_type in TABLE_TYPES:
-                return await context.compute(respond_as_table, model, answer, media_type)
+        return await _answer(model_id, model, query, request, context)
+
+
+async def _answer(
+    id_or_name: str, model: ModelRecord, query: Query, request: Request, context: Installation
+) -> Response:
+    with context.metrics.prediction_seconds.time():
+        model, answer = await context.served.predict(id_or_name, model, query)
+        media_type = request.headers.get("accept")
+        if media_type not in TABLE_TYPES:
             return respond(model, answer)
+        if answer.probabilities.size <= SMALL_ANSWER_SCORES:
+            return respond_as_table(model, answer, media_type)
+        return await context.compute(respond_as_table, model, answer, media_type)
 
 
 router.add_api_route(
