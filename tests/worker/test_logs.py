@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from reprior.core.logs import json_formatter, log_context
+from reprior.core.logs import JsonFormatter, log_context
 from reprior.core.settings import Settings
 
 log = logging.getLogger("reprior.test")
@@ -14,7 +14,7 @@ log = logging.getLogger("reprior.test")
 def lines(caplog, monkeypatch):
     """A function that returns what has been logged so far."""
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "aws-secret")
-    monkeypatch.setattr(caplog.handler, "formatter", json_formatter(Settings(api_keys="a:key-1, b:key-1-and-more")))
+    monkeypatch.setattr(caplog.handler, "formatter", JsonFormatter(Settings(api_keys="a:key-1, b:key-1-and-more")))
     return lambda: [json.loads(line) for line in caplog.text.splitlines()]
 
 
