@@ -56,11 +56,8 @@ def squashed(x: np.ndarray) -> np.ndarray:
 
 
 def emit_squashed(graph: Graph, x: str) -> str:
-    """onnxruntime's own Asinh takes one number at a time, so it is written out as a logarithm."""
-    half = graph.op("Mul", graph.op("Abs", x), 0.5)
-    root = graph.op("Sqrt", graph.op("Add", graph.op("Mul", half, half), 1.0))
-    doubled_sign = graph.op("Mul", graph.op("Sign", x), 2.0)
-    return graph.op("Mul", graph.op("Log", graph.op("Add", half, root)), doubled_sign)
+    """Log would be quicker, but its last bit depends on a row's place, and copies of a row must stay equal."""
+    return graph.op("Mul", graph.op("Asinh", graph.op("Mul", x, 0.5)), 2.0)
 
 
 @dataclass(frozen=True, eq=False)
