@@ -54,6 +54,12 @@ def test_raters_who_ask_at_once_get_different_rows(client):
     assert [len(item.raters) for item in client.audits.get(audit).items] == [1] * 24
 
 
+def test_a_measured_dataset_joins_a_series(client):
+    audit = client.measure(POSTS, rows=3, series="posts", period="2026-01")
+    client.audits.label(audit, {item.row: "spam" for item in audit.items[:2]} | {audit.items[2].row: "ham"})
+    assert [period.period for period in client.series.get("posts").periods] == ["2026-01"]
+
+
 def test_a_stale_sheet_is_a_conflict_over_http_too(client, tmp_path):
     audit = client.measure(POSTS, rows=3)
     client.audits.write_items(audit, tmp_path / "items.csv")
