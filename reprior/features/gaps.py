@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reprior.features.columns import CategoryFeature
-from reprior.features.number_columns import NumberColumn, number_columns
+from reprior.features.number_columns import number_columns
 from reprior.features.schema import Schema, TableSchema
 from reprior.io.cells.matching import MANY_NEW, are_many, mismatch
 
@@ -27,9 +27,6 @@ def columns_with_new_gaps(schema: Schema, source: np.ndarray, labels: np.ndarray
         if in_target.mean() > class_shares.max() + MANY_NEW:
             shares = f"{in_target.mean():.0%} of the target's rows, and {source_share:.0%} of the source's"
             reasons[name] = f"It has no value in {shares}."
-    for column in number_columns(schema):
-        if finding := _stand_ins(column, source[:, column.position], target[:, column.position]):
-            reasons.setdefault(column.name, finding)
     return reasons
 
 
@@ -55,20 +52,3 @@ def _gaps(schema: Schema, source: np.ndarray, target: np.ndarray) -> Iterator[tu
             if isinstance(feature, CategoryFeature) and None in feature.categories:
                 gap = position + feature.categories.index(None)
                 yield feature.name, source[:, gap] == 1, target[:, gap] == 1
-
-
-def _stand_ins(column: NumberColumn, source: np.ndarray, target: np.ndarray) -> str | None:
-    """Says so, if many rows have a 0 or a −1 that lies apart from all other values, as for a test that was not made."""
-    lowest = target.min()
-    is_lowest = target == lowest
-    if not are_many(is_lowest.sum(), len(target), 0, MANY_NEW):
-        return None
-    value, next_value = column.center + column.scale * np.array([lowest, target[~is_lowest].min(initial=source.min())])
-    rounding = 1e-5 * max(column.scale, abs(column.center))
-    is_minus_one = abs(value + 1) < rounding and next_value > -rounding
-    is_zero = abs(value) < rounding and next_value > max(column.scale, 1 + rounding)
-    if not (is_minus_one or is_zero):
-        return None
-    return (
-        f"{is_lowest.mean():.0%} of the target's rows have {round(value)}, far below its other values and the source's."
-    )

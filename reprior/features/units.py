@@ -161,25 +161,21 @@ def _on_another_scale(reasons: dict[str, str], why_not_left_out: str) -> Invalid
 def _columns(schema: Schema, target: np.ndarray, means: np.ndarray, variances: np.ndarray) -> dict[str, _Column]:
     rows = at_most(target, MOST_ROWS)
     columns = {}
-    for name, position, _, center, scale in number_columns(schema):
+    for column in number_columns(schema):
+        position = column.position
         # A missing value stands at exactly the source's mean.
         squashed = rows[rows[:, position] != 0, position].astype(float)
         if len(squashed) < FEWEST_ROWS:
             continue
         ranges = means[:, position, None] + np.sqrt(variances[:, position, None]) * [-3, 3]
-        columns[name] = _Column(
-            values=_unsquashed(squashed, center, scale),
-            center=center,
-            scale=scale,
-            class_means=_unsquashed(means[:, position], center, scale),
-            class_ranges=_unsquashed(ranges, center, scale),
+        columns[column.name] = _Column(
+            values=column.unsquashed(squashed),
+            center=column.center,
+            scale=column.scale,
+            class_means=column.unsquashed(means[:, position]),
+            class_ranges=column.unsquashed(ranges),
         )
     return columns
-
-
-def _unsquashed(squashed: np.ndarray, center: float, scale: float) -> np.ndarray:
-    """Back in the column's own unit."""
-    return center + scale * 2 * np.sinh(squashed / 2)
 
 
 def _ratio(one: float, other: float) -> float:

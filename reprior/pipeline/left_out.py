@@ -13,6 +13,7 @@ from reprior.features.mismatch import (
     without_columns,
 )
 from reprior.features.schema import Schema
+from reprior.features.stand_ins import columns_with_stand_ins, refuse_stand_ins
 from reprior.features.tensors import Tensors
 from reprior.features.units import columns_to_leave_out, refuse_if_most, refuse_other_scales
 from reprior.inference.residuals import ClassMoments
@@ -66,9 +67,11 @@ def without_unlike_columns(
     tensors = _tensors(schema, tokenizer, datasets)
     plain_schema = tensors["source"].plain_schema
     sample = _Sample.of(tensors, rows)
-    on_another_scale = columns_to_leave_out(plain_schema, *sample.target_and_moments())
+    target_and_moments = sample.target_and_moments()
+    on_another_scale = columns_to_leave_out(plain_schema, *target_and_moments)
     refuse_if_most(schema, on_another_scale)
-    others = columns_with_new_gaps(plain_schema, *sample) | on_another_scale
+    with_stand_ins = columns_with_stand_ins(plain_schema, *target_and_moments, squashed(sample.source.min(axis=0)))
+    others = with_stand_ins | columns_with_new_gaps(plain_schema, *sample) | on_another_scale
     if others:
         schema = without_columns(schema, others)
         tensors = _tensors(schema, tokenizer, datasets)
@@ -84,7 +87,10 @@ def with_all_columns(
     if "target" in datasets and schema.kind in ("table", "array"):
         refuse_other_spellings(schema, datasets["target"])
         reason = "Your classifier takes it, so it cannot be left out."
-        refuse_other_scales(tensors["source"].plain_schema, *_Sample.of(tensors, rows).target_and_moments(), reason)
+        plain_schema = tensors["source"].plain_schema
+        target_and_moments = _Sample.of(tensors, rows).target_and_moments()
+        refuse_other_scales(plain_schema, *target_and_moments, reason)
+        refuse_stand_ins(plain_schema, *target_and_moments)
     return Features(schema, tensors, {})
 
 

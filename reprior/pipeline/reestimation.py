@@ -16,6 +16,7 @@ from reprior.estimators.row_weights import floored
 from reprior.estimators.scores import Scores
 from reprior.features.gaps import refuse_new_gaps
 from reprior.features.naming import feature_names
+from reprior.features.stand_ins import refuse_stand_ins
 from reprior.features.units import refuse_other_scales
 from reprior.inference.evidence import Evidence
 from reprior.inference.infer import infer
@@ -113,6 +114,7 @@ def _check_columns(model: Model, inputs: Inputs) -> None:
     reason = "The model has learned from it. A job from the source would leave it out."
     refuse_other_scales(model.manifest.input, inputs.target, means, variances, reason)
     refuse_new_gaps(model.manifest.input, inputs.target, means)
+    refuse_stand_ins(model.manifest.input, inputs.target, means, variances)
 
 
 def _numbers(model: Model, scored: Scored, unadapted: np.ndarray) -> NumericOutputs | None:

@@ -160,6 +160,39 @@ def test_a_job_from_a_model_refuses_gaps_only_in_a_column_that_matters():
     assert without == pytest.approx(whole, abs=0.02)
 
 
+def with_ages(rows):
+    return rows.assign(age=(40 + 6 * rows.a).round(), visits=np.maximum(rows.b, 0).round())[["age", "visits", "label"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "stand_in"), [("age", 0), ("age", -1), ("visits", -1)])
+def test_a_given_model_refuses_a_number_that_newly_stands_for_a_gap(name, stand_in):
+    source = with_ages(SOURCE)
+    target = with_ages(TARGET)
+    faulty = target.assign(**{name: target[name].mask(target.index % 4 == 0, stand_in)})
+    model = reprior.adapt(source, target, **QUICK).model
+    fitted = LogisticRegression().fit(source[["age", "visits"]], source.label)
+    finding = f"Column {name!r} does not match the source's. 25% of the target's rows have {stand_in},"
+    assert finding in refusal(reprior.adapt, model, faulty).message
+    assert finding in refusal(lambda: reprior.adapt(source, faulty, classifier=fitted, prefit=True)).message
+    assert list(reprior.adapt(source, faulty, **QUICK).result.columns_left_out) == [name]
+
+
+@pytest.mark.slow
+def test_zeros_that_are_typical_of_one_class_may_rise_with_it():
+    source = with_ages(SOURCE)
+    source["age"] = source.age.mask((source.label == "yes") & (source.index % 3 > 0), 0)
+    model = reprior.adapt(source, with_ages(TARGET), **QUICK).model
+    of_one_class = source[source.label == "yes"].assign(visits=lambda rows: rows.visits + 0.01)
+    assert reprior.adapt(model, of_one_class).result.target_prior["yes"] > 0.9
+
+
+@pytest.mark.slow
+def test_zeros_among_very_large_numbers_are_not_taken_for_minus_one():
+    source, target = (rows.assign(wealth=np.maximum(rows.b, 0) * 1e7) for rows in (SOURCE, TARGET))
+    assert not reprior.adapt(source, target, **QUICK).result.columns_left_out
+
+
 def test_a_half_filled_copy_of_the_label_is_no_feature():
     summary = read_dataset(SOURCE.assign(checked=SOURCE.label.mask(SOURCE.index % 2 == 0))).summary
     assert [notice.code for notice in summary.warnings] == ["label_copy"]
