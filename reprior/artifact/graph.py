@@ -110,9 +110,13 @@ class Graph:
             for name in outputs
         ]
         constants = [tensor for name, tensor in self.constants.items() if name in needed]
-        graph = helper.make_graph(nodes, "reprior", [*self.inputs.values()], described, constants)
+        graph = helper.make_graph([], "reprior", [*self.inputs.values()], described)
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+        # `make_model` copies its graph, so the large parts are added afterwards.
+        model.graph.node.extend(nodes)
+        model.graph.initializer.extend(constants)
+        return model.SerializeToString()
 
 
 def row_count(batch: dict[str, np.ndarray]) -> int:

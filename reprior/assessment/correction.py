@@ -4,7 +4,6 @@ import numpy as np
 
 from reprior.assessment.summaries import by_class
 from reprior.core.correction import Basis, Correction
-from reprior.inference.infer import under_label_shift
 from reprior.inference.posterior import Posterior
 
 # Where no correction and the full one differ by a smaller share than this, the place between them says little. The
@@ -15,7 +14,7 @@ LEAST_GAP = 0.003
 def correction_of(posterior: Posterior, audited: np.ndarray | None = None) -> Correction:
     """`audited` are the proportions by an audit, which then take the place of the posterior's."""
     unadapted = posterior.unadapted
-    full = under_label_shift(posterior).estimate
+    full = posterior.under_label_shift.estimate
     basis: Basis
     if audited is not None:
         basis = "audit"

@@ -8,7 +8,7 @@ from reprior.core.options import Assumption
 from reprior.diagnosis.comparison import Estimate
 from reprior.estimators.scores import Scores
 from reprior.inference.evidence import Evidence
-from reprior.inference.infer import infer, under_label_shift
+from reprior.inference.infer import infer
 from reprior.inference.posterior import Posterior
 from reprior.numerics.weighted import Z_95
 
@@ -19,7 +19,7 @@ def label_shift_estimate(scores: Scores, posterior: Posterior) -> Estimate:
     has_same_evidence = evidence.scores is scores and evidence.estimator == "auto" and not evidence.labels
     if not has_same_evidence or posterior.published is not None:
         posterior = infer(Evidence.of(scores, "auto"))
-    shares = under_label_shift(posterior).shares
+    shares = posterior.under_label_shift.shares
     standard_errors = np.ptp(shares.interval, axis=1) / 2 / Z_95
     return Estimate(shares.estimate, standard_errors, shares.covariance)
 

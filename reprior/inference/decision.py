@@ -1,7 +1,7 @@
 """From hypotheses that disagree to the one answer that a job acts on. The intervals do not depend on this."""
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import logit, ndtri
 
 from reprior.inference.rows import Rows
 from reprior.inference.shift import class_variances
@@ -47,10 +47,11 @@ def expected_misses(rows: Rows, source_prior: np.ndarray, priors: np.ndarray, co
     priors = priors.clip(LEAST_SHARE, 1 - LEAST_SHARE)
     moves = logit(priors) - logit(source_prior)
     deviations = np.sqrt(class_variances(covariances, priors)) / (1 - priors)
-    row_log_odds = logit(np.exp(rows.logs).clip(max=1 - LEAST_SHARE))
+    row_odds_against = np.expm1(-rows.logs).clip(LEAST_SHARE)
+    odds_factors = np.exp(-LOG_ODDS_MOVES)
     misses = np.zeros(len(priors))
-    for log_odds, move, deviation in zip(row_log_odds.T, moves.T, deviations.T, strict=True):
-        curve = expit(LOG_ODDS_MOVES[:, None] + log_odds) @ rows.weights
+    for odds_against, move, deviation in zip(row_odds_against.T, moves.T, deviations.T, strict=True):
+        curve = np.reciprocal(1 + np.outer(odds_factors, odds_against)) @ rows.weights
         share = np.interp(move, LOG_ODDS_MOVES, curve)
         possible_shares = np.interp(move + np.outer(Z_SCORES, deviation), LOG_ODDS_MOVES, curve)
         misses += np.abs(possible_shares - share).mean(axis=0) / 2

@@ -74,6 +74,11 @@ class Evidence:
         return cls(scores, estimator, fit, residuals, columns, untilted=untilted_reading(scores, residuals.scores))
 
     @property
+    def published_prior(self) -> np.ndarray | None:
+        """A named estimator's own answer, unless there are target labels, which it would ignore."""
+        return None if self.estimator == "auto" or self.labels else self.fit.prior
+
+    @property
     def has_bare_answers(self) -> bool:
         """Whether the scores stand for predicted labels, which may include one such as "unsure"."""
         kinds = np.unique(at_most(self.scores.source, ROWS_SEARCHED), axis=0)

@@ -1,7 +1,5 @@
 """From the evidence to the posterior."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import softmax
 
@@ -34,25 +32,9 @@ def posterior_of(
     """Add the target's labels, if there are any, to a `mixture` that has not seen them, and weigh its hypotheses."""
     if evidence.labels:
         mixture = mixture.given_labels(evidence.labels, rows, log_priors)
-    published = _published(evidence) if assumption == "label_shift" else None
+    published = evidence.published_prior if assumption == "label_shift" else None
     chances = softmax(log_priors + mixture.log_evidence)
     return Posterior(evidence, assumption, rows, mixture, chances, published)
-
-
-def under_label_shift(posterior: Posterior) -> Posterior:
-    """What the same evidence says if only the proportions changed."""
-    if posterior.assumption == "label_shift":
-        return posterior
-    mixture = posterior.mixture
-    chances = softmax(mixture.hypotheses.log_chances_of_label_shift() + mixture.log_evidence)
-    return replace(posterior, assumption="label_shift", chances=chances, published=_published(posterior.evidence))
-
-
-def _published(evidence: Evidence) -> np.ndarray | None:
-    """A named estimator's own answer, unless there are target labels, which it would ignore."""
-    if evidence.estimator == "auto" or evidence.labels:
-        return None
-    return evidence.fit.prior
 
 
 def log_chances(evidence: Evidence, assumption: Assumption, hypotheses: Hypotheses) -> np.ndarray:

@@ -61,6 +61,11 @@ class Posterior:
         return pure * self.estimate + (1 - pure) * self.expected
 
     @property
+    def under_label_shift(self) -> "Posterior":
+        """What the same evidence says if only the proportions changed."""
+        return self if self.assumption == "label_shift" else self._with_label_shift_assumed
+
+    @property
     def pure_chance(self) -> float:
         """The chance that only the proportions changed."""
         return float(np.clip(self.chances @ self.mixture.hypotheses.is_pure, 0, 1))
@@ -176,6 +181,11 @@ class Posterior:
         ranks = np.concatenate([np.arange(count) for count in self._draw_counts])
         drawn = pool[(ranks + NOISE_OFFSET * self.drawn_hypotheses) % len(pool)]
         return drawn if width else drawn[:, self._order_of_appearance]
+
+    @cached_property
+    def _with_label_shift_assumed(self) -> "Posterior":
+        chances = softmax(self.mixture.hypotheses.log_chances_of_label_shift() + self.mixture.log_evidence)
+        return replace(self, assumption="label_shift", chances=chances, published=self.evidence.published_prior)
 
     @cached_property
     def _own_estimate(self) -> np.ndarray:

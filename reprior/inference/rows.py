@@ -131,4 +131,5 @@ class Rows:
 
 
 def _logs_of(logits: np.ndarray) -> np.ndarray:
-    return log_softmax(logits.astype(float), axis=1).clip(LEAST_LOG)
+    # NumPy sums over a few classes far more quickly if each class's column lies in one piece.
+    return log_softmax(logits.astype(float, order="F"), axis=1).clip(LEAST_LOG)

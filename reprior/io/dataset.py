@@ -15,7 +15,7 @@ from reprior.core.ordered import LabelKind
 from reprior.core.read_options import ColumnType, Kind, ReadOptions
 from reprior.io.cells.categories import category_names
 from reprior.io.cells.markers import looks_like_marker, marker_notice, markers_in
-from reprior.io.cells.numbers import plain_columns, read_numbers
+from reprior.io.cells.numbers import plain_columns, read_numbers, typed_numbers
 from reprior.io.cells.ordered_labels import bin_counts, in_class_order
 from reprior.io.cells.tags import tag_counts
 from reprior.io.columns import Column, Described, describe_column, describe_plain_numbers
@@ -208,11 +208,14 @@ class Dataset(RoleValues):
         def describe(name: str) -> Described:
             if name in self.roles:
                 return self.roles[name], []
-            described = describe_plain_numbers(name, plain[name], classes) if name in plain else None
+            values = plain.get(name)
+            if values is None and not (table.is_parsed or name in wanted or table.position(name) in table.nested):
+                values = typed_numbers(table.cells(name))  # A long table's columns are read one at a time.
+            described = None if values is None else describe_plain_numbers(name, values, classes)
             column, notices = described or describe_column(table, name, wanted.get(name))
             # The shortcut takes no column that has as few values as there are classes.
             may_be_copy = name not in wanted and (self.has_numbers or not described)
-            if may_be_copy and self._copies_label(table, column, plain.get(name)):
+            if may_be_copy and self._copies_label(table, column, values):
                 return left_out_as_copy(name)
             return column, notices
 

@@ -8,7 +8,7 @@ import reprior
 from reprior.estimators.scores import Scores
 from reprior.inference.decision import expected_misses
 from reprior.inference.evidence import Columns, Evidence
-from reprior.inference.infer import infer, under_label_shift
+from reprior.inference.infer import infer
 from reprior.inference.lessons import CHOICES, FACTORS, DomainSupport, lessons_from
 from reprior.inference.residuals import ClassMoments
 from reprior.inference.rows import Rows
@@ -41,7 +41,7 @@ def test_drift_under_a_weak_model_does_not_hand_the_target_to_a_rare_class():
         result, labels = inferred(WEAK, RARE, DRIFT, seed)
         scores = result.evidence.scores
         predicted = (scores.target[0] + scores.log_weights(result.model_prior)).argmax(axis=1)
-        assert under_label_shift(result).estimate[1] > 0.5
+        assert result.under_label_shift.estimate[1] > 0.5
         assert result.estimate[1] < 0.3
         assert np.mean(predicted != labels) < RARE + 0.05
         # The large shift is still possible, and the interval says so.

@@ -115,7 +115,11 @@ def read_number_columns(table: Table, names: list[str]) -> tuple[np.ndarray, dic
     columns = plain_columns(table, names)
     with_strays = {}
     for name in names:
-        if name not in columns:
+        if name in columns:
+            continue
+        if not table.is_parsed and (typed := typed_numbers(table.column(name))) is not None:
+            columns[name] = typed
+        else:
             numbers = read_numbers(table, name)
             columns[name] = numbers.values.to_numpy()
             if numbers.stray.any():
@@ -158,9 +162,16 @@ def plain_columns(table: Table, names: list[str]) -> dict[str, np.ndarray]:
         columns = {name: table.load(table.position(name)) for name in names[start : start + step]}
         checkpoint()
         plain |= _plain_texts(table, {name: cells for name, cells in columns.items() if cells.dtype == pl.String})
-        typed = {name: cells.to_numpy().astype(float) for name, cells in columns.items() if cells.dtype.is_numeric()}
-        plain |= {name: values for name, values in typed.items() if not np.isinf(values).any()}
+        plain |= {name: values for name, cells in columns.items() if (values := typed_numbers(cells)) is not None}
     return plain
+
+
+def typed_numbers(cells: pl.Series) -> np.ndarray | None:
+    """With NaN for an empty cell. None unless the column's type is one of numbers, and all are finite."""
+    if not cells.dtype.is_numeric():
+        return None
+    values = cells.to_numpy().astype(float)
+    return None if np.isinf(values).any() else values
 
 
 def _plain_texts(table: Table, columns: dict[str, pl.Series]) -> dict[str, np.ndarray]:
