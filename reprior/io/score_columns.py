@@ -6,7 +6,7 @@ from reprior.core.errors import InvalidInputError, Notice, quoted
 from reprior.core.read_options import ReadOptions, ScoreType
 from reprior.io.answers import Answers, Confidence, class_positions
 from reprior.io.cells.categories import as_text, canonical, in_reading_order, numbers_of
-from reprior.io.cells.numbers import MISSING_WORDS
+from reprior.io.cells.numbers import MISSING_WORDS, read_numbers
 from reprior.io.columns import INDEX_NAME, Column, commonest_values
 from reprior.io.dataset import Dataset
 from reprior.io.number_text import UNSIGNED_NUMBER, matches
@@ -117,7 +117,9 @@ def _plain_layout(
         answers = answers or [name for name, share in shares.items() if share == 1]
         scores = _with_numbers(table, [name for name in columns if shares.get(name, 0) <= 0.5], rf"{_ANY_SCORE}\s*%?")
         has_one_for_each = len(scores) == len(source.options.score_columns) == len(classes)
-        if answers and not has_one_for_each:
+        if answers and has_one_for_each:
+            _refuse_ranked_scores(table, answers, scores)
+        elif answers:
             layout = top_score_layout(source, table, answers, scores, classes, score_type)
             if layout:
                 return layout
@@ -127,6 +129,18 @@ def _plain_layout(
             _refuse_answers(source.options, table, [name for name, share in shares.items() if share > 0.5], scores)
     columns, outputs = _match_to_classes(columns, classes, source.options)
     return ScoreLayout(score_type=score_type, columns=columns, outputs=outputs)
+
+
+def _refuse_ranked_scores(table: Table, answers: list[str], scores: list[str]) -> None:
+    """As scores for the classes in order, they would always pick the first, and yet the predicted class varies."""
+    values = np.column_stack([read_numbers(table, name).values.to_numpy() for name in scores])
+    varying = [name for name in answers if answer_texts(table, name).n_unique() > 1]
+    if varying and np.all(np.diff(values, axis=1) <= 0):
+        raise InvalidInputError(
+            "score_columns",
+            f"The scores in {quoted(scores)} fall from left to right in every row, so they seem to be ranked, with "
+            f"the best class in {varying[0]!r}. Leave score_columns out. Or else name each by its class.",
+        )
 
 
 def _refuse_answers(options: ReadOptions, table: Table, answers: list[str], scores: list[str]) -> None:

@@ -190,6 +190,15 @@ def test_a_top_score_is_never_taken_for_that_of_one_class(read):
     assert "'prediction_label'" in refusal(read, named("ham", "spam"), kind="scores", positive_class="1").message
 
 
+def test_ranked_scores_are_not_taken_for_the_classes_in_order(read):
+    rows = pd.DataFrame({"label": LABELS, "best": np.take(CLASSES, P.argmax(axis=1))})
+    fields = {"kind": "scores", "score_columns": ["first", "second", "third"]}
+    ranked = rows.join(pd.DataFrame(np.sort(P)[:, ::-1], columns=fields["score_columns"]))
+    assert "ranked" in refusal(read, ranked, **fields).message
+    by_class = rows.join(pd.DataFrame(P, columns=fields["score_columns"]))
+    np.testing.assert_allclose(probabilities(read(by_class, **fields)), P, atol=1e-6)
+
+
 def test_the_tokens_yes_and_no_speak_for_one_and_zero(read):
     def form(row):
         return {"top_logprobs": [{"token": word, "logprob": np.log(row[k])} for k, word in enumerate(["No", "Yes"])]}
