@@ -149,12 +149,15 @@ class NamedCollection(Collection[Item]):
         """The text by which a search finds an object, beside its name."""
         return None
 
+    def _is_found_by(self, word: str) -> ColumnElement[bool]:
+        return self.table.c.search.contains(word, autoescape=True)
+
     def _conditions(
         self, q: str | None = None, tags: Sequence[str] = (), **filters: Any
     ) -> Sequence[ColumnElement[bool]]:
         """Each word of `q` must be a part of the name, and each of `tags` must be among the object's."""
         conditions = [*super()._conditions(**filters)]
-        conditions += [self.table.c.search.contains(search_text(word), autoescape=True) for word in (q or "").split()]
+        conditions += [self._is_found_by(search_text(word)) for word in (q or "").split()]
         conditions += [self.table.c.tag_keys.contains(tag_key(tag)) for tag in tags]
         return conditions
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import ColumnElement, Text, and_, bindparam, cast, func, select
+from sqlalchemy import ColumnElement, Text, and_, bindparam, cast, exists, func, select
 
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import NotFoundError
@@ -15,7 +15,7 @@ from reprior.store import keys
 from reprior.store.collection import NamedCollection
 from reprior.store.names import is_name
 from reprior.store.records import ModelRecord, is_id, new_id
-from reprior.store.tables import models, names
+from reprior.store.tables import jobs, models, names
 
 
 def _has_id_or_name(workspace: ColumnElement[str] | str, id_or_name: ColumnElement[str] | str) -> ColumnElement[bool]:
@@ -79,6 +79,12 @@ class Models(NamedCollection[ModelRecord]):
 
     def file_keys(self, record: ModelRecord) -> Sequence[str]:
         return [keys.artifact(record.id)]
+
+    def _is_found_by(self, word: str) -> ColumnElement[bool]:
+        """A model with no name goes by its job's title."""
+        has_word = jobs.c.search.contains(word, autoescape=True)
+        is_found_by_job = exists().where(jobs.c.id == models.c.job_id, has_word)
+        return super()._is_found_by(word) | and_(models.c.search == "", is_found_by_job)
 
     def _owned(self, workspace: str, object_id: str) -> ColumnElement[bool]:
         self._require_id_or_name(object_id)

@@ -167,6 +167,7 @@ def test_names_and_tags_are_inherited_changed_and_found(client):
     assert listed(client.jobs, q="june GRÖSSE") == [unnamed.id] and listed(client.datasets, tag="a,b") == [source.id]
     assert listed(client.jobs, q="z%run") == listed(client.jobs, q="mä_z") == listed(client.jobs, tag="q") == []
     assert listed(client.models, q="märz", tag="q10") == [job.result.model_id]
+    assert listed(client.models, q="june.csv") == [unnamed.result.model_id]
     assert listed(client.streams, q="über") == [stream.id]
     (brief,) = client.jobs.list(tag="q1", view="brief")
     assert (brief.id, brief.result, brief.verdict) == (job.id, None, "no_shift")
