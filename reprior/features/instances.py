@@ -37,12 +37,16 @@ def read_instances(instances: list[Any] | Table, schema: Schema, settings: Setti
     return Dataset("table", table, ReadOptions())
 
 
+def row_numbers(rows: int) -> list[str | None]:
+    return list(map(str, range(rows)))
+
+
 def instance_ids(instances: Any, id_column: str | None) -> list[str | None]:
     """Each instance's value in the source's id column, or else its number."""
-    is_table = isinstance(instances, Table)
-    if is_table and id_column and (values := instances.values_of(id_column)):
-        return list(map(cell_text, values))
-    ids: list[str | None] = list(map(str, range(instances.rows if is_table else len(instances))))
+    if isinstance(instances, Table):
+        values = instances.values_of(id_column) if id_column else None
+        return list(map(cell_text, values)) if values else row_numbers(instances.rows)
+    ids = row_numbers(len(instances))
     if not (id_column and isinstance(instances, list)):
         return ids
     wanted = name_key(id_column)

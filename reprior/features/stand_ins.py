@@ -56,6 +56,7 @@ def _most_share_below(value: float, means: np.ndarray, variances: np.ndarray) ->
 def _lowest_is_stand_in(
     column: NumberColumn, values: np.ndarray, is_lowest: np.ndarray, floor: float, possible_share: float
 ) -> bool:
+    """No value of the source is below the `floor`, and no class has more than `possible_share` of its rows so low."""
     rounding = ROUNDING * max(column.scale, abs(column.center))
     lowest = values.min()
     others = values[~is_lowest]
@@ -63,6 +64,7 @@ def _lowest_is_stand_in(
     is_too_common = is_lowest.mean() > possible_share + LEAST_EXCESS
     if abs(lowest + 1) < rounding < 0.5:  # With more rounding, it could be a 0.
         return bool(next_value > -rounding and (floor > -rounding or is_too_common))
+    # A source may happen to have only 1 in a column of 0 and 1.
     is_flag = column.center < 1 + rounding and np.all(np.abs(others - 1) < rounding)
     if abs(lowest) > rounding or is_flag:
         return False

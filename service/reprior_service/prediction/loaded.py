@@ -9,7 +9,7 @@ from reprior.artifact.model import Model
 from reprior.artifact.reference import Reference
 from reprior.core.errors import Notice
 from reprior.core.settings import Settings
-from reprior.features.instances import instance_ids
+from reprior.features.instances import instance_ids, row_numbers
 from reprior.io.dataset import Dataset
 from reprior_service.prediction.joint_runs import read_as_one_table
 from reprior_service.prediction.queries import Answer, Query, Revision, ScoredRows
@@ -82,7 +82,7 @@ class LoadedModel:
     def _ids(self, query: Query, dataset: Dataset) -> Ids:
         is_read_as_file = query.file or query.options
         if is_read_as_file:
-            return instance_ids(dataset, None) if dataset.ids is None else dataset.ids.to_list()
+            return row_numbers(len(dataset)) if dataset.ids is None else dataset.ids.to_list()
         rows = dataset.content if query.columns else query.rows
         return instance_ids(rows, self.model.manifest.read_options.id_column)
 
