@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import lru_cache, wraps
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,17 @@ _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\
 # Between words, these look like a plain space.
 _NO_BREAK_SPACES = "[\u00a0\u2007\u202f]"
 _ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d*?)?0*(Z| ?UTC|[-+]\d\d:?\d\d)?")
+
+
+def cached_for_names(read: Callable[..., str]) -> Callable[..., str]:
+    """For a function whose first argument is a text. Requests bring the same few names again and again."""
+    cached = lru_cache(2**14)(read)
+
+    @wraps(read)
+    def read_or_recall(text: str, *arguments: Hashable) -> str:
+        return read(text, *arguments) if len(text) > LONGEST_CACHED_NAME else cached(text, *arguments)
+
+    return read_or_recall
 
 
 def canonical(name: str) -> str:
@@ -88,27 +99,20 @@ def _few_texts(table: Table, name: str) -> list[str | None]:
     return cells.to_list() if cells.dtype == pl.String else []
 
 
-def _categories_by_text(values: Sequence[Any], keep_zeros: bool) -> tuple[Sequence[str], dict[str, str]]:
-    """The values as text, and the category of each distinct text."""
+def _categories_by_text(values: Sequence[Any], keep_zeros: bool) -> tuple[Sequence[str | None], dict[str | None, str]]:
+    """The values as text or None, and the category of each distinct one."""
     texts = values
-    if set(map(type, values)) != {str}:
+    if not {str, type(None)}.issuperset(map(type, values)):
         texts = [value if type(value) is str else cell_text(value) for value in values]
-    category_of = {}
-    for text in set(texts):
-        read = _category if len(text) > LONGEST_CACHED_NAME else _cached_category
-        category_of[text] = read(text, keep_zeros)
-    return texts, category_of
+    return texts, {text: _category(text or "", keep_zeros) for text in set(texts)}
 
 
+@cached_for_names
 def _category(text: str, keep_zeros: bool) -> str:
     """What `read_categories` gives for one cell, with the empty name for null."""
     name = unicodedata.normalize("NFC", cell_text(text).strip(_SPACES))
     name = re.sub(_NO_BREAK_SPACES, " ", name)
     return name if keep_zeros and name.isdigit() else canonical(name)
-
-
-# Requests bring the same few names again and again.
-_cached_category = lru_cache(2**14)(_category)
 
 
 def numbers_of(names: Collection[str]) -> dict[str, float]:

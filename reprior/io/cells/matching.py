@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 
 from reprior.core.errors import InvalidInputError, Notice, quoted
-from reprior.io.cells.categories import canonical
+from reprior.io.cells.categories import cached_for_names, canonical
 from reprior.io.cells.numbers import MISSING_WORDS
 
 # "Many" is this share of the rows more than the source leads one to expect. Words among numbers or answers are seldom
@@ -76,6 +76,7 @@ def mismatch(name: str, finding: str, remedy: str = "") -> InvalidInputError:
     return InvalidInputError("column_mismatch", f"Column {name!r} does not match the source's. {finding} {remedy}")
 
 
+@cached_for_names
 def _loose_key(text: str) -> str:
     """`New York`, `new_york` and `'NEW YORK'` have one key, and so have `Zürich` and `Zurich`."""
     if match := _QUOTED.fullmatch(text):
