@@ -7,20 +7,27 @@ autograd on the same batched layers.
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 from torch.optim.adamw import adamw
 
+from reprior.learners.models.network import ALL_COLUMNS
+
 
 class BatchedPerceptrons:
-    """Networks of one shape, which are linear layers with SiLU between them. Rows come as (networks, rows, width)."""
+    """Networks of one shape, which are linear layers with SiLU between them. Rows come as (networks, rows, width).
 
-    def __init__(self, networks: Sequence[nn.Module]) -> None:
+    The rows hold only the given `columns`. The first layer's weights for any others stay as they are.
+    """
+
+    def __init__(self, networks: Sequence[nn.Module], columns: np.ndarray | slice = ALL_COLUMNS) -> None:
         self._layers = [[part for part in network.modules() if isinstance(part, nn.Linear)] for network in networks]
+        self._inputs = [columns, *[ALL_COLUMNS] * (len(self._layers[0]) - 1)]
         stacks = []
-        for layers in zip(*self._layers, strict=True):
-            stacks.append(torch.stack([layer.weight.T for layer in layers]))
+        for inputs, *layers in zip(self._inputs, *self._layers, strict=True):
+            stacks.append(torch.stack([layer.weight.T[inputs] for layer in layers]))
             stacks.append(torch.stack([layer.bias[None] for layer in layers]))
         self.flat = torch.cat([stack.detach().flatten() for stack in stacks])
         self.flat_gradient = torch.zeros_like(self.flat)
@@ -80,6 +87,6 @@ class BatchedPerceptrons:
     def write_back(self) -> None:
         """Copy the trained values into the networks."""
         for position, layers in enumerate(self._layers):
-            for layer, (weight, bias) in zip(layers, self._values, strict=True):
-                layer.weight.detach().copy_(weight[position].T)
+            for layer, inputs, (weight, bias) in zip(layers, self._inputs, self._values, strict=True):
+                layer.weight.detach()[:, inputs] = weight[position].T
                 layer.bias.detach().copy_(bias[position, 0])

@@ -26,6 +26,7 @@ Batch = tuple[torch.Tensor, torch.Tensor]  # the rows' positions, and their weig
 Objective = Callable[[torch.Tensor, torch.Tensor, float], torch.Tensor]
 # A fit's own source of random numbers, on the CPU. None stands for torch's random state.
 Generator = torch.Generator | None
+ALL_COLUMNS = slice(None)
 # All threads share torch's random state, so a fit holds this lock while it draws from that.
 _RANDOM_STATE_LOCK = threading.RLock()
 
@@ -82,12 +83,12 @@ class Network(Learner):
                 yield rows, ones
 
     def fold_batches(
-        self, x: np.ndarray, folds: Sequence[Fold], size: int
+        self, x: np.ndarray, folds: Sequence[Fold], size: int, columns: np.ndarray | slice = ALL_COLUMNS
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """A batch of each fold's: its rows as (folds, size, ...), and their labels as (folds, size)."""
         # The folds' rows are listed one fold after another. Only rows that some fold uses go to the device.
         used, positions = np.unique(np.concatenate([fold.rows for fold in folds]), return_inverse=True)
-        used_x = self.tensor(x[used])
+        used_x = self.tensor(np.ascontiguousarray(x[used][:, columns]))
         rows = self.tensor(positions)
         labels = self.tensor(np.concatenate([fold.labels for fold in folds]))
         fold_starts = self.tensor(np.cumsum([0, *(len(fold.rows) for fold in folds[:-1])]))[:, None]

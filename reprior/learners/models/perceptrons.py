@@ -62,16 +62,20 @@ class Mlp(Network):
     def train_together(
         self, networks: Sequence[nn.Module], x: np.ndarray, folds: Sequence[Fold], first: TrainingSet
     ) -> None:
-        stack = BatchedPerceptrons(networks)
         steps, batch_rows = self.budget(first)
         learning_rate = LEARNING_RATE
-        width = x.shape[1]
-        is_wide = width > WIDE
+        is_wide = x.shape[1] > WIDE
         if not is_wide:
             steps = math.ceil(NARROW_STEPS * steps)
             learning_rate *= NARROW_STRIDE
-        batches = self.fold_batches(x, folds, batch_rows)
-        bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * width, device=self.device)
+        # A column of wide rows that is always 0, as a picture's corner or a rare word, would never get a gradient.
+        columns = _filled_columns(x, folds) if is_wide else np.arange(x.shape[1])
+        for network, fold in zip(networks, folds, strict=True):
+            if not fold.start:
+                _ignore_other_columns(network, columns)
+        stack = BatchedPerceptrons(networks, columns)
+        batches = self.fold_batches(x, folds, batch_rows, columns)
+        bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * len(columns), device=self.device)
         bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if is_wide else bank.normal_(std=NOISE)
         for step, offset in enumerate(torch.randint(BANK_OFFSETS, [steps]).tolist()):
             batch, labels = next(batches)
@@ -80,6 +84,21 @@ class Mlp(Network):
             stack.set_gradients(batch, labels, self.label_smoothing)
             stack.step(learning_rate * self.learning_rate_share(step / steps), WEIGHT_DECAY)
         stack.write_back()
+
+
+def _filled_columns(x: np.ndarray, folds: Sequence[Fold]) -> np.ndarray:
+    """Those that are not 0 in some row that a fold trains on."""
+    is_used = np.zeros(len(x), bool)
+    for fold in folds:
+        is_used[fold.rows] = True
+    return np.flatnonzero(np.any(x, axis=0, where=is_used[:, None]))
+
+
+def _ignore_other_columns(network: nn.Module, columns: np.ndarray) -> None:
+    """They would otherwise keep their random weights, and add noise to a target's row that fills them."""
+    first = next(layer for layer in network.modules() if isinstance(layer, nn.Linear))
+    others = np.setdiff1d(np.arange(first.in_features), columns)
+    first.weight.detach()[:, others] = 0
 
 
 class PaperMlp(Network):
