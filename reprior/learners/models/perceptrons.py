@@ -9,7 +9,7 @@ from torch import nn
 
 from reprior.learners.base import Fold, TrainingSet
 from reprior.learners.models.batched_perceptrons import BatchedPerceptrons
-from reprior.learners.models.network import Batch, Generator, Network
+from reprior.learners.models.network import ALL_COLUMNS, Batch, Generator, Network
 
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.1
@@ -65,17 +65,18 @@ class Mlp(Network):
         steps, batch_rows = self.budget(first)
         learning_rate = LEARNING_RATE
         is_wide = x.shape[1] > WIDE
-        if not is_wide:
+        columns: np.ndarray | slice = ALL_COLUMNS
+        if is_wide:
+            # A column that is always 0, as a picture's corner or a rare word, would never get a gradient.
+            columns = _filled_columns(x, folds)
+            _ignore_other_columns(networks, folds, columns)
+        else:
             steps = math.ceil(NARROW_STEPS * steps)
             learning_rate *= NARROW_STRIDE
-        # A column of wide rows that is always 0, as a picture's corner or a rare word, would never get a gradient.
-        columns = _filled_columns(x, folds) if is_wide else np.arange(x.shape[1])
-        for network, fold in zip(networks, folds, strict=True):
-            if not fold.start:
-                _ignore_other_columns(network, columns)
+        width = len(x[0, columns])
         stack = BatchedPerceptrons(networks, columns)
         batches = self.fold_batches(x, folds, batch_rows, columns)
-        bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * len(columns), device=self.device)
+        bank = torch.empty(BANK_OFFSETS + len(folds) * batch_rows * width, device=self.device)
         bank = bank.bernoulli_(1 - DROPOUT) / (1 - DROPOUT) if is_wide else bank.normal_(std=NOISE)
         for step, offset in enumerate(torch.randint(BANK_OFFSETS, [steps]).tolist()):
             batch, labels = next(batches)
@@ -94,11 +95,13 @@ def _filled_columns(x: np.ndarray, folds: Sequence[Fold]) -> np.ndarray:
     return np.flatnonzero(np.any(x, axis=0, where=is_used[:, None]))
 
 
-def _ignore_other_columns(network: nn.Module, columns: np.ndarray) -> None:
-    """They would otherwise keep their random weights, and add noise to a target's row that fills them."""
-    first = next(layer for layer in network.modules() if isinstance(layer, nn.Linear))
-    others = np.setdiff1d(np.arange(first.in_features), columns)
-    first.weight.detach()[:, others] = 0
+def _ignore_other_columns(networks: Sequence[nn.Module], folds: Sequence[Fold], columns: np.ndarray) -> None:
+    """In a new network they would keep their random weights, and add noise to a target's row that fills them."""
+    for network, fold in zip(networks, folds, strict=True):
+        if not fold.start:
+            first = next(layer for layer in network.modules() if isinstance(layer, nn.Linear))
+            others = np.setdiff1d(np.arange(first.in_features), columns)
+            first.weight.detach()[:, others] = 0
 
 
 class PaperMlp(Network):
