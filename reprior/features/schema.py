@@ -64,6 +64,10 @@ class TableSchema(BaseModel):
         return [feature.name for feature in self.features] + self.texts + self.passed
 
     @property
+    def number_names(self) -> list[str]:
+        return [feature.name for feature in self.features if feature.type == "number"]
+
+    @property
     def positioned_features(self) -> list[tuple[int, Feature]]:
         """Each with the start of its block, counted from the end."""
         widths = [feature.width for feature in self.features]

@@ -46,6 +46,10 @@ def cell_text(value: object) -> str:
     return str(value).encode(errors="replace").decode()
 
 
+def python_values(cells: Sequence[Any] | np.ndarray) -> Sequence[Any]:
+    return cells.tolist() if isinstance(cells, np.ndarray) else cells
+
+
 @dataclass(frozen=True)
 class Ranking:
     """Columns that were made from a list of {label, score} in each row. A label that a row does not list is null."""
@@ -171,8 +175,7 @@ class Table:
         spelling = self.find(name)
         if self.values is None or spelling is None:
             return None
-        cells = self.values[self._positions[spelling]]
-        return cells.tolist() if isinstance(cells, np.ndarray) else cells
+        return python_values(self.values[self._positions[spelling]])
 
     @property
     def flat_names(self) -> list[str]:

@@ -34,7 +34,6 @@ class PredictForm(ReadOptions, frozen=True):
     coverage: Coverage | None = Field(None, description=COVERAGE_HELP)
 
 
-NO_FIELDS = PredictForm()
 NO_OPTIONS = ReadOptions()
 Body = TypeVar("Body", bound=PredictRequest)
 Form = TypeVar("Form", bound=PredictForm)
@@ -73,7 +72,7 @@ async def read_query_in_memory(request: Request, context: Installation, manifest
     with importing_for("Arrow", "Install it"):
         from reprior_service.prediction.arrow_columns import columns_from_arrow
 
-    fields = read_url_fields(request, PredictForm) if request.query_params else NO_FIELDS
+    fields = read_url_fields(request, PredictForm)
     columns = columns_from_arrow(await request.body(), manifest, context.settings)
     return _with_decisions(Query(columns=columns, options=NO_OPTIONS), fields) if columns else None
 

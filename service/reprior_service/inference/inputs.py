@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from reprior.artifact.manifest import Manifest
 from reprior.core.errors import InvalidInputError, quoted
 from reprior.features.schema import ImageSchema, ScoresSchema, TableSchema, VectorSchema
+from reprior.io.table import python_values
 from reprior_service.inference.tensors import bad_tensor
-from reprior_service.prediction.columns import FEW_ROWS, Cells, Columns, takes_columns, with_vectors_split
+from reprior_service.prediction.columns import Cells, Columns, is_quicker_by_column, with_vectors_split
 from reprior_service.prediction.queries import Query
 
 
@@ -53,8 +54,7 @@ def _datatypes(schema: ImageSchema | ScoresSchema | TableSchema) -> dict[str, st
     if isinstance(schema, ScoresSchema):
         datatypes = dict.fromkeys(schema.columns, "BYTES" if schema.score_type == "label" else "FP64")
         return datatypes | ({schema.columns[0]: "BYTES"} if schema.top_score else {})
-    numbers = [feature.name for feature in schema.features if feature.type == "number"]
-    datatypes = dict.fromkeys(schema.columns, "BYTES") | dict.fromkeys(numbers, "FP64")
+    datatypes = dict.fromkeys(schema.columns, "BYTES") | dict.fromkeys(schema.number_names, "FP64")
     # The entries of a vector are columns named `vector.0` and so on, but the vector is one input.
     return {name: datatype for name, datatype in datatypes.items() if name.rpartition(".")[0] not in schema.vectors}
 
@@ -70,7 +70,7 @@ def _table_query(tensors: dict[str, np.ndarray], manifest: Manifest) -> Query:
         columns[name] = values if is_vector else _texts_or_numbers(name, values)
     columns = with_vectors_split(columns)
     rows = len(next(iter(tensors.values())))
-    if rows > FEW_ROWS and takes_columns(manifest):
+    if is_quicker_by_column(rows, manifest):
         return Query(columns=Columns.of(columns, manifest))
     return Query(instances=_records(columns))
 
@@ -95,7 +95,7 @@ def _array_or_picture_query(tensors: dict[str, np.ndarray], manifest: Manifest) 
 
 
 def _records(columns: dict[str, Cells]) -> list[dict[str, Any]]:
-    lists = [cells.tolist() if isinstance(cells, np.ndarray) else cells for cells in columns.values()]
+    lists = map(python_values, columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 

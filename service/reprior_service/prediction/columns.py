@@ -15,7 +15,7 @@ from reprior.features.schema import TableSchema
 from reprior.io.cells.numbers import as_floats
 from reprior.io.cells.vectors import part_names
 from reprior.io.formats.records import table_from_values
-from reprior.io.table import Table
+from reprior.io.table import Table, python_values
 from reprior_service.prediction.packing import Array
 
 # For a request of up to this many rows, reading a table costs more for its columns than for its cells. Such requests
@@ -29,11 +29,14 @@ def takes_columns(manifest: Manifest) -> bool:
     return isinstance(manifest.input, TableSchema) and manifest.classifier is None
 
 
+def is_quicker_by_column(rows: int, manifest: Manifest) -> bool:
+    return rows > FEW_ROWS and takes_columns(manifest)
+
+
 def number_columns_of(manifest: Manifest) -> set[str]:
     """Those that the model uses as numbers and as nothing else."""
     assert isinstance(manifest.input, TableSchema)
-    names = {feature.name for feature in manifest.input.features if feature.type == "number"}
-    return names - {manifest.by, manifest.read_options.id_column}
+    return set(manifest.input.number_names) - {manifest.by, manifest.read_options.id_column}
 
 
 def with_vectors_split(columns: Mapping[str, Cells]) -> dict[str, Cells]:
@@ -65,7 +68,7 @@ class Columns:
             if floats is not None:
                 numbers.append(floats)
             else:
-                others[name] = cells.tolist() if isinstance(cells, np.ndarray) else list(cells)
+                others[name] = list(python_values(cells))
         rows = len(next(iter(columns.values())))
         return cls(list(columns), np.array(numbers).reshape(len(numbers), rows), others)
 

@@ -33,10 +33,9 @@ def read_as_one_table(model: Model, requests: list[list[Any]]) -> np.ndarray | N
     if not isinstance(schema, TableSchema) or not all(0 < len(rows) <= FEW_ROWS for rows in requests):
         return None
     dataset = model.read(list(chain.from_iterable(requests)))
-    numbers = [feature.name for feature in schema.features if feature.type == "number"]
     table = dataset.content
     # Other rows could supply a column that a request lacks, or settle the decimal mark of a number sent as text.
-    if not isinstance(table, Table) or sent_numbers(table, numbers) is None:
+    if not isinstance(table, Table) or sent_numbers(table, schema.number_names) is None:
         return None
     features, warnings = schema.prepare(dataset)
     # A warning belongs to one of the requests. Far values bring one only where they are most of a request's values, so

@@ -13,7 +13,7 @@ from reprior.core.errors import Notice
 from reprior.core.options import Costs
 from reprior.core.read_options import ReadOptions
 from reprior.io.formats.records import flat_columns
-from reprior_service.prediction.columns import FEW_ROWS, Columns, takes_columns
+from reprior_service.prediction.columns import Columns, is_quicker_by_column
 from reprior_service.prediction.packing import Array
 
 ALL_ROWS = slice(None)
@@ -37,7 +37,7 @@ class Query:
     @classmethod
     def of_instances(cls, instances: list[Any], manifest: Manifest) -> Self:
         """In the form that is quickest for this model."""
-        if len(instances) > FEW_ROWS and takes_columns(manifest) and (columns := flat_columns(instances)):
+        if is_quicker_by_column(len(instances), manifest) and (columns := flat_columns(instances)):
             return cls(columns=Columns.of(columns, manifest))
         return cls(instances=instances)
 
