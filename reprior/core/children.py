@@ -25,7 +25,7 @@ def module_command(module: str) -> list[str]:
 
 def _write_message(pipe: IO[bytes], message: str | bytes) -> None:
     data = message.encode() if isinstance(message, str) else message
-    pipe.writelines([b"%d\n" % len(data), data])
+    pipe.write(b"%d\n" % len(data) + data)  # In one call, so that no other thread's message comes between.
     pipe.flush()
 
 
